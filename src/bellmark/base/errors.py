@@ -1,0 +1,9 @@
+"""The errors that a user can cause, and so can mend."""
+
+
+class ModelError(ValueError):
+    """A faulty problem, policy or file. The message says where the fault is."""
+
+
+class SettingError(ValueError):
+    """A setting that is out of range, or that makes no sense beside another."""

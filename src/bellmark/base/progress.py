@@ -1,0 +1,56 @@
+"""A progress bar that shows only when work turns out to be long and someone is watching."""
+
+import time
+from typing import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    import rich.progress
+
+PATIENCE = 1.0  # seconds
+
+
+class Progress:
+    """Use as a context manager, and call `update` between chunks of work."""
+
+    def __init__(self, title: str, *, enabled: bool = True) -> None:
+        self._title = title
+        self._due = time.monotonic() + PATIENCE if enabled else float("inf")
+        self._bar: rich.progress.Progress | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar:
+            self._bar.stop()
+
+    def update(self, share_done: float | None, note: str = "") -> None:
+        """Report the share of the work that is done, or None if that is unknown."""
+        if time.monotonic() < self._due:
+            return
+        self._bar = self._bar or self._open()
+        total = None if share_done is None else 1
+        self._bar.update(self._bar.task_ids[0], completed=share_done, total=total, note=note)
+        self._bar.refresh()
+        self._due = time.monotonic() + 0.1
+
+    def _open(self) -> "rich.progress.Progress":
+        from rich import progress
+        from rich.console import Console
+
+        console = Console(stderr=True)
+        bar = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.TaskProgressColumn(),
+            progress.TimeRemainingColumn(),
+            progress.TextColumn("{task.fields[note]}", markup=False),
+            console=console,
+            transient=True,
+            auto_refresh=False,
+            redirect_stdout=False,
+            disable=not (console.is_terminal or console.is_jupyter),
+        )
+        bar.add_task(self._title, total=None, note="")
+        bar.start()
+        return bar

@@ -1,0 +1,1 @@
+"""Problems and policies: one sparse form, with the user's labels beside it."""

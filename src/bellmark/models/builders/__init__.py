@@ -1,0 +1,1 @@
+"""What stands behind ``MDP.from_*``. Each builder gathers pairs and their raw transitions."""

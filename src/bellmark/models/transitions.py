@@ -1,0 +1,105 @@
+"""What follows each state-action pair."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from bellmark.base.arrays import Floats, Indices
+from bellmark.base.errors import ModelError
+from bellmark.models.pairs import Pairs
+
+# Wide enough for float32 and for six typed decimals, too narrow for a slip such as 0.999.
+SUM_TOLERANCE = 5e-5
+
+
+class Transitions(NamedTuple):
+    """The outcomes of each pair, as compressed sparse rows that kernels can take.
+
+    A row's probabilities are positive and sum to 1. Its successors come in any order, and one
+    may be listed more than once, with different rewards.
+    """
+
+    first: Indices  # Pair p owns the outcomes first[p] to first[p + 1].
+    next_state: Indices
+    probability: Floats
+    reward: Floats  # For each pair, the expected reward.
+    outcome_reward: Floats  # For each outcome; empty if each pair's reward is certain.
+
+    def matrix(self, states: int) -> Any:
+        """The probabilities as a SciPy pairs-by-states array that shares this memory."""
+        import scipy.sparse
+
+        rows = self.probability, self.next_state.view(np.int32), self.first.view(np.int32)
+        return scipy.sparse.csr_array(rows, shape=(len(self.reward), states))
+
+
+@dataclass(frozen=True)
+class RawTransitions:
+    """Rows as a builder gathered them. It gives up the arrays, which `checked` may change."""
+
+    first: Any
+    next_state: Any
+    probability: Floats
+    reward: Floats
+    reward_per_outcome: bool  # Otherwise there is one for each pair.
+
+    def checked(self, pairs: Pairs) -> Transitions:
+        """Refuse faulty rows by name, drop impossible outcomes, and normalise."""
+        lowest = self.probability.min(initial=1.0)
+        if not lowest >= 0:
+            outcome = int(np.argmin(self.probability >= 0))
+            raise self._fault(pairs, outcome, f"a probability is {self.probability[outcome]:g}")
+        return (self._possible() if lowest == 0 else self)._normalised(pairs)
+
+    def _possible(self) -> Self:
+        kept = np.flatnonzero(self.probability)
+        return type(self)(
+            np.searchsorted(kept, self.first),
+            self.next_state[kept],
+            self.probability[kept],
+            self.reward[kept] if self.reward_per_outcome else self.reward,
+            self.reward_per_outcome,
+        )
+
+    def _normalised(self, pairs: Pairs) -> Transitions:
+        totals = self._row_sums(self.probability)
+        error = np.abs(totals - 1)
+        if error.max(initial=0) > SUM_TOLERANCE:
+            pair = int(np.argmax(error > SUM_TOLERANCE))
+            total = f"probabilities sum to {totals[pair]:.7g}, not 1"
+            raise ModelError(f"{pairs.describe(pair)}: {total}")
+        self._check_successors(pairs)
+        self._check_rewards(pairs)
+
+        probability, sizes = self.probability, np.diff(self.first)
+        if np.any(error > sizes * np.finfo(float).eps):  # Rounding alone is as good as it gets.
+            probability /= np.repeat(totals, sizes)
+        rows = self.first.astype(np.uint32), self.next_state.astype(np.uint32), probability
+        if self.reward_per_outcome:
+            return Transitions(*rows, self._row_sums(probability * self.reward), self.reward)
+        return Transitions(*rows, self.reward, np.empty(0))
+
+    def _check_successors(self, pairs: Pairs) -> None:
+        successors, count = self.next_state, len(pairs.states)
+        if successors.min(initial=0) < 0 or successors.max(initial=0) >= count:
+            outcome = int(np.argmax((successors < 0) | (successors >= count)))
+            fault = f"successor {successors[outcome]} is not among the states 0 to {count - 1}"
+            raise self._fault(pairs, outcome, fault)
+
+    def _check_rewards(self, pairs: Pairs) -> None:
+        if not (finite := np.isfinite(self.reward)).all():
+            at = int(np.argmin(finite))
+            fault = f"the reward is {self.reward[at]}"
+            if self.reward_per_outcome:
+                raise self._fault(pairs, at, fault)
+            raise ModelError(f"{pairs.describe(at)}: {fault}")
+
+    def _row_sums(self, terms: Floats) -> Floats:
+        sums, filled = np.zeros(len(self.first) - 1), self.first[1:] > self.first[:-1]
+        sums[filled] = np.add.reduceat(terms, self.first[:-1][filled])
+        return sums
+
+    def _fault(self, pairs: Pairs, outcome: int, fault: str) -> ModelError:
+        pair = int(np.searchsorted(self.first, outcome, side="right")) - 1
+        return ModelError(f"{pairs.describe(pair)}: {fault}")

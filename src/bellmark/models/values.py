@@ -1,0 +1,65 @@
+"""Arrays of results that answer to the user's own labels."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from bellmark.models.labels import Label
+from bellmark.models.pairs import Pairs
+
+
+class ByState(Mapping[Label, Any]):
+    """A read-only mapping from states, held as an array."""
+
+    def __init__(self, pairs: Pairs, array: NDArray[Any]) -> None:
+        self.pairs = pairs
+        self.array = array.view()
+        self.array.flags.writeable = False
+
+    def __iter__(self) -> Iterator[Label]:
+        return iter(self.pairs.states)
+
+    def __len__(self) -> int:
+        return len(self.pairs.states)
+
+    def __repr__(self) -> str:
+        shown = [f"{state!r}: {item!r}" for state, item in itertools.islice(self.items(), 6)]
+        rest = [f"... {len(self):,} states"] if len(self) > len(shown) else []
+        return f"{type(self).__name__}({{{', '.join(shown + rest)}}})"
+
+
+class StateValues(ByState):
+    """A number for each state: ``values[state]``. As an array, it follows ``mdp.states``."""
+
+    def __getitem__(self, state: Label) -> Any:
+        return self.array[self.pairs.locate(state)].item()
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.array, dtype=dtype, copy=copy)
+
+
+class ActionValues(ByState):
+    """A number for each legal pair: ``q[state, action]``, or ``q[state]`` for a dict by action.
+
+    As an array it is states by actions. Illegal pairs hold NaN there, or 0 if these are counts.
+    """
+
+    def __getitem__(self, key: Any) -> Any:
+        pairs = self.pairs
+        if key not in pairs.states and isinstance(key, tuple) and len(key) == 2:
+            state, action = key
+            if state in pairs.states:
+                if (pair := pairs.find(pairs.locate(state), action)) is None:
+                    raise KeyError(f"action {action!r} is not legal in state {state!r}")
+                return self.array[pair].item()
+        return {pairs.action_of(i): self.array[i].item() for i in pairs.of(pairs.locate(key))}
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        shape = len(self.pairs.states), len(self.pairs.actions)
+        blank = np.nan if self.array.dtype.kind == "f" else 0
+        matrix = np.full(shape, blank, dtype or self.array.dtype)
+        matrix[self.pairs.state, self.pairs.action] = self.array
+        return matrix

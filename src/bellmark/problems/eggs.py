@@ -1,0 +1,58 @@
+"""The egg drop puzzle, in the form that Declan Oller studied."""
+
+from collections.abc import Iterator
+
+from bellmark.base import settings
+from bellmark.models.labels import Label
+from bellmark.models.mdp import MDP
+
+SOLVED, FAILED = "solved", "failed"
+
+
+def egg_drop(
+    floors: int = 25,
+    eggs: int = 2,
+    penalty: float = 9000,
+    random_start: bool = False,
+    absolute: bool = False,
+) -> MDP:
+    """Find the lowest floor that breaks an egg in as few drops as possible.
+
+    The state is ``(eggs, f)``: the answer is one of f equally likely floors, renumbered 1 to f.
+    An action is the floor to drop from, and a drop costs 1. Play ends in "solved" or "failed".
+
+    Args:
+        floors: The height of the building.
+        eggs: How many eggs may break.
+        penalty: The cost of breaking the last egg without finding the answer.
+        random_start: Start with f uniform on 1 to `floors`, and not at the top.
+        absolute: Keep the floors' own numbers, in states ``(eggs, lowest, highest)``.
+    """
+    floors, eggs = settings.whole("floors", floors, 1), settings.whole("eggs", eggs, 1)
+    penalty = settings.number("penalty", penalty, 0)
+    settings.one_of("random_start", random_start, (True, False))
+    settings.one_of("absolute", absolute, (True, False))
+
+    def situation(eggs: int, lowest: int, highest: int) -> Label:
+        return (eggs, lowest, highest) if absolute else (eggs, highest - lowest + 1)
+
+    def candidates(state: Label) -> range:
+        if state in (SOLVED, FAILED):
+            return range(0)
+        return range(state[1] if absolute else 1, state[-1] + 1)
+
+    def drop(state: Label, floor: int) -> Iterator[tuple[float, Label, float]]:
+        eggs, left = state[0], candidates(state)
+        breaks = (floor - left[0] + 1) / len(left)
+        if floor < left[-1]:
+            yield 1 - breaks, situation(eggs, floor + 1, left[-1]), -1
+        if floor == left[0]:
+            yield breaks, SOLVED, -1 if len(left) > 1 else 0  # A sole candidate needs no drop.
+        elif eggs > 1:
+            yield breaks, situation(eggs - 1, left[0], floor), -1
+        else:
+            yield breaks, FAILED, -penalty
+
+    heights = range(1 if random_start else floors, floors + 1)
+    start = {situation(eggs, 1, height): 1 / len(heights) for height in heights}
+    return MDP.from_function(drop, start=start, actions=candidates, discount=1)
