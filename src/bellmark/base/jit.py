@@ -54,7 +54,8 @@ def as_argument(function: F) -> F:
 def record(cls: C) -> C:
     """Let kernels call a NamedTuple's methods, which are picked at compile time and inlined.
 
-    Methods that share a name must share their parameters' names too.
+    Methods that share a name must share their parameters' names too, and the class needs at least
+    one field.
     """
     for name, method in vars(cls).items():
         if inspect.isfunction(method) and not name.startswith("_"):
