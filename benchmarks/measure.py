@@ -1,0 +1,26 @@
+"""Timing and printing, shared by the benchmarks."""
+
+import statistics
+import time
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+
+def side_by_side(*jobs, repeats=5):
+    """Each job's median seconds. They take turns, after one untimed call that compiles."""
+    seconds = [[] for _ in jobs]
+    for _ in range(repeats + 1):
+        for job, times in zip(jobs, seconds, strict=True):
+            began = time.perf_counter()
+            job()
+            times.append(time.perf_counter() - began)
+    return [statistics.median(times[1:]) for times in seconds]
+
+
+def show(title, header, rows):
+    table = Table(*header, title=title, title_justify="left", box=box.MARKDOWN)
+    for row in rows:
+        table.add_row(*map(str, row))
+    Console(width=120).print(table)
