@@ -23,8 +23,6 @@ ENABLED: bool = not numba.config.DISABLE_JIT
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _INLINE = {**_OPTIONS, "forceinline": True}
 
-_methods: dict[str, dict[type, Callable[..., Any]]] = {}
-
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls: on first use, cached on disk, without the GIL."""
@@ -54,33 +52,27 @@ def as_argument(function: F) -> F:
 def record(cls: C) -> C:
     """Let kernels call a NamedTuple's methods, which are picked at compile time and inlined.
 
-    Methods that share a name must share their parameters' names too, and the class needs at least
-    one field.
+    The class needs at least one field.
     """
     for name, method in vars(cls).items():
         if inspect.isfunction(method) and not name.startswith("_"):
-            if name not in _methods:
-                _declare_method(name, method)
-            _methods[name][cls] = method
+            _declare_method(cls, name, method)
     return cls
 
 
-def _declare_method(name: str, example: Callable[..., Any]) -> None:
-    by_class = _methods[name] = {}
+def _declare_method(cls: type, name: str, method: Callable[..., Any]) -> None:
+    """Do as Numba's overload_method does, but for one class of NamedTuple and not for all."""
+    implement = functools.wraps(method)(lambda *_, **__: method)
+    full_name = f"{cls.__module__}.{method.__qualname__}"
+    template = make_overload_method_template(types.BaseNamedTuple, full_name, implement, "never")
 
-    @functools.wraps(example)
-    def choose(self: Any, *_: Any, **__: Any) -> Callable[..., Any]:
-        return by_class[self.instance_class]
-
-    # As numba's overload_method does, except that other NamedTuples keep a field of this name.
-    every_tuple = make_overload_method_template(types.BaseNamedTuple, name, choose, inline="never")
-
-    class RecordsOnly(every_tuple):  # type: ignore[misc, valid-type]
+    class Method(template):  # type: ignore[misc, valid-type]
         def _resolve(self, owner: Any, attribute: str) -> Any:
-            return super()._resolve(owner, attribute) if owner.instance_class in by_class else None
+            is_this = owner.instance_class is cls and attribute == name
+            return super()._resolve(owner, full_name) if is_this else None
 
-    infer_getattr(RecordsOnly)
-    overload(choose, jit_options=_INLINE, strict=False)(choose)
+    infer_getattr(Method)
+    overload(implement, jit_options=_INLINE, strict=False)(implement)
 
 
 def _cached(function: F, **options: bool) -> F:
