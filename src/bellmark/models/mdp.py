@@ -52,10 +52,60 @@ class MDP:
             max_transitions: Refuse a model with more outcomes in all than this.
         """
         pairs, raw = functions.discover(outcomes, start, actions, max_states, max_transitions)
-        return cls._assemble(pairs, raw, start, discount)
+        return cls.assemble(pairs, raw, start, discount)
 
     @classmethod
-    def _assemble(
+    def from_pairs(
+        cls,
+        transitions: Any,
+        rewards: Any,
+        states: Any,
+        *,
+        discount: float,
+        actions: Any = None,
+        start: Any = None,
+        terminal: Any = None,
+    ) -> Self:
+        """Copy a model from a matrix with one row for each state-action pair, in any order.
+
+        A row that is all zero, or whose reward is -inf, is an action that is unavailable.
+
+        Args:
+            transitions: Sparse or dense, with a column for each state.
+            rewards: One for each row, or a matrix shaped like `transitions`.
+            states: Each row's state, as an index.
+            discount: From 0 to 1.
+            actions: Each row's action. By default a state's rows are its actions 0, 1, 2, ...
+            start: An index, ``{index: probability}`` or a vector. By default it is uniform over
+                the states that are not terminal.
+            terminal: The indices of states where episodes end. Their rows are ignored.
+        """
+        from bellmark.models.builders import pair_rows
+
+        pairs, raw = pair_rows.gather(transitions, rewards, states, actions, terminal)
+        return cls.assemble(pairs, raw, start, discount)
+
+    @classmethod
+    def from_gymnasium(cls, env: Any, *, discount: float, start: Any = None) -> Self:
+        """Read the table ``P`` of an environment such as Taxi or FrozenLake.
+
+        Its time limit becomes `step_limit`, which cuts learners' episodes off. Solving ignores
+        it unless you pass it as the horizon.
+
+        Args:
+            env: Wrappers that might change rewards, actions or observations are refused.
+            discount: From 0 to 1.
+            start: Replaces the environment's own start.
+        """
+        from bellmark.models.builders import environments
+
+        pairs, raw, start = environments.gather(env, start)
+        mdp = cls.assemble(pairs, raw, start, discount, environments.step_limit(env))
+        environments.check_by_playing(env)
+        return mdp
+
+    @classmethod
+    def assemble(
         cls,
         pairs: Pairs,
         raw: RawTransitions,

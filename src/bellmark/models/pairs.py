@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,6 +18,13 @@ class Pairs:
     actions: Labels
     first: Indices  # State s owns the pairs first[s] to first[s + 1].
     action: Indices  # For each pair, its position in `actions`.
+
+    @classmethod
+    def of_sorted(cls, states: Labels, actions: Labels, state: Any, action: Any) -> Self:
+        """From each pair's state and action, by position and sorted by state."""
+        first = np.zeros(len(states) + 1, dtype=np.uint32)
+        first[1:] = np.cumsum(np.bincount(state, minlength=len(states)))
+        return cls(states, actions, first, action.astype(np.uint32))
 
     @functools.cached_property
     def state(self) -> Indices:

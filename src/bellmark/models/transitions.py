@@ -75,7 +75,7 @@ class RawTransitions:
         probability, sizes = self.probability, np.diff(self.first)
         if np.any(error > sizes * np.finfo(float).eps):  # Rounding alone is as good as it gets.
             probability /= np.repeat(totals, sizes)
-        rows = self.first.astype(np.uint32), self.next_state.astype(np.uint32), probability
+        rows = _unsigned(self.first), _unsigned(self.next_state), probability
         if self.reward_per_outcome:
             return Transitions(*rows, self._row_sums(probability * self.reward), self.reward)
         return Transitions(*rows, self.reward, np.empty(0))
@@ -103,3 +103,7 @@ class RawTransitions:
     def _fault(self, pairs: Pairs, outcome: int, fault: str) -> ModelError:
         pair = int(np.searchsorted(self.first, outcome, side="right")) - 1
         return ModelError(f"{pairs.describe(pair)}: {fault}")
+
+
+def _unsigned(indices: Any) -> Indices:
+    return indices.view(np.uint32) if indices.itemsize == 4 else indices.astype(np.uint32)

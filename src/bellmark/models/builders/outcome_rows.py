@@ -1,0 +1,39 @@
+"""Group a table with one row for each outcome into pairs."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bellmark.base.arrays import Floats
+from bellmark.models.labels import Labels
+from bellmark.models.pairs import Pairs
+from bellmark.models.transitions import RawTransitions
+
+
+class OutcomeRows(NamedTuple):
+    """Columns of a table of outcomes, in any order. States and actions are given by position."""
+
+    state: NDArray[np.integer[Any]]
+    action: NDArray[np.integer[Any]]
+    next_state: NDArray[np.integer[Any]]
+    probability: Floats
+    reward: Floats
+
+    def take(self, rows: NDArray[Any]) -> Self:
+        return type(self)(*(column[rows] for column in self))
+
+    def grouped(self, states: Labels, actions: Labels) -> tuple[Pairs, RawTransitions]:
+        """A state with no rows is terminal."""
+        key = self.state.astype(np.int64)
+        key *= len(actions)
+        key += self.action
+        rows = self
+        if np.any(key[1:] < key[:-1]):
+            order = np.argsort(key, kind="stable")
+            rows, key = self.take(order), key[order]
+        opens_pair = np.ones(len(key) + 1, dtype=bool)
+        opens_pair[1:-1] = key[1:] != key[:-1]
+        first = np.flatnonzero(opens_pair)
+        pairs = Pairs.of_sorted(states, actions, rows.state[first[:-1]], rows.action[first[:-1]])
+        return pairs, RawTransitions(first, *rows[2:], reward_per_outcome=True)
