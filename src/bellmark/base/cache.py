@@ -28,7 +28,8 @@ def source_digest() -> bytes:
 
 def is_ours(definition: Any) -> bool:
     """Whether the digest covers everything that this class or function depends on."""
-    return definition.__module__.startswith("bellmark.") and "<" not in definition.__qualname__
+    is_inside = str(definition.__module__).startswith("bellmark.")
+    return is_inside and "<" not in definition.__qualname__
 
 
 class KernelCache(caching.NullCache):

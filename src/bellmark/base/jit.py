@@ -13,7 +13,7 @@ from numba.core import types
 from numba.core.typing.templates import infer_getattr, make_overload_method_template
 from numba.extending import overload, register_jitable
 
-from bellmark.base.cache import KernelCache
+from bellmark.base.cache import KernelCache, is_ours
 
 F = TypeVar("F", bound=Callable[..., Any])
 C = TypeVar("C", bound=type)
@@ -46,7 +46,16 @@ def outlined(function: F) -> F:
 
 def as_argument(function: F) -> F:
     """Prepare a function to be passed to a kernel, which is then compiled around it."""
-    return cast(F, numba.njit(**_INLINE, _nrt=True)(function))
+    dispatcher = numba.njit(**_INLINE, _nrt=True)(function)
+    if ENABLED and is_ours(function):
+        dispatcher._cache = KernelCache(function)
+    return cast(F, dispatcher)
+
+
+def as_guarded_argument(function: F) -> F:
+    """The same for a user's function: a bad index or a zero divisor raises, as in Python."""
+    options = {**_INLINE, "error_model": "python", "boundscheck": True}
+    return cast(F, numba.njit(**options, _nrt=True)(function))
 
 
 def record(cls: C) -> C:
