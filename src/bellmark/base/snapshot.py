@@ -1,0 +1,131 @@
+"""Compile a function together with all that it refers to, as it stands at this moment.
+
+Numba freezes globals and closed-over values when it compiles, and refuses to call plain helpers.
+So it is given a copy of the function whose helpers are compiled too. Copies are filed under their
+code and their frozen values: the same function gets the same dispatcher until one of those changes.
+"""
+
+import dis
+import functools
+import hashlib
+import sys
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+from numba.core.registry import cpu_target
+from numba.extending import is_jitted
+
+from bellmark.base import jit
+from bellmark.base.cache import is_ours
+
+_LIBRARIES = sys.stdlib_module_names | {"numba", "numpy", "scipy"}
+_LONGEST_TUPLE = 1000  # Numba's limit.
+
+_dispatchers: dict[Hashable, Any] = {}
+_our_dispatcher = functools.cache(jit.as_argument)
+
+
+def snapshot(function: Callable[..., Any]) -> Any:
+    """A dispatcher for the function. Nothing is compiled until it is used."""
+    if function in _dispatchers.values():
+        return function
+    function = function.py_func if is_jitted(function) else function  # type: ignore[attr-defined]
+    if not isinstance(function, FunctionType) or _is_library(function.__module__):
+        return snapshot(_calling(function))
+    if is_ours(function):
+        return _dispatchers.setdefault(function, _our_dispatcher(function))
+    copier = _Copier()
+    dispatcher = copier.function(function)
+    return _dispatchers.setdefault(tuple(copier.fingerprint), dispatcher)
+
+
+def _calling(target: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *arguments: target(*arguments)
+
+
+class _Copier:
+    """Copies functions and what they refer to, and notes all that it meets."""
+
+    def __init__(self) -> None:
+        self.fingerprint: list[Hashable] = []
+        self._copies: dict[Hashable, Any] = {}
+
+    def function(self, original: FunctionType) -> Any:
+        if original in self._copies:
+            self.fingerprint.append(("again", list(self._copies).index(original)))
+            return self._copies[original]
+        code, closure = original.__code__, original.__closure__ or ()
+        self.fingerprint.append((code, code.co_filename))
+        # The copy is registered while still empty, since it may refer to itself.
+        scope: dict[str, Any] = {"__name__": original.__module__ or "__main__"}
+        cells = tuple(CellType() for _ in closure)
+        defaults = original.__defaults__ and self._value(original.__defaults__, [])
+        copy = FunctionType(code, scope, original.__name__, defaults, cells)
+        self._copies[original] = jit.as_guarded_argument(copy)
+
+        attributes = _names(code, "LOAD_ATTR", "LOAD_METHOD")
+        for name in _names(code, "LOAD_GLOBAL"):
+            self.fingerprint.append(name in original.__globals__)
+            if name in original.__globals__:
+                scope[name] = self._value(original.__globals__[name], attributes)
+        for cell, source in zip(cells, closure, strict=True):
+            cell.cell_contents = self._value(source.cell_contents, attributes)
+        return self._copies[original]
+
+    def _value(self, value: Any, attributes: list[str]) -> Any:
+        if is_jitted(value) and value not in _dispatchers.values():
+            value = value if is_ours(value.py_func) else value.py_func
+        if isinstance(value, FunctionType) and not _is_library(value.__module__):
+            if not is_ours(value):
+                return self.function(value)
+            value = value if _is_known_to_numba(value) else snapshot(value)
+        if isinstance(value, ModuleType) and not _is_library(value.__name__):
+            return self._module(value, attributes)
+        if isinstance(value, tuple | list) and len(value) <= _LONGEST_TUPLE:
+            self.fingerprint.append((type(value), len(value)))
+            members = [self._value(member, attributes) for member in value]
+            return getattr(value, "_make", tuple)(members)  # Numba can freeze no list.
+        self.fingerprint.append(_identity(value))
+        return value.copy() if isinstance(value, np.ndarray) else value
+
+    def _module(self, original: ModuleType, attributes: list[str]) -> ModuleType:
+        key = original, *attributes
+        if key not in self._copies:
+            copy = self._copies[key] = ModuleType(original.__name__)
+            for name in filter(vars(original).__contains__, attributes):
+                self.fingerprint.append(name)
+                setattr(copy, name, self._value(getattr(original, name), attributes))
+        return self._copies[key]
+
+
+def _identity(value: Any) -> Hashable:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()
+    if isinstance(value, int | float | complex | str | bytes | range):
+        return repr(value)  # Unlike the values, these tell 1 from 1.0 and from True.
+    return id(value)  # The copy keeps the value alive, so no other can take its address.
+
+
+def _names(code: CodeType, *operations: str) -> list[str]:
+    return sorted({step.argval for step in _instructions(code) if step.opname in operations})
+
+
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _instructions(constant)
+
+
+def _is_library(module: str | None) -> bool:
+    return (module or "").partition(".")[0] in _LIBRARIES
+
+
+def _is_known_to_numba(function: FunctionType) -> bool:
+    cpu_target.typing_context.refresh()
+    with suppress(ValueError):
+        return cpu_target.typing_context.resolve_value_type(function) is not None
+    return False
