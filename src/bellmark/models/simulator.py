@@ -1,19 +1,23 @@
 """Problems that can be played, but are too large to write down."""
 
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
+
+import numpy as np
 
 from bellmark.base import settings
 from bellmark.base.errors import ModelError
 from bellmark.models.labels import Label, Labels
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Simulator:
     """A problem given by two plain functions, which bellmark compiles.
 
-    A state is a number or a tuple of numbers, and `rng` is a NumPy Generator.
+    A state is a number, or a tuple, list or array of numbers that keeps its size. `rng` is a NumPy
+    Generator, and must be the only source of chance.
 
     Args:
         reset: ``reset(rng)`` gives a first state.
@@ -27,6 +31,8 @@ class Simulator:
             Changing them needs no new compilation.
         bounds: The lowest and the highest observation, where known.
         recommended: Keywords that `learn` uses when given none: `learner` and `representation`.
+        exact: What solves the problem and evaluates policies exactly, if anything can.
+        name: What to call the problem in results.
         compiled: Pass False to run the functions as plain Python.
     """
 
@@ -40,18 +46,37 @@ class Simulator:
     step_limit: int | None = None
     parameters: Any = None
     bounds: tuple[Sequence[float], Sequence[float]] | None = None
-    recommended: dict[str, Any] = field(default_factory=dict, repr=False)
+    recommended: dict[str, Any] = field(default_factory=dict)
+    exact: Any = None
+    name: str = "simulator"
     compiled: bool = True
 
     def __post_init__(self) -> None:
-        settings.number("discount", self.discount, 0, 1)
+        for role in "reset", "step", "observe", "score":
+            function = getattr(self, role)
+            if not callable(function) and (function is not None or role in ("reset", "step")):
+                raise ModelError(f"a simulator's {role} must be a function, not {function!r}")
+        object.__setattr__(self, "discount", settings.number("discount", self.discount, 0, 1))
         if self.step_limit is not None:
-            settings.whole("step_limit", self.step_limit, 1)
-        if not self.action_names:
-            raise ModelError("a simulator needs at least one action")
+            object.__setattr__(self, "step_limit", settings.whole("step_limit", self.step_limit, 1))
+        names = self.action_names
+        if not 0 < len(names) == len(set(names)):
+            raise ModelError(f"a simulator needs one or more distinct actions, not {names!r}")
 
-    @property
+    @functools.cached_property
     def action_names(self) -> Labels:
-        if isinstance(self.actions, Sequence):
+        if isinstance(self.actions, Iterable) and not isinstance(self.actions, str):
             return Labels(list(self.actions))
         return Labels(range(settings.whole("actions", self.actions, 1)))
+
+    @property
+    def arguments(self) -> tuple[Any, ...]:
+        """What `reset` and `step` get after `rng`."""
+        if self.parameters is None:
+            return ()
+        is_list = isinstance(self.parameters, list)  # Kernels cannot hold a list.
+        return (np.array(self.parameters) if is_list else self.parameters,)
+
+    def __repr__(self) -> str:
+        actions = f"actions {self.action_names!r}"
+        return f"Simulator({self.name!r}, {actions}, discount {self.discount:g})"

@@ -1,0 +1,42 @@
+"""Moore's mountain car, with the constants of Gymnasium's MountainCar-v0."""
+
+import math
+
+from numpy.random import Generator
+
+from bellmark.models.simulator import Simulator
+
+State = tuple[float, float]
+
+LEFT_WALL, GOAL, RIGHT_WALL = -1.2, 0.5, 0.6
+FORCE, GRAVITY, MAX_SPEED = 0.001, 0.0025, 0.07
+
+
+def mountain_car(discount: float = 1.0, step_limit: int | None = 200) -> Simulator:
+    """Rock a weak car out of a valley. Every step costs 1.
+
+    The observation is ``(position, velocity)``.
+    """
+    return Simulator(
+        reset,
+        step,
+        actions=("left", "coast", "right"),
+        discount=discount,
+        step_limit=step_limit,
+        bounds=((LEFT_WALL, -MAX_SPEED), (RIGHT_WALL, MAX_SPEED)),
+        name="mountain-car",
+    )
+
+
+def reset(rng: Generator) -> State:
+    return rng.uniform(-0.6, -0.4), 0.0
+
+
+def step(state: State, action: int, rng: Generator) -> tuple[State, float, bool]:
+    position, velocity = state
+    velocity += (action - 1) * FORCE - GRAVITY * math.cos(3 * position)
+    velocity = min(max(velocity, -MAX_SPEED), MAX_SPEED)
+    position = min(max(position + velocity, LEFT_WALL), RIGHT_WALL)
+    if position == LEFT_WALL and velocity < 0:
+        velocity = 0.0
+    return (position, velocity), -1.0, position >= GOAL and velocity >= 0

@@ -1,0 +1,71 @@
+"""The cart and pole of Barto, Sutton and Anderson, as in Gymnasium's CartPole-v1."""
+
+import math
+
+from numpy.random import Generator
+
+from bellmark.base.jit import inlined
+from bellmark.models.simulator import Simulator
+
+State = tuple[float, float, float, float]
+
+GRAVITY, FORCE, TICK = 9.8, 10.0, 0.02
+POLE_MASS, TOTAL_MASS, HALF_LENGTH = 0.1, 1.1, 0.5
+MAX_POSITION, MAX_ANGLE = 2.4, math.radians(12)
+
+
+def cart_pole(discount: float = 0.99, step_limit: int | None = 500) -> Simulator:
+    """Push a cart left or right to keep a pole upright. Every step pays 1.
+
+    The observation is ``(position, velocity, angle, angular velocity)``.
+    """
+    high = 2 * MAX_POSITION, math.inf, 2 * MAX_ANGLE, math.inf
+    return Simulator(
+        reset,
+        step,
+        actions=("left", "right"),
+        discount=discount,
+        step_limit=step_limit,
+        bounds=([-bound for bound in high], high),
+        name="cart-pole",
+    )
+
+
+def reset(rng: Generator) -> State:
+    return _nudge(rng), _nudge(rng), _nudge(rng), _nudge(rng)
+
+
+def step(state: State, action: int, rng: Generator) -> tuple[State, float, bool]:
+    position, velocity, angle, spin = state
+    sine, cosine = _sine_and_cosine(angle)
+    # The action enters last and meets no division, so the rest is ready before it is chosen.
+    pole_share = POLE_MASS / TOTAL_MASS
+    response = (TICK / HALF_LENGTH) / (4 / 3 - pole_share * cosine * cosine)
+    push = (pole_share * HALF_LENGTH) * sine * (spin * spin)
+    push += FORCE / TOTAL_MASS if action == 1 else -FORCE / TOTAL_MASS
+    spin_gain = response * GRAVITY * sine - response * cosine * push
+    velocity_gain = TICK * push - (pole_share * HALF_LENGTH) * cosine * spin_gain
+
+    position, angle = position + TICK * velocity, angle + TICK * spin
+    fallen = abs(position) > MAX_POSITION or abs(angle) > MAX_ANGLE
+    return (position, velocity + velocity_gain, angle, spin + spin_gain), 1.0, fallen
+
+
+@inlined
+def _nudge(rng: Generator) -> float:
+    return -0.05 + 0.1 * rng.random()
+
+
+@inlined
+def _sine_and_cosine(angle: float) -> tuple[float, float]:
+    """Taylor series, which are exact to rounding while the pole stands, and faster than libm."""
+    if abs(angle) > MAX_ANGLE:
+        return math.sin(angle), math.cos(angle)
+    x2 = angle * angle
+    x4 = x2 * x2
+    x8 = x4 * x4
+    sine = 1 - x2 * (1 / 6) + x4 * (1 / 120 - x2 * (1 / 5040))
+    sine += x8 * (1 / 362880 - x2 * (1 / 39916800))
+    cosine = 1 - x2 * (1 / 2) + x4 * (1 / 24 - x2 * (1 / 720))
+    cosine += x8 * (1 / 40320 - x2 * (1 / 3628800))
+    return angle * sine, cosine
