@@ -1,14 +1,14 @@
 """The finite Markov decision process."""
 
 import numbers
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from bellmark.base.arrays import Floats
 from bellmark.base.errors import ModelError
-from bellmark.models.builders import functions
+from bellmark.models.builders import functions, steps
 from bellmark.models.labels import Label, Labels
 from bellmark.models.pairs import Pairs
 from bellmark.models.start import start_distribution
@@ -26,9 +26,7 @@ class MDP:
     step_limit: int | None = None  # Where learners' episodes are cut off. Solving ignores it.
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.discount, numbers.Real) and 0 <= self.discount <= 1):
-            raise ModelError(f"the discount must be a number from 0 to 1, not {self.discount!r}")
-        object.__setattr__(self, "discount", float(self.discount))
+        object.__setattr__(self, "discount", _checked_discount(self.discount))
 
     @classmethod
     def from_function(
@@ -46,13 +44,52 @@ class MDP:
         Args:
             outcomes: Gives ``(probability, next_state, reward)`` triples for a state and action.
             start: A state, or ``{state: probability}``. States are any hashable values.
-            actions: Gives a state's legal actions. A state with none is terminal.
+            actions: Gives a state's legal actions. A state with none is terminal. A plain
+                collection is legal everywhere.
             discount: From 0 to 1.
             max_states: Refuse a model with more states than this.
             max_transitions: Refuse a model with more outcomes in all than this.
         """
-        pairs, raw = functions.discover(outcomes, start, actions, max_states, max_transitions)
+        _checked_discount(discount)  # Before the long part.
+        pairs, raw = functions.Discovery(outcomes, actions, max_states, max_transitions).run(start)
         return cls.assemble(pairs, raw, start, discount)
+
+    @staticmethod
+    def from_step(
+        step: steps.Step,
+        *,
+        start: Any,
+        actions: functions.Actions,
+        discount: float,
+        tail: float = steps.TAIL,
+        max_draws: int = steps.MAX_DRAWS,
+        max_paths: int = steps.MAX_PATHS,
+        max_states: int = functions.MAX_STATES,
+        max_transitions: int = functions.MAX_TRANSITIONS,
+    ) -> "EnumeratedMDP":
+        """Discover a model from one step of a simulation, by following every way it can go.
+
+        The other arguments are those of `from_function`.
+
+        Args:
+            step: ``step(state, action, draw)`` gives ``(next_state, reward)``. It takes all its
+                randomness from ``draw({value: probability})``, which also accepts a sequence of
+                equally likely values or one of SciPy's discrete distributions.
+            tail: The most probability to cut from a distribution with no end. It goes to the
+                last value kept, and the model's `tail_cut` says how much that was.
+            max_draws: Refuse a step that draws more often than this.
+            max_paths: Refuse a step whose draws can fall in more ways than this.
+        """
+        outcomes = steps.Enumeration(step, tail, max_draws, max_paths)
+        mdp = EnumeratedMDP.from_function(
+            outcomes,
+            start=start,
+            actions=actions,
+            discount=discount,
+            max_states=max_states,
+            max_transitions=max_transitions,
+        )
+        return replace(mdp, tail_cut=outcomes.tail_cut)
 
     @classmethod
     def from_pairs(
@@ -84,6 +121,34 @@ class MDP:
 
         pairs, raw = pair_rows.gather(transitions, rewards, states, actions, terminal)
         return cls.assemble(pairs, raw, start, discount)
+
+    @classmethod
+    def from_arrays(
+        cls,
+        transitions: Any,
+        rewards: Any,
+        layout: str,
+        *,
+        discount: float,
+        start: Any = None,
+        terminal: Any = None,
+    ) -> Self:
+        """Copy a model from arrays with an axis each for state, action and next state.
+
+        The other arguments, and unavailable actions, are as in `from_pairs`.
+
+        Args:
+            transitions: A dense or sparse array, a list of matrices along its first axis, or
+                those matrices stacked into one sparse matrix.
+            rewards: By state, by state and action, or shaped like `transitions`.
+            layout: The order of the axes: "sas" (QuantEcon), "ass" (pymdptoolbox) or "ssa" (R
+                and MATLAB).
+        """
+        from bellmark.models.builders import layouts
+
+        return cls.assemble(
+            *layouts.gather(transitions, rewards, layout, terminal), start, discount
+        )
 
     @classmethod
     def from_gymnasium(cls, env: Any, *, discount: float, start: Any = None) -> Self:
@@ -138,8 +203,44 @@ class MDP:
             for p, s, r in np.broadcast(probability[row], next_state[row], paid)
         ]
 
+    def to_arrays(self, layout: str, *, sparse: bool = False) -> tuple[Any, Floats]:
+        """The transitions, and the expected rewards by state and action, for `from_arrays`.
+
+        Axes follow `states` and ``pairs.actions``. A terminal state loops for 0, and an
+        unavailable action for -inf. Sparse "ass" is a list, and sparse "sas" one stacked matrix.
+        """
+        from bellmark.models.builders import layouts
+
+        return layouts.to_arrays(self.pairs, self.transitions, layout, sparse)
+
+    def to_pairs(self) -> tuple[Any, Floats, Any, Any]:
+        """Sparse transitions, rewards, state indices and action indices, one row a pair.
+
+        A terminal state gets one row, which loops for 0.
+        """
+        from bellmark.models.builders import layouts
+
+        return layouts.to_pairs(self.pairs, self.transitions)
+
     def __repr__(self) -> str:
         return (
             f"MDP({len(self.states):,} states, {len(self.pairs):,} state-action pairs, "
             f"{len(self.transitions.next_state):,} transitions, discount {self.discount:g})"
         )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EnumeratedMDP(MDP):
+    """A model from `MDP.from_step`."""
+
+    tail_cut: float = 0.0  # The greatest chance that a step draws a value which was cut off.
+
+    def __repr__(self) -> str:
+        cut = f", tail of {self.tail_cut:.1e} cut" if self.tail_cut else ""
+        return f"{super().__repr__()[:-1]}{cut})"
+
+
+def _checked_discount(discount: Any) -> float:
+    if not (isinstance(discount, numbers.Real) and 0 <= float(discount) <= 1):
+        raise ModelError(f"the discount must be a number from 0 to 1, not {discount!r}")
+    return float(discount)

@@ -92,7 +92,8 @@ def _bare(env: Any) -> Any:
     if not hasattr(core, "P"):
         exact = "solve its exact model, bm.problems.blackjack(), " if "Blackjack" in name else ""
         raise ModelError(f"{name} has no table of transitions; {exact}{INSTEAD}")
-    for wrapper in map(type, _wrappers(env)):
+    for layer in _wrappers(env):
+        wrapper: Any = type(layer)
         if not any((wrapper.step, wrapper.reset) == (w.step, w.reset) for w in _HARMLESS):
             raise ModelError(
                 f"the wrapper {wrapper.__name__} may change rewards, actions or observations, "

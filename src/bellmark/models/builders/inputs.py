@@ -39,7 +39,7 @@ def as_rows(name: str, given: Any) -> Any:
         given = as_floats(name, given)
     if given.ndim != 2 or given.shape[1] == 0:
         raise ModelError(f"{name} must be a matrix with a column a state, not shape {given.shape}")
-    matrix = scipy.sparse.csr_array(given)
+    matrix = scipy.sparse.csr_array(given if scipy.sparse.issparse(given) else _compress(given))
     matrix.data = as_floats(name, matrix.data)
     if np.any(matrix.indptr[1:] < matrix.indptr[:-1]):
         raise ModelError(f"{name} is a damaged sparse matrix: its indptr decreases")
@@ -62,3 +62,11 @@ def terminal_flags(terminal: Any, states: int) -> Flags:
     else:
         raise ModelError(f"terminal has {given.size} flags, but there are {states} states")
     return flags
+
+
+def _compress(dense: Floats) -> Any:
+    """Several times as fast as SciPy's own conversion, which goes by way of coordinates."""
+    kept = dense != 0
+    columns = np.broadcast_to(np.arange(dense.shape[1], dtype=np.int32), dense.shape)
+    first = np.r_[0, np.cumsum(np.count_nonzero(kept, axis=1))].astype(np.int32)
+    return scipy.sparse.csr_array((dense[kept], columns[kept], first), shape=dense.shape)

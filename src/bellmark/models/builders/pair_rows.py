@@ -51,8 +51,6 @@ def _number_actions(actions: Any, state: Integers, count: int) -> tuple[Labels, 
             codes = {label: code for code, label in enumerate(dict.fromkeys(given))}
         except TypeError as error:
             raise ModelError(f"actions must hold one hashable label a row: {error}") from None
-        if None in codes:
-            raise ModelError("None cannot be an action")
         is_numbered = all(isinstance(label, int | np.integer) for label in codes)
         actions = np.array(given if is_numbered else [codes[label] for label in given])
         if not is_numbered:
