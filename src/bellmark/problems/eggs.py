@@ -1,8 +1,8 @@
 """The egg drop puzzle, in the form that Declan Oller studied."""
 
-from collections.abc import Iterator
-
 from bellmark.base import settings
+from bellmark.base.errors import SettingError
+from bellmark.models.builders.functions import MAX_TRANSITIONS
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
 
@@ -32,6 +32,7 @@ def egg_drop(
     penalty = settings.number("penalty", penalty, 0)
     settings.one_of("random_start", random_start, (True, False))
     settings.one_of("absolute", absolute, (True, False))
+    _check_size(floors, eggs, random_start, absolute)
 
     def situation(eggs: int, lowest: int, highest: int) -> Label:
         return (eggs, lowest, highest) if absolute else (eggs, highest - lowest + 1)
@@ -41,18 +42,28 @@ def egg_drop(
             return range(0)
         return range(state[1] if absolute else 1, state[-1] + 1)
 
-    def drop(state: Label, floor: int) -> Iterator[tuple[float, Label, float]]:
-        eggs, left = state[0], candidates(state)
-        breaks = (floor - left[0] + 1) / len(left)
-        if floor < left[-1]:
-            yield 1 - breaks, situation(eggs, floor + 1, left[-1]), -1
-        if floor == left[0]:
-            yield breaks, SOLVED, -1 if len(left) > 1 else 0  # A sole candidate needs no drop.
-        elif eggs > 1:
-            yield breaks, situation(eggs - 1, left[0], floor), -1
-        else:
-            yield breaks, FAILED, -penalty
+    def drop(state: Label, floor: int) -> list[tuple[float, Label, float]]:
+        eggs, lowest, highest = state if absolute else (state[0], 1, state[1])
+        breaks = (floor - lowest + 1) / (highest - lowest + 1)
+        survival = 1 - breaks, situation(eggs, floor + 1, highest), -1
+        if floor == lowest:  # A sole candidate needs no drop.
+            return [survival, (breaks, SOLVED, -1 if lowest < highest else 0)]
+        if eggs > 1:
+            return [survival, (breaks, situation(eggs - 1, lowest, floor), -1)]
+        return [survival, (breaks, FAILED, -penalty)]
 
     heights = range(1 if random_start else floors, floors + 1)
     start = {situation(eggs, 1, height): 1 / len(heights) for height in heights}
     return MDP.from_function(drop, start=start, actions=candidates, discount=1)
+
+
+def _check_size(floors: int, eggs: int, random_start: bool, absolute: bool) -> None:
+    """Refuse at once what `from_function` would refuse only after a long search."""
+    transitions = eggs * floors**2
+    if absolute:
+        transitions += (eggs - 1 + random_start) * floors**3 // 3
+    if transitions > MAX_TRANSITIONS:
+        raise SettingError(
+            f"floors={floors:,} with eggs={eggs:,} makes about {transitions:,} transitions, "
+            f"and the limit is {MAX_TRANSITIONS:,}"
+        )
