@@ -1,6 +1,13 @@
 from . import problems as problems
+from .base.errors import ConvergenceWarning as ConvergenceWarning
 from .base.errors import ModelError as ModelError
 from .base.errors import SettingError as SettingError
+from .exact.evaluation import Evaluation as Evaluation
+from .exact.evaluation import evaluate as evaluate
+from .exact.grading import Grade as Grade
+from .exact.grading import grade as grade
+from .exact.solution import Solution as Solution
+from .exact.solving import solve as solve
 from .models.mdp import MDP as MDP
 from .models.policy import Policy as Policy
 from .models.simulator import Simulator as Simulator

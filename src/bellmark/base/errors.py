@@ -7,3 +7,7 @@ class ModelError(ValueError):
 
 class SettingError(ValueError):
     """A setting that is out of range, or that makes no sense beside another."""
+
+
+class ConvergenceWarning(RuntimeWarning):
+    """A result whose proven error bound is wider than was asked for."""

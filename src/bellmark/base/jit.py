@@ -44,6 +44,14 @@ def outlined(function: F) -> F:
     return cast(F, register_jitable(**_OPTIONS, forceinline=False)(function))
 
 
+def summing(function: F) -> F:
+    """Like `inlined`, but free to add in any order and so to use vector instructions.
+
+    Its results may differ by rounding from those of plain Python.
+    """
+    return cast(F, register_jitable(**_INLINE, fastmath={"reassoc", "contract"})(function))
+
+
 def as_argument(function: F) -> F:
     """Prepare a function to be passed to a kernel, which is then compiled around it."""
     dispatcher = numba.njit(**_INLINE, _nrt=True)(function)

@@ -1,0 +1,1 @@
+"""Solving, evaluating and grading, each with a proven bound on its error."""

@@ -1,0 +1,168 @@
+"""Policies in the forms that users write them, turned into what they do with a model's pairs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bellmark.base.arrays import Counts, Flags, Floats
+from bellmark.base.errors import ModelError
+from bellmark.exact.system import System, offsets
+from bellmark.models.labels import Label
+from bellmark.models.pairs import Pairs
+from bellmark.models.policy import NO_PAIR, Policy
+from bellmark.models.transitions import SUM_TOLERANCE
+
+
+class Fixed(NamedTuple):
+    """One pair for each state, or NO_PAIR."""
+
+    chosen: Counts
+
+    def chain(self, system: System) -> System:
+        return system.following(self.chosen)
+
+    def weights(self, pairs: Pairs) -> Floats:
+        weights = np.zeros(len(pairs))
+        weights[self.chosen[self.chosen != NO_PAIR]] = 1
+        return weights
+
+
+class Mixed(NamedTuple):
+    """A probability for each pair."""
+
+    chance: Floats
+
+    def chain(self, system: System) -> System:
+        """Run each state's rows together, weighted by their chances."""
+        used = self.chance > 0
+        parts = system.keeping(used)
+        probability = parts.probability * np.repeat(self.chance[used], parts.row_lengths)
+        reward = np.bincount(parts.owners(), self.chance[used] * parts.reward, parts.size)
+        acts = parts.live
+        first = parts.first_outcome[parts.first_pair[np.append(acts, True)]]
+        rows = first, parts.next_state, probability, reward[acts].astype(float), parts.payments()
+        return System(offsets(acts), *rows, system.discount)
+
+    def weights(self, pairs: Pairs) -> Floats:
+        return self.chance
+
+
+Behaviour = Fixed | Mixed
+
+
+def read_policy(pairs: Pairs, policy: Any) -> Behaviour:
+    """Read any form of policy. States that it is silent about get no pair, unless they have one."""
+    if isinstance(policy, Policy) and policy.pairs is pairs:
+        return Fixed(policy.array.astype(np.int64))
+    if isinstance(policy, Mapping):
+        return _from_choices(pairs, _mapped(pairs, policy))
+    if callable(policy):
+        asked = ((at, policy(pairs.states[at])) for at in np.flatnonzero(~pairs.terminal).tolist())
+        return _from_choices(pairs, asked)
+    if hasattr(policy, "toarray"):
+        policy = policy.toarray()
+    if isinstance(policy, str) or not (isinstance(policy, Sequence) or np.ndim(policy)):
+        raise ModelError(
+            "a policy is a dict or a function of the state, a list of actions, or a "
+            f"states-by-actions matrix, not {type(policy).__name__}"
+        )
+    rows = policy if isinstance(policy, Sequence) else np.asarray(policy)
+    if len(rows) != len(pairs.states):
+        count = len(pairs.states)
+        raise ModelError(f"the policy has {len(rows):,} rows, but there are {count:,} states")
+    if any(isinstance(row, list | np.ndarray) for row in rows[:1]):
+        return _from_matrix(pairs, rows)
+    return _from_choices(pairs, enumerate(rows.tolist() if isinstance(rows, np.ndarray) else rows))
+
+
+def silent_states(pairs: Pairs, chain: System) -> Flags | None:
+    """The states where a policy should act and does not, if there are any."""
+    if len(chain.reward) + np.count_nonzero(pairs.terminal) == chain.size:
+        return None
+    return ~(chain.live | pairs.terminal)
+
+
+def _mapped(pairs: Pairs, policy: Mapping[Label, Any]) -> Iterator[tuple[int, Any]]:
+    if hasattr(policy, "__missing__"):  # A defaultdict knows more than it lists.
+        policy = {
+            pairs.states[at]: policy[pairs.states[at]] for at in np.flatnonzero(~pairs.terminal)
+        }
+    for state, choice in policy.items():
+        if (at := pairs.states.find(state)) is not None:
+            yield at, choice
+        elif not isinstance(policy, Policy):  # Another model may well have more states.
+            known = f"states look like {pairs.states!r}"
+            raise ModelError(f"the policy names {state!r}, which is not a state; {known}")
+
+
+def _from_choices(pairs: Pairs, choices: Any) -> Behaviour:
+    """Read each state's position with its action, or with its ``{action: probability}``."""
+    states, actions, chances, is_mixed = [], [], [], False
+    for at, choice in choices:
+        if not pairs.terminal[at]:
+            mixture = choice.items() if isinstance(choice, Mapping) else [(choice, 1.0)]
+            is_mixed |= isinstance(choice, Mapping)
+            for action, chance in mixture:
+                if chance != 0:
+                    states.append(at), actions.append(action), chances.append(chance)  # type: ignore[func-returns-value]
+    taken = _find_pairs(pairs, np.array(states, np.int64), actions)
+    only = np.where(np.diff(pairs.first) == 1, pairs.first[:-1].astype(np.int64), NO_PAIR)
+    if not is_mixed:
+        only[states] = taken
+        return Fixed(only)
+    weights = Fixed(only).weights(pairs)
+    weights[taken] = _numbers(chances)
+    acts = only != NO_PAIR
+    acts[states] = True
+    return _normalised(pairs, weights, acts)
+
+
+def _find_pairs(pairs: Pairs, states: Counts, actions: list[Label]) -> Counts:
+    wanted = np.array(
+        [-1 if (c := pairs.actions.find(a)) is None else c for a in actions], np.int64
+    )
+    keys = pairs.state.astype(np.int64) * (len(pairs.actions) + 1) + pairs.action + 1
+    wanted += states * (len(pairs.actions) + 1) + 1
+    order = np.argsort(keys, kind="stable")
+    codes = order.take(np.searchsorted(keys, wanted, sorter=order), mode="clip")
+    if (illegal := np.flatnonzero(keys[codes] != wanted)).size:
+        raise _illegal(pairs, int(states[illegal[0]]), actions[illegal[0]])
+    return codes
+
+
+def _from_matrix(pairs: Pairs, rows: Any) -> Mixed:
+    matrix, shape = _numbers(rows), (len(pairs.states), len(pairs.actions))
+    if matrix.shape != shape:
+        raise ModelError(f"the policy has shape {matrix.shape}, not states by actions, {shape}")
+    weights = matrix[pairs.state, pairs.action]
+    matrix[pairs.state, pairs.action] = matrix[pairs.terminal] = 0
+    for at, action in np.argwhere(np.abs(matrix) > 0)[:1].tolist():
+        raise _illegal(pairs, at, pairs.actions[action])
+    return _normalised(pairs, weights, ~pairs.terminal)
+
+
+def _normalised(pairs: Pairs, weights: Floats, acts: Flags) -> Mixed:
+    for pair in np.flatnonzero(~(weights >= 0))[:1].tolist():
+        raise ModelError(f"{pairs.describe(pair)}: the policy's probability is {weights[pair]:g}")
+    totals = np.bincount(pairs.state, weights, len(pairs.states))
+    for at in np.flatnonzero(acts & (np.abs(totals - 1) > SUM_TOLERANCE))[:1].tolist():
+        fault = f"the policy's probabilities sum to {totals[at]:.7g}, not 1"
+        raise ModelError(f"state {pairs.states[at]!r}: {fault}")
+    return Mixed(weights / np.where(acts, totals, 1)[pairs.state])
+
+
+def _numbers(chances: Any) -> Floats:
+    try:
+        return np.array(chances, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise ModelError(f"a policy's probabilities must be numbers: {error}") from None
+
+
+def _illegal(pairs: Pairs, at: int, action: Label) -> ModelError:
+    legal = [pairs.action_of(pair) for pair in pairs.of(at)]
+    shown = ", ".join(map(repr, legal[:8])) + (", ..." if len(legal) > 8 else "")
+    return ModelError(
+        f"the policy takes action {action!r} in state {pairs.states[at]!r}, "
+        f"where the legal actions are {shown}"
+    )

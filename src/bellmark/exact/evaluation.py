@@ -1,0 +1,108 @@
+"""Find what a given policy is worth."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bellmark.base.arrays import Flags
+from bellmark.base.errors import ModelError
+from bellmark.exact import calls
+from bellmark.exact.answer import Request
+from bellmark.exact.behaviour import read_policy, silent_states
+from bellmark.exact.chains import flow
+from bellmark.exact.criteria.base import Criterion, Play
+from bellmark.exact.structure.graph import Graph
+from bellmark.exact.summary import Summarised
+from bellmark.exact.system import System, magnitude
+from bellmark.models.mdp import MDP
+from bellmark.models.values import StateValues
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Summarised):
+    """What a policy is worth.
+
+    Attributes:
+        value: What can be expected from the start distribution.
+        values: The same from each state; NaN from where the policy may be left without an action.
+    """
+
+    mdp: MDP
+    value: float
+    values: StateValues
+    criterion: str
+    horizon: int | None
+    _criterion: Criterion
+    _play: Play
+    _error_bound: float | None
+
+    @functools.cached_property
+    def error_bound(self) -> float:
+        """No state's value is further than this from the truth."""
+        if self._error_bound is not None:
+            return self._error_bound
+        with calls.in_users_words(self.mdp, "the policy's"):
+            proven = self._criterion.assess(self._play)
+        finite = np.isfinite(self.values.array)
+        return proven.error_bound + magnitude(proven.values[finite] - self.values.array[finite])
+
+    @functools.cached_property
+    def visits(self) -> StateValues:
+        """How often an episode is expected to be in each state, without discounting."""
+        with np.errstate(all="ignore"):
+            return StateValues(self.mdp.pairs, self._criterion.visits(self._play))
+
+    @functools.cached_property
+    def episode_length(self) -> float:
+        """The expected number of steps; infinite if the policy may never end."""
+        return float(self.visits.array[~self.mdp.pairs.terminal].sum())
+
+    def _facts(self) -> dict[str, Any]:
+        return {
+            "value": f"{self.value:.10g} ({self._criterion}, discount {self.mdp.discount:.12g})",
+            "values": self.values,
+        }
+
+
+def evaluate(
+    mdp: MDP, policy: Any, *, horizon: int | None = None, criterion: str = "total"
+) -> Evaluation:
+    """Find a policy's exact value from every state.
+
+    Args:
+        mdp: The model.
+        policy: A `Policy`, a dict or a function that gives each state's action or
+            ``{action: probability}``, a list of actions in the order of ``mdp.states``, or a
+            states-by-actions matrix. It may leave out states that it never reaches.
+        horizon: Count only this many steps.
+        criterion: As for `solve`.
+
+    Raises:
+        ModelError: If the policy is faulty, or its total is unbounded above or has no limit.
+    """
+    calls.require_model("evaluate", mdp)
+    aim = calls.read_criterion(criterion, horizon)
+    play = Play(System.of(mdp), mdp.start, [read_policy(mdp.pairs, policy)])
+    unknown = _unknown_states(mdp, play.chain)
+    with calls.in_users_words(mdp, "the policy's"):
+        values, bound = aim.quick_values(play), None
+        if values is None:
+            values, _, bound, *_ = aim.assess(play)
+            if bound > (tolerance := Request().tolerance_for(values)):
+                calls.warn_unproven(bound, tolerance, "rounding allows no better")
+    if unknown is not None:
+        values[unknown] = np.nan
+    value, by_state = calls.from_start(mdp, values), StateValues(mdp.pairs, values)
+    return Evaluation(mdp, value, by_state, aim.name, aim.horizon, aim, play, bound)
+
+
+def _unknown_states(mdp: MDP, chain: System) -> Flags | None:
+    """The states from which the policy may reach one that it has no action for."""
+    if (silent := silent_states(mdp.pairs, chain)) is None:
+        return None
+    if mdp.start[unknown := Graph(chain).reaching(silent)].any():
+        state = mdp.states[int(np.argmax(silent * flow(chain, mdp.start).arrivals))]
+        raise ModelError(f"the policy has no action for state {state!r}, which it reaches")
+    return unknown

@@ -1,0 +1,102 @@
+"""Strongly connected components, by Tarjan's method."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bellmark.base.arrays import Flags, Indices
+from bellmark.base.jit import lean_kernel
+from bellmark.exact.system import System, span, unsigned
+
+UNSEEN, FINISHED = 0, 2**32 - 1
+
+
+class Components(NamedTuple):
+    """Groups of states that can all reach each other. Each leads only to earlier ones."""
+
+    order: Indices  # The states, component by component.
+    first: Indices  # Component c owns order[first[c]] to order[first[c + 1]].
+    label: Indices  # Each state's component.
+
+
+def components(system: System, *, stop_at_cycle: bool = False) -> Components:
+    order, first, label, *work = np.zeros((7, system.size + 1), np.uint32)
+    found = Components(order[:-1], first, label[:-1])
+    first_edge = system.first_outcome.take(system.first_pair)
+    count = _search(first_edge, system.next_state, stop_at_cycle, *found, *work)
+    return Components(found.order, first[: count + 1], found.label)
+
+
+def acyclic_order(system: System) -> Indices | None:
+    """The states, each after all that it leads to; None if there is a cycle of two or more."""
+    found = components(system, stop_at_cycle=True)
+    return found.order if len(found.first) > system.size else None
+
+
+def crossings(system: System, label: Indices) -> Flags:
+    """Which pairs may lead to a state with a label other than their own state's."""
+    crosses = np.zeros(len(system.reward), np.bool_)
+    _mark_crossings(system, label, crosses)
+    return crosses
+
+
+def recurrent_classes(chain: System) -> tuple[Flags, Indices]:
+    """Which states of a chain are returned to for ever, and each state's component."""
+    label, live = components(chain).label, chain.live
+    is_left = np.zeros(chain.size, np.bool_)
+    is_left[label[live][crossings(chain, label)]] = True
+    return live & ~is_left[label], label
+
+
+@lean_kernel
+def _search(
+    first_edge: Indices,
+    target: Indices,
+    stop_at_cycle: bool,
+    order: Indices,
+    first: Indices,
+    label: Indices,
+    low: Indices,  # For each state, the lowest place in `pending` that it is known to reach.
+    pending: Indices,  # From place 1 up, the states that await their component.
+    path: Indices,
+    resume: Indices,  # For each state on the path, the edge that it is following.
+) -> int:
+    count = placed = 0
+    for root in range(len(order)):
+        if low[root] != UNSEEN:
+            continue
+        depth, top = 0, 1
+        path[0], resume[0], pending[1], low[root] = root, first_edge[root], root, 1
+        while depth >= 0:
+            state, edge = path[depth], unsigned(resume[depth])
+            lowest, end = low[state], first_edge[state + 1]
+            while edge < end and low[target[edge]] != UNSEEN:
+                lowest = low[target[edge]] if low[target[edge]] < lowest else lowest
+                edge += unsigned(1)
+            low[state], resume[depth] = lowest, edge
+            if stop_at_cycle and pending[lowest] != state:
+                return 0
+            if edge < end:
+                depth, top, child = depth + 1, top + 1, target[edge]
+                path[depth], resume[depth] = child, first_edge[child]
+                pending[top], low[child] = child, top
+                continue
+            depth -= 1
+            if pending[lowest] == state:
+                while top >= lowest:
+                    member = pending[top]
+                    order[placed], label[member], low[member] = member, count, FINISHED
+                    top, placed = top - 1, placed + 1
+                count += 1
+                first[count] = placed
+    return count
+
+
+@lean_kernel
+def _mark_crossings(system: System, label: Indices, crosses: Flags) -> None:
+    for state in range(len(label)):
+        for pair in span(system.first_pair, state):
+            for outcome in span(system.first_outcome, pair):
+                if label[system.next_state[outcome]] != label[state]:
+                    crosses[pair] = True
+                    break

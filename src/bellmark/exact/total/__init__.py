@@ -1,0 +1,1 @@
+"""The expected total reward, discounted or not. Other criteria build on it."""

@@ -1,0 +1,117 @@
+"""The proof of an error bound, whatever method found the values.
+
+Call a pair's *excess* the most by which its backup may exceed its state's value, rounding
+included; for the policy's own pair, the most by which the two may differ either way. Suppose
+that some errors e >= 0 satisfy, for every pair,
+
+    excess + discount * expected next e  <  e of the pair's state.
+
+Then no backup raises ``values + e``, so no policy earns more. And the policy's own backups never
+lower ``values - e``, so it earns at least that; undiscounted, it also ends, as e falls at every
+step. How e is found does not matter, since the inequality is checked afterwards.
+"""
+
+import itertools
+import math
+
+import numpy as np
+
+from bellmark.base.arrays import Counts, Floats, Indices
+from bellmark.base.jit import lean_kernel
+from bellmark.exact import backups
+from bellmark.exact.system import EPSILON, System, signed, span
+from bellmark.exact.total.methods import auto
+from bellmark.exact.total.search import Search
+from bellmark.models.policy import NO_PAIR
+
+MARGIN = 1 / 8  # Of the largest excess. It lets a rough solution pass the check.
+MOST_ROUNDS = 100
+
+
+def certify(
+    system: System, values: Floats, policy: Counts, enough: float, order: Indices | None = None
+) -> float:
+    """Bound how far the values are from both the optimum and the policy's own values.
+
+    Args:
+        enough: A bound that need not be bettered.
+        order: The system's acyclic order, if it has one.
+    """
+    excess = np.empty(len(system.reward))
+    largest = measure_excess(system, values, policy, excess)
+    if not largest < math.inf:
+        return math.inf
+    if largest == 0 and order is not None:
+        return 0.0
+    constant = largest / (1 - system.discount) if system.discount < 1 else math.inf
+    if constant > enough:
+        constant = min(constant, _solved_bound(system.paying(excess), policy, largest, order))
+    return constant * (1 + 4 * EPSILON)
+
+
+def _solved_bound(errors: System, policy: Counts, largest: float, order: Indices | None) -> float:
+    """Find e as the optimal values of the system that pays each pair its excess, and a little."""
+    excess, chosen = errors.reward, policy[policy != NO_PAIR]
+    resting = chosen[excess[chosen] == -np.inf]
+    padded = errors.paying(excess / (largest or math.ulp(0)) + MARGIN)
+    padded.reward[resting] = 0
+    bounds = _rough_values(padded, policy, order)
+    # Padding's own rounding is far below the half of it that the check is asked to find.
+    padded.reward[:] -= MARGIN / 2
+    worst = measure_excess(padded, bounds, np.full(errors.size, NO_PAIR), excess)
+    return float(bounds.max()) * largest if worst <= 0 and bounds.min() >= 0 else math.inf
+
+
+def _rough_values(system: System, policy: Counts, order: Indices | None) -> Floats:
+    if order is not None:
+        values = np.zeros(system.size)
+        backups.sweep(system, order, values, values, policy.copy())
+        return values
+    search = Search(system, policy)
+    for _ in itertools.islice(auto(search), MOST_ROUNDS):
+        search.improve()
+        if not search.high > MARGIN / 4:
+            break
+    return search.values
+
+
+@lean_kernel
+def measure_excess(system: System, values: Floats, policy: Counts, excess: Floats) -> float:
+    """Fill in each pair's excess, and return the largest (at least 0).
+
+    Backups are summed as differences from the state's value, so that rounding grows with those
+    and not with the values. A row's probabilities need not sum to exactly 1: the excess covers
+    them both as they stand and rescaled.
+    """
+    discount, largest = system.discount, 0.0
+    for state in range(len(values)):
+        here = values[state]
+        for pair in span(system.first_pair, state):
+            reward, is_chosen = system.reward[pair], signed(pair) == policy[state]
+            rise, size, terms, moves = 0.0, abs(reward) + (1 - discount) * abs(here), 4.0, False
+            coarse, fine = -1.0, 0.0
+            for outcome in span(system.first_outcome, pair):
+                chance, target = system.probability[outcome], system.next_state[outcome]
+                step = chance * (values[target] - here)
+                rise, size, terms = rise + step, size + abs(step), terms + 1
+                moves |= target != state
+                if len(system.outcome_reward):
+                    size += chance * abs(system.outcome_reward[outcome])
+                rounded = (chance + 2) - 2  # Multiples of 2**-51 add up without error.
+                coarse, fine = coarse + rounded, fine + (chance - rounded)
+
+            defect = abs(coarse + fine) + (terms * EPSILON) ** 2
+            doubt = (terms * EPSILON + defect) * size + defect * abs(here) + system.reward_error
+            if discount < 1:
+                doubt += EPSILON / 2 * abs(here)  # The discount was itself rounded.
+            advantage = reward + discount * rise - (1 - discount) * here
+            found = (abs(advantage) if is_chosen else advantage) + doubt
+            if reward == -np.inf:
+                found = -np.inf
+            elif discount == 1 and not moves:  # Staying put for ever is worth 0 or is infinite.
+                worth = 0.0 if reward == 0 else reward * np.inf
+                found = -np.inf if (worth == here if is_chosen else worth <= here) else np.inf
+            excess[pair] = found
+            if not found <= largest:
+                largest = found if found < np.inf else np.inf
+    return largest

@@ -1,0 +1,118 @@
+"""Rid an undiscounted system of its free loops and traps, which no iteration can cope with.
+
+What is left is a shortest path problem in Bertsekas and Tsitsiklis's sense: every state can end,
+and any policy that does not loses for ever. Its Bellman equation has one solution.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bellmark.base.arrays import Counts, Flags, Floats, Indices
+from bellmark.exact.answer import EndlessError
+from bellmark.exact.backups import action_values
+from bellmark.exact.chains import chain_values
+from bellmark.exact.structure.components import recurrent_classes
+from bellmark.exact.structure.graph import Graph
+from bellmark.exact.structure.merging import Merger
+from bellmark.exact.system import EPSILON, System, magnitude
+from bellmark.exact.total.certificate import certify
+from bellmark.models.policy import NO_PAIR
+
+
+class Loops(NamedTuple):
+    """The end components in which a policy can go round for ever and break even."""
+
+    inside: Flags  # Their pairs.
+    label: Indices
+    height: Floats  # What is collected on the way from each of their states to a common level.
+    height_error: float = 0.0
+
+
+class Reduction:
+    """The reduced `system`, and the way back from its values and policies."""
+
+    def __init__(self, system: System) -> None:
+        graph = Graph(system)
+        free, label = graph.end_components(system.reward == 0)
+        self._loops = loops = _even_loops(graph, Loops(free, label, np.zeros(system.size)))
+        self._swinging = graph.states_of(loops.inside & (system.reward != 0))
+        ends = ~system.live | graph.states_of(free)
+        safe = graph.safe_pairs(ends)
+        self._doomed = ~ends & ~graph.states_of(safe)
+        self._refuse_swings(self._doomed)
+
+        self.system, self._merger = system, None
+        if loops.inside.any() or not safe.all():
+            self._merger = Merger(graph, loops.inside, loops.label, safe, stops=free)
+            self.system = self._merger.merged(_levelled(graph, loops, free))
+
+    def values(self, reduced: Floats) -> Floats:
+        if self._merger is None:
+            return reduced
+        return np.where(self._doomed, -np.inf, reduced[self._merger.group] + self._loops.height)
+
+    def policy(self, reduced: Counts) -> Counts:
+        return reduced if self._merger is None else self._merger.policy(reduced)
+
+    def error_bound(self, values: Floats, reduced: float) -> float:
+        """The bound on the full values, once it is plain that no swinging loop competes."""
+        if not self._swinging.any():
+            return reduced
+        bound = reduced + self._loops.height_error + EPSILON * magnitude(values[~self._doomed])
+        if bound < np.inf:
+            self._refuse_swings(values <= bound)
+        return bound
+
+    def _refuse_swings(self, tempted: Flags) -> None:
+        """Going round until just before a state worth 0 or less is no worse than leaving."""
+        if (states := np.flatnonzero(self._swinging & tempted)).size:
+            raise EndlessError(states, unbounded=False)
+
+
+def _even_loops(graph: Graph, free: Loops) -> Loops:
+    """Add the loops whose gains and losses cancel to those that pay nothing at all."""
+    system = graph.system
+    if not (system.reward > 0).any():
+        return free
+    inside, _ = graph.end_components(np.ones(len(system.reward), np.bool_))
+    if not (system.reward[inside] > 0).any():
+        return free
+    height, error = _most_collectable(graph, inside)
+    level = action_values(system, height) >= height[graph.owner] - error
+    even, label = graph.end_components(free.inside | (inside & level))
+    swinging = np.isin(label, label[graph.owner[even & ~free.inside]])
+    return Loops(even, label, height * swinging, error) if swinging.any() else free
+
+
+def _most_collectable(graph: Graph, inside: Flags) -> tuple[Floats, float]:
+    """The best total within end components for one who may stop at will, and its error.
+
+    This is policy iteration from stopping at once. A true improvement can close a cycle only
+    if that cycle gains.
+    """
+    system = graph.system
+    precision = 4 * EPSILON * (int(system.row_lengths.max()) + 4)
+    policy, height = np.full(system.size, NO_PAIR), np.zeros(system.size)
+    error = precision * magnitude(system.keeping(inside).outcome_reward)
+    while True:
+        q = np.where(inside, action_values(system, height), -np.inf)
+        best = system.best_pairs(q)
+        if not (better := system.live & (q[best] > height + error)).any():
+            return height, error
+        policy[better] = best[better]
+        chain = system.following(policy)
+        if (cycling := recurrent_classes(chain)[0]).any():
+            raise EndlessError(np.flatnonzero(cycling), unbounded=True)
+        height = chain_values(chain)
+        proven = certify(chain, height, chain.best_pairs(chain.reward), enough=0)
+        error = max(error, 2 * proven + precision * magnitude(height))
+
+
+def _levelled(graph: Graph, loops: Loops, stops: Flags) -> System:
+    """Count rewards from each loop's common level, so that moving within it is free."""
+    system = graph.system
+    if not loops.height_error:
+        return system
+    reward = np.where(stops, 0, action_values(system, loops.height)) - loops.height[graph.owner]
+    return system._replace(reward=reward, reward_error=2 * loops.height_error)
