@@ -6,9 +6,11 @@ With ``NUMBA_DISABLE_JIT=1`` all of these leave plain Python that gives the same
 import functools
 import inspect
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import types
 from numba.core.typing.templates import infer_getattr, make_overload_method_template
 from numba.extending import overload, register_jitable
@@ -64,6 +66,11 @@ def as_guarded_argument(function: F) -> F:
     """The same for a user's function: a bad index or a zero divisor raises, as in Python."""
     options = {**_INLINE, "error_model": "python", "boundscheck": True}
     return cast(F, numba.njit(**options, _nrt=True)(function))
+
+
+def wrapping() -> AbstractContextManager[Any]:
+    """Within this, arithmetic overflows as quietly uncompiled as it does compiled."""
+    return nullcontext() if ENABLED else np.errstate(all="ignore")
 
 
 def record(cls: C) -> C:

@@ -1,5 +1,6 @@
 """Checks on the numbers and words that users pass as settings."""
 
+import dataclasses
 import math
 import numbers
 from collections.abc import Collection
@@ -8,10 +9,29 @@ from typing import Any
 from bellmark.base.errors import SettingError
 
 
+@dataclasses.dataclass(frozen=True, repr=False)
+class Settings:
+    """A record of settings that prints as the shortest call that makes it."""
+
+    def __repr__(self) -> str:
+        shown = []
+        for field in sorted(dataclasses.fields(self), key=lambda field: field.kw_only is True):
+            value = getattr(self, field.name)
+            if field.default is dataclasses.MISSING or repr(value) != repr(field.default):
+                shown.append(f"{field.name}={getattr(value, '__name__', None) or repr(value)}")
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """A finite number within bounds."""
     if not (_is_finite(value) and low <= value <= high):
         raise SettingError(f"{name} must be a finite number{_between(low, high)}, not {value!r}")
+    return float(value)
+
+
+def positive(name: str, value: Any) -> float:
+    if not (_is_finite(value) and value > 0):
+        raise SettingError(f"{name} must be a finite number above 0, not {value!r}")
     return float(value)
 
 
