@@ -1,0 +1,24 @@
+"""A run's running totals, which kernels change in place."""
+
+from typing import Any
+
+import numpy as np
+
+Clock = Any  # A NumPy record with the fields below.
+
+_FIELDS = np.dtype(
+    [
+        ("steps", np.int64),
+        ("episodes", np.int64),  # Finished ones.
+        ("episode_began", np.int64),  # At this step.
+        ("episode_return", np.float64),  # So far.
+        ("earlier_returns", np.float64),  # Summed over finished episodes.
+        ("best_score", np.float64),  # Never below 0.
+        ("saw_reward", np.bool_),
+    ],
+    align=True,
+)
+
+
+def new_clock() -> Clock:
+    return np.zeros(1, _FIELDS).view(np.recarray)[0]

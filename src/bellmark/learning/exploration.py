@@ -1,0 +1,207 @@
+"""How a learner picks its actions while it learns."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bellmark.base import settings
+from bellmark.base.arrays import Floats
+from bellmark.base.errors import SettingError
+from bellmark.base.jit import inlined, record
+from bellmark.base.streams import Stream
+from bellmark.learning.clock import Clock
+from bellmark.learning.schedules import Rate, check_rate, compile_rate, counts_visits
+from bellmark.learning.table import Index, Table
+from bellmark.models.labels import Label
+from bellmark.models.pairs import Pairs
+
+
+class Exploration(settings.Settings):
+    def compile(self, pairs: Pairs, initial: Floats) -> Any:
+        """A record that can ``choose`` a pair, and give the ``expected_value`` of its choice."""
+        raise NotImplementedError
+
+    def counts_visits(self) -> bool:
+        return any(map(counts_visits, vars(self).values()))
+
+
+@dataclass(frozen=True, repr=False)
+class Greedy(Exploration):
+    """Always take an action with the highest Q value."""
+
+    def compile(self, pairs: Pairs, initial: Floats) -> Any:
+        return _EpsilonGreedy(compile_rate(0))
+
+
+@dataclass(frozen=True, repr=False)
+class EpsilonGreedy(Exploration):
+    """Take a random legal action at some rate, and a greedy one otherwise.
+
+    Args:
+        rate: The chance of exploring: a number or a schedule.
+        weights: How likely each action is when exploring, in the actions' order or by name.
+        explore_unknown: Always explore in a state whose Q values all stand where they began.
+    """
+
+    rate: Rate = 0.1
+    weights: Sequence[float] | Mapping[Label, float] | None = None
+    explore_unknown: bool = False
+
+    def __post_init__(self) -> None:
+        check_rate("exploration rate", self.rate, high=1)
+
+    def compile(self, pairs: Pairs, initial: Floats) -> Any:
+        rate = compile_rate(self.rate, by_state=True)
+        if self.weights is None and not self.explore_unknown:
+            return _EpsilonGreedy(rate)
+        weights = self._action_weights(pairs)[pairs.action]
+        return _GuidedEpsilonGreedy(
+            rate, np.append(weights, 1), bool(self.explore_unknown), initial.copy()
+        )
+
+    def _action_weights(self, pairs: Pairs) -> Floats:
+        weights = [1.0] * len(pairs.actions) if self.weights is None else self.weights
+        if isinstance(weights, Mapping) and set(weights) == set(pairs.actions):
+            weights = [weights[action] for action in pairs.actions]
+        if isinstance(weights, Mapping) or len(weights) != len(pairs.actions):
+            raise SettingError(f"weights needs one number for each action of {pairs.actions!r}")
+        # The tiny share decides only where every legal action weighs nothing.
+        return np.array([settings.number("a weight", weight, 0) for weight in weights]) + 1e-300
+
+
+@dataclass(frozen=True, repr=False)
+class Softmax(Exploration):
+    """Take each legal action with a chance proportional to ``exp(Q / temperature)``."""
+
+    temperature: Rate = 1.0
+
+    def __post_init__(self) -> None:
+        check_rate("temperature", self.temperature)
+
+    def compile(self, pairs: Pairs, initial: Floats) -> Any:
+        widest = int(np.diff(pairs.first).max())
+        return _Softmax(compile_rate(self.temperature, by_state=True), np.zeros(widest))
+
+
+@dataclass(frozen=True, repr=False)
+class UpperConfidence(Exploration):
+    """Try each action once, then take the highest ``Q + strength * sqrt(ln N(s) / N(s, a))``."""
+
+    strength: Rate = 1.0
+
+    def __post_init__(self) -> None:
+        check_rate("strength", self.strength)
+
+    def compile(self, pairs: Pairs, initial: Floats) -> Any:
+        return _UpperConfidence(compile_rate(self.strength, by_state=True))
+
+    def counts_visits(self) -> bool:
+        return True
+
+
+@inlined
+def draw_weighted(q: Table, state: Index, weights: Floats, stream: Stream) -> Index:
+    """A legal pair, with a chance proportional to its weight. `weights` starts at this row."""
+    chosen, left = q.first[state], stream.uniform() * weighted_sums(q, state, weights)[0]
+    for pair in q.row(state):
+        weight = weights[pair - q.first[state]]
+        if q.legal[pair] and weight > 0 and left >= 0:
+            chosen, left = Index(pair), left - weight
+    return chosen
+
+
+@inlined
+def weighted_sums(q: Table, state: Index, weights: Floats) -> tuple[float, float]:
+    """Over legal pairs, the sum of the weights and the weighted mean of the Q values."""
+    total = value = 0.0
+    for pair in q.row(state):
+        if q.legal[pair]:
+            total += weights[pair - q.first[state]]
+            value += weights[pair - q.first[state]] * q.values[pair]
+    return total, value / total
+
+
+@record
+class _EpsilonGreedy(NamedTuple):
+    rate: Any
+
+    def choose(self, q: Table, state: Index, clock: Clock, stream: Stream) -> Index:
+        if stream.uniform() < self.rate.now(clock, q, state, 0):
+            return q.random(state, stream)
+        return q.greedy(state, stream)
+
+    def expected_value(self, q: Table, state: Index, clock: Clock) -> float:
+        total, count = 0.0, 0
+        for pair in q.row(state):
+            if q.legal[pair]:
+                total, count = total + q.values[pair], count + 1
+        rate = min(self.rate.now(clock, q, state, 0), 1.0)
+        return rate * (total / count) + (1 - rate) * q.best_value(state)
+
+
+@record
+class _GuidedEpsilonGreedy(NamedTuple):
+    rate: Any
+    weights: Floats
+    explore_unknown: bool
+    initial: Floats
+
+    def choose(self, q: Table, state: Index, clock: Clock, stream: Stream) -> Index:
+        if stream.uniform() < self.chance(q, state, clock):
+            return draw_weighted(q, state, self.weights[q.first[state] :], stream)
+        return q.greedy(state, stream)
+
+    def expected_value(self, q: Table, state: Index, clock: Clock) -> float:
+        exploring = weighted_sums(q, state, self.weights[q.first[state] :])[1]
+        rate = min(self.chance(q, state, clock), 1.0)
+        return rate * exploring + (1 - rate) * q.best_value(state)
+
+    def chance(self, q: Table, state: Index, clock: Clock) -> float:
+        is_unknown = self.explore_unknown
+        for pair in q.row(state):
+            is_unknown &= q.values[pair] == self.initial[pair]
+        return 1.0 if is_unknown else self.rate.now(clock, q, state, 0)
+
+
+@record
+class _Softmax(NamedTuple):
+    temperature: Any
+    weights: Floats  # Of the row last weighed.
+
+    def choose(self, q: Table, state: Index, clock: Clock, stream: Stream) -> Index:
+        self.weigh(q, state, clock)
+        return draw_weighted(q, state, self.weights, stream)
+
+    def expected_value(self, q: Table, state: Index, clock: Clock) -> float:
+        self.weigh(q, state, clock)
+        return weighted_sums(q, state, self.weights)[1]
+
+    def weigh(self, q: Table, state: Index, clock: Clock) -> None:
+        temperature, best = self.temperature.now(clock, q, state, 0), q.best_value(state)
+        for pair in q.row(state):
+            shortfall = best - q.values[pair]
+            is_best = not shortfall > 0  # Spelled out so that a temperature of 0 is greedy.
+            self.weights[pair - q.first[state]] = (
+                1.0 if is_best else math.exp(-shortfall / temperature)
+            )
+
+
+@record
+class _UpperConfidence(NamedTuple):
+    strength: Any
+
+    def choose(self, q: Table, state: Index, clock: Clock, stream: Stream) -> Index:
+        strength = self.strength.now(clock, q, state, 0)
+        spread = strength * math.sqrt(math.log(max(q.state_visits(state), 1)))
+        chosen, best, ties = q.first[state], -np.inf, 0
+        for pair in q.row(state):
+            visits = q.visits[pair]
+            bound = q.values[pair] + spread / math.sqrt(visits) if visits else np.inf
+            if q.legal[pair] and bound >= best:
+                best, ties = bound, ties + 1 if bound == best else 1
+                if ties == 1 or (q.random_ties and stream.below(ties) == 0):
+                    chosen = Index(pair)
+        return chosen

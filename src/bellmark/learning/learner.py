@@ -1,0 +1,155 @@
+"""What all learners share. A learner is a record of settings that builds its compiled parts."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from bellmark.base import settings
+from bellmark.base.arrays import Floats
+from bellmark.base.errors import SettingError
+from bellmark.base.streams import Stream
+from bellmark.learning.agent import Agent
+from bellmark.learning.clock import new_clock
+from bellmark.learning.exploration import EpsilonGreedy, Exploration
+from bellmark.learning.schedules import Rate, check_rate, compile_rate, counts_visits
+from bellmark.learning.table import new_table
+from bellmark.learning.task import Task
+from bellmark.models.labels import Label
+from bellmark.models.pairs import Pairs
+from bellmark.models.values import ActionValues
+
+NEVER = 2**62
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Learner(settings.Settings):
+    """The base of every learner.
+
+    Args:
+        discount: Learn with this discount and not the problem's, by which it is still graded.
+    """
+
+    discount: float | None = None
+
+    criterion: ClassVar[str] = "total"
+    needs_table: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        if self.discount is not None:
+            settings.number("discount", self.discount, 0, 1)
+
+    def agent(self, task: Task, pairs: Pairs, stream: Stream) -> Agent:
+        raise NotImplementedError
+
+    def rule(self, task: Task, agent: Agent) -> Any:
+        """A record with the methods ``update(agent, step)`` and ``looks_ahead()``."""
+        raise NotImplementedError
+
+    def check(self, task: Task) -> None:
+        """Refuse a task that makes no sense with these settings."""
+        if self.needs_table and not task.representation.is_table:
+            name = type(self).__name__
+            raise SettingError(f"{name} needs a table or a Grid, not {task.representation!r}")
+
+    def reach(self, task: Task) -> int:
+        """How many steps back an update can go."""
+        return 1
+
+    def next_pause(self, agent: Agent, rule: Any) -> int:
+        """The step at which the loop should stop for `pause`."""
+        return NEVER
+
+    def pause(self, task: Task, agent: Agent, rule: Any) -> None:
+        """Do work that is no part of the compiled loop."""
+
+    def settle(self, task: Task, agent: Agent, rule: Any) -> None:
+        """Bring the Q values up to date for a look at them, without changing what comes next."""
+
+    @property
+    def starts_informed(self) -> bool:
+        """Whether the Q values of untried actions mean something."""
+        return False
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ValueLearner(Learner):
+    """A learner that moves Q values towards targets.
+
+    Args:
+        step_size: A number or a schedule; above 1 is legal. By default, what suits the
+            representation: ``Power(0.6)`` for a table.
+        exploration: How actions are picked while learning.
+        initial_value: Where Q starts: a number, ``function(state, action)``, or the `q` of a
+            solution or another run.
+        ties: Which of several greedy actions to take: "random" or "first".
+    """
+
+    step_size: Rate | None = None
+    exploration: Exploration = EpsilonGreedy(0.1)
+    initial_value: float | Callable[[Label, Label], float] | Mapping[Label, Any] = 0.0
+    ties: str = "random"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.step_size is not None:
+            check_rate("step_size", self.step_size)
+        if not isinstance(self.exploration, Exploration):
+            example = "such as EpsilonGreedy(0.1)"
+            raise SettingError(f"exploration must be a rule {example}, not {self.exploration!r}")
+        if not self.starts_informed:
+            settings.number("initial_value", self.initial_value)
+        settings.one_of("ties", self.ties, ("random", "first"))
+
+    def check(self, task: Task) -> None:
+        super().check(task)
+        needs = {
+            "a step_size that counts visits": counts_visits(self.step_size),
+            f"exploration={self.exploration!r}": self.exploration.counts_visits(),
+            "an initial_value by state": self.starts_informed,
+        }
+        for setting, is_used in needs.items():
+            if is_used and not task.representation.is_table:
+                raise SettingError(
+                    f"{setting} needs a table or a Grid, not {task.representation!r}"
+                )
+
+    def agent(self, task: Task, pairs: Pairs, stream: Stream) -> Agent:
+        q = new_table(pairs, self._initial_values(pairs), random_ties=self.ties == "random")
+        return Agent(
+            q,
+            task.representation.compile(task.observations, q, stream),
+            self.exploration.compile(pairs, q.values),
+            compile_rate(self.step_size_for(task)),
+            task.discount,
+            new_clock(),
+            stream,
+        )
+
+    def step_size_for(self, task: Task) -> Rate:
+        return task.representation.step_size if self.step_size is None else self.step_size
+
+    @property
+    def starts_informed(self) -> bool:
+        return callable(self.initial_value) or isinstance(self.initial_value, Mapping)
+
+    def _initial_values(self, pairs: Pairs) -> Floats | float:
+        given = self.initial_value
+        if isinstance(given, ActionValues) and given.pairs is pairs:
+            values = given.array
+        elif isinstance(given, Mapping) or callable(given):
+            look_up = given if callable(given) else lambda state, action: given[state][action]
+            labelled = zip(pairs.state.tolist(), pairs.action.tolist(), strict=True)
+            try:
+                values = np.array(
+                    [look_up(pairs.states[s], pairs.actions[a]) for s, a in labelled], float
+                )
+            except KeyError as missing:
+                raise SettingError(f"initial_value lacks an entry: {missing}") from None
+        else:
+            return given
+        if not (finite := np.isfinite(values)).all():
+            pair = int(np.argmin(finite))
+            raise SettingError(f"initial_value is {values[pair]} for {pairs.describe(pair)}")
+        return values

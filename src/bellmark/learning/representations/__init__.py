@@ -1,0 +1,1 @@
+"""How observations become rows of Q values."""

@@ -1,0 +1,171 @@
+"""A grid of cells over the features, each cell a state of the table."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bellmark.base import settings
+from bellmark.base.arrays import Counts, Floats
+from bellmark.base.errors import SettingError
+from bellmark.base.jit import inlined, record
+from bellmark.base.streams import Stream
+from bellmark.learning.representations.representation import (
+    Observations,
+    PerFeature,
+    Representation,
+    check_size,
+    full_rows,
+    per_feature,
+)
+from bellmark.learning.table import Index, Table
+from bellmark.models.labels import Label, Labels
+from bellmark.models.pairs import Pairs
+
+
+@dataclass(frozen=True, repr=False)
+class Grid(Representation):
+    """Cut each feature into bins. A state is a tuple of bin numbers, counted from 0.
+
+    Give one of the three arguments below. A value out of bounds falls in the outermost bin.
+
+    Args:
+        counts: How many equal bins lie between `low` and `high`.
+        widths: How wide the bins are, from `low` until they reach `high`.
+        edges: For each feature, the rising values at which a new bin begins.
+    """
+
+    counts: PerFeature | None = None
+    widths: PerFeature | None = None
+    edges: Sequence[Sequence[float]] | None = None
+
+    def __post_init__(self) -> None:
+        if sum(given is not None for given in (self.counts, self.widths, self.edges)) != 1:
+            raise SettingError("a Grid takes one of counts=, widths= and edges=")
+
+    def cells(self, observations: Observations) -> "EvenCells | EdgedCells":
+        """A record whose ``cell(features)`` numbers the cells of its `shape` in C order."""
+        size = len(observations.low)
+        if self.edges is not None:
+            return _edged_cells(self.edges, size)
+        low, high = self.bounds(observations)
+        if self.counts is None:
+            widths = [
+                settings.positive("a width", w)
+                for w in per_feature("widths", self.widths, size).tolist()
+            ]
+            counts = np.ceil((high - low) / widths * (1 - 1e-12))
+            scale = 1 / np.array(widths)
+        else:
+            counts = np.array(
+                [
+                    float(settings.whole("a count", n, 1))
+                    for n in per_feature("counts", self.counts, size).tolist()
+                ]
+            )
+            scale = counts / (high - low)
+        check_size(self, math.prod(counts.tolist()))
+        # Rounded up, so that a value on an edge lands in the bin above it, as with division.
+        return EvenCells(counts.astype(np.int64), low, np.nextafter(scale, np.inf), counts - 1)
+
+    def rows(self, observations: Observations, actions: Labels, reach: int) -> Pairs:
+        shape = tuple(self.cells(observations).shape.tolist())
+        check_size(self, math.prod(shape) * len(actions))
+        return full_rows(CellLabels(shape), actions)
+
+    def compile(self, observations: Observations, q: Table, stream: Stream) -> Any:
+        return Gridded(self.cells(observations))
+
+
+def _edged_cells(edges: Sequence[Sequence[float]], size: int) -> "EdgedCells":
+    if len(edges) != size or not all(np.ndim(cuts) == 1 for cuts in edges):
+        raise SettingError(f"edges needs a list of numbers for each of the {size} features")
+    table = np.full((size, max(map(len, edges))), np.nan)
+    for feature, cuts in enumerate(edges):
+        table[feature, : len(cuts)] = [settings.number("an edge", cut) for cut in cuts]
+        if np.any(np.diff(cuts) <= 0):
+            raise SettingError(f"the edges of feature {feature} must rise, but are {cuts}")
+    return EdgedCells(np.array([len(cuts) + 1 for cuts in edges]), table)
+
+
+@record
+class EvenCells(NamedTuple):
+    shape: Counts
+    low: Floats
+    scale: Floats
+    last: Floats
+
+    def cell(self, features: Any) -> Index:
+        cell = 0
+        for i in range(len(features)):
+            place = clipped((features[i] - self.low[i]) * self.scale[i], self.last[i])
+            cell = cell * self.shape[i] + int(place)
+        return Index(cell)
+
+
+@record
+class EdgedCells(NamedTuple):
+    shape: Counts
+    edges: Floats  # A row for each feature, padded with NaN.
+
+    def cell(self, features: Any) -> Index:
+        cell = 0
+        for i in range(len(features)):
+            cell *= self.shape[i]
+            for edge in range(self.shape[i] - 1):
+                cell += features[i] >= self.edges[i, edge]
+        return Index(cell)
+
+
+@inlined
+def clipped(value: float, high: float) -> float:
+    """The nearest number from 0 to `high`. Even NaN gives one, so that no index can stray."""
+    value = value if value > 0.0 else 0.0
+    return value if value < high else high
+
+
+@record
+class Gridded(NamedTuple):
+    cells: Any
+
+    def locate(self, q: Table, observation: Any) -> Index:
+        return self.cells.cell(observation)
+
+    def refresh(self, q: Table, state: Index) -> None:
+        pass
+
+    def adjust(self, q: Table, state: Index, pair: Index, step_size: float, error: float) -> None:
+        q.write(state, pair, q.values[pair] + step_size * error)
+
+
+class CellLabels(Labels):
+    """Every tuple of bin numbers, without storing any."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        super().__init__(_Tuples(shape))
+        self.shape = shape
+
+    def find(self, label: Label) -> int | None:
+        fits = isinstance(label, tuple) and len(label) == len(self.shape)
+        if not (fits and all(i in range(n) for i, n in zip(label, self.shape, strict=True))):
+            return None
+        return int(np.ravel_multi_index(tuple(map(int, label)), self.shape))
+
+
+@dataclass(frozen=True)
+class _Tuples(Sequence[Label]):
+    shape: tuple[int, ...]
+
+    def __len__(self) -> int:
+        return math.prod(self.shape)
+
+    def __iter__(self) -> Any:
+        return np.ndindex(self.shape)
+
+    def __getitem__(self, position: Any) -> Any:
+        picked = range(len(self))[position]
+        if isinstance(picked, range):
+            return [self[at] for at in picked]
+        return tuple(map(int, np.unravel_index(picked, self.shape)))

@@ -1,0 +1,1 @@
+"""Learners, one to a file: each is its settings and a small update rule."""

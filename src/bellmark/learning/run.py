@@ -1,0 +1,180 @@
+"""The result of learning."""
+
+import functools
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from bellmark.base import settings
+from bellmark.base.errors import SettingError
+from bellmark.learning import checkpoints as checkpoint_tables
+from bellmark.learning.episodes import episode_table
+from bellmark.learning.learner import NEVER, Learner
+from bellmark.learning.training import Training
+from bellmark.models.labels import Label
+from bellmark.models.pairs import Pairs
+from bellmark.models.values import ActionValues
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run:
+    """What a learner has learned, and how it got there. It never changes; see `resume`."""
+
+    training: Training
+
+    @property
+    def problem(self) -> Any:
+        return self.training.task.problem
+
+    @property
+    def learner(self) -> Learner:
+        return self.training.learner
+
+    @property
+    def seed(self) -> int:
+        """The seed that repeats this run, also if none was given."""
+        return self.training.seed
+
+    @property
+    def steps(self) -> int:
+        return int(self.training.agent.clock.steps)
+
+    @property
+    def episodes(self) -> int:
+        """How many episodes have ended or been cut off."""
+        return int(self.training.agent.clock.episodes)
+
+    @property
+    def saw_reward(self) -> bool:
+        return bool(self.training.agent.clock.saw_reward)
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether Ctrl-C stopped the run early."""
+        return self.training.interrupted
+
+    @functools.cached_property
+    def policy(self) -> Any:
+        """The best action in each state, among those that the learner has tried there."""
+        return self.training.policy()
+
+    @functools.cached_property
+    def q(self) -> ActionValues:
+        return ActionValues(self._pairs, self.training.agent.q.values[: len(self._pairs)])
+
+    @functools.cached_property
+    def visits(self) -> ActionValues:
+        """How often each action was taken in each state."""
+        return ActionValues(self._pairs, self.training.agent.q.visits[: len(self._pairs)])
+
+    @functools.cached_property
+    def history(self) -> "pl.DataFrame":
+        """A row for each checkpoint, graded when first read.
+
+        `mean_return` (of an episode, undiscounted) and `mean_reward` (of a step) cover the stretch
+        since the row before. `value` and `gap` are exact, and null if the problem has no table.
+        """
+        training = self.training
+        return checkpoint_tables.history_table(
+            training.checkpoints, training.rows, training.task.model(), self.learner.criterion
+        )
+
+    @functools.cached_property
+    def returns(self) -> "pl.DataFrame":
+        """Each episode's undiscounted `return`, `length`, `score` and whether it was `cut_off`.
+
+        Past 8,192 episodes, a row gives the means of `count` episodes that end with `episode`.
+        """
+        return episode_table(self.training.log, self.episodes, self.training.task.has_score)
+
+    @functools.cached_property
+    def watched(self) -> "pl.DataFrame":
+        """The watched state over time: each action's `q`, and whether it was the `greedy` one."""
+        if (state := self.training.watched) is None:
+            raise SettingError("no state was watched; pass watch= to learn or resume")
+        actions = [self._pairs.action_of(pair) for pair in self._pairs.of(state)]
+        return checkpoint_tables.watch_table(self.training.glances, actions)
+
+    def resume(
+        self,
+        *,
+        steps: int | None = None,
+        episodes: int | None = None,
+        start: Any = None,
+        watch: Label = None,
+        checkpoints: int | Iterable[int] | None = None,
+        progress: bool = True,
+    ) -> "Run":
+        """Learn on, and return the longer run. The keywords are `learn`'s.
+
+        On a table or a compiled simulator, the result is that of one long run, bit for bit.
+        With `start`, episodes begin there for this stretch only, and a single start is watched.
+        """
+        training = self.training.copy()
+        task = training.task
+        if start is not None:
+            training.task = task.starting_at(start)
+            watch = start if watch is None and start in training.rows.states else watch
+        if start is not None or not task.continues_episodes:
+            training.cut_episode()
+        run = train(training, steps, episodes, watch, checkpoints, progress)
+        training.task = task
+        return run
+
+    @functools.cached_property
+    def _pairs(self) -> Pairs:
+        return _states(self.training)
+
+    def __repr__(self) -> str:
+        remarks = [
+            f"{self.steps:,} steps, {self.episodes:,} episodes, seed {self.seed}",
+            *["interrupted"] * self.interrupted,
+            *["never saw a reward"] * (not self.saw_reward),
+        ]
+        return f"Run({self.learner!r}: {', '.join(remarks)})"
+
+
+def train(
+    training: Training,
+    steps: int | None,
+    episodes: int | None,
+    watch: Label,
+    checkpoints: int | Iterable[int] | None,
+    progress: bool,
+) -> Run:
+    """Check what the user asked for, do it, and tell them what they need to know."""
+    if steps is None and episodes is None:
+        raise SettingError("say how long to learn, with steps= or episodes=")
+    steps = None if steps is None else settings.whole("steps", steps, 1, NEVER // 4)
+    episodes = None if episodes is None else settings.whole("episodes", episodes, 1, NEVER // 4)
+    if watch is not None:
+        pairs = _states(training)
+        training.watched = pairs.states.find(watch)
+        if training.watched is None or pairs.terminal[training.watched]:
+            raise SettingError(
+                f"watch={watch!r} is not a state with actions; states look like {pairs.states!r}"
+            )
+
+    training.train(steps, episodes, checkpoints, progress)
+    run = Run(training)
+    if run.interrupted:
+        warnings.warn(f"interrupted; keeping the run's first {run.steps:,} steps", stacklevel=3)
+    elif not run.saw_reward:
+        warnings.warn(
+            f"the run never saw a reward in {run.steps:,} steps, so its policy is arbitrary; "
+            "learn for longer or explore more",
+            stacklevel=3,
+        )
+    return run
+
+
+def _states(training: Training) -> Pairs:
+    if not (representation := training.task.representation).is_table:
+        raise SettingError(
+            f"{type(representation).__name__} has no table of states; use run.policy.q(observation)"
+        )
+    return training.task.labelled(training.rows)

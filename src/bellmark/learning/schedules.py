@@ -1,0 +1,220 @@
+"""Rates that change as a run goes on. Wherever a schedule fits, so does a plain number."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from bellmark.base import settings
+from bellmark.base.errors import SettingError
+from bellmark.base.jit import record
+from bellmark.learning.clock import Clock
+from bellmark.learning.table import Index, Table
+
+COUNTS = ("steps", "episodes", "visits", "state_visits", "best_score")
+STEPS, EPISODES, VISITS, STATE_VISITS, BEST_SCORE = range(len(COUNTS))
+
+
+@dataclass(frozen=True, repr=False)
+class Schedule(settings.Settings):
+    """A rate as a function of a count n, which starts at 0. Call it to see its values.
+
+    Args:
+        over: What n counts: "steps", "episodes", the earlier "visits" of the state-action pair,
+            the earlier "state_visits", or the "best_score" of any episode so far.
+    """
+
+    over: str = field(default="steps", kw_only=True)
+
+    def __post_init__(self) -> None:
+        settings.one_of("over", self.over, COUNTS)
+        self.curve()
+
+    def __call__(self, n: float) -> float:
+        return self.curve().at(n)
+
+    def curve(self) -> Any:
+        """The formula, as a record with the method ``at(n)``."""
+        raise NotImplementedError
+
+
+Rate = float | Schedule
+
+
+@dataclass(frozen=True, repr=False)
+class Constant(Schedule):
+    """``value``, always."""
+
+    value: float
+
+    def curve(self) -> Any:
+        return _Ramp(settings.number("value", self.value, 0), float(self.value), 1.0)
+
+
+@dataclass(frozen=True, repr=False)
+class Geometric(Schedule):
+    """``start * ratio**n``, down to `floor`."""
+
+    start: float
+    ratio: float
+    floor: float = 0.0
+
+    def curve(self) -> Any:
+        speed = -math.log(settings.number("ratio", self.ratio, 1e-300, 1))
+        return _Decay(*_limits(self.start, self.floor), speed)
+
+
+@dataclass(frozen=True, repr=False)
+class Exponential(Schedule):
+    """``start * exp(-n / scale)``, down to `floor`."""
+
+    start: float
+    scale: float
+    floor: float = 0.0
+
+    def curve(self) -> Any:
+        return _Decay(*_limits(self.start, self.floor), 1 / settings.positive("scale", self.scale))
+
+
+@dataclass(frozen=True, repr=False)
+class Linear(Schedule):
+    """From `start` to `end` as n goes from 0 to `duration`, and `end` from then on."""
+
+    start: float
+    end: float
+    duration: float
+
+    def curve(self) -> Any:
+        ends = settings.number("start", self.start, 0), settings.number("end", self.end, 0)
+        return _Ramp(*ends, settings.positive("duration", self.duration))
+
+
+@dataclass(frozen=True, repr=False)
+class Power(Schedule):
+    """``start / (1 + n / scale)**power``, down to `floor`.
+
+    It counts "visits" unless told otherwise, so ``Power(1)`` takes a plain average.
+    """
+
+    power: float
+    start: float = 1.0
+    scale: float = 1.0
+    floor: float = 0.0
+    over: str = field(default="visits", kw_only=True)
+
+    def curve(self) -> Any:
+        power, scale = (
+            settings.number("power", self.power, 0),
+            settings.positive("scale", self.scale),
+        )
+        return _PowerLaw(*_limits(self.start, self.floor), power, 1 / scale)
+
+
+@dataclass(frozen=True, repr=False)
+class Formula(Schedule):
+    """Your own ``function(n)``, which is compiled."""
+
+    function: Callable[[float], float]
+
+    def curve(self) -> Any:
+        from bellmark.base.user_code import compile_function
+
+        return _Formula(compile_function(self.function, 0.0, role="schedule"))
+
+
+def _limits(start: float, floor: float) -> tuple[float, float]:
+    return settings.number("start", start, 0), settings.number("floor", floor, 0, start)
+
+
+@record
+class _Decay(NamedTuple):
+    start: float
+    floor: float
+    speed: float
+
+    def at(self, n: float) -> float:
+        # Short of underflow, which is slow.
+        return max(self.start * math.exp(max(-self.speed * n, -500.0)), self.floor)
+
+
+@record
+class _Ramp(NamedTuple):
+    start: float
+    end: float
+    duration: float
+
+    def at(self, n: float) -> float:
+        return (
+            self.start + (self.end - self.start) * (n / self.duration)
+            if n < self.duration
+            else self.end
+        )
+
+
+@record
+class _PowerLaw(NamedTuple):
+    start: float
+    floor: float
+    power: float
+    speed: float
+
+    def at(self, n: float) -> float:
+        return max(self.start * (1 + self.speed * n) ** -self.power, self.floor)
+
+
+@record
+class _Formula(NamedTuple):
+    function: Callable[[float], float]
+
+    def at(self, n: float) -> float:
+        rate = self.function(n)
+        if not rate >= 0:
+            raise SettingError("a Formula schedule gave a rate that is negative or NaN")
+        return rate
+
+
+@record
+class FixedRate(NamedTuple):
+    value: float
+
+    def now(self, clock: Clock, q: Table, state: Index, visits: int) -> float:
+        return self.value
+
+
+@record
+class ScheduledRate(NamedTuple):
+    curve: Any
+    over: int
+
+    def now(self, clock: Clock, q: Table, state: Index, visits: int) -> float:
+        """The rate in a state, for a pair with this many earlier visits."""
+        if self.over == VISITS:
+            n = float(visits)
+        elif self.over == STATE_VISITS:
+            n = float(q.state_visits(state))
+        elif self.over == BEST_SCORE:
+            n = clock.best_score
+        else:
+            n = float(clock.steps if self.over == STEPS else clock.episodes)
+        return self.curve.at(n)
+
+
+def check_rate(name: str, rate: Rate, high: float = math.inf) -> None:
+    if not isinstance(rate, Schedule):
+        settings.number(name, rate, 0, high)
+    elif not isinstance(rate, Formula):  # The others are monotone, so their ends bound them.
+        settings.number(f"the largest {name}", max(rate(0), rate(1e300)), 0, high)
+
+
+def compile_rate(rate: Rate, *, by_state: bool = False) -> FixedRate | ScheduledRate:
+    """A rate for kernels. One that belongs to a state has no pair, so counts the state's visits."""
+    if not isinstance(rate, Schedule):
+        return FixedRate(float(rate))
+    if isinstance(rate, Constant):
+        return FixedRate(float(rate.value))
+    over = COUNTS.index(rate.over)
+    return ScheduledRate(rate.curve(), STATE_VISITS if by_state and over == VISITS else over)
+
+
+def counts_visits(rate: object) -> bool:
+    return isinstance(rate, Schedule) and rate.over in ("visits", "state_visits")

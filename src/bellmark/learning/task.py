@@ -1,0 +1,70 @@
+"""A problem, made ready for learning."""
+
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+
+from bellmark.base.errors import SettingError
+from bellmark.base.streams import new_stream
+from bellmark.learning.policies import Judge
+from bellmark.learning.representations.representation import Observations, Representation
+from bellmark.models.mdp import MDP
+from bellmark.models.pairs import Pairs
+
+STEP_LIMIT = 10_000  # For a problem with none of its own, so that every episode ends.
+
+
+class Task:
+    """What a run needs of a table, a simulator or an environment. See ``worlds/`` for each.
+
+    A world is a record with a `step_limit` and these methods, where `luck` is its random source:
+    ``reset(luck) -> position``, ``step(position, pair, action, luck) -> (position, reward,
+    terminated, truncated)``, ``show(position, agent) -> state`` to find the agent's row for what
+    it can see, and ``score(position, episode_return)``.
+    """
+
+    problem: Any
+    world: Any
+    representation: Representation
+    observations: Observations
+    discount: float  # The one to learn with.
+    step_limit: int
+    may_have_model = False
+    continues_episodes = True  # Whether the world is still as a run left it when it resumes.
+
+    @property
+    def has_score(self) -> bool:
+        return False
+
+    def rows(self, reach: int) -> Pairs:
+        """The table's layout, for a learner whose updates reach this many steps back."""
+        raise NotImplementedError
+
+    def labelled(self, rows: Pairs) -> Pairs:
+        """The leading rows that stand for the problem's states, under their labels."""
+        return rows
+
+    def policy(self, rows: Pairs, judge: Judge) -> Any:
+        raise NotImplementedError
+
+    def model(self) -> MDP | None:
+        """The exact model to grade checkpoints by, if there is one. Learners never see it."""
+        return None
+
+    def starting_at(self, start: Any) -> "Task":
+        raise SettingError("start= needs an MDP: other problems choose their own first state")
+
+    def new_luck(self, seed: np.random.SeedSequence) -> Any:
+        return new_stream(seed)
+
+    def any_position(self) -> Any:
+        """A position of the type that the world's have."""
+        return 0
+
+    def begin(self, luck: Any) -> None:
+        """Get ready for a stretch of learning."""
+
+    def running(self) -> AbstractContextManager[Any]:
+        """The context to run the loop in."""
+        return nullcontext()

@@ -1,0 +1,167 @@
+"""The state of a run, and the Python around the loop: chunks, checkpoints and Ctrl-C."""
+
+import copy
+import time
+from collections.abc import Iterable, Iterator
+from threading import Event
+from typing import Any, Self
+
+import numpy as np
+
+from bellmark.base import jit
+from bellmark.base.arrays import Counts
+from bellmark.base.errors import SettingError
+from bellmark.base.interrupts import deferred_interrupt
+from bellmark.base.progress import Progress
+from bellmark.base.streams import new_stream
+from bellmark.learning import checkpoints, loop
+from bellmark.learning.checkpoints import Checkpoint, Glance
+from bellmark.learning.episodes import new_log
+from bellmark.learning.learner import NEVER, Learner
+from bellmark.learning.policies import Judge
+from bellmark.learning.table import Index, best_pairs
+from bellmark.learning.task import Task
+
+CHUNK_SECONDS = 0.05  # The loop cannot hear Ctrl-C, so it returns about this often.
+FIRST_CHUNK = 16  # steps
+GLANCES = 1000
+
+
+class Training:
+    """All that a run changes. Checkpoints and chunks only look at it, so they alter no result."""
+
+    def __init__(self, task: Task, learner: Learner, seed: int) -> None:
+        learner.check(task)
+        self.task, self.learner, self.seed = task, learner, seed
+        world_seed, agent_seed = np.random.SeedSequence(seed).spawn(2)
+        self.luck = task.new_luck(world_seed)
+        self.rows = task.rows(learner.reach(task))
+        self.agent = learner.agent(task, self.rows, new_stream(agent_seed))
+        self.rule = task.representation.around(learner.rule(task, self.agent), self.agent)
+        self.log = new_log()
+        self.cursor = loop.Cursor(task.any_position(), loop.NO_EPISODE, Index(0))
+        self.checkpoints: list[Checkpoint] = []
+        self.watched: int | None = None
+        self.glances: list[Glance] = []
+        self.interrupted = False
+
+    def copy(self) -> Self:
+        twin = copy.copy(self)
+        changing = self.luck, self.agent, self.rule, self.log
+        twin.luck, twin.agent, twin.rule, twin.log = copy.deepcopy(changing)
+        twin.checkpoints, twin.watched, twin.glances = list(self.checkpoints), None, []
+        return twin
+
+    def best_pairs(self) -> Counts:
+        self.learner.settle(self.task, self.agent, self.rule)
+        return best_pairs(self.agent.q, self.learner.starts_informed)
+
+    def policy(self) -> Any:
+        trust_untried = self.learner.starts_informed or not self.task.representation.is_table
+        return self.task.policy(
+            self.rows, Judge(self.agent.representation, self.agent.q, trust_untried)
+        )
+
+    def cut_episode(self) -> None:
+        """End the episode under way, if one is, so that the next step begins a new one."""
+        if self.cursor.state == loop.NO_EPISODE:
+            return
+        score = self.task.world.score(self.cursor.position, self.agent.clock.episode_return)
+        loop.end_episode(self.agent, self.log, score, cut_off=True)
+        for part in _records(self.rule):
+            if hasattr(part, "forget"):
+                part.forget()
+        self.cursor = self.cursor._replace(state=loop.NO_EPISODE)
+
+    def train(
+        self,
+        steps: int | None,
+        episodes: int | None,
+        marks: int | Iterable[int] | None,
+        progress: bool,
+    ) -> None:
+        """Go on for this many more steps or episodes, whichever run out first."""
+        clock = self.agent.clock
+        begun = {"steps": int(clock["steps"]), "episodes": int(clock["episodes"])}
+        wanted = {unit: n for unit, n in (("steps", steps), ("episodes", episodes)) if n}
+        ends = {unit: begun[unit] + wanted.get(unit, NEVER) for unit in begun}
+        unit = "episodes" if episodes else "steps"
+        noted = set(checkpoints.plan(marks, begun[unit], ends[unit]))
+        glanced = [] if self.watched is None else checkpoints.plan(GLANCES, begun[unit], ends[unit])
+        # By default, skip checkpoints that come too early in a large problem to show anything.
+        earliest = len(self.rows) // 100 if marks is None else 0
+
+        self.task.begin(self.luck)
+        self._advance(0, 0)  # Compile now, while Ctrl-C can still break in.
+        self._glance()
+        self._chunk = FIRST_CHUNK
+        with deferred_interrupt() as pressed, Progress("Learning", enabled=progress) as bar:
+            for mark in sorted(noted.union(glanced)):
+                for _ in self._chunks(**{**ends, unit: mark}, pressed=pressed):
+                    bar.update(max((clock[u] - begun[u]) / n for u, n in wanted.items()))
+                self._glance()
+                is_over = pressed.is_set() or any(clock[u] >= ends[u] for u in wanted)
+                if is_over or (mark in noted and clock["steps"] >= earliest):
+                    self._take_checkpoint()
+                if is_over:
+                    break
+        self.interrupted = pressed.is_set()
+        self.learner.settle(self.task, self.agent, self.rule)
+        self._refuse_overflow()
+
+    def _chunks(self, steps: int, episodes: int, pressed: Event) -> Iterator[None]:
+        """Advance until the clock shows either count, yielding whenever some time has passed."""
+        clock = self.agent.clock
+        while (
+            (now := int(clock["steps"])) < steps
+            and clock["episodes"] < episodes
+            and not pressed.is_set()
+        ):
+            pause, began = self.learner.next_pause(self.agent, self.rule), time.perf_counter()
+            self._advance(min(steps, pause, now + self._chunk), episodes)
+            seconds, taken = time.perf_counter() - began, int(clock["steps"]) - now
+            # Grow by steps, as a learner may be slower later than it was at first.
+            self._chunk = max(
+                1, min(int(taken * CHUNK_SECONDS / seconds), max(8 * taken, self._chunk))
+            )
+            if seconds > CHUNK_SECONDS / 4:
+                self._refuse_overflow()
+            if now + taken == pause:
+                self.learner.pause(self.task, self.agent, self.rule)
+            yield
+
+    def _advance(self, last_step: int, last_episode: int) -> None:
+        parts = self.task.world, self.luck, self.agent, self.rule, self.log, self.cursor
+        with self.task.running(), jit.wrapping():
+            position, state, pair = loop.advance(*parts, last_step, last_episode)
+        self.cursor = loop.Cursor(position, Index(state), Index(pair))
+
+    def _refuse_overflow(self) -> None:
+        if not np.isfinite(self.agent.q.values).all():
+            raise SettingError(
+                f"Q values overflowed within {self.agent.clock.steps:,} steps of {self.learner!r}; "
+                "lower its step_size"
+            )
+
+    def _take_checkpoint(self) -> None:
+        steps, episodes, _, episode_return, earlier_returns, *_ = self.agent.clock.item()
+        choices = np.empty(0, np.uint8)
+        if self.task.may_have_model:
+            choices = checkpoints.choices(self.rows, self.best_pairs())
+        total = earlier_returns + episode_return
+        self.checkpoints.append(Checkpoint(steps, episodes, earlier_returns, total, choices))
+        self.checkpoints = checkpoints.thinned(self.checkpoints)
+
+    def _glance(self) -> None:
+        if self.watched is not None:
+            row, clock = self.rows.of(self.watched), self.agent.clock
+            greedy = int(self.best_pairs()[self.watched]) - row.start
+            values = self.agent.q.values[row.start : row.stop].copy()
+            self.glances.append(Glance(int(clock.steps), int(clock.episodes), values, greedy))
+
+
+def _records(part: Any) -> Iterator[Any]:
+    if isinstance(part, tuple):
+        yield part
+        for member in part:
+            yield from _records(member)

@@ -1,0 +1,123 @@
+"""A model as a world."""
+
+import copy
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from bellmark.base.arrays import Flags, Floats, Indices
+from bellmark.base.errors import ModelError
+from bellmark.base.jit import record
+from bellmark.base.streams import Stream
+from bellmark.learning.agent import Agent
+from bellmark.learning.policies import Judge
+from bellmark.learning.representations.representation import Discrete, Observations
+from bellmark.learning.table import Index, best_pairs
+from bellmark.learning.task import STEP_LIMIT, Task
+from bellmark.learning.worlds.alias import alias_slots, draw
+from bellmark.models.mdp import MDP
+from bellmark.models.pairs import Pairs
+from bellmark.models.policy import Policy
+from bellmark.models.start import start_distribution
+
+
+@record
+class TableWorld(NamedTuple):
+    slots: Any
+    first: Indices  # Pair p owns the slots first[p] to first[p + 1].
+    width: Index  # How many that is, if the same for all pairs, which saves a look-up; else 0.
+    starts: Any  # Slots too.
+    end: Index  # Stands for every terminal state.
+    step_limit: int
+
+    def reset(self, luck: Stream) -> Index:
+        return draw(self.starts, Index(0), Index(len(self.starts)), luck)[0]
+
+    def step(
+        self, state: Index, pair: Index, action: int, luck: Stream
+    ) -> tuple[Index, float, bool, bool]:
+        if self.width:
+            state, reward = draw(self.slots, Index(pair * self.width), self.width, luck)
+        else:
+            first, stop = self.first[pair], self.first[pair + 1]
+            state, reward = draw(self.slots, first, Index(stop - first), luck)
+        return state, reward, state == self.end, False
+
+    def show(self, state: Index, agent: Agent) -> Index:
+        return state
+
+    def score(self, state: Index, episode_return: float) -> float:
+        return episode_return
+
+
+class TableTask(Task):
+    problem: MDP
+    may_have_model = True
+    representation = Discrete()
+    observations = Observations.unbounded(1)
+
+    def __init__(self, mdp: MDP, step_limit: int | None) -> None:
+        self.problem, self.discount = mdp, mdp.discount
+        self.step_limit = step_limit or mdp.step_limit or max(STEP_LIMIT, 10 * len(mdp.states))
+        if mdp not in _worlds:
+            _worlds[mdp] = _new_world(mdp)
+        self.world = _worlds[mdp]._replace(step_limit=self.step_limit)
+
+    def rows(self, reach: int) -> Pairs:
+        return self.problem.pairs
+
+    def policy(self, rows: Pairs, judge: Judge) -> Policy:
+        return Policy(rows, best_pairs(judge.q, judge.trust_untried))
+
+    def model(self) -> MDP:
+        return self.problem
+
+    def starting_at(self, start: Any) -> Task:
+        task, pairs = copy.copy(self), self.problem.pairs
+        task.world = self.world._replace(
+            starts=_start_slots(pairs, start_distribution(pairs, start))
+        )
+        return task
+
+
+_worlds: WeakKeyDictionary[MDP, TableWorld] = WeakKeyDictionary()  # Many runs share one model.
+
+
+def _new_world(mdp: MDP) -> TableWorld:
+    first, next_state, probability, reward, outcome_reward = mdp.transitions
+    starts, end = _start_slots(mdp.pairs, mdp.start), Index(len(mdp.states))
+    sizes = np.diff(first)
+    reward = outcome_reward if len(outcome_reward) else np.repeat(reward, sizes)
+    next_state = np.where(_ends(mdp, reward)[next_state], end, next_state)
+    columns = probability, next_state, reward
+
+    width = int(sizes.max())
+    if len(sizes) * width > max(1.5 * len(probability), 2**14):
+        return TableWorld(alias_slots(first, *columns), first, Index(0), starts, end, 0)
+    filled = (np.arange(width) < sizes[:, None]).ravel()
+    first = np.arange(len(first), dtype=Index) * width
+    slots = alias_slots(first, *(_padded(column, filled) for column in columns))
+    return TableWorld(slots, first, Index(width), starts, end, 0)
+
+
+def _padded(column: Any, filled: Flags) -> Any:
+    padded = np.zeros(len(filled), column.dtype)
+    padded[filled] = column
+    return padded
+
+
+def _ends(mdp: MDP, reward: Floats) -> Flags:
+    """The terminal states, and those that mark an end by looping for ever with no reward."""
+    state = np.repeat(mdp.pairs.state, np.diff(mdp.transitions.first))
+    ends = np.ones(len(mdp.states), np.bool_)
+    ends[state[(mdp.transitions.next_state != state) | (reward != 0)]] = False
+    return ends
+
+
+def _start_slots(pairs: Pairs, start: Floats) -> Any:
+    states = np.flatnonzero((start > 0) & ~pairs.terminal).astype(Index)
+    if not len(states):
+        raise ModelError("every start state is terminal, so there is nothing to learn")
+    chances = start[states] / start[states].sum()
+    return alias_slots(np.array([0, len(states)], Index), chances, states, np.zeros(len(states)))
