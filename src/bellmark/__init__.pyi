@@ -28,3 +28,5 @@ from .learning.schedules import Power as Power
 from .models.mdp import MDP as MDP
 from .models.policy import Policy as Policy
 from .models.simulator import Simulator as Simulator
+from .models.terms import Terms as Terms
+from .models.terms import described as described

@@ -1,7 +1,7 @@
 """The finite Markov decision process."""
 
 import numbers
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from bellmark.models.builders import functions, steps
 from bellmark.models.labels import Label, Labels
 from bellmark.models.pairs import Pairs
 from bellmark.models.start import start_distribution
+from bellmark.models.terms import Terms
 from bellmark.models.transitions import RawTransitions, Transitions
 
 
@@ -24,6 +25,7 @@ class MDP:
     start: Floats  # Each state's chance of beginning an episode.
     discount: float
     step_limit: int | None = None  # Where learners' episodes are cut off. Solving ignores it.
+    terms: Terms = field(default_factory=Terms, kw_only=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "discount", _checked_discount(self.discount))

@@ -10,6 +10,7 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.base.errors import ModelError
 from bellmark.models.labels import Label, Labels
+from bellmark.models.terms import Terms
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +34,7 @@ class Simulator:
         recommended: Keywords that `learn` uses when given none: `learner` and `representation`.
         exact: What solves the problem and evaluates policies exactly, if anything can.
         name: What to call the problem in results.
+        terms: What to call its parts there.
         compiled: Pass False to run the functions as plain Python.
     """
 
@@ -49,6 +51,7 @@ class Simulator:
     recommended: dict[str, Any] = field(default_factory=dict)
     exact: Any = None
     name: str = "simulator"
+    terms: Terms = field(default_factory=Terms)
     compiled: bool = True
 
     def __post_init__(self) -> None:

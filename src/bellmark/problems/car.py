@@ -5,6 +5,7 @@ import math
 from numpy.random import Generator
 
 from bellmark.models.simulator import Simulator
+from bellmark.models.terms import described
 
 State = tuple[float, float]
 
@@ -12,6 +13,7 @@ LEFT_WALL, GOAL, RIGHT_WALL = -1.2, 0.5, 0.6
 FORCE, GRAVITY, MAX_SPEED = 0.001, 0.0025, 0.07
 
 
+@described(state=("position", "velocity"))
 def mountain_car(discount: float = 1.0, step_limit: int | None = 200) -> Simulator:
     """Rock a weak car out of a valley. Every step costs 1.
 

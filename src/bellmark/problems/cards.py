@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from bellmark.base import settings
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
+from bellmark.models.terms import described
 
 DECK = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}  # Drawn with replacement.
 STICK, HIT = 0, 1
@@ -14,6 +15,7 @@ NATURAL = 2  # In place of a usable ace's 1: 21 with the first two cards.
 OVER = "over"
 
 
+@described(state=("total", "dealer's card", "usable ace"), action="hit")
 def blackjack(natural: bool = False, sab: bool = True) -> MDP:
     """Stick (0) or hit (1) to beat the dealer without passing 21.
 

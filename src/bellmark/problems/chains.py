@@ -5,8 +5,10 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.models.builders.steps import Draw
 from bellmark.models.mdp import MDP
+from bellmark.models.terms import described
 
 
+@described(state="position")
 def river_swim(states: int = 6, discount: float = 0.99) -> MDP:
     """Swim against the current for a large reward, or drift to the bank for a small one.
 
@@ -30,6 +32,7 @@ def river_swim(states: int = 6, discount: float = 0.99) -> MDP:
     return MDP.from_function(swim, start=0, actions=["left", "right"], discount=discount)
 
 
+@described(state="age")
 def forest(
     states: int = 3,
     fire: float = 0.1,
@@ -62,6 +65,7 @@ def forest(
     return MDP.from_function(year, start=0, actions=["wait", "cut"], discount=discount)
 
 
+@described(state="capital", action="stake")
 def gambler(heads: float = 0.4, goal: int = 100) -> MDP:
     """Stake money on coin flips to reach a goal (+1) before going broke.
 
@@ -84,6 +88,7 @@ def gambler(heads: float = 0.4, goal: int = 100) -> MDP:
     return MDP.from_function(flip, start=start, actions=stakes, discount=1)
 
 
+@described(state="position")
 def random_walk(states: int = 5, left_reward: float = 0) -> MDP:
     """Wander left and right from the middle until falling off an end: a test of prediction.
 
@@ -107,6 +112,7 @@ def random_walk(states: int = 5, left_reward: float = 0) -> MDP:
     return MDP.from_step(walk, start=(states + 1) // 2, actions=actions, discount=1)
 
 
+@described()
 def maximisation_bias(gambles: int = 10, mean: float = -0.1) -> MDP:
     """Stop for 0, or go left to many noisy gambles that each lose a little on average.
 

@@ -7,6 +7,7 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.base.errors import SettingError
 from bellmark.models.mdp import MDP
+from bellmark.models.terms import described
 
 BOARD = (
     (7, 12, 1, 14),
@@ -16,6 +17,7 @@ BOARD = (
 )
 
 
+@described(state="total", action="aim")
 def lawn_darts(
     board: Sequence[Sequence[int]] = BOARD, target: int = 101, accuracy: float = 0.6
 ) -> MDP:

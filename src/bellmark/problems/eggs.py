@@ -1,14 +1,18 @@
 """The egg drop puzzle, in the form that Declan Oller studied."""
 
+from dataclasses import replace
+
 from bellmark.base import settings
 from bellmark.base.errors import SettingError
 from bellmark.models.builders.functions import MAX_TRANSITIONS
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
+from bellmark.models.terms import Terms, described
 
 SOLVED, FAILED = "solved", "failed"
 
 
+@described(action="floor", unit="drops", is_cost=True)
 def egg_drop(
     floors: int = 25,
     eggs: int = 2,
@@ -54,7 +58,9 @@ def egg_drop(
 
     heights = range(1 if random_start else floors, floors + 1)
     start = {situation(eggs, 1, height): 1 / len(heights) for height in heights}
-    return MDP.from_function(drop, start=start, actions=candidates, discount=1)
+    mdp = MDP.from_function(drop, start=start, actions=candidates, discount=1)
+    parts = ("eggs", "lowest", "highest") if absolute else ("eggs", "floors")
+    return replace(mdp, terms=Terms(state=parts))
 
 
 def _check_size(floors: int, eggs: int, random_start: bool, absolute: bool) -> None:

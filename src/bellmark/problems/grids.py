@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from bellmark.base import settings
 from bellmark.base.errors import SettingError
 from bellmark.models.mdp import MDP
+from bellmark.models.terms import described
 
 Cell = tuple[int, int]
 Outcomes = list[tuple[float, Cell, float]]
@@ -20,6 +21,7 @@ TWO_ROOMS = """
 """
 
 
+@described(state=("row", "column"), action="move")
 def gridworld(
     layout: str | Sequence[str] = TWO_ROOMS,
     slip: float = 0,
@@ -67,6 +69,7 @@ def gridworld(
     return MDP.from_function(walk, start=start, actions=actions, discount=discount)
 
 
+@described()
 def cliff_walk() -> MDP:
     """Walk along the edge of a cliff, where one wrong step costs 100.
 
@@ -80,6 +83,7 @@ def cliff_walk() -> MDP:
     """)
 
 
+@described()
 def dyna_maze(discount: float = 0.95) -> MDP:
     """Find the way through a small maze that pays nothing until the goal (+1).
 
@@ -96,6 +100,7 @@ def dyna_maze(discount: float = 0.95) -> MDP:
     return gridworld(layout, step_reward=0, rewards={"G": 1}, discount=discount)
 
 
+@described(state=("row", "column"), action="move", unit="steps", is_cost=True)
 def windy_gridworld() -> MDP:
     """Reach the goal in the fewest steps while a wind blows up the middle columns.
 
@@ -114,6 +119,7 @@ def windy_gridworld() -> MDP:
     return MDP.from_function(walk, start=(3, 0), actions=actions, discount=1)
 
 
+@described(state=("row", "column"), action="move")
 def jump_gridworld(discount: float = 0.9) -> MDP:
     """Roam a 5x5 grid where two cells pay to throw you down it, and the edge costs 1.
 

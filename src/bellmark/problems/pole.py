@@ -6,6 +6,7 @@ from numpy.random import Generator
 
 from bellmark.base.jit import inlined
 from bellmark.models.simulator import Simulator
+from bellmark.models.terms import described
 
 State = tuple[float, float, float, float]
 
@@ -14,6 +15,7 @@ POLE_MASS, TOTAL_MASS, HALF_LENGTH = 0.1, 1.1, 0.5
 MAX_POSITION, MAX_ANGLE = 2.4, math.radians(12)
 
 
+@described(state=("position", "velocity", "angle", "angular velocity"), action="push")
 def cart_pole(discount: float = 0.99, step_limit: int | None = 500) -> Simulator:
     """Push a cart left or right to keep a pole upright. Every step pays 1.
 

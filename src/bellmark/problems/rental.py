@@ -8,12 +8,14 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.base.arrays import Floats
 from bellmark.models.mdp import MDP
+from bellmark.models.terms import described
 
 Cars = tuple[int, int]
 
 REQUESTS, RETURNS = (3, 4), (3, 2)  # Poisson means at the two lots.
 
 
+@described(state=("cars at lot 1", "cars at lot 2"), action="cars moved")
 def car_rental(
     capacity: int = 20,
     largest_move: int = 5,

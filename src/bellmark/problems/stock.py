@@ -3,10 +3,12 @@
 from bellmark.base import settings
 from bellmark.models.builders.steps import Draw
 from bellmark.models.mdp import MDP
+from bellmark.models.terms import described
 
 State = tuple[int, int]
 
 
+@described(state=("stock", "on its way"), action="order", is_cost=True)
 def inventory(
     demand: float = 5,
     holding_cost: float = 1,

@@ -1,0 +1,55 @@
+"""The words in which a problem's results are shown. They change no result."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from bellmark.base.errors import SettingError
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Terms:
+    """What tables, plots and reports call the parts of a problem.
+
+    Args:
+        state: A state's name, or a name for each part of a tuple or an observation.
+        action: An action's name, such as "floor".
+        unit: What rewards count, such as "drops".
+        is_cost: Rewards are costs with a minus sign, so show values with the sign turned.
+        source: The call that builds the problem.
+    """
+
+    state: str | tuple[str, ...] = "state"
+    action: str = "action"
+    unit: str = ""
+    is_cost: bool = False
+    source: str = ""
+
+    def __post_init__(self) -> None:
+        parts = self.state if isinstance(self.state, tuple | list) else [self.state]
+        for word in *parts, self.action, self.unit, self.source:
+            if not isinstance(word, str):
+                raise SettingError(f"a problem's terms must be text, not {word!r}")
+        if isinstance(self.state, list):
+            object.__setattr__(self, "state", tuple(parts))
+
+
+def described(**terms: Any) -> Callable[[F], F]:
+    """Give these `Terms` to the problem that a function builds, with the call as their source."""
+
+    def decorate(build: F) -> F:
+        @functools.wraps(build)
+        def build_described(*args: Any, **keywords: Any) -> Any:
+            problem = build(*args, **keywords)
+            given = inspect.signature(build).bind(*args, **keywords).arguments
+            call = f"{build.__name__}({', '.join(f'{k}={v!r}' for k, v in given.items())})"
+            words = dataclasses.replace(problem.terms, source=call, **terms)
+            return dataclasses.replace(problem, terms=words)
+
+        return cast(F, build_described)
+
+    return decorate
