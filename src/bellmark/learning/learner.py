@@ -14,10 +14,11 @@ from bellmark.learning.agent import Agent
 from bellmark.learning.clock import new_clock
 from bellmark.learning.exploration import EpsilonGreedy, Exploration
 from bellmark.learning.schedules import Rate, check_rate, compile_rate, counts_visits
-from bellmark.learning.table import new_table
+from bellmark.learning.table import Table, best_pairs, new_table
 from bellmark.learning.task import Task
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
+from bellmark.models.policy import NO_PAIR
 from bellmark.models.values import ActionValues
 
 NEVER = 2**62
@@ -61,11 +62,17 @@ class Learner(settings.Settings):
         """The step at which the loop should stop for `pause`."""
         return NEVER
 
-    def pause(self, task: Task, agent: Agent, rule: Any) -> None:
-        """Do work that is no part of the compiled loop."""
+    def pause(self, task: Task, agent: Agent, rule: Any) -> Any:
+        """Do work that the compiled loop cannot, and give the rule to go on with."""
+        return rule
 
-    def settle(self, task: Task, agent: Agent, rule: Any) -> None:
-        """Bring the Q values up to date for a look at them, without changing what comes next."""
+    def learned(self, agent: Agent, rule: Any) -> Table:
+        """The Q values to report and to take the policy from. Asking changes nothing."""
+        return agent.q
+
+    def state_values(self, q: Table, rule: Any) -> Floats:
+        chosen = best_pairs(q, self.starts_informed)
+        return np.where(chosen == NO_PAIR, 0.0, q.values[chosen])
 
     @property
     def starts_informed(self) -> bool:
@@ -104,6 +111,8 @@ class ValueLearner(Learner):
 
     def check(self, task: Task) -> None:
         super().check(task)
+        if self.starts_informed and not task.lists_states:
+            raise SettingError("an initial_value by state needs states that can be listed")
         needs = {
             "a step_size that counts visits": counts_visits(self.step_size),
             f"exploration={self.exploration!r}": self.exploration.counts_visits(),
@@ -121,14 +130,16 @@ class ValueLearner(Learner):
             q,
             task.representation.compile(task.observations, q, stream),
             self.exploration.compile(pairs, q.values),
-            compile_rate(self.step_size_for(task)),
+            compile_rate(
+                self.default_step_size(task) if self.step_size is None else self.step_size
+            ),
             task.discount,
             new_clock(),
             stream,
         )
 
-    def step_size_for(self, task: Task) -> Rate:
-        return task.representation.step_size if self.step_size is None else self.step_size
+    def default_step_size(self, task: Task) -> Rate:
+        return task.representation.step_size
 
     @property
     def starts_informed(self) -> bool:

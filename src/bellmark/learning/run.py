@@ -11,10 +11,12 @@ from bellmark.base.errors import SettingError
 from bellmark.learning import checkpoints as checkpoint_tables
 from bellmark.learning.episodes import episode_table
 from bellmark.learning.learner import NEVER, Learner
+from bellmark.learning.policies import Judge
+from bellmark.learning.table import Table
 from bellmark.learning.training import Training
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
-from bellmark.models.values import ActionValues
+from bellmark.models.values import ActionValues, StateValues
 
 if TYPE_CHECKING:
     import polars as pl
@@ -60,11 +62,26 @@ class Run:
     @functools.cached_property
     def policy(self) -> Any:
         """The best action in each state, among those that the learner has tried there."""
-        return self.training.policy()
+        task, representation = self.training.task, self.training.agent.representation
+        trust_untried = self.learner.starts_informed or not task.representation.is_table
+        return task.policy(self.training.rows, Judge(representation, self._learned, trust_untried))
 
     @functools.cached_property
     def q(self) -> ActionValues:
-        return ActionValues(self._pairs, self.training.agent.q.values[: len(self._pairs)])
+        return ActionValues(self._pairs, self._learned.values[: len(self._pairs)])
+
+    @functools.cached_property
+    def values(self) -> StateValues:
+        """What the learner takes each state to be worth."""
+        values = self.learner.state_values(self._learned, self.training.rule)
+        return StateValues(self._pairs, values[: len(self._pairs.states)])
+
+    @property
+    def average_reward(self) -> float:
+        """A differential learner's estimate of the best long-run reward a step."""
+        if self.learner.criterion != "average":
+            raise AttributeError(f"{self.learner!r} does not estimate the average reward")
+        return float(self.training.rule.average_reward[0])
 
     @functools.cached_property
     def visits(self) -> ActionValues:
@@ -124,6 +141,10 @@ class Run:
         run = train(training, steps, episodes, watch, checkpoints, progress)
         training.task = task
         return run
+
+    @functools.cached_property
+    def _learned(self) -> Table:
+        return self.training.learned()
 
     @functools.cached_property
     def _pairs(self) -> Pairs:

@@ -31,6 +31,7 @@ class Task:
     discount: float  # The one to learn with.
     step_limit: int
     may_have_model = False
+    lists_states = True  # Whether `rows` has their labels before learning begins.
     continues_episodes = True  # Whether the world is still as a run left it when it resumes.
 
     @property

@@ -18,8 +18,7 @@ from bellmark.learning import checkpoints, loop
 from bellmark.learning.checkpoints import Checkpoint, Glance
 from bellmark.learning.episodes import new_log
 from bellmark.learning.learner import NEVER, Learner
-from bellmark.learning.policies import Judge
-from bellmark.learning.table import Index, best_pairs
+from bellmark.learning.table import Index, Table, best_pair, best_pairs
 from bellmark.learning.task import Task
 
 CHUNK_SECONDS = 0.05  # The loop cannot hear Ctrl-C, so it returns about this often.
@@ -52,15 +51,11 @@ class Training:
         twin.checkpoints, twin.watched, twin.glances = list(self.checkpoints), None, []
         return twin
 
-    def best_pairs(self) -> Counts:
-        self.learner.settle(self.task, self.agent, self.rule)
-        return best_pairs(self.agent.q, self.learner.starts_informed)
+    def learned(self) -> Table:
+        return self.learner.learned(self.agent, self.rule)
 
-    def policy(self) -> Any:
-        trust_untried = self.learner.starts_informed or not self.task.representation.is_table
-        return self.task.policy(
-            self.rows, Judge(self.agent.representation, self.agent.q, trust_untried)
-        )
+    def best_pairs(self) -> Counts:
+        return best_pairs(self.learned(), self.learner.starts_informed)
 
     def cut_episode(self) -> None:
         """End the episode under way, if one is, so that the next step begins a new one."""
@@ -106,7 +101,6 @@ class Training:
                 if is_over:
                     break
         self.interrupted = pressed.is_set()
-        self.learner.settle(self.task, self.agent, self.rule)
         self._refuse_overflow()
 
     def _chunks(self, steps: int, episodes: int, pressed: Event) -> Iterator[None]:
@@ -127,7 +121,7 @@ class Training:
             if seconds > CHUNK_SECONDS / 4:
                 self._refuse_overflow()
             if now + taken == pause:
-                self.learner.pause(self.task, self.agent, self.rule)
+                self.rule = self.learner.pause(self.task, self.agent, self.rule)
             yield
 
     def _advance(self, last_step: int, last_episode: int) -> None:
@@ -154,9 +148,11 @@ class Training:
 
     def _glance(self) -> None:
         if self.watched is not None:
-            row, clock = self.rows.of(self.watched), self.agent.clock
-            greedy = int(self.best_pairs()[self.watched]) - row.start
-            values = self.agent.q.values[row.start : row.stop].copy()
+            row, clock, q = self.rows.of(self.watched), self.agent.clock, self.learned()
+            greedy = (
+                int(best_pair(q, Index(self.watched), self.learner.starts_informed)) - row.start
+            )
+            values = q.values[row.start : row.stop].copy()
             self.glances.append(Glance(int(clock.steps), int(clock.episodes), values, greedy))
 
 

@@ -67,7 +67,7 @@ class DiscreteEnvironmentTask(EnvironmentTask):
                 f"observations in {space} need representation=: a Grid, Tiles or a Network"
             )
         self._states = states = observed_states.ObservedStates(space)
-        self._graded_discount = discount
+        self._graded_discount, self.lists_states = discount, states.is_listed
         self.may_have_model = hasattr(env.unwrapped, "P") and states.is_listed
         seen = np.zeros(1)
         slot, rows = seen.data, states.rows
