@@ -3,6 +3,7 @@
 import copy
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from threading import Event
 from typing import Any, Self
 
@@ -74,8 +75,12 @@ class Training:
         episodes: int | None,
         marks: int | Iterable[int] | None,
         progress: bool,
+        stop: Event | None = None,
     ) -> None:
-        """Go on for this many more steps or episodes, whichever run out first."""
+        """Go on for this many more steps or episodes, whichever run out first.
+
+        Setting `stop` does what Ctrl-C does, which only the main thread hears.
+        """
         clock = self.agent.clock
         begun = {"steps": int(clock["steps"]), "episodes": int(clock["episodes"])}
         wanted = {unit: n for unit, n in (("steps", steps), ("episodes", episodes)) if n}
@@ -90,7 +95,8 @@ class Training:
         self._advance(0, 0)  # Compile now, while Ctrl-C can still break in.
         self._glance()
         self._chunk = FIRST_CHUNK
-        with deferred_interrupt() as pressed, Progress("Learning", enabled=progress) as bar:
+        listening = deferred_interrupt() if stop is None else nullcontext(stop)
+        with listening as pressed, Progress("Learning", enabled=progress) as bar:
             for mark in sorted(noted.union(glanced)):
                 for _ in self._chunks(**{**ends, unit: mark}, pressed=pressed):
                     bar.update(max((clock[u] - begun[u]) / n for u, n in wanted.items()))
