@@ -66,8 +66,8 @@ class _Copier:
         copy = FunctionType(code, scope, original.__name__, defaults, cells)
         self._copies[original] = jit.as_guarded_argument(copy)
 
-        attributes = _names(code, "LOAD_ATTR", "LOAD_METHOD")
-        for name in _names(code, "LOAD_GLOBAL"):
+        attributes = names_in(code, "LOAD_ATTR", "LOAD_METHOD")
+        for name in names_in(code, "LOAD_GLOBAL"):
             self.fingerprint.append(name in original.__globals__)
             if name in original.__globals__:
                 scope[name] = self._value(original.__globals__[name], attributes)
@@ -109,7 +109,7 @@ def _identity(value: Any) -> Hashable:
     return id(value)  # The copy keeps the value alive, so no other can take its address.
 
 
-def _names(code: CodeType, *operations: str) -> list[str]:
+def names_in(code: CodeType, *operations: str) -> list[str]:
     return sorted({step.argval for step in _instructions(code) if step.opname in operations})
 
 
