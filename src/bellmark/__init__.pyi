@@ -41,3 +41,6 @@ from .models.policy import Policy as Policy
 from .models.simulator import Simulator as Simulator
 from .models.terms import Terms as Terms
 from .models.terms import described as described
+from .studies.statistics import Comparison as Comparison
+from .studies.study import Study as Study
+from .studies.sweeping import sweep as sweep

@@ -1,0 +1,1 @@
+"""Many runs at once, what they show, and why a run falls short."""

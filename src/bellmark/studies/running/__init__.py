@@ -1,0 +1,1 @@
+"""How a study's runs get done: in batches, on any workers, and kept as they finish."""

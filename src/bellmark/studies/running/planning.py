@@ -1,0 +1,74 @@
+"""What is settled before a study's first run: its checkpoints, its optima and its workers."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from bellmark.base.errors import ModelError, SettingError
+from bellmark.learning import checkpoints as checkpoint_plans
+from bellmark.models.mdp import MDP
+from bellmark.studies.running.parcels import pack
+from bellmark.studies.running.trial import Measures, Trial, is_compiled
+from bellmark.studies.running.yardstick import Yardstick
+from bellmark.studies.variants import Variant
+
+STEPS_AN_EPISODE = 100  # A guess, for when only the episodes are known.
+WORTH_PROCESSES = 300_000  # Steps of a Python environment, which take seconds, as starting does.
+
+
+def plan(
+    variants: Sequence[Variant], checkpoints: int | Iterable[int] | None, measures: Measures
+) -> tuple[list[Trial], dict[Variant, Exception]]:
+    """A trial for each variant that can start, and why the others cannot. If none can, raise."""
+    checkpoints = list(checkpoints) if isinstance(checkpoints, Iterable) else checkpoints
+    trials, faults = [], {}
+    yardsticks: dict[Any, Yardstick | None] = {}
+    for variant in variants:
+        steps, episodes = variant.lengths()
+        marks = _marks(checkpoints, episodes or steps or 0)
+        try:
+            training = variant.prepare(0)
+        except Exception as fault:
+            faults[variant] = fault
+            continue
+        task, criterion = training.task, training.learner.criterion
+        key = id(variant.problem), variant.keywords.get("discount", task.discount), criterion
+        if key not in yardsticks:
+            yardsticks[key] = _yardstick(task.model(), criterion)
+        shared = (task, training.learner) if is_compiled(training) else None
+        trials.append(Trial(variant, marks, measures, yardsticks[key], shared))
+    if not trials:
+        raise faults[variants[0]]
+    return trials, faults
+
+
+def local_crew(wanted: Mapping[Trial, Sequence[int]], workers: int) -> tuple[int, bool]:
+    """How many workers to use on this machine, and whether they are processes or threads."""
+    workers = min(workers, sum(map(len, wanted.values())))
+    in_python = {trial: seeds for trial, seeds in wanted.items() if trial.shared is None}
+    if not in_python or workers == 1:
+        return workers, False
+    steps = sum(_likely_steps(trial.variant) * len(seeds) for trial, seeds in in_python.items())
+    if steps >= WORTH_PROCESSES:
+        with suppress(SettingError):
+            for trial in wanted:
+                pack(trial)
+            return workers, True
+    return 1, False
+
+
+def _marks(checkpoints: int | list[int] | None, last: int) -> list[int]:
+    if checkpoints is None:
+        checkpoints = [last * share // 100 or 1 for share in (1, 2, 5, 10, 20, 50)]
+    return checkpoint_plans.plan(checkpoints, 0, last)
+
+
+def _likely_steps(variant: Variant) -> int:
+    steps, episodes = variant.lengths()
+    return steps or (episodes or 0) * STEPS_AN_EPISODE
+
+
+def _yardstick(model: MDP | None, criterion: str) -> Yardstick | None:
+    with suppress(ModelError):  # The best total is unbounded or has no limit.
+        return None if model is None else Yardstick(model, criterion)
+    return None

@@ -1,0 +1,244 @@
+"""The result of a sweep."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+import polars.selectors as cs
+
+from bellmark.base import settings
+from bellmark.base.errors import SettingError
+from bellmark.learning.run import Run
+from bellmark.studies import statistics
+from bellmark.studies.statistics import Comparison
+from bellmark.studies.variants import Variant
+
+SCORES = ("mean_score", "training_score", "best_score")
+COSTS = ("gap", "steps", "episodes")  # For other metrics, higher is better.
+SHOWN = 12  # Variants, when a study is printed.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    """Every variant's runs on the same seeds.
+
+    Wherever a method takes a `metric`, that is a numeric column, by default `Study.metric`.
+    A `statistic` is "mean", "iqm" (the mean of the middle half) or "median".
+    """
+
+    variants: tuple[Variant, ...]
+    seeds: tuple[int, ...]
+    _runs: pl.DataFrame
+
+    @functools.cached_property
+    def table(self) -> pl.DataFrame:
+        """A row for each run: its learner, settings and seed, and how it ended.
+
+        `gap` and `value` are the final policy's. `mean_return` (of an episode) and `mean_reward`
+        (of a step) cover all of learning. A run that failed has only an `error`.
+        """
+        unused = [name for name in SCORES if self._runs[name].is_null().all()]
+        last = cs.by_name("saw_reward", "error", "variant")
+        runs = self._labelled.drop(cs.starts_with("curve_"), *unused)
+        return runs.select(~last, last).fill_nan(None)
+
+    @functools.cached_property
+    def curves(self) -> pl.DataFrame:
+        """A row for each checkpoint of each run, with the columns of `Run.history`."""
+
+        def lately(total: str, count: str) -> pl.Expr:
+            gained, passed = (pl.col(c) - pl.col(c).shift(fill_value=0) for c in (total, count))
+            return (gained / passed).over("variant", "seed")
+
+        labels = ["learner", *self.settings, "seed"]
+        runs = self._labelled.filter(pl.col("error").is_null())
+        points = runs.select(*labels, "variant", cs.starts_with("curve_"))
+        return (
+            points.explode(cs.starts_with("curve_"), empty_as_null=False)
+            .select(
+                *labels,
+                steps="curve_steps",
+                episodes="curve_episodes",
+                mean_return=lately("curve_returns", "curve_episodes"),
+                mean_reward=lately("curve_rewards", "curve_steps"),
+                value="curve_value",
+                gap="curve_gap",
+                variant="variant",
+            )
+            .fill_nan(None)
+        )
+
+    @property
+    def failures(self) -> pl.DataFrame:
+        """The runs that failed, each with its `error`. `run` repeats one, with a traceback."""
+        failed = self.table.filter(pl.col("error").is_not_null())
+        return failed.select("variant", "seed", "error")
+
+    @property
+    def settings(self) -> list[str]:
+        """The columns that the grid varies."""
+        return [name for name in self._labels.columns if name not in ("learner", "variant")]
+
+    @property
+    def unit(self) -> str:
+        """What checkpoints are placed by: "steps" or "episodes"."""
+        return "episodes" if all("episodes" in v.keywords for v in self.variants) else "steps"
+
+    @property
+    def metric(self) -> str:
+        """The best yardstick that this study has."""
+        ranked = "gap", "mean_score", "value", "training_score", "mean_return", "mean_reward"
+        known = (m for m in ranked if m in self.table and self.table[m].is_not_null().any())
+        return next(known, "gap")
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether Ctrl-C stopped the study before its last run."""
+        return len(self._runs) < len(self.variants) * len(self.seeds)
+
+    @property
+    def remarks(self) -> list[str]:
+        """What anyone who reads the results should know."""
+        runs, remarks = self._runs, []
+        if self.interrupted:
+            wanted = len(self.variants) * len(self.seeds)
+            remarks.append(f"interrupted; keeping the {len(runs):,} of {wanted:,} runs that ended")
+        if runs["error"].is_not_null().any():
+            variant, seed, error = self.failures.row(0)
+            remarks.append(
+                f"{len(self.failures):,} of {len(runs):,} runs failed; see study.failures. "
+                f"The first was {variant!r} on seed {seed}: {error}"
+            )
+        if blind := (~runs["saw_reward"]).sum():
+            remarks.append(f"{blind:,} of {len(runs):,} runs never saw a reward")
+        return remarks
+
+    def summary(
+        self, metric: str | None = None, statistic: str = "mean", *, confidence: float = 0.95
+    ) -> pl.DataFrame:
+        """A row for each variant, best first: the metric's average, from `low` to `high`.
+
+        `runs` counts the runs that have the metric. Variants with `failed` runs come last.
+        """
+        metric = self._metric(metric, self.table)
+        failed = self.failures.group_by("variant").len("failed")
+        return (
+            self._averages(self.table, ["variant"], metric, statistic, confidence)
+            .join(failed, "variant", "left", maintain_order="left")
+            .with_columns(pl.col("failed").fill_null(0).cast(pl.Int64))
+            .sort(
+                pl.col("failed") > 0,
+                metric,
+                descending=[False, metric not in COSTS],
+                nulls_last=True,
+                maintain_order=True,
+            )
+        )
+
+    def bands(
+        self, metric: str | None = None, statistic: str = "mean", *, confidence: float = 0.95
+    ) -> pl.DataFrame:
+        """The same for each variant at each checkpoint: learning curves with their intervals."""
+        if metric is None:
+            metric = "gap" if self.metric == "gap" else "mean_return"
+        metric = self._metric(metric, self.curves)
+        return self._averages(self.curves, ["variant", self.unit], metric, statistic, confidence)
+
+    def compare(
+        self,
+        first: str | None = None,
+        second: str | None = None,
+        metric: str | None = None,
+        *,
+        confidence: float = 0.95,
+    ) -> Comparison:
+        """Compare two variants on the seeds that both finished. By default, the best two."""
+        metric = self._metric(metric, self.table)
+        names = [self.variant(name).name for name in (first, second) if name is not None]
+        if len(names) < 2:
+            names += [name for name in self.summary(metric)["variant"] if name not in names]
+        if len(set(names[:2])) < 2:
+            raise SettingError("a comparison needs two different variants")
+        ours, theirs = (
+            self.table.filter(pl.col("variant") == name).select("seed", sample=metric).drop_nulls()
+            for name in names[:2]
+        )
+        if (both := ours.join(theirs, "seed", maintain_order="left")).is_empty():
+            raise SettingError(f"no seed has a {metric} for both {names[0]!r} and {names[1]!r}")
+        samples = dict(zip(names, both.drop("seed").cast(pl.Float64).to_numpy().T, strict=False))
+        return statistics.compare(
+            samples, metric, lower_is_better=metric in COSTS, confidence=confidence
+        )
+
+    def steps_to(self, gap: float, *, confidence: float = 0.95) -> pl.DataFrame:
+        """For each variant, the median `steps` after which a run's gap stays within this one.
+
+        Runs are only looked at on checkpoints. `reached` is the share that got there, and the
+        others count as taking for ever.
+        """
+        is_outside = (pl.col("gap") > settings.number("gap", gap, 0)).fill_null(True)
+        if self.metric != "gap":
+            raise SettingError("this problem has no exact optimum, so its runs have no gap")
+        has_settled = is_outside.cum_sum(reverse=True) == 0
+        steps = pl.col("steps").filter(has_settled).min().cast(pl.Float64).fill_null(math.inf)
+        runs = self.curves.group_by("variant", "seed", maintain_order=True).agg(steps)
+        shares = runs.group_by("variant").agg(reached=pl.col("steps").is_finite().mean())
+        medians = self._averages(runs, ["variant"], "steps", "median", confidence)
+        return medians.join(shares, "variant", maintain_order="left").sort(
+            "steps", "reached", descending=[False, True], maintain_order=True
+        )
+
+    def variant(self, name: str) -> Variant:
+        named = {variant.name: variant for variant in self.variants}
+        settings.one_of("the variant", name, named)
+        return named[name]
+
+    def run(self, variant: str | None = None, seed: int | None = None, **more: Any) -> Run:
+        """Learn one row's run again, to look inside it. By default, the best variant's first."""
+        name = self.summary()["variant"][0] if variant is None else variant
+        return self.variant(name).learn(self.seeds[0] if seed is None else seed, **more)
+
+    @functools.cached_property
+    def _labels(self) -> pl.DataFrame:
+        """A row for each variant. A setting named like a result is told apart by a prefix."""
+        keys = dict.fromkeys(key for variant in self.variants for key in variant.labels)
+        columns = {
+            f"given_{key}" if key in self._runs else key: [v.labels.get(key) for v in self.variants]
+            for key in keys
+        }
+        return pl.DataFrame({"variant": [v.name for v in self.variants], **columns}, strict=False)
+
+    @functools.cached_property
+    def _labelled(self) -> pl.DataFrame:
+        return self._labels.join(self._runs.sort("seed"), "variant", maintain_order="left_right")
+
+    def _metric(self, metric: str | None, frame: pl.DataFrame) -> str:
+        numeric = frame.select(cs.numeric()).columns
+        metric = self.metric if metric is None else metric
+        settings.one_of("metric", metric, [m for m in numeric if m not in ("seed", *self.settings)])
+        return metric
+
+    def _averages(
+        self, frame: pl.DataFrame, by: Sequence[str], metric: str, *how: Any
+    ) -> pl.DataFrame:
+        groups = frame.group_by(by, maintain_order=True).agg(
+            samples=pl.col(metric).drop_nulls().cast(pl.Float64)
+        )
+        estimates = [statistics.estimate(group.to_numpy(), *how) for group in groups["samples"]]
+        schema = dict.fromkeys((metric, "low", "high"), pl.Float64)
+        averages = groups.select(by).hstack(pl.DataFrame(estimates, schema, orient="row"))
+        averages = averages.with_columns(runs=groups["samples"].list.len().cast(pl.Int64))
+        return self._labels.join(averages.sort(by), "variant", maintain_order="left_right")
+
+    def __repr__(self) -> str:
+        title = f"Study of {len(self._runs):,} runs; mean {self.metric} with its 95% interval"
+        ranking = self.summary().select("variant", self.metric, "low", "high").rows()
+        width = max((len(row[0]) for row in ranking[:SHOWN]), default=0)
+        lines = [
+            f"  {name:<{width}}  {statistics.Estimate(*rest)}" for name, *rest in ranking[:SHOWN]
+        ]
+        more = [f"  ... {len(ranking):,} variants"] * (len(ranking) > SHOWN)
+        return "\n".join([title, *lines, *more, *self.remarks])
