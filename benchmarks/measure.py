@@ -1,5 +1,6 @@
 """Timing and printing, shared by the benchmarks."""
 
+import os
 import statistics
 import time
 
@@ -24,3 +25,9 @@ def show(title, header, rows):
     for row in rows:
         table.add_row(*map(str, row))
     Console(width=120).print(table)
+
+
+def pin_to_one_core():
+    """Call before importing a peer that starts threads. Only Linux can pin."""
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})

@@ -10,7 +10,6 @@ from bellmark.base.streams import new_stream
 from tests.learning.experience import ACTIONS, STATES, Diary
 
 DISCOUNT = 0.9
-pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered in scalar")
 
 
 def learn(learner, env, episodes=60):
@@ -184,6 +183,7 @@ def agents_stream():
 FIRST_GREEDY = {"exploration": bm.Greedy(), "ties": "first", "initial_value": 3}
 
 
+@np.errstate(over="ignore")
 def test_double_q_learning():
     env, halves, stream = Diary(), [blank() + 3, blank() + 3], agents_stream()
     run = learn(bm.DoubleQLearning(step_size=0.4, **FIRST_GREEDY), env)
@@ -213,6 +213,7 @@ class Counted:
         ]
 
 
+@np.errstate(over="ignore")
 def test_dyna_q():
     env, q, stream, model = Diary(), blank() + 3, agents_stream(), Counted()
     run = learn(bm.DynaQ(planning_steps=2, step_size=0.4, **FIRST_GREEDY), env, episodes=20)

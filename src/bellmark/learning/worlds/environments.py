@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from bellmark.base import jit
 from bellmark.base.errors import ModelError, SettingError
 from bellmark.base.streams import Stream
 from bellmark.learning.lens import Function, Lens
@@ -47,7 +46,7 @@ class EnvironmentTask(Task):
         return self._server.saw_score
 
     def begin(self, luck: Stream) -> None:
-        with jit.wrapping():
+        with np.errstate(over="ignore"):
             self._server.seed = int(luck.bits())
 
     def running(self) -> AbstractContextManager[Any]:
