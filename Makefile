@@ -1,10 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint
+.PHONY: test lint demo
 
 test: lint
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n 2
+
+demo: .venv/installed
+	mkdir -p out
+	$(BIN)/bellmark learn egg-drop --set floors=100 --plot out/egg-drop.png
 
 lint: .venv/installed
 	$(BIN)/ruff check .

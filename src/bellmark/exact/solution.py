@@ -80,6 +80,12 @@ class Solution(Summarised):
         ours = pairs.of(pairs.locate(state))
         return {pairs.action_of(pair) for pair in ours if self.optimal_pairs[pair]}
 
+    def plot(self, path: Any = None, ax: Any = None) -> Any:
+        """Draw the values and the policy, and save the picture if given a path. See `bm.plots`."""
+        from bellmark.display.plots.overview import plot
+
+        return plot(self, path, ax)
+
     def _facts(self) -> dict[str, Any]:
         missed = "" if self.converged else f", NOT within the tolerance {self.tolerance:.2g}"
         return {

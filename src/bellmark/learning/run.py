@@ -146,6 +146,12 @@ class Run:
     def _learned(self) -> Table:
         return self.training.learned()
 
+    def plot(self, path: Any = None, ax: Any = None) -> Any:
+        """Draw progress and the policy, and save the picture if given a path. See `bm.plots`."""
+        from bellmark.display.plots.overview import plot
+
+        return plot(self, path, ax)
+
     @functools.cached_property
     def _pairs(self) -> Pairs:
         return _states(self.training)

@@ -1,0 +1,5 @@
+"""``python -m bellmark``."""
+
+from bellmark.cli import main
+
+main()

@@ -1,0 +1,5 @@
+"""Results for people to read: findings, plots and reports."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submodules=["plots"])

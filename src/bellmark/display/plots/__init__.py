@@ -1,0 +1,5 @@
+"""Matplotlib plots of solutions, runs and studies. Each takes an `ax`, and returns it."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

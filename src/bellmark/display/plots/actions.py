@@ -1,0 +1,113 @@
+"""The Q values of one state."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bellmark.base.errors import SettingError
+from bellmark.display import words
+from bellmark.display.plots import style
+from bellmark.display.plots.curves import require_run
+from bellmark.display.plots.layout import Scale
+from bellmark.display.plots.subject import by_state, subject_of
+from bellmark.display.verdict import verdict_on
+from bellmark.learning.run import Run
+from bellmark.models.labels import Label
+
+MOST_ACTIONS = 400
+MOST_COLOURED = 5
+
+
+def q(result: Any, state: Label = None, ax: Axes | None = None) -> Axes:
+    """Each action's Q value in one state: a solution's, or a run's beside the optimal ones.
+
+    By default the state is that of a run's costliest mistake, or else the likeliest start.
+    """
+    subject = subject_of(result)
+    best, terms = subject.best, subject.terms
+    state = _telling_state(result) if state is None else state
+    if (at := subject.pairs.states.find(state)) is None or subject.pairs.terminal[at]:
+        raise SettingError(
+            f"{state!r} is not a state with actions; states look like {subject.pairs.states!r}"
+        )
+    title = f"Q values in {words.label(state, 36)}"
+    ax = style.prepare(ax, title, terms.action, words.quantity(terms))
+    legal = subject.pairs.of(at)
+    actions = [subject.pairs.action_of(legal[i]) for i in style.thinned(len(legal), MOST_ACTIONS)]
+    scale, drawn = Scale.of(terms.action, actions), []
+    entries: list[tuple[Any, str]] = []
+    order = np.argsort(scale.places)
+
+    def draw(name: str, by_action: Any, which: Any = True, **look: Any) -> None:
+        numbers = words.shown(terms, np.array([by_action[action] for action in actions]))
+        drawn.append(numbers := np.where(which, numbers, np.nan))
+        if np.isfinite(numbers).any():
+            look = {"linestyle": "none", "marker": "o", "markersize": size, **look}
+            entries.append((ax.plot(scale.places[order], numbers[order], **look)[0], name))
+
+    size = 6 if len(actions) <= 30 else 3
+    if best:
+        joined: Any = (
+            {"linestyle": "-", "marker": ""} if scale.is_numeric and len(actions) > 5 else {}
+        )
+        look: Any = {"marker": "_", "markersize": 22, "markeredgewidth": 2, **joined}
+        draw("optimal Q", best.q[state], color=style.MUTED, **look)
+        optimal = best.optimal_actions(state)
+        is_best = [action in optimal for action in actions]
+        draw("best", best.q[state], is_best, color=style.colour(2), alpha=0.4, markersize=size + 6)
+    if isinstance(result, Run):
+        learned, tries = result.q[state], result.visits[state]
+        tried = np.array([tries[action] > 0 for action in actions])
+        draw("learned", learned, tried, color=style.colour(0))
+        draw("never tried", learned, ~tried, color=style.colour(0), markerfacecolor="white")
+        is_chosen = [action == subject.pairs.action_of(subject.chosen[at]) for action in actions]
+        draw("chosen", learned, is_chosen, color=style.colour(1), marker="D", markersize=6)
+    scale.mark(ax.xaxis)
+    ax.margins(x=0.05 + 0.4 / len(actions))
+    style.fit_scale(ax, np.concatenate(drawn))
+    style.legend(ax, entries)
+    return ax
+
+
+def watched(run: Run, ax: Axes | None = None) -> Axes:
+    """The Q values over time of the state given as ``watch=``, thick where they were greedy."""
+    table, terms = require_run(run).watched, words.terms_of(run.problem)
+    pairs = run.q.pairs
+    at = run.training.watched
+    assert at is not None
+    actions = [pairs.action_of(pair) for pair in pairs.of(at)]
+    steps, numbers, greedy = (
+        table[column].to_numpy().reshape(-1, len(actions)) for column in ("steps", "q", "greedy")
+    )
+    title = f"Q values in {words.label(pairs.states[at], 26)} over time"
+    ax = style.prepare(ax, title, "steps", words.quantity(terms))
+    numbers = words.shown(terms, numbers)
+    by_use = np.argsort(-(greedy.sum(axis=0) + len(greedy) * greedy[-1]), kind="stable")
+    leading, rest = np.sort(by_use[:MOST_COLOURED]), by_use[MOST_COLOURED:30]
+    entries = []
+    for index, action in enumerate(leading):
+        colour, curve = style.colour(index), numbers[:, action]
+        (line,) = ax.plot(steps[:, 0], curve, color=colour, linewidth=1)
+        ax.plot(steps[:, 0], np.where(greedy[:, action], curve, np.nan), color=colour, linewidth=3)
+        entries.append((line, f"{terms.action} {words.label(actions[action], 20)}"))
+    style.fit_scale(ax, numbers[:, leading])
+    ax.set_ylim(ax.get_ylim())  # The rest may be far worse, and are only context.
+    if len(rest):
+        look: Any = {"color": "#c9ced4", "linewidth": 0.6, "zorder": 1, "rasterized": True}
+        entries.append((ax.plot(steps[:, 0], numbers[:, rest], **look)[0], "others"))
+    entries.append((ax.plot([], color=style.INK, linewidth=3)[0], "greedy"))
+    style.short_ticks(ax.xaxis)
+    style.legend(ax, entries)
+    return ax
+
+
+def _telling_state(result: Any) -> Label:
+    if not isinstance(result, Run):
+        mdp = result.mdp
+        return mdp.states[int(np.argmax(np.where(mdp.pairs.terminal, -1, mdp.start)))]
+    if grade := verdict_on(result).grade:
+        mistakes = grade.costliest(1)
+        return mistakes[0].state if mistakes else _telling_state(grade.optimum)
+    pairs = result.visits.pairs
+    return pairs.states[int(np.argmax(by_state(pairs, result.visits.array)))]

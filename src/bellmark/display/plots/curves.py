@@ -1,0 +1,125 @@
+"""Progress over time, of learners and of solvers."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bellmark.base.arrays import Floats
+from bellmark.base.errors import SettingError
+from bellmark.display import words
+from bellmark.display.plots import style
+from bellmark.exact.solution import Solution
+from bellmark.learning.run import Run
+
+MOST_DOTS = 1500
+
+
+class Curve(NamedTuple):
+    name: str
+    times: Floats
+    middle: Floats
+    band: tuple[Floats, Floats] | None = None
+
+
+def gap(result: Any, ax: Axes | None = None) -> Axes:
+    """The exact gap to the optimum at each checkpoint of a run."""
+    unit = words.terms_of(require_run(result).problem).unit
+    ax = style.prepare(ax, "Gap to the optimum", "steps", f"gap, in {unit}" if unit else "gap")
+    curves = _curves(result, "gap")
+    gaps = np.concatenate([curve.middle for curve in curves])
+    if np.isnan(gaps).all():
+        return style.remark(ax, "With no exact optimum, there is no gap to show.")
+    rounding = 1e-10 * np.max(gaps, where=np.isfinite(gaps), initial=1e-2)
+    curves = [c._replace(middle=np.where(c.middle < rounding, 0, c.middle)) for c in curves]
+    _draw(ax, curves)
+    style.fit_scale(ax, np.concatenate([curve.middle for curve in curves]), from_zero=True)
+    return ax
+
+
+def returns(result: Any, ax: Axes | None = None) -> Axes:
+    """What episodes earned while learning, exploration included, without discounting."""
+    terms = words.terms_of(require_run(result).problem)
+    name = words.quantity(terms, "return")
+    ax = style.prepare(ax, f"{name.capitalize()} while learning", "steps", f"{name} per episode")
+    curves = _curves(result, "mean_return")
+    if sum(np.isfinite(curve.middle).sum() for curve in curves) < 3 * len(curves):
+        curves = _curves(result, "mean_reward")  # Hardly an episode has ended.
+        ax.set_ylabel(style.text(f"{words.quantity(terms, 'reward')} per step"))
+    _draw(ax, [curve._replace(middle=words.shown(terms, curve.middle)) for curve in curves])
+    style.fit_scale(ax, np.concatenate([curve.middle for curve in curves]))
+    return ax
+
+
+def scores(run: Run, ax: Axes | None = None) -> Axes:
+    """The score of each game of a run, or else each episode's return, with a running mean."""
+    games, terms = require_run(run).returns, words.terms_of(run.problem)
+    has_score = "score" in games.columns
+    name, game = ("score", "game") if has_score else (words.quantity(terms, "return"), "episode")
+    ax = style.prepare(ax, f"{name.capitalize()} per {game}", game, name)
+    if games.is_empty():
+        return style.remark(ax, f"No {game} has ended.")
+    earned = games["score"] if has_score else words.shown(terms, games["return"])
+    window = max(1, len(games) // 25)
+    means = earned.rolling_mean(window, min_samples=1, center=True).to_numpy()
+    at = style.thinned(len(games), MOST_DOTS)
+    x, y = games["episode"].to_numpy()[at], earned.to_numpy()[at]
+    group, colour = int(games["count"][0]), style.colour(0)
+    dots = ax.scatter(x, y, 7, colour, alpha=0.3, linewidths=0, rasterized=True)
+    (line,) = ax.plot(x, means[at], color=style.INK, linewidth=1.5)
+    style.fit_scale(ax, y, from_zero=has_score and y.min() >= 0)
+    style.short_ticks(ax.xaxis)
+    each = f"one {game}" if group == 1 else f"mean of {group:,} {game}s"
+    style.legend(ax, [(dots, each), (line, "running mean")])
+    return ax
+
+
+def convergence(solutions: Any, ax: Axes | None = None) -> Axes:
+    """The Bellman residual by iteration, of one or a list of ``solve(..., history=True)``."""
+    solutions = solutions if isinstance(solutions, list | tuple) else [solutions]
+    if not all(isinstance(best, Solution) and best.history for best in solutions):
+        raise SettingError("convergence needs solutions from bm.solve(..., history=True)")
+    ax = style.prepare(ax, "Convergence", "iteration", "largest change that a backup makes")
+    curves = []
+    for best in solutions:
+        kept = [best.history[at] for at in style.thinned(len(best.history), MOST_DOTS)]
+        numbers, residuals = np.array([(one.number, one.residual) for one in kept]).T
+        curves.append(Curve(best.method, numbers, residuals))
+    _draw(
+        ax,
+        curves,
+        is_logarithmic=max(c.times[-1] for c in curves) > 50 * min(c.times[-1] for c in curves),
+    )
+    style.fit_scale(ax, np.concatenate([curve.middle for curve in curves]), from_zero=True)
+    return ax
+
+
+def require_run(run: Any) -> Run:
+    if not isinstance(run, Run):
+        raise SettingError(f"expected a run from bm.learn, not {type(run).__name__}")
+    return run
+
+
+def _curves(run: Run, column: str) -> list[Curve]:
+    history = run.history
+    return [Curve("", history["steps"].to_numpy(), history[column].to_numpy())]
+
+
+def _draw(ax: Axes, curves: list[Curve], is_logarithmic: bool = True) -> None:
+    entries: list[tuple[Any, str]] = []
+    endless = None
+    for index, (name, times, middle, band) in enumerate(curves):
+        colour, known = style.colour(index), np.isfinite(middle)
+        look: Any = {"marker": "o", "markersize": 3.5, "markevery": 1 if known.sum() < 15 else [-1]}
+        dashes = "-" if index < len(style.COLOURS) else "--"
+        (line,) = ax.plot(times[known], middle[known], dashes, color=colour, linewidth=1.8, **look)
+        entries += [(line, name)] * bool(name)
+        if band:
+            ax.fill_between(times, *band, color=colour, alpha=0.16, linewidth=0)
+        if len(lost := times[np.isinf(middle)]):
+            top: Any = {"transform": ax.get_xaxis_transform(), "clip_on": False, "markersize": 4}
+            (endless,) = ax.plot(lost, np.ones(len(lost)), "^", color=colour, **top)
+    if is_logarithmic:
+        ax.set_xscale("log")
+    style.short_ticks(ax.xaxis)
+    style.legend(ax, entries + [(endless, "infinite")] * bool(endless))

@@ -1,0 +1,129 @@
+"""Where each state goes in a plot, judged by the shape of its label alone."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axis import Axis
+
+from bellmark.base.arrays import Counts, Flags, Floats
+from bellmark.display import words
+from bellmark.display.plots import style
+from bellmark.models.labels import Label
+from bellmark.models.pairs import Pairs
+from bellmark.models.terms import Terms
+
+Place = Callable[[Label], Label]
+MOST_GROUPS = 4
+
+
+class Scale(NamedTuple):
+    """One part of some labels, as ranks among its distinct `levels`."""
+
+    name: str
+    ranks: Counts
+    levels: Any  # An array if they are numbers, and otherwise a list.
+
+    @classmethod
+    def of(cls, name: str, labels: Sequence[Label]) -> Self:
+        kinds = set(map(type, labels))
+        if all(issubclass(kind, int | float | np.number) and kind is not bool for kind in kinds):
+            numbers = np.array(labels, float)
+            if np.isfinite(numbers).all():
+                levels, ranks = np.unique(numbers, return_inverse=True)
+                return cls(name, ranks, levels)
+        names = list(dict.fromkeys(labels))
+        if len(names) < 10_000:
+            names.sort(key=words.order)
+        rank_of = {name: rank for rank, name in enumerate(names)}
+        return cls(name, np.array([rank_of[label] for label in labels], int), names)
+
+    @property
+    def is_numeric(self) -> bool:
+        return isinstance(self.levels, np.ndarray)
+
+    @property
+    def places(self) -> Floats:
+        """Where each label lies along an axis."""
+        return self.levels[self.ranks] if self.is_numeric else self.ranks.astype(float)
+
+    @property
+    def spacing(self) -> float:
+        has_steps = self.is_numeric and len(self.levels) > 1
+        return float(np.median(np.diff(self.levels))) if has_steps else 1.0
+
+    def mark(self, axis: Axis) -> None:
+        if not self.is_numeric:
+            style.name_ticks(axis, range(len(self.levels)), self.levels)
+        elif not (self.levels % 1).any():
+            whole = ticker.MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
+            axis.set_major_locator(whole)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """States along a line, or on a map if there is a `down`. Groups get a line or a map each."""
+
+    states: Counts  # Positions in the model of those that have a place.
+    across: Scale
+    down: Scale | None = None
+    groups: Scale | None = None
+    hidden: tuple[str, ...] = ()  # Parts with no axis, so that their states share a cell.
+
+    def each_group(self) -> list[tuple[str, Flags]]:
+        if (groups := self.groups) is None:
+            return [("", np.ones(len(self.states), bool))]
+        return [
+            (f"{groups.name} {words.label(level, 16)}", groups.ranks == rank)
+            for rank, level in enumerate(groups.levels)
+        ]
+
+    def as_lines(self) -> "Layout":
+        """A map of a few long rows reads better as a line for each."""
+        if self.down is None or self.groups or self.hidden:
+            return self
+        few, many = sorted((self.down, self.across), key=lambda scale: len(scale.levels))
+        is_narrow = len(few.levels) <= MOST_GROUPS and len(many.levels) > 2 * len(few.levels)
+        return Layout(self.states, many, groups=few) if is_narrow else self
+
+
+def lay_out(pairs: Pairs, terms: Terms, wanted: Flags, place: Place | None) -> Layout:
+    """Place the wanted states. On a map, terminal states whose labels fit get a cell too."""
+    positions = np.flatnonzero(wanted)
+    labels = _labels(pairs, positions, place)
+    width, fitting = Counter(map(_width, labels)).most_common(1)[0]
+    if width == 0 or fitting < 0.9 * len(labels):
+        return Layout(positions, Scale.of(words.state_name(terms), labels))
+
+    ends = np.flatnonzero(pairs.terminal)
+    positions, labels = np.r_[positions, ends], labels + _labels(pairs, ends, place)
+    fits = [_width(label) == width for label in labels]
+    columns = zip(*(label for label, fit in zip(labels, fits, strict=True) if fit), strict=True)
+    is_named = isinstance(terms.state, tuple) and len(terms.state) == width and place is None
+    names = terms.state if is_named else [f"state[{part}]" for part in range(width)]
+    scales = [Scale.of(name, column) for name, column in zip(names, columns, strict=True)]
+    return _arrange(positions[fits], scales)
+
+
+def _arrange(states: Counts, scales: list[Scale]) -> Layout:
+    """Give the axes to the two parts that vary most, in the order (row, column)."""
+    by_variety = sorted(range(len(scales)), key=lambda part: -len(scales[part].levels))
+    varying = [part for part in by_variety if len(scales[part].levels) > 1] or [0]
+    if len(varying) == 1:
+        return Layout(states, scales[varying[0]])
+    down, across = (scales[part] for part in sorted(varying[:2]))
+    rest = [scales[part] for part in varying[2:]]
+    groups = rest.pop() if len(rest) == 1 and len(rest[0].levels) <= MOST_GROUPS else None
+    return Layout(states, across, down, groups, tuple(scale.name for scale in rest))
+
+
+def _labels(pairs: Pairs, positions: Counts, place: Place | None) -> list[Label]:
+    labels = map(pairs.states.__getitem__, positions.tolist())
+    return list(map(place, labels) if place else labels)
+
+
+def _width(label: Label) -> int:
+    return len(label) if isinstance(label, tuple) else 0

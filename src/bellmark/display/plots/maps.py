@@ -1,0 +1,110 @@
+"""States as the cells of an image."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bellmark.base.arrays import Counts, Flags, Floats
+from bellmark.display.plots import style
+from bellmark.display.plots.layout import Layout, Scale
+from bellmark.models.mdp import MDP
+
+MOST_CELLS = 240  # Along a side. Past this, neighbouring states share a cell.
+
+
+class Map:
+    """A layout's cells, with each group's panel beside the last."""
+
+    def __init__(self, layout: Layout, down: Scale) -> None:
+        self.layout, self._down = layout, down
+        self.height, self.width = (min(len(s.levels), MOST_CELLS) for s in (down, layout.across))
+        self.row = down.ranks * self.height // len(down.levels)
+        self.column = layout.across.ranks * self.width // len(layout.across.levels)
+        self._stride = self.width + 1 + self.width // 12
+        self._panels = len(layout.groups.levels) if layout.groups else 1
+        if layout.groups:
+            self.column += layout.groups.ranks * self._stride
+        self.shape = self.height, (self._panels - 1) * self._stride + self.width
+        self.cell = self.row * self.shape[1] + self.column
+
+    def total(self, numbers: Any) -> Any:
+        """Given a number for each state of the layout, their sum in each cell."""
+        return np.bincount(self.cell, numbers, self.shape[0] * self.shape[1]).reshape(self.shape)
+
+    def mean(self, numbers: Floats) -> Floats:
+        """The same for the mean of those that are finite; NaN if none is."""
+        finite = np.isfinite(numbers)
+        with np.errstate(invalid="ignore"):
+            return self.total(np.where(finite, numbers, 0)) / self.total(finite)
+
+    def paint(self, ax: Axes, cells: Floats, *, is_walk: bool, **colouring: Any) -> Any:
+        """A walk is seen from above, so has square cells and its first row on top."""
+        image = ax.imshow(
+            cells,
+            origin="upper" if is_walk else "lower",
+            aspect="equal" if is_walk and self.shape[1] < 5 * self.height else "auto",
+            interpolation="none",
+            **colouring,
+        )
+        ax.grid(visible=False)
+        ax.spines["bottom"].set_visible(False)
+        if max(self.shape) <= 40:
+            rows, columns = (np.arange(size + 1) - 0.5 for size in self.shape)
+            ax.hlines(rows, columns[0], columns[-1], color="white", linewidth=0.8)
+            ax.vlines(columns, rows[0], rows[-1], color="white", linewidth=0.8)
+        self._label(ax)
+        return image
+
+    def _label(self, ax: Axes) -> None:
+        across, hidden = self.layout.across, self.layout.hidden
+        merged = f" (a cell merges every {', '.join(hidden)})" if hidden else ""
+        ax.set_xlabel(style.text(across.name + merged, 76))
+        ax.set_ylabel(style.text(self._down.name))
+        style.name_ticks(ax.yaxis, *_ticks(self._down, self.height, 12))
+        places, names = _ticks(across, self.width, 12 // self._panels)
+        offsets = self._stride * np.arange(self._panels)
+        style.name_ticks(ax.xaxis, (offsets[:, None] + places).ravel(), names * self._panels)
+        if self.layout.groups:
+            ax.set_title(ax.get_title("left"), loc="left", pad=22, **style.TITLE)
+            for offset, (name, _) in zip(offsets, self.layout.each_group(), strict=True):
+                middle, top = offset + (self.width - 1) / 2, ax.get_xaxis_transform()
+                look: Any = {"ha": "center", "fontsize": 9, "color": style.INK}
+                ax.text(middle, 1.02, style.text(name, 22), transform=top, **look)
+
+    def dot(self, ax: Axes, which: Flags, size: float = 1, **look: Any) -> Any:
+        """Put a marker, sized to a cell, on some states."""
+        rows, columns = np.divmod(np.unique(self.cell[which]), self.shape[1])
+        side = min(300 / self.shape[1], 190 / self.height, 34)
+        return ax.scatter(columns, rows, max(3, (size * side) ** 2), zorder=3, **look)
+
+
+def moves(mdp: MDP | None, layout: Layout) -> Counts | None:
+    """Each action's step as (rows, columns), if the actions are steps to neighbouring cells."""
+    if mdp is None or layout.down is None or layout.hidden or len(mdp.pairs.actions) > 6:
+        return None
+    where = np.full((len(mdp.states), 2), np.nan)
+    where[layout.states] = np.column_stack([layout.down.ranks, layout.across.ranks])
+    first, next_state, probability, *_ = mdp.transitions
+    sample = np.random.default_rng(0).permutation(min(len(next_state), 10**6))[:20_000]
+    pair = np.searchsorted(first, sample, side="right") - 1
+    step, chance = where[next_state[sample]] - where[mdp.pairs.state[pair]], probability[sample]
+    is_near = np.abs(step).max(axis=1) <= 2
+    if chance[is_near].sum() < 0.7 * chance.sum():
+        return None
+    drift = np.zeros((len(mdp.pairs.actions), 2))
+    np.add.at(drift, mdp.pairs.action[pair[is_near]], step[is_near] * chance[is_near, None])
+    size = np.abs(drift)
+    is_main = (size == size.max(axis=1, keepdims=True)) & (size > 0.1 * size.max())
+    steps = (np.sign(drift) * is_main).astype(int)
+    is_distinct = len(np.unique(steps, axis=0)) == len(steps)
+    return steps if is_distinct and steps.any(axis=0).all() else None
+
+
+def _ticks(scale: Scale, cells: int, most: int) -> tuple[Floats, list[Any]]:
+    """Some levels at a round stride, and the cells where they lie."""
+    size = len(scale.levels)
+    stride = next(n * 10**e for e in range(12) for n in (1, 2, 5) if size <= most * n * 10**e)
+    start = int(-scale.levels[0] % stride) if scale.is_numeric and scale.spacing == 1 else 0
+    ranks = np.arange(start, size, stride)
+    return (ranks + 0.5) * cells / size - 0.5, [scale.levels[rank] for rank in ranks]

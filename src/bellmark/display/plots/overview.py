@@ -1,0 +1,88 @@
+"""Which plots suit a result, and one picture of the chief ones."""
+
+import functools
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from bellmark.base.errors import SettingError
+from bellmark.display.plots import actions, curves, policies, states, style
+from bellmark.display.verdict import verdict_on
+from bellmark.exact.solution import Solution
+from bellmark.learning.run import Run
+
+FORMATS = ".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp"
+
+
+class Panel(NamedTuple):
+    draw: Callable[..., Axes]  # Takes only ``ax``.
+    caption: str
+
+
+def panels(result: Any) -> list[Panel]:
+    """The most telling first."""
+    plots = _of_solution(result) if isinstance(result, Solution) else _of_run(result)
+    return [Panel(functools.partial(plot, result), caption) for plot, caption in plots]
+
+
+def plot(result: Any, path: str | Path | Axes | None = None, ax: Axes | None = None) -> Any:
+    """Draw a result's two chief plots and return the figure; or only the first, into `ax`."""
+    if isinstance(path, Axes):
+        path, ax = None, path
+    if path is not None and Path(path).suffix.lower() not in FORMATS:
+        raise SettingError(f"a picture's name must end in {', '.join(FORMATS)}, not {str(path)!r}")
+    chief = panels(result)[:2]
+    if ax is None:
+        figure = _new_figure(len(chief), is_for_screen=path is None)
+        for panel, axes in zip(chief, figure.axes.copy(), strict=True):
+            panel.draw(ax=axes)
+    else:
+        figure = chief[0].draw(ax=ax).get_figure(root=True)
+    if path is not None:
+        figure.savefig(path, dpi=160)
+    return figure if ax is None else ax
+
+
+def _new_figure(columns: int, is_for_screen: bool) -> Any:
+    make: Any = Figure
+    if is_for_screen:
+        from matplotlib.pyplot import figure as make  # type: ignore[no-redef]
+    figure = make(figsize=(columns * style.SIZE[0], style.SIZE[1] + 0.3), layout="constrained")
+    figure.get_layout_engine().set(w_pad=0.15, h_pad=0.1)
+    figure.subplots(1, columns)
+    return figure
+
+
+Plots = Iterator[tuple[Callable[..., Axes], str]]
+
+
+def _of_solution(best: Solution) -> Plots:
+    yield states.values, "What the best policy can expect from each state."
+    yield policies.policy, "The action that the solution takes, and any that tie with it."
+    if len(best.mdp.pairs):
+        yield actions.q, "What each first action is worth at the start, with best play after it."
+    if len(best.history) > 1:
+        yield curves.convergence, "How quickly the values settled."
+
+
+def _of_run(run: Run) -> Plots:
+    is_table = run.training.task.representation.is_table
+    if verdict_on(run).grade:
+        yield curves.gap, "How much worse than optimal the policy was at each checkpoint, exactly."
+        yield policies.policy, "Only a mistake in a state that the policy reaches costs anything."
+        yield states.values, "What the learned policy really earns from each state."
+        yield curves.returns, "What the learner earned as it went, exploration included."
+    else:
+        yield curves.scores, "Each episode while learning, exploration included."
+        yield curves.returns, "What the learner earned between one checkpoint and the next."
+        if is_table:
+            yield policies.policy, "The action with the highest Q value in each state visited."
+            yield states.values, "What the learner believes each state is worth."
+    if is_table:
+        yield states.visits, "Where the learner's experience comes from."
+        yield actions.q, "What the learner believes of each action in one state that matters."
+    if run.training.watched is not None:
+        yield actions.watched, "How its beliefs about the watched state changed."

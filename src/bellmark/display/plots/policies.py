@@ -1,0 +1,174 @@
+"""A policy, drawn over the set of optimal actions."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import ListedColormap
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from bellmark.base.arrays import Counts, Flags, Floats
+from bellmark.display import words
+from bellmark.display.plots import style
+from bellmark.display.plots.layout import Layout, Place, Scale
+from bellmark.display.plots.maps import Map
+from bellmark.display.plots.subject import Subject, subject_of
+
+MOST_STATES = 600  # On a line.
+MOST_BOXES = 8000
+MOST_ARROWS = 45  # Along a side.
+Entries = list[tuple[Any, str]]
+
+
+def policy(result: Any, ax: Axes | None = None, *, place: Place | None = None) -> Axes:
+    """A solution's or a run's action in each state, over all the optimal ones.
+
+    States that are numbers or words lie along a line, and tuples on a map, with arrows if the
+    actions are steps between its cells. A ring marks a mistake that the policy runs into.
+
+    Args:
+        result: A solution or a run.
+        ax: Where to draw. By default, a new figure.
+        place: Gives the label to place a state by, such as ``lambda state: divmod(state, 8)``.
+    """
+    subject = subject_of(result)
+    whose = "Optimal" if subject.best is result else "Learned"
+    ax = style.prepare(ax, f"{whose} policy")
+    if not subject.known.any():
+        return style.remark(ax, "No state has an action.")
+    layout, cells, arrows = subject.place(place)
+    if cells is None:
+        entries = _on_lines(ax, subject, layout)
+    elif arrows is not None and max(cells.shape) <= MOST_ARROWS:
+        entries = _as_arrows(ax, subject, cells, arrows)
+    else:
+        entries = _as_colours(ax, subject, cells, is_walk=arrows is not None)
+    style.legend(ax, entries)
+    return ax
+
+
+def _on_lines(ax: Axes, subject: Subject, layout: Layout) -> Entries:
+    pairs, across = subject.pairs, layout.across
+    entries: Entries = []
+    actions = Scale.of(subject.terms.action, list(pairs.actions))
+    heights, places = actions.places[pairs.action], across.places
+    wrong, reached = _mistakes(subject), subject.reached
+    size = float(np.clip(1800 / len(across.levels), 7, 36))
+    for index, (name, members) in enumerate(layout.each_group()):
+        at = np.flatnonzero(members & subject.known[layout.states])
+        at = at[np.argsort(places[at])]
+        stride = max(1, len(at) / MOST_STATES)
+        at, colour = at[style.thinned(len(at), MOST_STATES)], style.colour(index)
+        states, x = layout.states[at], places[at]
+        if subject.best:
+            owner, optimal = _optimal_pairs(subject, states)
+            box = across.spacing * stride, actions.spacing
+            _boxes(ax, x[owner], heights[optimal], *box, colour)
+        y = heights[subject.chosen[states]]
+        on = np.ones(len(at), bool) if reached is None else reached[states]
+        ax.scatter(x[~on], y[~on], size / 2, colour, alpha=0.4, linewidths=0, zorder=2)
+        dots = ax.scatter(x[on], y[on], size, colour, linewidths=0, zorder=3)
+        ax.scatter(x[wrong[states]], y[wrong[states]], 3 * size, zorder=4, **_RING)
+        entries.append((dots, name or "chosen"))
+
+    ax.set(xlabel=style.text(across.name), ylabel=style.text(actions.name))
+    across.mark(ax.xaxis)
+    actions.mark(ax.yaxis)
+    ax.autoscale()
+    if subject.best:
+        colour = style.MUTED if layout.groups else style.colour(0)
+        entries.append((Patch(color=colour, alpha=0.22, linewidth=0), "optimal"))
+    if reached is not None and (subject.known & ~reached).any():
+        entries.append((_key(".", color=style.MUTED, alpha=0.5), "not reached"))
+    return entries + _ring_key(wrong)
+
+
+def _as_arrows(ax: Axes, subject: Subject, cells: Map, arrows: Counts) -> Entries:
+    pairs, states = subject.pairs, cells.layout.states
+    live, wrong = subject.known[states], _mistakes(subject)
+    reached = live if subject.reached is None else live & subject.reached[states]
+    floor = ListedColormap([style.INK, "#eef1f5", "#cfe1f5"]).with_extremes(bad="#aab3bd")
+    kinds = 1.0 * live + (reached if subject.reached is not None else 0)
+    cells.paint(ax, cells.mean(kinds), is_walk=True, cmap=floor, vmin=0, vmax=2)
+
+    def draw(at: Counts, pair: Counts, colour: str, length: float, width: float) -> None:
+        down, right = length * arrows[pairs.action[pair]].T
+        ax.quiver(
+            cells.column[at], cells.row[at], right, down,
+            color=colour, angles="xy", scale_units="xy", scale=1, units="x", width=width,
+            headwidth=3.4, headlength=3, headaxislength=2.8, zorder=3,
+        )  # fmt: skip
+
+    owner, optimal = _optimal_pairs(subject, states)
+    draw(owner, optimal, "#9fb4c9", 0.45, 0.05)
+    draw(np.flatnonzero(live), subject.chosen[states[live]], style.colour(0), 0.45, 0.07)
+    cells.dot(ax, wrong[states], 0.8, **_RING)
+    entries = [
+        (_key(">", color=style.colour(0)), "chosen"),
+        (_key(">", color="#9fb4c9"), "optimal"),
+    ]
+    areas = [(Patch(color="#cfe1f5"), "reached")] * (subject.reached is not None)
+    areas += [(Patch(color=style.INK), "terminal")] * (not live.all())
+    return [*entries, *areas, *_ring_key(wrong)]
+
+
+def _as_colours(ax: Axes, subject: Subject, cells: Map, is_walk: bool) -> Entries:
+    pairs, states = subject.pairs, cells.layout.states
+    live, actions = subject.known[states], Scale.of(subject.terms.action, list(pairs.actions))
+    action = pairs.action[subject.chosen[states]]
+    entries: Entries = []
+    if len(actions.levels) > (5 if actions.is_numeric else len(style.COLOURS)):
+        means = cells.mean(np.where(live, actions.places[action], np.nan))
+        image = cells.paint(ax, means, is_walk=is_walk, cmap=style.SHADES)
+        actions.mark(style.colour_bar(ax, image, actions.name))
+    else:
+        ranks = range(len(actions.levels))
+        votes = np.array([cells.total(live & (actions.ranks[action] == rank)) for rank in ranks])
+        commonest = np.where(votes.any(axis=0), votes.argmax(axis=0), np.nan)
+        tints = ListedColormap([style.tint(rank) for rank in ranks])
+        cells.paint(ax, commonest, is_walk=is_walk, cmap=tints, vmin=-0.5, vmax=len(ranks) - 0.5)
+        prefix = f"{actions.name} " * actions.is_numeric
+        entries = [
+            (Patch(color=style.tint(rank)), prefix + words.label(level))
+            for rank, level in enumerate(actions.levels)
+        ]
+    wrong = _mistakes(subject)
+    cells.dot(ax, wrong[states], 0.6, **_RING)
+    return entries + _ring_key(wrong)
+
+
+_RING: Any = {"facecolors": "none", "edgecolors": style.WRONG, "linewidths": 1.2}
+
+
+def _mistakes(subject: Subject) -> Flags:
+    if subject.best is None or subject.reached is None:
+        return np.zeros(len(subject.known), bool)
+    return subject.known & subject.reached & ~subject.best.optimal_pairs[subject.chosen]
+
+
+def _optimal_pairs(subject: Subject, states: Counts) -> tuple[Counts, Counts]:
+    """These states' optimal pairs, and for each its state's position among them."""
+    assert subject.best
+    position = np.full(len(subject.known), -1)
+    position[states] = np.arange(len(states))
+    owner = position[subject.pairs.state]
+    optimal = np.flatnonzero(subject.best.optimal_pairs & (owner >= 0))
+    optimal = optimal[style.thinned(len(optimal), MOST_BOXES)]
+    return owner[optimal], optimal
+
+
+def _boxes(ax: Axes, x: Floats, y: Floats, width: float, height: float, colour: str) -> None:
+    corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * (width / 2, height / 2)
+    boxes: Any = np.column_stack([x, y])[:, None] + corners
+    look: Any = {"alpha": 0.22, "linewidths": 0, "antialiaseds": False}
+    ax.add_collection(PolyCollection(boxes, facecolors=colour, rasterized=len(x) > 500, **look))
+
+
+def _key(marker: str, **look: Any) -> Line2D:
+    return Line2D([], [], marker=marker, linestyle="none", **look)
+
+
+def _ring_key(wrong: Flags) -> Entries:
+    return [(_key("o", color=style.WRONG, markerfacecolor="none"), "mistake")] * bool(wrong.any())

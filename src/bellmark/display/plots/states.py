@@ -1,0 +1,120 @@
+"""A number for each state: its value, or how often it was visited."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.lines import Line2D
+
+from bellmark.base.arrays import Floats
+from bellmark.display import words
+from bellmark.display.plots import style
+from bellmark.display.plots.curves import require_run
+from bellmark.display.plots.layout import Layout, Place
+from bellmark.display.plots.maps import Map
+from bellmark.display.plots.subject import by_state, subject_of
+from bellmark.learning.run import Run
+
+MOST_POINTS = 600
+_BLANK = "#d9dde2"
+
+
+def values(result: Any, ax: Axes | None = None, *, place: Place | None = None) -> Axes:
+    """Each state's value, as lines or a heat map. The arguments are those of `policy`.
+
+    A run shows what its policy really earns, or with no model to tell that, its own estimates.
+    """
+    subject = subject_of(result)
+    terms, best, name = subject.terms, subject.best, words.quantity(subject.terms)
+    whose = "Optimal" if best is result else "Learned policy's" if best else "Estimated"
+    ax = style.prepare(ax, f"{whose} {name} by state", up=name)
+    numbers = words.shown(terms, np.where(subject.known, subject.values, np.nan))
+    if not np.isfinite(numbers).any():
+        return style.remark(ax, "No state has a finite value.")
+    layout, cells, arrows = subject.place(place)
+    if cells:
+        means = cells.mean(numbers[layout.states])
+        shades = style.SHADES.with_extremes(bad=_BLANK if arrows is not None else "white")
+        style.colour_bar(ax, cells.paint(ax, means, is_walk=arrows is not None, cmap=shades), name)
+        _write_numbers(ax, cells, means)
+        return ax
+
+    entries = _draw_lines(ax, layout, numbers)
+    if best and best is not result:
+        optimal = words.shown(terms, np.where(subject.known, best.values.array, np.nan))
+        _draw_lines(ax, layout, optimal, is_backdrop=True)
+        entries = entries if layout.groups else [(entries[0][0], "learned")]
+        entries.append((Line2D([], [], color=style.MUTED, linewidth=5, alpha=0.3), "optimal"))
+    if terms.is_cost or (numbers[np.isfinite(numbers)] < 0).all():  # Penalties dwarf the rest.
+        style.fit_scale(ax, numbers)
+    style.legend(ax, entries if len(entries) > 1 else [])
+    return ax
+
+
+def visits(run: Run, ax: Axes | None = None, *, place: Place | None = None) -> Axes:
+    """How often a run was in each state while it learned."""
+    subject = subject_of(require_run(run))
+    ax = style.prepare(ax, "Visits while learning", up="visits")
+    pairs = run.visits.pairs
+    counts = by_state(pairs, run.visits.array)
+    if subject.pairs is not pairs:
+        counts = counts[[pairs.locate(state) for state in subject.pairs.states]]
+    if not counts.any():
+        return style.remark(ax, "No state was visited.")
+    layout, cells, arrows = subject.place(place)
+    if cells is None:
+        entries = _draw_lines(ax, layout, np.where(subject.known, counts, np.nan))
+        style.fit_scale(ax, counts, from_zero=True)
+        style.short_ticks(ax.yaxis)
+        style.legend(ax, entries if layout.groups else [])
+        return ax
+    totals = cells.total(counts[layout.states])
+    look = {"cmap": style.SHADES.with_extremes(bad=_BLANK), "norm": LogNorm(1, totals.max() + 9)}
+    image = cells.paint(ax, np.where(totals, totals, np.nan), is_walk=arrows is not None, **look)
+    style.short_ticks(style.colour_bar(ax, image, "visits (grey: none)"))
+    return ax
+
+
+def _draw_lines(
+    ax: Axes, layout: Layout, numbers: Floats, is_backdrop: bool = False
+) -> list[tuple[Any, str]]:
+    """A line for each group. Past `MOST_POINTS`, the means and ranges of neighbouring states."""
+    across, entries = layout.across, []
+    places, numbers = across.places, numbers[layout.states]
+    for index, (name, members) in enumerate(layout.each_group()):
+        at = np.flatnonzero(members & np.isfinite(numbers))
+        at, colour = at[np.argsort(places[at])], style.colour(index)
+        x, y = places[at], numbers[at]
+        if len(at) > MOST_POINTS:
+            firsts = style.thinned(len(at), MOST_POINTS + 1)[:-1]
+            x, low, high = x[firsts], np.minimum.reduceat(y, firsts), np.maximum.reduceat(y, firsts)
+            y = np.add.reduceat(y, firsts) / np.diff(firsts, append=len(at))
+            if not is_backdrop:
+                ax.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
+        is_joined = across.is_numeric or len(at) > 60
+        look: Any = {"marker": "o" if len(at) <= 60 else "", "markersize": 4, "linewidth": 1.6}
+        if is_backdrop:
+            look = {
+                "marker": "" if is_joined else "s",
+                "markersize": 10,
+                "linewidth": 5,
+                "alpha": 0.25,
+            }
+        lines = ax.plot(x, y, color=colour, linestyle="-" if is_joined else "none", **look)
+        entries.append((lines[0], name))
+    ax.set_xlabel(style.text(across.name))
+    across.mark(ax.xaxis)
+    return entries
+
+
+def _write_numbers(ax: Axes, cells: Map, means: Floats) -> None:
+    if cells.shape[1] > 12 or cells.height > 12:
+        return
+    low, high = np.nanmin(means), np.nanmax(means)
+    for row, column in np.argwhere(np.isfinite(means)):
+        mean = means[row, column]
+        colour = "white" if mean - low > 0.6 * (high - low) else style.INK
+        number = words.figure(mean, 3 if cells.shape[1] <= 7 or abs(mean) >= 10 else 2)
+        size = 8 if max(cells.shape) <= 7 else 6.5
+        ax.text(column, row, number, ha="center", va="center", fontsize=size, color=colour)

@@ -1,0 +1,134 @@
+"""The look of every plot. It is set on each Axes, so users' own settings are left alone."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.colors import LinearSegmentedColormap, to_rgb
+
+from bellmark.base.arrays import Floats
+from bellmark.display import words
+from bellmark.models.labels import Label
+
+SIZE = 5.6, 3.7  # inches
+INK, MUTED, FAINT, WRONG = "#1f2933", "#66727f", "#e6e9ed", "#d1362f"
+COLOURS = (
+    *("#1f66b3", "#e58a1f", "#1a936f", "#8e5bb5", "#c9527c"),
+    *("#3fb0d1", "#8a6a3f", "#9aa62b", "#5b6672", "#0f2f57"),
+)
+TITLE: Any = {"fontsize": 11, "fontweight": "bold", "color": INK}
+SHADES = LinearSegmentedColormap.from_list(
+    "bellmark", ["#f7f5e6", "#bfe0c6", "#62b5bd", "#2c79b8", "#1b3a73"]
+)
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def tint(index: int) -> Any:
+    """A colour made pale enough to fill an area."""
+    return tuple(0.4 + 0.6 * np.array(to_rgb(colour(index))))
+
+
+def text(thing: Label, width: int = 40) -> str:
+    """A label that Matplotlib shows as it is, and does not take for mathematics."""
+    return words.label(thing, width).replace("$", r"\$")
+
+
+def prepare(ax: Axes | None, title: str, across: str = "", up: str = "") -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(figsize=SIZE, layout="constrained")[1]
+    ax.set_title(text(title, 56), loc="left", pad=10, **TITLE)
+    ax.set_xlabel(text(across, 70), color=MUTED, fontsize=9.5)
+    ax.set_ylabel(text(up), color=MUTED, fontsize=9.5)
+    ax.spines[["top", "right", "left"]].set_visible(False)
+    ax.spines["bottom"].set_color(MUTED)
+    ax.tick_params(which="both", colors=MUTED, labelsize=9, length=0, pad=5)
+    ax.grid(color=FAINT, linewidth=0.8)
+    ax.set_axisbelow(True)
+    return ax
+
+
+def legend(ax: Axes, entries: Sequence[tuple[Any, str]]) -> None:
+    """Under the plot, where it hides nothing."""
+    if not entries:
+        return
+    # Matplotlib leaves out a name that begins with an underscore.
+    names = [f"\N{ZERO WIDTH SPACE}{text(name, 64)}" for _, name in entries[:12]]
+    ax.legend(
+        [handle for handle, _ in entries[:12]],
+        names,
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        borderaxespad=4.2,
+        ncols=max(1, min(5, 76 // (max(map(len, names)) + 5))),
+        frameon=False,
+        fontsize=8.5,
+        labelcolor=INK,
+        handlelength=1.4,
+        handletextpad=0.5,
+        columnspacing=1.3,
+    )
+
+
+def colour_bar(ax: Axes, image: Any, name: str) -> Axis:
+    bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.025, 0, 0.03, 1)))
+    bar.set_label(text(name), color=MUTED, fontsize=9.5)
+    bar.ax.tick_params(which="both", colors=MUTED, labelsize=9, length=0)
+    bar.ax.spines[:].set_visible(False)
+    return bar.ax.yaxis
+
+
+def remark(ax: Axes, message: str) -> Axes:
+    """Say why there is nothing to draw."""
+    ax.text(0.5, 0.5, message, ha="center", color=MUTED, transform=ax.transAxes)
+    ax.set(xticks=[], yticks=[])
+    return ax
+
+
+def name_ticks(axis: Axis, places: Any, names: Sequence[Label], most: int = 16) -> None:
+    """Name some of the places, slanted if they would run into each other."""
+    stride = math.ceil(len(names) / most)
+    texts = [text(name, 18) for name in names[::stride]]
+    is_crowded = axis.axis_name == "x" and (max(map(len, texts)) + 1) * len(texts) > 62  # type: ignore[attr-defined]
+    slant: Any = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    axis.set_ticks(places[::stride], texts, **slant)
+
+
+def short_ticks(axis: Axis) -> None:
+    """Counts as 10k and 2M."""
+    axis.set_major_formatter(ticker.EngFormatter(sep=""))
+    axis.set_minor_formatter(ticker.NullFormatter())
+
+
+def plain_ticks(axis: Axis) -> None:
+    axis.set_major_formatter(lambda number, _: words.figure(number).replace("-", "−"))
+    axis.set_minor_formatter(ticker.NullFormatter())
+
+
+def fit_scale(ax: Axes, numbers: Floats, *, from_zero: bool = False) -> None:
+    """Make the upright axis logarithmic, but for a band round 0, if sizes differ greatly."""
+    sizes = np.abs(numbers[np.isfinite(numbers) & (numbers != 0)])
+    if len(sizes) and sizes.max() > 50 * (small := np.quantile(sizes, 0 if from_zero else 0.25)):
+        band = 10 ** math.floor(math.log10(max(small, sizes.max() * 1e-8)))
+        ax.set_yscale("symlog", linthresh=band, linscale=0.6)
+        ax.yaxis.get_major_locator().set_params(numticks=9)  # type: ignore[call-arg]
+        plain_ticks(ax.yaxis)
+        ax.autoscale(axis="y")
+        if from_zero:
+            ax.set_ylim(bottom=-0.15 * band)
+    elif from_zero:
+        top = sizes.max() if len(sizes) else 1
+        ax.set_ylim(-0.03 * top, 1.06 * top)
+
+
+def thinned(size: int, most: int) -> Any:
+    """Evenly spaced positions, with the first and the last."""
+    return np.linspace(0, size - 1, min(size, most)).astype(int)

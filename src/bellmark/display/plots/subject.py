@@ -1,0 +1,81 @@
+"""What the plots of states need of a solution, a grade or a run, in one form."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from bellmark.base.arrays import Counts, Flags, Floats
+from bellmark.base.errors import SettingError
+from bellmark.display import words
+from bellmark.display.plots.layout import Layout, Place, lay_out
+from bellmark.display.plots.maps import Map, moves
+from bellmark.display.verdict import verdict_on
+from bellmark.exact.grading import Grade
+from bellmark.exact.solution import Solution
+from bellmark.learning.run import Run
+from bellmark.models.pairs import Pairs
+from bellmark.models.policy import NO_PAIR, Policy
+from bellmark.models.terms import Terms
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A policy and its values, beside the optimum if that is known."""
+
+    pairs: Pairs
+    terms: Terms
+    known: Flags  # The states that there is something to say of.
+    chosen: Counts  # Each state's pair.
+    values: Floats
+    best: Solution | None = None
+    reached: Flags | None = None  # Where a policy that is being graded goes.
+
+    def place(self, place: Place | None) -> tuple[Layout, Map | None, Counts | None]:
+        """The layout, its map if it needs one, and the actions' arrows if it is a walk."""
+        layout = lay_out(self.pairs, self.terms, self.known, place)
+        arrows = moves(self.best.mdp if self.best else None, layout)
+        if arrows is None:
+            layout = layout.as_lines()
+        return layout, Map(layout, layout.down) if layout.down else None, arrows
+
+
+def subject_of(result: Any) -> Subject:
+    if isinstance(result, Solution):
+        pairs, terms = result.mdp.pairs, result.mdp.terms
+        chosen = _chosen(pairs, result.policy)
+        return Subject(pairs, terms, ~pairs.terminal, chosen, result.values.array, result)
+    if not isinstance(result, Run):
+        raise SettingError(f"expected a solution or a run, not {type(result).__name__}")
+    grade = verdict_on(result).grade
+    return _graded(grade, result.policy) if grade else _estimated(result)
+
+
+def by_state(pairs: Pairs, numbers: Any) -> Any:
+    """Sum numbers that are given by pair."""
+    return np.bincount(pairs.state, numbers, len(pairs.states))
+
+
+def _graded(grade: Grade, policy: Policy) -> Subject:
+    best, got = subject_of(grade.optimum), grade.evaluation
+    chosen = _chosen(best.pairs, policy)
+    return replace(best, chosen=chosen, values=got.values.array, reached=got.visits.array > 0)
+
+
+def _estimated(run: Run) -> Subject:
+    """With no model to go by, the learner's own estimates for the states that it has seen."""
+    pairs = run.q.pairs
+    seen = by_state(pairs, run.visits.array) > 0
+    chosen = run.training.best_pairs()[: len(seen)]
+    values = np.where(seen, run.q.array[chosen], np.nan)
+    return Subject(pairs, words.terms_of(run.problem), seen, chosen, values)
+
+
+def _chosen(pairs: Pairs, policy: Policy) -> Counts:
+    if policy.pairs is pairs:
+        return policy.array
+    found = (
+        None if pairs.terminal[at] else pairs.find(at, policy(state))
+        for at, state in enumerate(pairs.states)
+    )
+    return np.array([NO_PAIR if pair is None else pair for pair in found])
