@@ -49,7 +49,7 @@ def plot(result: Any, path: str | Path | Axes | None = None, ax: Axes | None = N
 def _new_figure(columns: int, is_for_screen: bool) -> Any:
     make: Any = Figure
     if is_for_screen:
-        from matplotlib.pyplot import figure as make  # type: ignore[no-redef]
+        from matplotlib.pyplot import figure as make
     figure = make(figsize=(columns * style.SIZE[0], style.SIZE[1] + 0.3), layout="constrained")
     figure.get_layout_engine().set(w_pad=0.15, h_pad=0.1)
     figure.subplots(1, columns)
