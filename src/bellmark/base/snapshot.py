@@ -8,6 +8,7 @@ code and their frozen values: the same function gets the same dispatcher until o
 import dis
 import functools
 import hashlib
+import random
 import sys
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
@@ -20,6 +21,7 @@ from numba.extending import is_jitted
 
 from bellmark.base import jit
 from bellmark.base.cache import is_ours
+from bellmark.base.errors import CompileError
 
 _LIBRARIES = sys.stdlib_module_names | {"numba", "numpy", "scipy"}
 _LONGEST_TUPLE = 1000  # Numba's limit.
@@ -58,6 +60,7 @@ class _Copier:
             self.fingerprint.append(("again", list(self._copies).index(original)))
             return self._copies[original]
         code, closure = original.__code__, original.__closure__ or ()
+        _refuse_global_chance(original)
         self.fingerprint.append((code, code.co_filename))
         # The copy is registered while still empty, since it may refer to itself.
         scope: dict[str, Any] = {"__name__": original.__module__ or "__main__"}
@@ -99,6 +102,27 @@ class _Copier:
                 self.fingerprint.append(name)
                 setattr(copy, name, self._value(getattr(original, name), attributes))
         return self._copies[key]
+
+
+def _refuse_global_chance(function: FunctionType) -> None:
+    """Compiled, ``np.random.rand`` and its like would draw from a stream that no seed fixes."""
+    code = function.__code__
+    cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
+    scope = function.__globals__ | {name: cell.cell_contents for name, cell in cells}
+    value = None
+    for step in _instructions(code):
+        if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF"):
+            value = scope.get(step.argval)
+        elif step.opname in ("LOAD_ATTR", "LOAD_METHOD") and isinstance(value, ModuleType):
+            value = getattr(value, step.argval, None)
+        else:
+            value = None
+        if isinstance(getattr(value, "__self__", None), random.Random | np.random.RandomState):
+            line = step.positions and step.positions.lineno
+            raise CompileError(
+                f"{function.__name__} ({code.co_filename}, line {line}) draws from a global random "
+                "stream, which no seed reaches in compiled code. In a simulator, draw from `rng`."
+            )
 
 
 def _identity(value: Any) -> Hashable:

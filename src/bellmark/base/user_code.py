@@ -13,17 +13,13 @@ from numba.core import errors, types
 
 from bellmark.base import jit, packing
 from bellmark.base.cache import PACKAGE, is_ours
-from bellmark.base.errors import ModelError
+from bellmark.base.errors import CompileError, ModelError
 from bellmark.base.snapshot import snapshot
 
 Function = Callable[..., Any]
 
 RUN_UNCOMPILED = "To run it as plain Python, which is slower, pass compiled=False."
 MAX_NUMBERS = 256  # In a state or a result. Compile time grows quickly beyond this.
-
-
-class CompileError(ModelError):
-    """A function that may be sound Python, but that Numba cannot compile."""
 
 
 def compile_function(
@@ -114,4 +110,4 @@ def _refusal(error: Exception, function: Any, role: str, remedy: str) -> str:
         for name, line in places
         if not any(map(Path(name).resolve().is_relative_to, internal))
     ]
-    return "\n".join([f"Numba cannot compile {role}: {reason[:200]}.", *where[:1], remedy])
+    return "\n".join([f"Numba cannot compile {role}: {reason[:200]}.", *where[:1], remedy]).strip()
