@@ -7,8 +7,10 @@ from .exact.evaluation import Evaluation as Evaluation
 from .exact.evaluation import evaluate as evaluate
 from .exact.grading import Grade as Grade
 from .exact.grading import grade as grade
+from .exact.played.results import Performance as Performance
 from .exact.solution import Solution as Solution
 from .exact.solving import solve as solve
+from .export.environments import to_gymnasium as to_gymnasium
 from .learning.exploration import EpsilonGreedy as EpsilonGreedy
 from .learning.exploration import Greedy as Greedy
 from .learning.exploration import Softmax as Softmax

@@ -68,4 +68,4 @@ def from_start(mdp: MDP, values: Floats) -> float:
 
 def warn_unproven(bound: float, tolerance: float, cause: str) -> None:
     message = f"the values are proven only to within {bound:.2g}, not {tolerance:.2g}: {cause}"
-    warnings.warn(message, ConvergenceWarning, stacklevel=3)
+    warnings.warn(message, ConvergenceWarning, stacklevel=4)

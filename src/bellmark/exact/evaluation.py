@@ -13,6 +13,7 @@ from bellmark.exact.answer import Request
 from bellmark.exact.behaviour import read_policy, silent_states
 from bellmark.exact.chains import flow
 from bellmark.exact.criteria.base import Criterion, Play
+from bellmark.exact.played import dispatch
 from bellmark.exact.structure.graph import Graph
 from bellmark.exact.summary import Summarised
 from bellmark.exact.system import System, magnitude
@@ -66,13 +67,15 @@ class Evaluation(Summarised):
         }
 
 
+@dispatch.also_played(dispatch.evaluate)
 def evaluate(
     mdp: MDP, policy: Any, *, horizon: int | None = None, criterion: str = "total"
 ) -> Evaluation:
     """Find a policy's exact value from every state.
 
     Args:
-        mdp: The model.
+        mdp: The model. A simulator or an environment that cannot be graded exactly is played, and
+            takes the keywords `episodes`, `steps`, `step_limit`, `seed` and `discount`.
         policy: A `Policy`, a dict or a function that gives each state's action or
             ``{action: probability}``, a list of actions in the order of ``mdp.states``, or a
             states-by-actions matrix. It may leave out states that it never reaches.

@@ -11,6 +11,7 @@ from bellmark.base.errors import SettingError
 from bellmark.exact import calls
 from bellmark.exact.criteria.base import Blame, shortfall
 from bellmark.exact.evaluation import Evaluation, evaluate
+from bellmark.exact.played import dispatch
 from bellmark.exact.solution import Solution
 from bellmark.exact.solving import solve
 from bellmark.exact.summary import Summarised
@@ -85,6 +86,7 @@ class Grade(Summarised):
         }
 
 
+@dispatch.also_played(dispatch.grade)
 def grade(
     mdp: MDP,
     policy: Any,
@@ -96,7 +98,8 @@ def grade(
     """Compare a policy's exact value with the optimum.
 
     Args:
-        mdp: The model.
+        mdp: The model. A simulator or an environment that cannot be graded exactly is played, and
+            takes the keywords `episodes`, `steps`, `step_limit`, `seed` and `discount`.
         policy: In any form that `evaluate` takes.
         horizon: As for `solve`. By default the optimum's, or none.
         criterion: As for `solve`. By default the optimum's, or "total".

@@ -5,6 +5,7 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.exact import calls
 from bellmark.exact.answer import MAX_ITERATIONS, Answer, Request
+from bellmark.exact.played import dispatch
 from bellmark.exact.solution import Iteration, Solution
 from bellmark.exact.system import System
 from bellmark.exact.total.methods import METHODS
@@ -22,6 +23,7 @@ OTHER_METHOD_NAMES = {
 }
 
 
+@dispatch.also_played(dispatch.solve)
 def solve(
     mdp: MDP,
     method: str = "auto",
@@ -35,7 +37,7 @@ def solve(
     """Find the best values and a policy that earns them, with a proven bound on the error.
 
     Args:
-        mdp: The model.
+        mdp: The model; or a Gymnasium table with `discount=`, or a simulator that has a solver.
         method: "auto", "value-iteration", "gauss-seidel", "policy-iteration",
             "modified-policy-iteration" or "linear-programming"; or "vi", "gs", "pi", "mpi", "lp".
         tolerance: The largest error to allow in any value. By default, 1e-9 of the largest value.

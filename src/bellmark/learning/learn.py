@@ -7,6 +7,7 @@ from typing import Any
 
 from bellmark.base import settings
 from bellmark.base.errors import ModelError, SettingError
+from bellmark.exact.played.dispatch import ENVIRONMENT_DISCOUNT
 from bellmark.learning.learner import Learner
 from bellmark.learning.lens import Function
 from bellmark.learning.representations.representation import Representation
@@ -19,8 +20,6 @@ from bellmark.learning.worlds.tables import TableTask
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
 from bellmark.models.simulator import Simulator
-
-ENVIRONMENT_DISCOUNT = 0.99
 
 
 def learn(

@@ -32,7 +32,7 @@ class Simulator:
             Changing them needs no new compilation.
         bounds: The lowest and the highest observation, where known.
         recommended: Keywords that `learn` uses when given none: `learner` and `representation`.
-        exact: What solves the problem and evaluates policies exactly, if anything can.
+        exact: An `ExactSolver`, for `solve`, `evaluate` and `grade` to use in place of rollouts.
         name: What to call the problem in results.
         terms: What to call its parts there.
         compiled: Pass False to run the functions as plain Python.

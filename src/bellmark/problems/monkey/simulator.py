@@ -1,6 +1,6 @@
 """Swingy Monkey, frame by frame."""
 
-import math
+from dataclasses import replace
 from typing import NamedTuple
 
 from numpy.random import Generator
@@ -8,8 +8,10 @@ from numpy.random import Generator
 from bellmark.base import settings
 from bellmark.base.jit import inlined
 from bellmark.models.simulator import Simulator
+from bellmark.models.terms import described
 from bellmark.problems.monkey import rules as game
 from bellmark.problems.monkey.rules import Rules
+from bellmark.problems.monkey.solver import Solver, essence
 
 
 class Tree(NamedTuple):
@@ -27,6 +29,7 @@ class State(NamedTuple):
     newest: Tree  # The same tree, or the one after it.
 
 
+@described(state=("distance", "gap top", "monkey top", "velocity"), unit="trees")
 def swingy_monkey(
     rules: int = 2014, discount: float = 0.95, step_limit: int | None = 1_000_000
 ) -> Simulator:
@@ -36,12 +39,12 @@ def swingy_monkey(
     hitting a trunk -5, and leaving the screen -10.
 
     Args:
-        rules: 2014, or 2018 with its wider trunks and a hidden gravity that varies by game.
+        rules: 2014, which can be solved exactly, or 2018, with wider trunks and a hidden gravity.
         discount: From 0 to 1.
         step_limit: Where games are cut off, since a good player almost never dies.
     """
     settings.one_of("rules", rules, game.VERSIONS)
-    return Simulator(
+    simulator = Simulator(
         reset,
         step,
         actions=("swing", "jump"),
@@ -50,12 +53,10 @@ def swingy_monkey(
         score=score,
         step_limit=step_limit,
         parameters=game.VERSIONS[rules],
-        bounds=(
-            (-math.inf, game.LOWEST_GAP_TOP, -math.inf, -math.inf),
-            (game.distance_at(0), game.HIGHEST_GAP_TOP, math.inf, math.inf),
-        ),
+        bounds=((-215, game.LOWEST_GAP_TOP, 0, -60), (485, game.HIGHEST_GAP_TOP, 500, 100)),
         name="swingy-monkey",
     )
+    return replace(simulator, exact=Solver(essence(simulator))) if rules == 2014 else simulator
 
 
 def reset(rng: Generator, rules: Rules) -> State:

@@ -1,0 +1,1 @@
+"""Solving, evaluating and grading problems that are played rather than written down."""

@@ -1,0 +1,63 @@
+"""The exact solver that the 2014 simulator carries."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+from bellmark.base import packing
+from bellmark.base.errors import ModelError
+from bellmark.exact.played.results import BestPlay, ExactScore
+from bellmark.models.controller import Controller
+from bellmark.models.simulator import Simulator
+from bellmark.problems.monkey.lattice import Plan
+from bellmark.problems.monkey.optimum import find_optimum
+from bellmark.problems.monkey.survival import follow
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SurvivalPolicy:
+    """Call it with ``(distance, gap_top, monkey_top, velocity)`` to get 0 (swing) or 1 (jump)."""
+
+    compiled: Plan
+
+    def __call__(self, observation: Any) -> int:
+        if len(seen := tuple(packing.flatten(observation))) != 4:
+            raise ModelError(f"expected an observation of four numbers, not {observation!r}")
+        return self.compiled.act(seen)
+
+    def __repr__(self) -> str:
+        return "SurvivalPolicy()"
+
+
+@dataclass(frozen=True)
+class Solver:
+    game: tuple[Any, ...]  # The `essence` of the simulator that it solves.
+
+    def describes(self, simulator: Simulator) -> bool:
+        return essence(simulator) == self.game
+
+    def solve(self) -> BestPlay:
+        return _best_play()
+
+    def evaluate(self, policy: Controller) -> ExactScore:
+        score, death_chance, converged = follow(policy)
+        return ExactScore(
+            value=score, mean_score=score, death_chance=death_chance, converged=converged
+        )
+
+
+def essence(simulator: Simulator) -> tuple[Any, ...]:
+    return simulator.reset, simulator.step, simulator.observe, simulator.score, simulator.parameters
+
+
+@functools.cache
+def _best_play() -> BestPlay:
+    plan, score, death_chance, error_bound = find_optimum()
+    return BestPlay(
+        value=score,
+        mean_score=score,
+        death_chance=death_chance,
+        converged=True,
+        policy=SurvivalPolicy(plan),
+        error_bound=error_bound,
+    )
