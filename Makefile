@@ -8,7 +8,7 @@ test: lint
 
 demo: .venv/installed
 	mkdir -p out
-	$(BIN)/bellmark learn egg-drop --set floors=100 --plot out/egg-drop.png
+	$(BIN)/bellmark learn egg-drop --set floors=100 --plot out/egg-drop.png --report out/egg-drop.html
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -5,7 +5,7 @@ import bellmark as bm
 
 def test_a_described_problem_keeps_its_words_and_its_call():
     terms = bm.problems.egg_drop(6, eggs=3).terms
-    assert (terms.state, terms.unit, terms.is_cost) == (("eggs", "floors"), "drops", True)
+    assert (terms.state, terms.unit, terms.is_cost) == (("eggs", "floors left"), "drops", True)
     assert terms.source == "egg_drop(floors=6, eggs=3)"
 
 

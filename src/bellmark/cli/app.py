@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from bellmark.cli.commands import catalogue, learn, solve
+from bellmark.cli.commands import catalogue, learn, solve, sweep
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -14,6 +14,7 @@ app = typer.Typer(
 )
 app.command()(solve.solve)
 app.command()(learn.learn)
+app.command()(sweep.sweep)
 app.command("list")(catalogue.catalogue)
 
 

@@ -70,18 +70,21 @@ def parts() -> dict[str, type[Settings]]:
 
 def call(function: Any, name: str, *values: Any, **keywords: Any) -> Any:
     """Call with what the user typed, and explain what does not fit."""
-    if not callable(function):
-        raise SettingError(f"{name} takes no settings")
+    check_names(function, name, keywords)
     signature = inspect.signature(function)
-    is_open = any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values())
-    for keyword in keywords:
-        if keyword not in signature.parameters and not is_open:
-            raise unknown(f"{name} has no setting", keyword, signature.parameters)
     try:
         signature.bind(*values, **keywords)
     except TypeError as error:
         raise SettingError(f"{name} takes {', '.join(signature.parameters)}: {error}") from None
     return function(*values, **keywords)
+
+
+def check_names(function: Any, name: str, keywords: Collection[str]) -> None:
+    parameters = inspect.signature(function).parameters if callable(function) else {}
+    is_open = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+    for keyword in keywords:
+        if keyword not in parameters and not is_open:
+            raise unknown(f"{name} has no setting", keyword, parameters)
 
 
 def unknown(complaint: str, name: str, known: Collection[str]) -> SettingError:

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 PROBLEM, LEARNING, OUTPUT = "The problem", "Learning", "Output"
+TABLES = ".csv", ".tsv", ".parquet", ".xlsx"
 
 
 def count(text: str | int) -> int:

@@ -2,7 +2,10 @@
 
 import json
 import math
+import shlex
+import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich import box
@@ -11,16 +14,46 @@ from rich.table import Column
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from bellmark.base.settings import whole
+from bellmark.cli.session import say, session
 from bellmark.display.words import printable
 
 if TYPE_CHECKING:
     from bellmark.display.findings.finding import Finding, Table
 
 
-def show(finding: "Finding", as_json: bool) -> None:
+def present(
+    result: Any, as_json: bool, rows: int, *, again: str = "", **files: Path | None
+) -> None:
+    """Print a result, and then write its files, so that a failure there loses nothing.
+
+    `again` is what to add to the command line to repeat it.
+    """
+    with session():
+        from bellmark.display.findings.describe import describe
+
+        finding = describe(result, 0 if as_json else whole("--rows", rows))
     if as_json:
         print_json(finding.data)
-        return
+    else:
+        _print_finding(finding)
+    with session():
+        for kind, path in files.items():
+            if path:
+                _write(result, kind, path, again)
+                say(f"Wrote {path}")
+
+
+def _write(result: Any, kind: str, path: Path, again: str) -> None:
+    if kind == "plot":
+        result.plot(path)
+    elif kind == "report":
+        from bellmark.display.reports.page import report
+
+        report(result, path, shlex.join(["bellmark", *sys.argv[1:], *again.split()]))
+
+
+def _print_finding(finding: "Finding") -> None:
     console = Console(highlight=False)
     console.print(_text(finding.title, "dim"))
     console.print(_text(finding.headline, "bold"))

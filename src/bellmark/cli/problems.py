@@ -1,7 +1,9 @@
 """Turn the PROBLEM argument into a problem."""
 
 import dataclasses
+import functools
 import inspect
+import reprlib
 from typing import Any
 
 import bellmark as bm
@@ -17,19 +19,45 @@ def built_in() -> dict[str, str]:
     return {name.replace("_", "-"): name for name in names}
 
 
-def load(source: str, assigned: list[str] | None, discount: float | None, **more: Any) -> Any:
+def load(source: str, assigned: list[str] | None, discount: float | None) -> Any:
     """An MDP, a Simulator or a Gymnasium environment. The last holds no discount."""
+    make = maker(source, assigned, discount)
+    problem = expressions.call(make, source) if callable(make) else make
+    if not isinstance(problem, bm.MDP | bm.Simulator):
+        if not hasattr(problem, "action_space"):
+            kinds = "an MDP, a Simulator or a Gymnasium environment"
+            raise bm.ModelError(f"{source} gives {reprlib.repr(problem)}, which is not {kinds}")
+        return problem
+    problem = problem if discount is None else dataclasses.replace(problem, discount=discount)
+    return _named(problem, source)
+
+
+def maker(source: str, assigned: list[str] | None, discount: float | None) -> Any:
+    """The function that makes the problem, with its settings filled in; or else the problem."""
     texts = expressions.assignments(assigned)
-    keywords = {name: expressions.read_value(text) for name, text in texts.items()} | more
+    keywords = {name: expressions.read_value(text) for name, text in texts.items()}
     if discount is not None:
         settings.number("--discount", discount, 0, 1)
+        if "discount" in keywords:
+            raise bm.SettingError("give either --discount or --set discount, not both")
     if source.startswith(GYM):
-        return _environment(source.removeprefix(GYM), keywords)
+        return functools.partial(_environment, source.removeprefix(GYM), **keywords)
     if scripts.is_reference(source):
-        return _named(_build(scripts.find(source), source, keywords, discount), source)
-    if name := expressions.look_up(source, built_in()):
-        return _build(getattr(bm.problems, name), source, keywords, discount)
-    raise expressions.unknown("there is no file or built-in problem", source, built_in())
+        thing = scripts.find(source)
+    elif name := expressions.look_up(source, built_in()):
+        thing = getattr(bm.problems, name)
+    else:
+        raise expressions.unknown("there is no file or built-in problem", source, built_in())
+    expressions.check_names(thing, source, keywords)
+    if not callable(thing):
+        return thing
+    if discount is not None and "discount" in inspect.signature(thing).parameters:
+        keywords["discount"] = discount
+    return functools.partial(thing, **keywords)
+
+
+def is_compiled(problem: Any) -> bool:
+    return isinstance(problem, bm.MDP) or (isinstance(problem, bm.Simulator) and problem.compiled)
 
 
 def as_model(problem: Any, discount: float | None) -> Any:
@@ -43,30 +71,13 @@ def as_model(problem: Any, discount: float | None) -> Any:
     return _named(bm.MDP.from_gymnasium(problem, discount=discount), name)
 
 
-def _build(thing: Any, source: str, keywords: dict[str, Any], discount: float | None) -> Any:
-    if callable(thing) or keywords:
-        if (
-            callable(thing)
-            and discount is not None
-            and "discount" in inspect.signature(thing).parameters
-        ):
-            keywords = keywords | {"discount": discount}
-        thing = expressions.call(thing, source, **keywords)
-    if isinstance(thing, bm.MDP | bm.Simulator):
-        return thing if discount is None else dataclasses.replace(thing, discount=discount)
-    if not hasattr(thing, "action_space"):
-        kinds = "an MDP, a Simulator or a Gymnasium environment"
-        raise bm.ModelError(f"{source} gives a {type(thing).__name__}, not {kinds}")
-    return thing
-
-
 def _named(problem: Any, name: str) -> Any:
-    if not isinstance(problem, bm.MDP | bm.Simulator) or problem.terms.source:
+    if problem.terms.source:
         return problem
     return dataclasses.replace(problem, terms=dataclasses.replace(problem.terms, source=name))
 
 
-def _environment(name: str, keywords: dict[str, Any]) -> Any:
+def _environment(name: str, /, **keywords: Any) -> Any:
     import gymnasium
 
     try:

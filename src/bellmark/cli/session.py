@@ -1,6 +1,7 @@
 """What surrounds every command's work: errors, warnings, and a word about compiling."""
 
 import contextlib
+import functools
 import os
 import re
 import sys
@@ -59,7 +60,17 @@ def _explain(error: BaseException) -> str:
     return f"{where}{type(error).__name__}: {error}\n(BELLMARK_TRACEBACK=1 shows more.)"
 
 
-def _compile_notice() -> contextlib.AbstractContextManager[Any]:
+@contextlib.contextmanager
+def _compile_notice() -> Iterator[None]:
+    from numba.core import event
+
+    with event.install_listener("numba:compile", _listener()):
+        yield
+
+
+@functools.cache
+def _listener() -> Any:
+    """One for the process, so that it speaks once."""
     from numba.core import event
 
     class Notice(event.Listener):
@@ -68,9 +79,9 @@ def _compile_notice() -> contextlib.AbstractContextManager[Any]:
         def on_start(self, _: Any) -> None:
             if not self.is_given:
                 self.is_given = True
-                say("Compiling. Built-in code is kept, so later runs start at once.")
+                say("note: compiling; bellmark keeps its own kernels for later runs")
 
         def on_end(self, _: Any) -> None:
             pass
 
-    return event.install_listener("numba:compile", Notice())
+    return Notice()

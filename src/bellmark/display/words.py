@@ -80,3 +80,17 @@ def order(thing: Label) -> tuple[Any, ...]:
     if isinstance(thing, tuple):
         return 1, tuple(map(order, thing))
     return (0, thing) if isinstance(thing, int | float | np.number) else (2,)
+
+
+def column(name: str) -> str:
+    """What to call the mean of a study's column."""
+    return name.removeprefix("mean_").replace("_", " ")
+
+
+def sentence(remark: str) -> str:
+    return f"{remark[:1].upper()}{remark[1:].rstrip('.')}."
+
+
+def code(setting: Any) -> str:
+    """A setting as it would be typed."""
+    return getattr(setting, "__name__", None) or repr(setting)

@@ -86,6 +86,12 @@ class Solution(Summarised):
 
         return plot(self, path, ax)
 
+    def report(self, path: Any) -> Any:
+        """Write a self-contained HTML page, and return its path."""
+        from bellmark.display.reports.page import report
+
+        return report(self, path)
+
     def _facts(self) -> dict[str, Any]:
         missed = "" if self.converged else f", NOT within the tolerance {self.tolerance:.2g}"
         return {

@@ -152,6 +152,12 @@ class Run:
 
         return plot(self, path, ax)
 
+    def report(self, path: Any) -> Any:
+        """Write a self-contained HTML page, and return its path."""
+        from bellmark.display.reports.page import report
+
+        return report(self, path)
+
     @functools.cached_property
     def _pairs(self) -> Pairs:
         return _states(self.training)

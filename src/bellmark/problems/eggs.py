@@ -59,7 +59,7 @@ def egg_drop(
     heights = range(1 if random_start else floors, floors + 1)
     start = {situation(eggs, 1, height): 1 / len(heights) for height in heights}
     mdp = MDP.from_function(drop, start=start, actions=candidates, discount=1)
-    parts = ("eggs", "lowest", "highest") if absolute else ("eggs", "floors")
+    parts = ("eggs", "lowest", "highest") if absolute else ("eggs", "floors left")
     return replace(mdp, terms=Terms(state=parts))
 
 

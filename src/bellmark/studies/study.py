@@ -201,6 +201,18 @@ class Study:
         name = self.summary()["variant"][0] if variant is None else variant
         return self.variant(name).learn(self.seeds[0] if seed is None else seed, **more)
 
+    def plot(self, path: Any = None, ax: Any = None) -> Any:
+        """Draw learning curves and the ranking, and save them if given a path. See `bm.plots`."""
+        from bellmark.display.plots.overview import plot
+
+        return plot(self, path, ax)
+
+    def report(self, path: Any) -> Any:
+        """Write a self-contained HTML page, and return its path."""
+        from bellmark.display.reports.page import report
+
+        return report(self, path)
+
     @functools.cached_property
     def _labels(self) -> pl.DataFrame:
         """A row for each variant. A setting named like a result is told apart by a prefix."""

@@ -1,6 +1,6 @@
 """``bellmark learn``."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -34,6 +34,7 @@ def learn(
     as_json: options.Json = False,
     rows: options.Rows = 5,
     plot: options.Plot = None,
+    report: options.Report = None,
 ) -> None:
     """Learn a policy by trial and error, and grade it against the optimum.
 
@@ -42,32 +43,22 @@ def learn(
     with session():
         import bellmark as bm
         from bellmark.cli import expressions, output, problems
-        from bellmark.display.findings.run import describe_run
 
         world = problems.load(problem, assigned, discount)
+        if steps is None and episodes is None:
+            steps = COMPILED_STEPS if problems.is_compiled(world) else PYTHON_STEPS
         run = bm.learn(
             world,
             expressions.read_part(learner, "--learner"),
             representation=expressions.read_part(representation, "--representation"),
-            steps=default_steps(world) if steps is None and episodes is None else steps,
+            steps=steps,
             episodes=episodes,
             seed=seed,
             discount=discount,
             step_limit=step_limit,
             action_mask=action_mask,
         )
-        finding = describe_run(run, rows)
-        if plot:
-            run.plot(plot)
-    output.show(finding, as_json)
+    again = f"--seed {run.seed}" * (seed is None)
+    output.present(run, as_json, rows, again=again, plot=plot, report=report)
     if run.interrupted:
         raise typer.Exit(INTERRUPTED)
-
-
-def default_steps(problem: Any) -> int:
-    import bellmark as bm
-
-    is_compiled = isinstance(problem, bm.MDP) or (
-        isinstance(problem, bm.Simulator) and problem.compiled
-    )
-    return COMPILED_STEPS if is_compiled else PYTHON_STEPS

@@ -36,16 +36,13 @@ def solve(
     as_json: options.Json = False,
     rows: options.Rows = 20,
     plot: options.Plot = None,
+    report: options.Report = None,
 ) -> None:
     """Find the best policy and its value, with a proven bound on the error."""
     with session():
         import bellmark as bm
         from bellmark.cli import output, problems
-        from bellmark.display.findings.solution import describe_solution
 
         mdp = problems.as_model(problems.load(problem, assigned, discount), discount)
         best = bm.solve(mdp, method, tolerance, horizon, criterion)
-        finding = describe_solution(best, 0 if as_json else rows)
-        if plot:
-            best.plot(plot)
-    output.show(finding, as_json)
+    output.present(best, as_json, rows, plot=plot, report=report)

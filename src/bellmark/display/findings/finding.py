@@ -32,6 +32,7 @@ class Finding:
     diagnosis: list[str] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     settings: dict[str, str] = field(default_factory=dict)
+    details: list[tuple[str, str]] = field(default_factory=list)  # Settings too long to print.
     data: dict[str, Any] = field(default_factory=dict)  # For programs to read.
 
 

@@ -7,3 +7,5 @@ from .curves import scores as scores
 from .policies import policy as policy
 from .states import values as values
 from .states import visits as visits
+from .studies import ranking as ranking
+from .studies import sensitivity as sensitivity

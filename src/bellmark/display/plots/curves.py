@@ -1,8 +1,10 @@
 """Progress over time, of learners and of solvers."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from matplotlib.axes import Axes
 
 from bellmark.base.arrays import Floats
@@ -11,43 +13,50 @@ from bellmark.display import words
 from bellmark.display.plots import style
 from bellmark.exact.solution import Solution
 from bellmark.learning.run import Run
+from bellmark.models.terms import Terms
+from bellmark.studies.study import Study
 
-MOST_DOTS = 1500
+MOST_DOTS, MOST_CURVES = 1500, 8
 
 
 class Curve(NamedTuple):
     name: str
     times: Floats
-    middle: Floats
-    band: tuple[Floats, Floats] | None = None
+    heights: Floats  # One row, or three with the ends of an interval.
 
 
-def gap(result: Any, ax: Axes | None = None) -> Axes:
-    """The exact gap to the optimum at each checkpoint of a run."""
-    unit = words.terms_of(require_run(result).problem).unit
-    ax = style.prepare(ax, "Gap to the optimum", "steps", f"gap, in {unit}" if unit else "gap")
-    curves = _curves(result, "gap")
-    gaps = np.concatenate([curve.middle for curve in curves])
+def gap(result: Any, ax: Axes | None = None, *, statistic: str = "mean") -> Axes:
+    """The exact gap to the optimum over time, of a run or of a study's best variants.
+
+    A study's curves show the "mean", "median" or "iqm" over seeds, with 95% intervals.
+    """
+    terms, unit = _terms_and_unit(result)
+    ax = style.prepare(
+        ax, "Gap to the optimum", unit, f"gap, in {terms.unit}" if terms.unit else "gap"
+    )
+    curves = _curves(result, "gap", statistic)
+    gaps = _all_of(curves)
     if np.isnan(gaps).all():
         return style.remark(ax, "With no exact optimum, there is no gap to show.")
     rounding = 1e-10 * np.max(gaps, where=np.isfinite(gaps), initial=1e-2)
-    curves = [c._replace(middle=np.where(c.middle < rounding, 0, c.middle)) for c in curves]
+    curves = [c._replace(heights=np.where(c.heights < rounding, 0, c.heights)) for c in curves]
     _draw(ax, curves)
-    style.fit_scale(ax, np.concatenate([curve.middle for curve in curves]), from_zero=True)
+    style.fit_scale(ax, _all_of(curves), from_zero=True)
     return ax
 
 
-def returns(result: Any, ax: Axes | None = None) -> Axes:
-    """What episodes earned while learning, exploration included, without discounting."""
-    terms = words.terms_of(require_run(result).problem)
+def returns(result: Any, ax: Axes | None = None, *, statistic: str = "mean") -> Axes:
+    """What episodes earned while learning, without discounting. The arguments are `gap`'s."""
+    terms, unit = _terms_and_unit(result)
     name = words.quantity(terms, "return")
-    ax = style.prepare(ax, f"{name.capitalize()} while learning", "steps", f"{name} per episode")
-    curves = _curves(result, "mean_return")
-    if sum(np.isfinite(curve.middle).sum() for curve in curves) < 3 * len(curves):
-        curves = _curves(result, "mean_reward")  # Hardly an episode has ended.
+    ax = style.prepare(ax, f"{name.capitalize()} while learning", unit, f"{name} per episode")
+    curves = _curves(result, "mean_return", statistic)
+    if np.isfinite(_all_of(curves)).sum() < 3 * len(curves):  # Hardly an episode has ended.
+        curves = _curves(result, "mean_reward", statistic)
         ax.set_ylabel(style.text(f"{words.quantity(terms, 'reward')} per step"))
-    _draw(ax, [curve._replace(middle=words.shown(terms, curve.middle)) for curve in curves])
-    style.fit_scale(ax, np.concatenate([curve.middle for curve in curves]))
+    curves = [curve._replace(heights=words.shown(terms, curve.heights)) for curve in curves]
+    _draw(ax, curves)
+    style.fit_scale(ax, _all_of(curves))
     return ax
 
 
@@ -84,13 +93,13 @@ def convergence(solutions: Any, ax: Axes | None = None) -> Axes:
     for best in solutions:
         kept = [best.history[at] for at in style.thinned(len(best.history), MOST_DOTS)]
         numbers, residuals = np.array([(one.number, one.residual) for one in kept]).T
-        curves.append(Curve(best.method, numbers, residuals))
+        curves.append(Curve(best.method, numbers, residuals[None]))
     _draw(
         ax,
         curves,
         is_logarithmic=max(c.times[-1] for c in curves) > 50 * min(c.times[-1] for c in curves),
     )
-    style.fit_scale(ax, np.concatenate([curve.middle for curve in curves]), from_zero=True)
+    style.fit_scale(ax, _all_of(curves), from_zero=True)
     return ax
 
 
@@ -100,19 +109,41 @@ def require_run(run: Any) -> Run:
     return run
 
 
-def _curves(run: Run, column: str) -> list[Curve]:
-    history = run.history
-    return [Curve("", history["steps"].to_numpy(), history[column].to_numpy())]
+def _terms_and_unit(result: Any) -> tuple[Terms, str]:
+    if isinstance(result, Run):
+        return words.terms_of(result.problem), "steps"
+    if not isinstance(result, Study):
+        raise SettingError(f"expected a run or a study, not {type(result).__name__}")
+    return words.terms_of(result.variants[0].problem), result.unit
+
+
+def _curves(result: Run | Study, column: str, statistic: str) -> list[Curve]:
+    if isinstance(result, Run):
+        history = result.history
+        return [Curve("", history["steps"].to_numpy(), history[column].to_numpy()[None])]
+    best = result.summary()["variant"].head(MOST_CURVES)
+    runs = result._runs.filter(pl.col("variant").is_in(best.implode()))
+    bands = (
+        replace(result, _runs=runs).bands(column, statistic).partition_by("variant", as_dict=True)
+    )
+    return [
+        Curve(name, band[result.unit].to_numpy(), band[column, "low", "high"].to_numpy().T)
+        for name in best
+        if (band := bands.get((name,))) is not None
+    ]
+
+
+def _all_of(curves: list[Curve]) -> Floats:
+    return np.concatenate([[], *(curve.heights[0] for curve in curves)])
 
 
 def _draw(ax: Axes, curves: list[Curve], is_logarithmic: bool = True) -> None:
     entries: list[tuple[Any, str]] = []
     endless = None
-    for index, (name, times, middle, band) in enumerate(curves):
+    for index, (name, times, (middle, *band)) in enumerate(curves):
         colour, known = style.colour(index), np.isfinite(middle)
         look: Any = {"marker": "o", "markersize": 3.5, "markevery": 1 if known.sum() < 15 else [-1]}
-        dashes = "-" if index < len(style.COLOURS) else "--"
-        (line,) = ax.plot(times[known], middle[known], dashes, color=colour, linewidth=1.8, **look)
+        (line,) = ax.plot(times[known], middle[known], color=colour, linewidth=1.8, **look)
         entries += [(line, name)] * bool(name)
         if band:
             ax.fill_between(times, *band, color=colour, alpha=0.16, linewidth=0)

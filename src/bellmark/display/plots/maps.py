@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bellmark.base.arrays import Counts, Flags, Floats
+from bellmark.display import words
 from bellmark.display.plots import style
 from bellmark.display.plots.layout import Layout, Scale
 from bellmark.models.mdp import MDP
@@ -71,6 +72,18 @@ class Map:
                 middle, top = offset + (self.width - 1) / 2, ax.get_xaxis_transform()
                 look: Any = {"ha": "center", "fontsize": 9, "color": style.INK}
                 ax.text(middle, 1.02, style.text(name, 22), transform=top, **look)
+
+    def write(self, ax: Axes, image: Any, cells: Floats) -> None:
+        """Write each cell's number on its paint, if there is room."""
+        if max(self.shape) > 12:
+            return
+        is_roomy = max(self.shape) <= 7
+        for row, column in np.argwhere(np.isfinite(cells)):
+            number = cells[row, column]
+            is_dark = np.mean(image.to_rgba(number)[:3]) < 0.55
+            text = words.figure(number, 3 if is_roomy or abs(number) >= 10 else 2)
+            look: Any = {"color": "white" if is_dark else style.INK, "size": 8 if is_roomy else 6.5}
+            ax.text(column, row, text, ha="center", va="center", **look)
 
     def dot(self, ax: Axes, which: Flags, size: float = 1, **look: Any) -> Any:
         """Put a marker, sized to a cell, on some states."""

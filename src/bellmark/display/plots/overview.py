@@ -9,10 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bellmark.base.errors import SettingError
-from bellmark.display.plots import actions, curves, policies, states, style
+from bellmark.display.plots import actions, curves, policies, states, studies, style
 from bellmark.display.verdict import verdict_on
 from bellmark.exact.solution import Solution
 from bellmark.learning.run import Run
+from bellmark.studies.study import Study
 
 FORMATS = ".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp"
 
@@ -24,7 +25,8 @@ class Panel(NamedTuple):
 
 def panels(result: Any) -> list[Panel]:
     """The most telling first."""
-    plots = _of_solution(result) if isinstance(result, Solution) else _of_run(result)
+    kinds: dict[type, Any] = {Solution: _of_solution, Run: _of_run, Study: _of_study}
+    plots = next(of(result) for kind, of in kinds.items() if isinstance(result, kind))
     return [Panel(functools.partial(plot, result), caption) for plot, caption in plots]
 
 
@@ -86,3 +88,21 @@ def _of_run(run: Run) -> Plots:
         yield actions.q, "What the learner believes of each action in one state that matters."
     if run.training.watched is not None:
         yield actions.watched, "How its beliefs about the watched state changed."
+
+
+def _of_study(study: Study) -> Plots:
+    among = f" of the best {curves.MOST_CURVES} variants" * (
+        len(study.variants) > curves.MOST_CURVES
+    )
+    means = f"Means over seeds{among}, with 95% intervals."
+    if study.metric == "gap":
+        yield curves.gap, f"How much worse than optimal the policy was at each checkpoint. {means}"
+    yield studies.ranking, "A dot for each run, and the mean with its 95% interval."
+    yield curves.returns, f"What learners earned as they went, exploration included. {means}"
+    varied = [setting for setting in study.settings if study.table[setting].n_unique() > 1]
+    for setting in varied:
+        sensitivity = functools.partial(studies.sensitivity, setting=setting)
+        yield sensitivity, "Final results, with 95% intervals."
+    if len(varied) > 1:
+        sensitivity = functools.partial(studies.sensitivity, setting=varied[0], second=varied[1])
+        yield sensitivity, "Final results, for the best choice of any other settings."

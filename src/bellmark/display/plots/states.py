@@ -12,7 +12,6 @@ from bellmark.display import words
 from bellmark.display.plots import style
 from bellmark.display.plots.curves import require_run
 from bellmark.display.plots.layout import Layout, Place
-from bellmark.display.plots.maps import Map
 from bellmark.display.plots.subject import by_state, subject_of
 from bellmark.learning.run import Run
 
@@ -36,8 +35,9 @@ def values(result: Any, ax: Axes | None = None, *, place: Place | None = None) -
     if cells:
         means = cells.mean(numbers[layout.states])
         shades = style.SHADES.with_extremes(bad=_BLANK if arrows is not None else "white")
-        style.colour_bar(ax, cells.paint(ax, means, is_walk=arrows is not None, cmap=shades), name)
-        _write_numbers(ax, cells, means)
+        image = cells.paint(ax, means, is_walk=arrows is not None, cmap=shades)
+        style.colour_bar(ax, image, name)
+        cells.write(ax, image, means)
         return ax
 
     entries = _draw_lines(ax, layout, numbers)
@@ -106,15 +106,3 @@ def _draw_lines(
     ax.set_xlabel(style.text(across.name))
     across.mark(ax.xaxis)
     return entries
-
-
-def _write_numbers(ax: Axes, cells: Map, means: Floats) -> None:
-    if cells.shape[1] > 12 or cells.height > 12:
-        return
-    low, high = np.nanmin(means), np.nanmax(means)
-    for row, column in np.argwhere(np.isfinite(means)):
-        mean = means[row, column]
-        colour = "white" if mean - low > 0.6 * (high - low) else style.INK
-        number = words.figure(mean, 3 if cells.shape[1] <= 7 or abs(mean) >= 10 else 2)
-        size = 8 if max(cells.shape) <= 7 else 6.5
-        ax.text(column, row, number, ha="center", va="center", fontsize=size, color=colour)

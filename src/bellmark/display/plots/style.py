@@ -1,6 +1,7 @@
 """The look of every plot. It is set on each Axes, so users' own settings are left alone."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -40,6 +41,14 @@ def text(thing: Label, width: int = 40) -> str:
     return words.label(thing, width).replace("$", r"\$")
 
 
+def wrapped(name: str, among: int) -> str:
+    """A long name for one of so many rows, on as many lines as there is room for."""
+    lines = textwrap.wrap(
+        words.label(name, 200), 30, max_lines=max(1, 20 // among), placeholder="…"
+    )
+    return "\n".join(map(text, lines[:4]))
+
+
 def prepare(ax: Axes | None, title: str, across: str = "", up: str = "") -> Axes:
     if ax is None:
         from matplotlib import pyplot
@@ -68,7 +77,7 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]]) -> None:
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         borderaxespad=4.2,
-        ncols=max(1, min(5, 76 // (max(map(len, names)) + 5))),
+        ncols=_columns([len(name) + 6 for name in names]),
         frameon=False,
         fontsize=8.5,
         labelcolor=INK,
@@ -76,6 +85,14 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]]) -> None:
         handletextpad=0.5,
         columnspacing=1.3,
     )
+
+
+def _columns(widths: list[int]) -> int:
+    """As many as fit across a plot."""
+    for columns in range(len(widths), 1, -1):
+        if sum(column.max() for column in np.array_split(widths, columns)) <= 78:
+            return columns
+    return 1
 
 
 def colour_bar(ax: Axes, image: Any, name: str) -> Axis:
@@ -113,20 +130,23 @@ def plain_ticks(axis: Axis) -> None:
     axis.set_minor_formatter(ticker.NullFormatter())
 
 
-def fit_scale(ax: Axes, numbers: Floats, *, from_zero: bool = False) -> None:
-    """Make the upright axis logarithmic, but for a band round 0, if sizes differ greatly."""
+def fit_scale(ax: Axes, numbers: Floats, *, from_zero: bool = False, axis: Any = "y") -> None:
+    """Make an axis logarithmic, but for a band round 0, if the numbers' sizes differ greatly."""
     sizes = np.abs(numbers[np.isfinite(numbers) & (numbers != 0)])
+    line, set_scale, set_limits = (
+        getattr(ax, name) for name in (f"{axis}axis", f"set_{axis}scale", f"set_{axis}lim")
+    )
     if len(sizes) and sizes.max() > 50 * (small := np.quantile(sizes, 0 if from_zero else 0.25)):
         band = 10 ** math.floor(math.log10(max(small, sizes.max() * 1e-8)))
-        ax.set_yscale("symlog", linthresh=band, linscale=0.6)
-        ax.yaxis.get_major_locator().set_params(numticks=9)  # type: ignore[call-arg]
-        plain_ticks(ax.yaxis)
-        ax.autoscale(axis="y")
+        set_scale("symlog", linthresh=band, linscale=0.6)
+        line.get_major_locator().set_params(numticks=9 if axis == "y" else 6)
+        plain_ticks(line)
+        ax.autoscale(axis=axis)
         if from_zero:
-            ax.set_ylim(bottom=-0.15 * band)
+            set_limits(-0.15 * band, None)
     elif from_zero:
-        top = sizes.max() if len(sizes) else 1
-        ax.set_ylim(-0.03 * top, 1.06 * top)
+        top = max(line.get_data_interval()[1], sizes.max()) if len(sizes) else 1
+        set_limits(-0.03 * top, 1.06 * top)
 
 
 def thinned(size: int, most: int) -> Any:

@@ -1,0 +1,124 @@
+"""``bellmark sweep``."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bellmark.cli import options
+from bellmark.cli.session import INTERRUPTED, session
+
+STUDY = "The study"
+COMPILED_STEPS, PYTHON_STEPS = 1_000_000, 50_000
+
+
+def sweep(
+    problem: options.Problem,
+    assigned: options.Set = None,
+    discount: options.Discount = None,
+    learner: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="CALL",
+            help="As for learn, or NAME=CALL. Repeat it to compare learners.",
+            rich_help_panel=STUDY,
+        ),
+    ] = None,
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=A,B,...",
+            help="Values to try for any setting, such as step_size=0.1,0.5. Repeat it for a grid.",
+            rich_help_panel=STUDY,
+        ),
+    ] = None,
+    seeds: Annotated[int, options.counted("How many seeds each variant gets.", STUDY)] = 10,
+    seed: Annotated[int, options.counted("The first of them.", STUDY)] = 0,
+    workers: Annotated[int | None, options.counted("By default, one a core.", STUDY)] = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.", rich_help_panel=STUDY),
+    ] = None,
+    directory: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER",
+            help="Keep finished runs here, so that the study can resume or grow.",
+            rich_help_panel=STUDY,
+        ),
+    ] = None,
+    representation: options.Representation = None,
+    steps: Annotated[
+        int | None,
+        options.counted("Of each run. By default 1e6, or 5e4 in Python code.", options.LEARNING),
+    ] = None,
+    episodes: options.Episodes = None,
+    step_limit: options.StepLimit = None,
+    action_mask: options.ActionMask = False,
+    as_json: options.Json = False,
+    rows: options.Rows = 20,
+    out: Annotated[
+        Path | None, options.written("Write a row for each run.", *options.TABLES)
+    ] = None,
+    plot: options.Plot = None,
+    report: options.Report = None,
+) -> None:
+    """Compare learners and settings over many seeds.
+
+    Ctrl-C stops early, and shows the runs that have finished.
+    """
+    with session():
+        import bellmark as bm
+        from bellmark.base import settings
+        from bellmark.cli import expressions, output, problems
+
+        maker = problems.maker(problem, assigned, discount)
+        grid = {
+            name: _values(text) for name, text in expressions.assignments(vary, "--vary").items()
+        }
+        if steps is None and episodes is None and not grid.keys() & {"steps", "episodes"}:
+            steps = (
+                COMPILED_STEPS
+                if problems.is_compiled(problems.load(problem, assigned, discount))
+                else PYTHON_STEPS
+            )
+        study = bm.sweep(
+            maker,
+            _learners(learner or []) or None,
+            grid=grid,
+            seeds=range(seed, seed + settings.whole("--seeds", seeds, 1, 10**7)),
+            steps=steps,
+            episodes=episodes,
+            workers=workers,
+            executor=scheduler,
+            directory=directory,
+            representation=expressions.read_part(representation, "--representation"),
+            discount=discount,
+            step_limit=step_limit,
+            action_mask=action_mask or None,
+        )
+        if len(study.failures) == len(study.table) > 0:
+            raise bm.ModelError(f"every run failed. The first: {study.failures['error'][0]}")
+    output.present(study, as_json, rows, out=out, plot=plot, report=report)
+    if study.interrupted:
+        raise typer.Exit(INTERRUPTED)
+
+
+def _learners(texts: list[str]) -> dict[str, Any]:
+    from bellmark.base.errors import SettingError
+    from bellmark.cli.expressions import read_part
+
+    learners = {}
+    for text in texts:
+        name, _, call = text.partition("=") if "=" in text.partition("(")[0] else (text, "", text)
+        if name in learners:
+            raise SettingError(f"--learner gives {name!r} twice")
+        learners[name] = read_part(call, "--learner")
+    return learners
+
+
+def _values(text: str) -> list[Any]:
+    from bellmark.cli.expressions import read_value
+
+    values = read_value(f"[{text}]")
+    return values if isinstance(values, list) else list(map(read_value, text.split(",")))

@@ -1,0 +1,101 @@
+"""What was found by a sweep."""
+
+import math
+from typing import Any
+
+from bellmark.display import words
+from bellmark.display.findings.finding import Figure, Finding, Table, name_of, problem_settings
+from bellmark.studies.study import Study
+
+MOST_DETAILED = 200  # variants
+
+
+def describe_study(study: Study, rows: int) -> Finding:
+    summary, metric = study.summary(), words.column(study.metric)
+    ranking = summary.select("variant", study.metric, "low", "high", "runs", "failed").rows()
+    runs, failed = len(study.table), len(study.failures)
+    problems = {id(variant.problem): variant for variant in study.variants}
+    problem = study.variants[0].new_problem()
+    is_shared = len(problems) == 1
+    name = name_of(problem) if is_shared else name_of(problem).partition("(")[0]
+    finding = Finding(
+        title=f"A study of {name}",
+        headline="No run finished.",
+        cautions=[
+            words.sentence(remark.replace("; see study.failures", "")) for remark in study.remarks
+        ],
+        settings=problem_settings(problem) if is_shared else {"problem": name},
+        details=[(v.name, _arguments(v, is_shared)) for v in study.variants[:MOST_DETAILED]],
+        data={"metric": study.metric, "runs": runs, "failed": failed, "seeds": len(study.seeds)},
+    )
+    finding.settings |= _lengths(study) | {"seeds": _seeds(study.seeds)}
+    finding.data |= {"interrupted": study.interrupted, "summary": summary.to_dicts()}
+    if scored := [row for row in ranking if row[1] is not None]:
+        name, centre, low, high, *_ = scored[0]
+        finding.data["best"] = name
+        finding.headline = f"{_quoted(name)} ends with a mean {metric} of {words.figure(centre, 3)}"
+        interval = "" if low is None else f"95% interval {_span(low, high)}"
+        finding.figures.append(Figure(f"best mean {metric}", words.figure(centre, 3), interval))
+        if len(scored) > 1:
+            _add_comparison(finding, study, scored[0], scored[1])
+        finding.headline += "."
+    seeds = words.count(len(study.seeds), "seed")
+    variants = words.count(len(study.variants), "variant")
+    finding.figures.append(Figure("runs", f"{runs:,}", f"{variants} on {seeds}"))
+
+    cells = [
+        [name, words.figure(centre), _span(low, high), f"{done:,}", *[f"{lost:,}"] * (failed > 0)]
+        for name, centre, low, high, done, lost in ranking[:rows]
+    ]
+    header = ["variant", f"mean {metric}", "95% interval", "runs", *["failed"] * (failed > 0)]
+    remark = f"The best {rows:,} of {len(ranking):,}." * (len(ranking) > rows)
+    finding.tables += [Table("Ranking", header, cells, remark=remark)] * bool(cells)
+    return finding
+
+
+def _add_comparison(finding: Finding, study: Study, best: Any, second: Any) -> None:
+    by_variant = study.table.drop_nulls(study.metric).partition_by("variant", as_dict=True)
+    if not set(by_variant[best[0],]["seed"]) & set(by_variant[second[0],]["seed"]):
+        return
+    paired = study.compare(best[0], second[0])
+    rival, theirs = _quoted(second[0]), words.figure(second[1], 3)
+    if paired.winner == best[0]:
+        finding.headline += f", and beats the runner-up, {rival}, at {theirs}"
+    elif paired.wins or paired.losses:
+        finding.headline += f", but its lead over {rival}, at {theirs}, may be chance"
+    else:
+        finding.headline += f", and {rival} ties with it on every seed"
+    seeds = paired.wins + paired.ties + paired.losses
+    remark = f"against the runner-up; {paired.ties:,} tied; p = {paired.p_value:.2g}"
+    finding.figures.append(Figure("seeds won", f"{paired.wins:,} of {seeds:,}", remark))
+
+
+def _quoted(name: str) -> str:
+    return f"“{words.label(name, 120)}”"
+
+
+def _span(low: float | None, high: float | None) -> str:
+    if low is None or high is None:
+        return ""
+    is_rounding = abs(low) < 1e-10 * abs(high) < math.inf
+    return f"{words.figure(0 if is_rounding else low, 3)} to {words.figure(high, 3)}"
+
+
+def _seeds(seeds: tuple[int, ...]) -> str:
+    is_run_of_numbers = len(seeds) > 2 and seeds == tuple(range(seeds[0], seeds[-1] + 1))
+    return f"{seeds[0]} to {seeds[-1]}" if is_run_of_numbers else ", ".join(map(str, seeds))
+
+
+def _lengths(study: Study) -> dict[str, str]:
+    lengths = zip(*(variant.lengths() for variant in study.variants), strict=True)
+    return {
+        f"{unit} a run": " or ".join(f"{n:,}" for n in sorted(filter(None, set(counts))))
+        for unit, counts in zip(("steps", "episodes"), lengths, strict=True)
+        if any(counts)
+    }
+
+
+def _arguments(variant: Any, is_shared: bool) -> str:
+    problem = [] if is_shared else [name_of(variant.new_problem())]
+    keywords = (f"{name}={words.code(value)}" for name, value in variant.keywords.items())
+    return ", ".join([*problem, *keywords])
