@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 
 from bellmark.base.errors import ModelError
 from bellmark.exact.grading import Grade, grade
+from bellmark.exact.played.results import Performance
 
 if TYPE_CHECKING:
     from bellmark.learning.run import Run
@@ -12,22 +13,38 @@ if TYPE_CHECKING:
 
 class Verdict(NamedTuple):
     grade: Grade | None = None  # Where the problem has a table.
-    obstacle: str = ""  # Why that table could not be graded.
+    performance: Performance | None = None  # Where it has to be played.
+    obstacle: str = ""  # Why there is neither.
 
 
 _VERDICTS: "WeakKeyDictionary[Run, Verdict]" = WeakKeyDictionary()
+_GRADES: "WeakKeyDictionary[Run, Verdict | None]" = WeakKeyDictionary()
 
 
 def verdict_on(run: "Run") -> Verdict:
     if run not in _VERDICTS:
-        _VERDICTS[run] = _judge(run)
+        _VERDICTS[run] = _on_table(run) or _by_playing(run)
     return _VERDICTS[run]
 
 
-def _judge(run: "Run") -> Verdict:
-    if (model := run.training.task.model()) is None:
-        return Verdict()
-    try:
-        return Verdict(grade(model, run.policy, criterion=run.learner.criterion))
-    except ModelError as error:
-        return Verdict(obstacle=str(error))
+def grade_of(run: "Run") -> Grade | None:
+    """Plots need only this, and are spared the playing."""
+    verdict = _on_table(run)
+    return verdict.grade if verdict else None
+
+
+def _on_table(run: "Run") -> Verdict | None:
+    if run not in _GRADES:
+        model = run.training.task.model()
+        try:
+            _GRADES[run] = model and Verdict(
+                grade(model, run.policy, criterion=run.learner.criterion)
+            )
+        except ModelError as error:
+            _GRADES[run] = Verdict(obstacle=str(error))
+    return _GRADES[run]
+
+
+def _by_playing(run: "Run") -> Verdict:
+    discount = getattr(run.problem, "discount", run.training.task.discount)
+    return Verdict(performance=grade(run.problem, run.policy, discount=discount))

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -195,6 +195,11 @@ class Study:
         named = {variant.name: variant for variant in self.variants}
         settings.one_of("the variant", name, named)
         return named[name]
+
+    def only(self, *names: str) -> "Study":
+        """The study of just these variants."""
+        runs = self._runs.filter(pl.col("variant").is_in(names))
+        return replace(self, variants=tuple(map(self.variant, names)), _runs=runs)
 
     def run(self, variant: str | None = None, seed: int | None = None, **more: Any) -> Run:
         """Learn one row's run again, to look inside it. By default, the best variant's first."""

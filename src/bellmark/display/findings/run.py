@@ -4,9 +4,11 @@ import math
 
 from bellmark.display import words
 from bellmark.display.findings.finding import Figure, Finding, Table, name_of, problem_settings
+from bellmark.display.findings.play import add_performance
 from bellmark.display.findings.solution import promise, step_limit_caution
 from bellmark.display.verdict import verdict_on
 from bellmark.exact.grading import Grade
+from bellmark.learning.representations.representation import Discrete
 from bellmark.learning.run import Run
 
 
@@ -26,6 +28,8 @@ def describe_run(run: Run, rows: int) -> Finding:
     )
     if verdict.grade:
         _add_grade(finding, verdict.grade, rows)
+    elif verdict.performance:
+        add_performance(finding, verdict.performance, words.terms_of(run.problem), "learned")
     else:
         finding.headline = "the learned policy could not be graded."
     finding.headline = f"After {words.count(run.steps, 'step')}, {finding.headline}"
@@ -40,7 +44,7 @@ def describe_run(run: Run, rows: int) -> Finding:
 def _settings(run: Run) -> dict[str, str]:
     task = run.training.task
     settings = {"learner": repr(run.learner)}
-    if run.training.task.representation != type(task).__dict__.get("representation"):
+    if not isinstance(task.representation, Discrete):
         settings["representation"] = repr(task.representation)
     return settings | {
         "discount": f"{task.discount:.12g}",

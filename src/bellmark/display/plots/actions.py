@@ -11,7 +11,7 @@ from bellmark.display.plots import style
 from bellmark.display.plots.curves import require_run
 from bellmark.display.plots.layout import Scale
 from bellmark.display.plots.subject import by_state, subject_of
-from bellmark.display.verdict import verdict_on
+from bellmark.display.verdict import grade_of
 from bellmark.learning.run import Run
 from bellmark.models.labels import Label
 
@@ -31,7 +31,7 @@ def q(result: Any, state: Label = None, ax: Axes | None = None) -> Axes:
         raise SettingError(
             f"{state!r} is not a state with actions; states look like {subject.pairs.states!r}"
         )
-    title = f"Q values in {words.label(state, 36)}"
+    title = f"Q values in state {words.label(state, 30)}"
     ax = style.prepare(ax, title, terms.action, words.quantity(terms))
     legal = subject.pairs.of(at)
     actions = [subject.pairs.action_of(legal[i]) for i in style.thinned(len(legal), MOST_ACTIONS)]
@@ -51,7 +51,7 @@ def q(result: Any, state: Label = None, ax: Axes | None = None) -> Axes:
         joined: Any = (
             {"linestyle": "-", "marker": ""} if scale.is_numeric and len(actions) > 5 else {}
         )
-        look: Any = {"marker": "_", "markersize": 22, "markeredgewidth": 2, **joined}
+        look: Any = {"marker": "_", "markersize": 13, "markeredgewidth": 2, **joined}
         draw("optimal Q", best.q[state], color=style.MUTED, **look)
         optimal = best.optimal_actions(state)
         is_best = [action in optimal for action in actions]
@@ -80,7 +80,7 @@ def watched(run: Run, ax: Axes | None = None) -> Axes:
     steps, numbers, greedy = (
         table[column].to_numpy().reshape(-1, len(actions)) for column in ("steps", "q", "greedy")
     )
-    title = f"Q values in {words.label(pairs.states[at], 26)} over time"
+    title = f"Q over time in state {words.label(pairs.states[at], 26)}"
     ax = style.prepare(ax, title, "steps", words.quantity(terms))
     numbers = words.shown(terms, numbers)
     by_use = np.argsort(-(greedy.sum(axis=0) + len(greedy) * greedy[-1]), kind="stable")
@@ -106,7 +106,7 @@ def _telling_state(result: Any) -> Label:
     if not isinstance(result, Run):
         mdp = result.mdp
         return mdp.states[int(np.argmax(np.where(mdp.pairs.terminal, -1, mdp.start)))]
-    if grade := verdict_on(result).grade:
+    if grade := grade_of(result):
         mistakes = grade.costliest(1)
         return mistakes[0].state if mistakes else _telling_state(grade.optimum)
     pairs = result.visits.pairs

@@ -1,10 +1,8 @@
 """Progress over time, of learners and of solvers."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 from matplotlib.axes import Axes
 
 from bellmark.base.arrays import Floats
@@ -16,7 +14,7 @@ from bellmark.learning.run import Run
 from bellmark.models.terms import Terms
 from bellmark.studies.study import Study
 
-MOST_DOTS, MOST_CURVES = 1500, 8
+MOST_DOTS, MOST_CURVES = 1500, 6
 
 
 class Curve(NamedTuple):
@@ -84,11 +82,14 @@ def scores(run: Run, ax: Axes | None = None) -> Axes:
 
 
 def convergence(solutions: Any, ax: Axes | None = None) -> Axes:
-    """The Bellman residual by iteration, of one or a list of ``solve(..., history=True)``."""
+    """The Bellman residual by iteration, of one or a list of ``solve(..., history=True)``.
+
+    A method can stop while its residual is large, if that is the same in every state.
+    """
     solutions = solutions if isinstance(solutions, list | tuple) else [solutions]
     if not all(isinstance(best, Solution) and best.history for best in solutions):
         raise SettingError("convergence needs solutions from bm.solve(..., history=True)")
-    ax = style.prepare(ax, "Convergence", "iteration", "largest change that a backup makes")
+    ax = style.prepare(ax, "Convergence", "iteration", "Bellman residual (line), proven error (×)")
     curves = []
     for best in solutions:
         kept = [best.history[at] for at in style.thinned(len(best.history), MOST_DOTS)]
@@ -99,7 +100,10 @@ def convergence(solutions: Any, ax: Axes | None = None) -> Axes:
         curves,
         is_logarithmic=max(c.times[-1] for c in curves) > 50 * min(c.times[-1] for c in curves),
     )
-    style.fit_scale(ax, _all_of(curves), from_zero=True)
+    bounds = [best.error_bound for best in solutions]
+    for index, (curve, bound) in enumerate(zip(curves, bounds, strict=True)):
+        ax.plot(curve.times[-1], bound, "x", color=style.colour(index))
+    style.fit_scale(ax, np.r_[_all_of(curves), bounds], from_zero=True)
     return ax
 
 
@@ -121,11 +125,8 @@ def _curves(result: Run | Study, column: str, statistic: str) -> list[Curve]:
     if isinstance(result, Run):
         history = result.history
         return [Curve("", history["steps"].to_numpy(), history[column].to_numpy()[None])]
-    best = result.summary()["variant"].head(MOST_CURVES)
-    runs = result._runs.filter(pl.col("variant").is_in(best.implode()))
-    bands = (
-        replace(result, _runs=runs).bands(column, statistic).partition_by("variant", as_dict=True)
-    )
+    best = result.summary()["variant"].head(MOST_CURVES).to_list()
+    bands = result.only(*best).bands(column, statistic).partition_by("variant", as_dict=True)
     return [
         Curve(name, band[result.unit].to_numpy(), band[column, "low", "high"].to_numpy().T)
         for name in best
@@ -146,7 +147,9 @@ def _draw(ax: Axes, curves: list[Curve], is_logarithmic: bool = True) -> None:
         (line,) = ax.plot(times[known], middle[known], color=colour, linewidth=1.8, **look)
         entries += [(line, name)] * bool(name)
         if band:
-            ax.fill_between(times, *band, color=colour, alpha=0.16, linewidth=0)
+            ax.fill_between(
+                times, *band, color=colour, alpha=0.16 if len(curves) < 4 else 0.08, linewidth=0
+            )
         if len(lost := times[np.isinf(middle)]):
             top: Any = {"transform": ax.get_xaxis_transform(), "clip_on": False, "markersize": 4}
             (endless,) = ax.plot(lost, np.ones(len(lost)), "^", color=colour, **top)

@@ -77,7 +77,7 @@ class Layout:
         if (groups := self.groups) is None:
             return [("", np.ones(len(self.states), bool))]
         return [
-            (f"{groups.name} {words.label(level, 16)}", groups.ranks == rank)
+            (f"{groups.name} = {words.label(level, 16)}", groups.ranks == rank)
             for rank, level in enumerate(groups.levels)
         ]
 
@@ -90,7 +90,9 @@ class Layout:
         return Layout(self.states, many, groups=few) if is_narrow else self
 
 
-def lay_out(pairs: Pairs, terms: Terms, wanted: Flags, place: Place | None) -> Layout:
+def lay_out(
+    pairs: Pairs, terms: Terms, wanted: Flags, chosen: Counts, place: Place | None
+) -> Layout:
     """Place the wanted states. On a map, terminal states whose labels fit get a cell too."""
     positions = np.flatnonzero(wanted)
     labels = _labels(pairs, positions, place)
@@ -105,19 +107,30 @@ def lay_out(pairs: Pairs, terms: Terms, wanted: Flags, place: Place | None) -> L
     is_named = isinstance(terms.state, tuple) and len(terms.state) == width and place is None
     names = terms.state if is_named else [f"state[{part}]" for part in range(width)]
     scales = [Scale.of(name, column) for name, column in zip(names, columns, strict=True)]
-    return _arrange(positions[fits], scales)
+    return _arrange(positions[fits], scales, pairs.action[chosen[positions[fits]]])
 
 
-def _arrange(states: Counts, scales: list[Scale]) -> Layout:
-    """Give the axes to the two parts that vary most, in the order (row, column)."""
+def _arrange(states: Counts, scales: list[Scale], actions: Counts) -> Layout:
+    """Give the axes to the two parts that vary most, in the order (row, column).
+
+    If others must then be merged, the axes go to the parts that best explain the actions.
+    """
     by_variety = sorted(range(len(scales)), key=lambda part: -len(scales[part].levels))
-    varying = [part for part in by_variety if len(scales[part].levels) > 1] or [0]
-    if len(varying) == 1:
-        return Layout(states, scales[varying[0]])
-    down, across = (scales[part] for part in sorted(varying[:2]))
-    rest = [scales[part] for part in varying[2:]]
-    groups = rest.pop() if len(rest) == 1 and len(rest[0].levels) <= MOST_GROUPS else None
-    return Layout(states, across, down, groups, tuple(scale.name for scale in rest))
+    parts = [part for part in by_variety if len(scales[part].levels) > 1] or [0]
+    if len(parts) == 1:
+        return Layout(states, scales[parts[0]])
+    has_groups = len(parts) == 3 and len(scales[parts[2]].levels) <= MOST_GROUPS
+    if not has_groups:
+        parts.sort(key=lambda part: -_explained(actions, scales[part].ranks))
+    down, across = (scales[part] for part in sorted(parts[:2]))
+    if has_groups:
+        return Layout(states, across, down, groups=scales[parts[2]])
+    return Layout(states, across, down, hidden=tuple(scales[part].name for part in parts[2:]))
+
+
+def _explained(numbers: Counts, ranks: Counts) -> float:
+    """The sum of squares between ranks, but for a constant."""
+    return float(np.sum(np.bincount(ranks, numbers) ** 2 / np.bincount(ranks)))
 
 
 def _labels(pairs: Pairs, positions: Counts, place: Place | None) -> list[Label]:

@@ -59,8 +59,8 @@ class Map:
 
     def _label(self, ax: Axes) -> None:
         across, hidden = self.layout.across, self.layout.hidden
-        merged = f" (a cell merges every {', '.join(hidden)})" if hidden else ""
-        ax.set_xlabel(style.text(across.name + merged, 76))
+        merged = f" (merged: {', '.join(hidden)})" if hidden else ""
+        ax.set_xlabel(style.text(across.name + merged, 66))
         ax.set_ylabel(style.text(self._down.name))
         style.name_ticks(ax.yaxis, *_ticks(self._down, self.height, 12))
         places, names = _ticks(across, self.width, 12 // self._panels)

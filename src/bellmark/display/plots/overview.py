@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from bellmark.base.errors import SettingError
 from bellmark.display.plots import actions, curves, policies, states, studies, style
-from bellmark.display.verdict import verdict_on
+from bellmark.display.verdict import grade_of
 from bellmark.exact.solution import Solution
 from bellmark.learning.run import Run
 from bellmark.studies.study import Study
@@ -72,7 +72,7 @@ def _of_solution(best: Solution) -> Plots:
 
 def _of_run(run: Run) -> Plots:
     is_table = run.training.task.representation.is_table
-    if verdict_on(run).grade:
+    if grade_of(run):
         yield curves.gap, "How much worse than optimal the policy was at each checkpoint, exactly."
         yield policies.policy, "Only a mistake in a state that the policy reaches costs anything."
         yield states.values, "What the learned policy really earns from each state."

@@ -129,7 +129,7 @@ def _as_colours(ax: Axes, subject: Subject, cells: Map, is_walk: bool) -> Entrie
         commonest = np.where(votes.any(axis=0), votes.argmax(axis=0), np.nan)
         tints = ListedColormap([style.tint(rank) for rank in ranks])
         cells.paint(ax, commonest, is_walk=is_walk, cmap=tints, vmin=-0.5, vmax=len(ranks) - 0.5)
-        prefix = f"{actions.name} " * actions.is_numeric
+        prefix = f"{actions.name} = " * actions.is_numeric
         entries = [
             (Patch(color=style.tint(rank)), prefix + words.label(level))
             for rank, level in enumerate(actions.levels)

@@ -91,13 +91,16 @@ def _draw_lines(
             x, low, high = x[firsts], np.minimum.reduceat(y, firsts), np.maximum.reduceat(y, firsts)
             y = np.add.reduceat(y, firsts) / np.diff(firsts, append=len(at))
             if not is_backdrop:
-                ax.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
-        is_joined = across.is_numeric or len(at) > 60
-        look: Any = {"marker": "o" if len(at) <= 60 else "", "markersize": 4, "linewidth": 1.6}
+                ax.fill_between(x, low, high, color=colour, alpha=0.25, linewidth=0.8)
+        is_few = len(at) <= 60
+        # Neighbours whose values are unrelated would draw only a scribble.
+        is_joined = across.is_numeric if is_few else np.abs(np.diff(y)).mean() <= 0.15 * np.ptp(y)
+        marker = "o" if is_few else "" if is_joined else "."
+        look: Any = {"marker": marker, "markersize": 4, "linewidth": 1.6}
         if is_backdrop:
             look = {
                 "marker": "" if is_joined else "s",
-                "markersize": 10,
+                "markersize": 10 if is_few else 4,
                 "linewidth": 5,
                 "alpha": 0.25,
             }

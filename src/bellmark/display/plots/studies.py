@@ -15,7 +15,7 @@ from bellmark.display.plots.layout import Layout, Scale
 from bellmark.display.plots.maps import Map
 from bellmark.studies.study import COSTS, Study
 
-MOST_RANKED, MOST_DOTS, MOST_LINES = 14, 150, 10
+MOST_RANKED, MOST_DOTS, MOST_LINES = 10, 150, 10
 
 
 def ranking(study: Study, ax: Axes | None = None, *, metric: str | None = None) -> Axes:

@@ -62,6 +62,8 @@ def prepare(ax: Axes | None, title: str, across: str = "", up: str = "") -> Axes
     ax.tick_params(which="both", colors=MUTED, labelsize=9, length=0, pad=5)
     ax.grid(color=FAINT, linewidth=0.8)
     ax.set_axisbelow(True)
+    for axis in ax.xaxis, ax.yaxis:
+        plain_ticks(axis)
     return ax
 
 
@@ -71,12 +73,13 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]]) -> None:
         return
     # Matplotlib leaves out a name that begins with an underscore.
     names = [f"\N{ZERO WIDTH SPACE}{text(name, 64)}" for _, name in entries[:12]]
+    slanted = [len(tick.get_text()) for tick in ax.get_xticklabels() if tick.get_rotation()]
     ax.legend(
         [handle for handle, _ in entries[:12]],
         names,
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
-        borderaxespad=4.2,
+        borderaxespad=4.2 + max(slanted, default=0) / 3,
         ncols=_columns([len(name) + 6 for name in names]),
         frameon=False,
         fontsize=8.5,
@@ -126,20 +129,31 @@ def short_ticks(axis: Axis) -> None:
 
 
 def plain_ticks(axis: Axis) -> None:
-    axis.set_major_formatter(lambda number, _: words.figure(number).replace("-", "−"))
+    """Whole figures, with no offset or factor for the reader to apply."""
+
+    def spell(number: float, _: Any) -> str:
+        is_zero = axis.get_scale() == "linear" and abs(number) < 1e-9 * np.ptp(
+            axis.get_view_interval()
+        )
+        return words.figure(0 if is_zero else number, 9).replace("-", "−")
+
+    axis.set_major_formatter(spell)
     axis.set_minor_formatter(ticker.NullFormatter())
 
 
 def fit_scale(ax: Axes, numbers: Floats, *, from_zero: bool = False, axis: Any = "y") -> None:
     """Make an axis logarithmic, but for a band round 0, if the numbers' sizes differ greatly."""
-    sizes = np.abs(numbers[np.isfinite(numbers) & (numbers != 0)])
+    sizes = np.abs(numbers[np.isfinite(numbers)])
+    sizes = sizes[sizes > 1e-12 * sizes.max(initial=0)]  # The rest are rounding.
     line, set_scale, set_limits = (
         getattr(ax, name) for name in (f"{axis}axis", f"set_{axis}scale", f"set_{axis}lim")
     )
     if len(sizes) and sizes.max() > 50 * (small := np.quantile(sizes, 0 if from_zero else 0.25)):
-        band = 10 ** math.floor(math.log10(max(small, sizes.max() * 1e-8)))
-        set_scale("symlog", linthresh=band, linscale=0.6)
-        line.get_major_locator().set_params(numticks=9 if axis == "y" else 6)
+        least, most = math.floor(math.log10(small)), math.ceil(math.log10(sizes.max()))
+        band, stride = 10.0**least, math.ceil((most - least) / (7 if axis == "y" else 4))
+        set_scale("symlog", linthresh=band, linscale=0.7 * stride)
+        decades = 10.0 ** np.arange(least, most + 1, stride)
+        line.set_major_locator(ticker.FixedLocator([*-decades, 0, *decades]))
         plain_ticks(line)
         ax.autoscale(axis=axis)
         if from_zero:

@@ -10,9 +10,10 @@ from bellmark.base.errors import SettingError
 from bellmark.display import words
 from bellmark.display.plots.layout import Layout, Place, lay_out
 from bellmark.display.plots.maps import Map, moves
-from bellmark.display.verdict import verdict_on
+from bellmark.display.verdict import grade_of
 from bellmark.exact.grading import Grade
 from bellmark.exact.solution import Solution
+from bellmark.learning.representations.grid import Grid
 from bellmark.learning.run import Run
 from bellmark.models.pairs import Pairs
 from bellmark.models.policy import NO_PAIR, Policy
@@ -33,7 +34,7 @@ class Subject:
 
     def place(self, place: Place | None) -> tuple[Layout, Map | None, Counts | None]:
         """The layout, its map if it needs one, and the actions' arrows if it is a walk."""
-        layout = lay_out(self.pairs, self.terms, self.known, place)
+        layout = lay_out(self.pairs, self.terms, self.known, self.chosen, place)
         arrows = moves(self.best.mdp if self.best else None, layout)
         if arrows is None:
             layout = layout.as_lines()
@@ -47,7 +48,7 @@ def subject_of(result: Any) -> Subject:
         return Subject(pairs, terms, ~pairs.terminal, chosen, result.values.array, result)
     if not isinstance(result, Run):
         raise SettingError(f"expected a solution or a run, not {type(result).__name__}")
-    grade = verdict_on(result).grade
+    grade = grade_of(result)
     return _graded(grade, result.policy) if grade else _estimated(result)
 
 
@@ -68,7 +69,13 @@ def _estimated(run: Run) -> Subject:
     seen = by_state(pairs, run.visits.array) > 0
     chosen = run.training.best_pairs()[: len(seen)]
     values = np.where(seen, run.q.array[chosen], np.nan)
-    return Subject(pairs, words.terms_of(run.problem), seen, chosen, values)
+    terms, representation = words.terms_of(run.problem), run.training.task.representation
+    if isinstance(representation, Grid):  # Its states are bins, perhaps of other features.
+        parts = range(len(pairs.states[0]))
+        is_named = isinstance(terms.state, tuple) and not representation.features
+        names = terms.state if is_named else [f"feature {part}" for part in parts]
+        terms = replace(terms, state=tuple(f"{name} bin" for name in names))
+    return Subject(pairs, terms, seen, chosen, values)
 
 
 def _chosen(pairs: Pairs, policy: Policy) -> Counts:
