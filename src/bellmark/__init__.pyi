@@ -3,6 +3,7 @@ from .base.errors import ConvergenceWarning as ConvergenceWarning
 from .base.errors import ModelError as ModelError
 from .base.errors import SettingError as SettingError
 from .display import plots as plots
+from .display.game.playing import play as play
 from .exact.evaluation import Evaluation as Evaluation
 from .exact.evaluation import evaluate as evaluate
 from .exact.grading import Grade as Grade

@@ -9,6 +9,6 @@ def require(module: str, extra: str) -> Any:
         return importlib.import_module(module)
     except ModuleNotFoundError as missing:
         raise ModuleNotFoundError(
-            f"this needs {missing.name}; install it with: pip install 'bellmark[{extra}]'",
+            f'this needs {missing.name}; in the source folder, run: pip install ".[{extra}]"',
             name=missing.name,
         ) from None

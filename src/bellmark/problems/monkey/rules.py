@@ -5,7 +5,8 @@ from typing import NamedTuple
 from bellmark.base.jit import inlined
 
 SWING, JUMP = 0, 1
-SCREEN_HEIGHT = 400
+SCREEN_WIDTH, SCREEN_HEIGHT = 600, 400
+FRAMES_A_SECOND = 10
 SCROLL = 25  # Pixels a frame.
 OPENING = 200
 LOWEST_GAP_TOP, HIGHEST_GAP_TOP = 211, 340
@@ -24,11 +25,12 @@ class Rules(NamedTuple):
     spacing: int
     first_colliding_age: int
     scoring_age: int  # The first age at which the trunk is behind the monkey.
+    trunk: tuple[int, int]  # Where a new trunk's left and right sides are drawn.
 
 
 VERSIONS = {
-    2014: Rules((3, 3), 56, 256, spacing=463, first_colliding_age=20, scoring_age=25),
-    2018: Rules((1, 4), 57, 257, spacing=575, first_colliding_age=11, scoring_age=18),
+    2014: Rules((3, 3), 56, 256, 463, first_colliding_age=20, scoring_age=25, trunk=(816, 891)),
+    2018: Rules((1, 4), 57, 257, 575, first_colliding_age=11, scoring_age=18, trunk=(601, 716)),
 }
 
 
