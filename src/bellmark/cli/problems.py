@@ -64,7 +64,7 @@ def as_model(problem: Any, discount: float | None) -> Any:
     """Read an environment's table."""
     if isinstance(problem, bm.MDP | bm.Simulator):
         return problem
-    from bellmark.learning.learn import ENVIRONMENT_DISCOUNT
+    from bellmark.exact.played.dispatch import ENVIRONMENT_DISCOUNT
 
     discount = ENVIRONMENT_DISCOUNT if discount is None else discount
     name = f"{GYM}{problem.spec.id}" if problem.spec else type(problem).__name__
