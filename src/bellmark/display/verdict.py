@@ -1,6 +1,7 @@
 """How good a run's policy is, worked out once for all its tables and plots."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 from bellmark.base.errors import ModelError
@@ -10,6 +11,8 @@ from bellmark.exact.played.results import Performance
 if TYPE_CHECKING:
     from bellmark.learning.run import Run
 
+R = TypeVar("R")
+
 
 class Verdict(NamedTuple):
     grade: Grade | None = None  # Where the problem has a table.
@@ -17,14 +20,18 @@ class Verdict(NamedTuple):
     obstacle: str = ""  # Why there is neither.
 
 
-_VERDICTS: "WeakKeyDictionary[Run, Verdict]" = WeakKeyDictionary()
-_GRADES: "WeakKeyDictionary[Run, Verdict | None]" = WeakKeyDictionary()
+def _once(judge: Callable[["Run"], R]) -> Callable[["Run"], R]:
+    """Remember each run's answer for as long as the run lives."""
+    answers: WeakKeyDictionary[Run, R] = WeakKeyDictionary()
+    return lambda run: answers[run] if run in answers else answers.setdefault(run, judge(run))
 
 
+@_once
 def verdict_on(run: "Run") -> Verdict:
-    if run not in _VERDICTS:
-        _VERDICTS[run] = _on_table(run) or _by_playing(run)
-    return _VERDICTS[run]
+    if verdict := _on_table(run):
+        return verdict
+    discount = getattr(run.problem, "discount", run.training.task.discount)
+    return Verdict(performance=grade(run.problem, run.policy, discount=discount))
 
 
 def grade_of(run: "Run") -> Grade | None:
@@ -33,18 +40,11 @@ def grade_of(run: "Run") -> Grade | None:
     return verdict.grade if verdict else None
 
 
+@_once
 def _on_table(run: "Run") -> Verdict | None:
-    if run not in _GRADES:
-        model = run.training.task.model()
-        try:
-            _GRADES[run] = model and Verdict(
-                grade(model, run.policy, criterion=run.learner.criterion)
-            )
-        except ModelError as error:
-            _GRADES[run] = Verdict(obstacle=str(error))
-    return _GRADES[run]
-
-
-def _by_playing(run: "Run") -> Verdict:
-    discount = getattr(run.problem, "discount", run.training.task.discount)
-    return Verdict(performance=grade(run.problem, run.policy, discount=discount))
+    if (model := run.training.task.model()) is None:
+        return None
+    try:
+        return Verdict(grade(model, run.policy, criterion=run.learner.criterion))
+    except ModelError as error:
+        return Verdict(obstacle=str(error))

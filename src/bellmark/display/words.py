@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -69,10 +70,11 @@ def state_name(terms: Terms) -> str:
     return terms.state if isinstance(terms.state, str) else label(terms.state)
 
 
-def terms_of(problem: Any) -> Terms:
-    """A Gymnasium environment declares none."""
-    terms = getattr(problem, "terms", None)
-    return terms if isinstance(terms, Terms) else Terms()
+def terms_of(problem: Any, *, for_score: bool = False) -> Terms:
+    """A Gymnasium environment declares none. A game's unit is its score's, not its rewards'."""
+    if not isinstance(terms := getattr(problem, "terms", None), Terms):
+        return Terms()
+    return replace(terms, unit="") if getattr(problem, "score", None) and not for_score else terms
 
 
 def order(thing: Label) -> tuple[Any, ...]:

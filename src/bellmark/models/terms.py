@@ -18,7 +18,7 @@ class Terms:
     Args:
         state: A state's name, or a name for each part of a tuple or an observation.
         action: An action's name, such as "floor".
-        unit: What rewards count, such as "drops".
+        unit: What rewards count, such as "drops"; or what a game's score does.
         is_cost: Rewards are costs with a minus sign, so show values with the sign turned.
         source: The call that builds the problem.
     """

@@ -29,7 +29,9 @@ def describe_run(run: Run, rows: int) -> Finding:
     if verdict.grade:
         _add_grade(finding, verdict.grade, rows)
     elif verdict.performance:
-        add_performance(finding, verdict.performance, words.terms_of(run.problem), "learned")
+        add_performance(
+            finding, verdict.performance, words.terms_of(run.problem, for_score=True), "learned"
+        )
     else:
         finding.headline = "the learned policy could not be graded."
     finding.headline = f"After {words.count(run.steps, 'step')}, {finding.headline}"
