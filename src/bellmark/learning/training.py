@@ -44,12 +44,14 @@ class Training:
         self.watched: int | None = None
         self.glances: list[Glance] = []
         self.interrupted = False
+        self.chunk = FIRST_CHUNK
 
     def copy(self) -> Self:
         twin = copy.copy(self)
         changing = self.luck, self.agent, self.rule, self.log
         twin.luck, twin.agent, twin.rule, twin.log = copy.deepcopy(changing)
         twin.checkpoints, twin.watched, twin.glances = list(self.checkpoints), None, []
+        twin.chunk = FIRST_CHUNK
         return twin
 
     def learned(self) -> Table:
@@ -94,7 +96,6 @@ class Training:
         self.task.begin(self.luck)
         self._advance(0, 0)  # Compile now, while Ctrl-C can still break in.
         self._glance()
-        self._chunk = FIRST_CHUNK
         listening = deferred_interrupt() if stop is None else nullcontext(stop)
         with listening as pressed, Progress("Learning", enabled=progress) as bar:
             for mark in sorted(noted.union(glanced)):
@@ -118,11 +119,11 @@ class Training:
             and not pressed.is_set()
         ):
             pause, began = self.learner.next_pause(self.agent, self.rule), time.perf_counter()
-            self._advance(min(steps, pause, now + self._chunk), episodes)
+            self._advance(min(steps, pause, now + self.chunk), episodes)
             seconds, taken = time.perf_counter() - began, int(clock["steps"]) - now
             # Grow by steps, as a learner may be slower later than it was at first.
-            self._chunk = max(
-                1, min(int(taken * CHUNK_SECONDS / seconds), max(8 * taken, self._chunk))
+            self.chunk = max(
+                1, min(int(taken * CHUNK_SECONDS / seconds), max(8 * taken, self.chunk))
             )
             if seconds > CHUNK_SECONDS / 4:
                 self._refuse_overflow()
@@ -138,10 +139,7 @@ class Training:
 
     def _refuse_overflow(self) -> None:
         if not np.isfinite(self.agent.q.values).all():
-            raise SettingError(
-                f"Q values overflowed within {self.agent.clock.steps:,} steps of {self.learner!r}; "
-                "lower its step_size"
-            )
+            raise SettingError(f"Q values overflowed under {self.learner!r}; lower its step_size")
 
     def _take_checkpoint(self) -> None:
         steps, episodes, _, episode_return, earlier_returns, *_ = self.agent.clock.item()
