@@ -6,6 +6,7 @@ import sys
 
 NAMES = [
     "learning",
+    "sweeps",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -25,7 +25,7 @@ def plan(
     yardsticks: dict[Any, Yardstick | None] = {}
     for variant in variants:
         steps, episodes = variant.lengths()
-        marks = _marks(checkpoints, episodes or steps or 0)
+        marks = _marks(checkpoints, steps, episodes)
         try:
             training = variant.prepare(0)
         except Exception as fault:
@@ -57,9 +57,13 @@ def local_crew(wanted: Mapping[Trial, Sequence[int]], workers: int) -> tuple[int
     return 1, False
 
 
-def _marks(checkpoints: int | list[int] | None, last: int) -> list[int]:
+def _marks(checkpoints: int | list[int] | None, steps: int | None, episodes: int | None) -> list[int]:
+    """By default 1, 2, 5, 10, ..., from a hundredth of the run, or earlier in a long one."""
+    last = episodes or steps or 0
     if checkpoints is None:
-        checkpoints = [last * share // 100 or 1 for share in (1, 2, 5, 10, 20, 50)]
+        earliest = min(last // 100, 100 if episodes else 10_000)
+        rounded = (digit * 10**power for power in range(19) for digit in (1, 2, 5))
+        checkpoints = [mark for mark in rounded if mark >= earliest]
     return checkpoint_plans.plan(checkpoints, 0, last)
 
 

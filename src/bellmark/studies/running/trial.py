@@ -1,5 +1,6 @@
 """Run one variant on some seeds, and boil each run down to a row."""
 
+import itertools
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -11,7 +12,8 @@ from bellmark.learning.episodes import SCORE
 from bellmark.learning.learner import Learner
 from bellmark.learning.run import Run
 from bellmark.learning.task import Task
-from bellmark.learning.training import Training
+from bellmark.learning.training import FIRST_CHUNK, Training
+from bellmark.base.arrays import Floats
 from bellmark.studies.running.yardstick import Yardstick
 from bellmark.studies.variants import Variant
 
@@ -37,24 +39,31 @@ class Trial:
     measures: Measures
     yardstick: Yardstick | None
     shared: tuple[Task, Learner] | None  # These serve every run, unless each needs its own.
+    _chunk: int = FIRST_CHUNK  # Earlier runs show how many steps are safe to begin with.
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "shared": None}  # Compiled parts stay in their process.
 
     def run(self, seeds: Sequence[int], stop: Event | None = None) -> Batch:
         """A row for each seed, but none for a run that was stopped."""
-        began, rows, stop = time.perf_counter(), [], stop or Event()
-        lengths = self.variant.lengths()
+        began, stop, lengths = time.perf_counter(), stop or Event(), self.variant.lengths()
+        finished, failed, choices = [], [], []
         for seed in seeds:
             try:
                 training = self._training(seed)
+                training.chunk = self._chunk
                 training.train(*lengths, self.marks, False, stop)
                 if training.interrupted:
                     break
-                rows.append(self._row(training))
+                finished.append(self._row(training))
             except (Exception, SystemExit) as fault:
-                rows.append(failure(self.variant, seed, fault))
-        return Batch(rows, time.perf_counter() - began)
+                failed.append(failure(self.variant, seed, fault))
+            else:
+                layout, self._chunk = training.rows, max(FIRST_CHUNK, training.chunk // 8)
+                choices += [checkpoint.choices for checkpoint in training.checkpoints]
+        if self.yardstick and finished:
+            _add_grades(finished, self.yardstick.grade(layout, choices), self.yardstick)
+        return Batch(finished + failed, time.perf_counter() - began)
 
     def _training(self, seed: int) -> Training:
         if self.shared is not None:
@@ -65,29 +74,34 @@ class Trial:
         return training
 
     def _row(self, training: Training) -> Row:
-        *totals, choices = zip(*training.checkpoints, strict=True)
-        steps, episodes, returns, rewards = (column[-1] for column in totals)
-        values = gaps = [math.nan] * len(choices)
-        if self.yardstick:
-            values, gaps = self.yardstick.grade(training.rows, choices)
+        steps, episodes, returns, rewards, _ = training.checkpoints[-1]
+        clock = training.agent.clock
         row = {
             "variant": self.variant.name,
             "seed": training.seed,
-            "gap": gaps[-1],
-            "value": values[-1],
-            "optimal_value": self.yardstick.optimal_value if self.yardstick else math.nan,
             "steps": steps,
             "episodes": episodes,
-            "mean_return": returns / episodes if episodes else math.nan,
+            "mean_return": returns / episodes if episodes else None,
             "mean_reward": rewards / steps,
-            "saw_reward": bool(training.agent.clock["saw_reward"]),
-            **dict(zip(CURVES + GRADES, map(list, (*totals, values, gaps)), strict=True)),
+            "saw_reward": bool(clock["saw_reward"]),
+            **dict(zip(CURVES, zip(*training.checkpoints, strict=True), strict=False)),
+            **dict.fromkeys(GRADES, (math.nan,) * len(training.checkpoints)),
         }
         if training.task.has_score and episodes:
             row["training_score"] = float(training.log.totals[:, SCORE].sum()) / episodes
-            row["best_score"] = float(training.agent.clock["best_score"])
+            row["best_score"] = float(clock["best_score"])
         run = Run(training)
         return row | {name: float(measure(run)) for name, measure in self.measures.items()}
+
+
+def _add_grades(rows: list[Row], grades: Floats, yardstick: Yardstick) -> None:
+    """Deal out the grades of all these rows' checkpoints."""
+    values, gaps = map(iter, grades.T.tolist())
+    for row in rows:
+        row["curve_value"] = list(itertools.islice(values, len(row["curve_steps"])))
+        row["curve_gap"] = list(itertools.islice(gaps, len(row["curve_steps"])))
+        row["value"], row["gap"] = row["curve_value"][-1], row["curve_gap"][-1]
+        row["optimal_value"] = yardstick.optimal_value
 
 
 def is_compiled(training: Training) -> bool:

@@ -8,27 +8,58 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bellmark.base.arrays import Counts, Floats
 from bellmark.base.errors import ModelError
+from bellmark.exact.elimination import eliminate
 from bellmark.exact.grading import grade
 from bellmark.exact.solving import solve
+from bellmark.exact.system import System, offsets
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
 from bellmark.models.policy import NO_PAIR, Policy
 
+# A stack gets less than `evaluate` allows one policy, so both use the same arithmetic or it fails.
+STACK_TRANSITIONS, STACK_BUDGET = 30_000, 1e6
+
 
 class Yardstick:
     def __init__(self, model: MDP, criterion: str) -> None:
-        self._optimum = solve(model, criterion=criterion)
+        self._model, self._optimum = model, solve(model, criterion=criterion)
         self.optimal_value = self._optimum.value
+        longest = int(System.of(model).row_lengths.max())
+        self._height = STACK_TRANSITIONS // (len(model.states) * longest) * (criterion == "total")
 
-    def grade(
-        self, rows: Pairs, choices: Sequence[NDArray[Any]]
-    ) -> tuple[list[float], list[float]]:
-        """Each checkpoint's value and gap, or NaN where it has none."""
-        values, gaps = [math.nan] * len(choices), [math.nan] * len(choices)
-        for at, choice in enumerate(choices):
-            chosen = np.where(rows.terminal, NO_PAIR, choice + rows.first[:-1].astype(int))
-            with suppress(ModelError):
-                got = grade(self._optimum.mdp, Policy(rows, chosen), optimum=self._optimum)
-                values[at], gaps[at] = got.value, got.gap
-        return values, gaps
+    def grade(self, rows: Pairs, choices: Sequence[NDArray[Any]]) -> Floats:
+        """A value and a gap, as `grade` gives them or else NaN, for each checkpoint's choices."""
+        grades = np.full((len(choices), 2), math.nan)
+        if self._height and rows is self._model.pairs:
+            for at in range(0, len(choices), self._height):
+                stack = slice(at, at + self._height)
+                grades[stack] = self._together(_chosen(rows, np.array(choices[stack])))
+        for at in np.flatnonzero(np.isnan(grades[:, 0])).tolist():
+            if at and np.array_equal(choices[at], choices[at - 1]):
+                grades[at] = grades[at - 1]
+                continue
+            with suppress(ModelError):  # The policy's total has no limit.
+                policy = Policy(rows, _chosen(rows, choices[at]))
+                got = grade(self._model, policy, optimum=self._optimum)
+                grades[at] = got.value, got.gap
+        return grades
+
+    def _together(self, chosen: Counts) -> Floats | float:
+        """Solve small chains side by side as one, which pays Python's share once for them all."""
+        (count, size), acts = chosen.shape, chosen != NO_PAIR
+        chains = System.of(self._model).regrouped(chosen[acts], offsets(acts.ravel()))
+        lengths = np.diff(chains.first_outcome[chains.first_pair[::size]])
+        chains.next_state[:] += np.repeat(np.arange(count, dtype=np.uint32) * size, lengths)
+        values = eliminate(chains, STACK_BUDGET)
+        if values is None or not values.max() < np.inf:
+            return math.nan
+        begins = np.flatnonzero(self._model.start)
+        got, best = values.reshape(count, size).take(begins, 1), self._optimum.values.array[begins]
+        lost = np.subtract(best, got, out=np.zeros(got.shape), where=best > got)
+        return (self._model.start[begins] * np.array([got, lost])).sum(axis=2).T
+
+
+def _chosen(rows: Pairs, choices: NDArray[Any]) -> Counts:
+    return np.where(rows.terminal, NO_PAIR, choices + rows.first[:-1].astype(np.int64))
