@@ -14,6 +14,7 @@ from bellmark.learning.run import Run
 from bellmark.learning.task import Task
 from bellmark.learning.training import FIRST_CHUNK, Training
 from bellmark.base.arrays import Floats
+from bellmark.studies.running.sprint import Sprint
 from bellmark.studies.running.yardstick import Yardstick
 from bellmark.studies.variants import Variant
 
@@ -66,12 +67,12 @@ class Trial:
         return Batch(finished + failed, time.perf_counter() - began)
 
     def _training(self, seed: int) -> Training:
-        if self.shared is not None:
-            return Training(*self.shared, seed)
-        training = self.variant.prepare(seed)
-        if is_compiled(training):
+        if self.shared is None:
+            if not is_compiled(training := self.variant.prepare(seed)):
+                return training
             self.shared = training.task, training.learner
-        return training
+        kind = Sprint if Sprint.suits(*self.shared, self.marks) else Training
+        return kind(*self.shared, seed)
 
     def _row(self, training: Training) -> Row:
         steps, episodes, returns, rewards, _ = training.checkpoints[-1]
@@ -90,8 +91,10 @@ class Trial:
         if training.task.has_score and episodes:
             row["training_score"] = float(training.log.totals[:, SCORE].sum()) / episodes
             row["best_score"] = float(clock["best_score"])
-        run = Run(training)
-        return row | {name: float(measure(run)) for name, measure in self.measures.items()}
+        if self.measures:
+            run = Run(training.finished() if isinstance(training, Sprint) else training)
+            row |= {name: float(measure(run)) for name, measure in self.measures.items()}
+        return row
 
 
 def _add_grades(rows: list[Row], grades: Floats, yardstick: Yardstick) -> None:
