@@ -53,6 +53,8 @@ Behaviour = Fixed | Mixed
 
 def read_policy(pairs: Pairs, policy: Any) -> Behaviour:
     """Read any form of policy. States that it is silent about get no pair, unless they have one."""
+    if isinstance(policy, Fixed | Mixed):
+        return policy
     if isinstance(policy, Policy) and policy.pairs is pairs:
         return Fixed(policy.array.astype(np.int64))
     if isinstance(policy, Mapping):
