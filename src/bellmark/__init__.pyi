@@ -45,6 +45,8 @@ from .models.policy import Policy as Policy
 from .models.simulator import Simulator as Simulator
 from .models.terms import Terms as Terms
 from .models.terms import described as described
+from .studies.diagnosis.diagnosing import diagnose as diagnose
+from .studies.diagnosis.findings import Diagnosis as Diagnosis
 from .studies.statistics import Comparison as Comparison
 from .studies.study import Study as Study
 from .studies.sweeping import sweep as sweep

@@ -57,7 +57,9 @@ def local_crew(wanted: Mapping[Trial, Sequence[int]], workers: int) -> tuple[int
     return 1, False
 
 
-def _marks(checkpoints: int | list[int] | None, steps: int | None, episodes: int | None) -> list[int]:
+def _marks(
+    checkpoints: int | list[int] | None, steps: int | None, episodes: int | None
+) -> list[int]:
     """By default 1, 2, 5, 10, ..., from a hundredth of the run, or earlier in a long one."""
     last = episodes or steps or 0
     if checkpoints is None:

@@ -65,7 +65,9 @@ class Sprint(Training):
         )
         super().train(steps, episodes, 1, progress, stop)
         taken = slice(notes.taken[0])
-        noted = zip(notes.counts[taken].tolist(), notes.totals.tolist(), notes.choices, strict=False)
+        noted = zip(
+            notes.counts[taken].tolist(), notes.totals.tolist(), notes.choices, strict=False
+        )
         self.checkpoints[:0] = [
             Checkpoint(step, episode, returns, rewards, choices)
             for (step, episode), (returns, rewards), choices in noted

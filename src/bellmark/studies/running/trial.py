@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from threading import Event
 from typing import Any, NamedTuple
 
+from bellmark.base.arrays import Floats
 from bellmark.learning.episodes import SCORE
 from bellmark.learning.learner import Learner
 from bellmark.learning.run import Run
 from bellmark.learning.task import Task
 from bellmark.learning.training import FIRST_CHUNK, Training
-from bellmark.base.arrays import Floats
 from bellmark.studies.running.sprint import Sprint
 from bellmark.studies.running.yardstick import Yardstick
 from bellmark.studies.variants import Variant

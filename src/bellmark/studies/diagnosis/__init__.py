@@ -1,0 +1,1 @@
+"""Why a run falls short of the optimum, in sentences."""
