@@ -12,6 +12,12 @@ from .exact.played.results import Performance as Performance
 from .exact.solution import Solution as Solution
 from .exact.solving import solve as solve
 from .export.environments import to_gymnasium as to_gymnasium
+from .files.reading.models import read_model as read_model
+from .files.reading.policies import read_policy as read_policy
+from .files.saving import load as load
+from .files.saving import save as save
+from .files.writing.frames import to_frame as to_frame
+from .files.writing.tables import write_table as write_table
 from .learning.exploration import EpsilonGreedy as EpsilonGreedy
 from .learning.exploration import Greedy as Greedy
 from .learning.exploration import Softmax as Softmax

@@ -14,6 +14,7 @@ from bellmark.exact.system import EPSILON, System
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
 from bellmark.models.policy import Policy
+from bellmark.models.saveable import Saveable
 from bellmark.models.values import ActionValues, StateValues
 
 
@@ -31,7 +32,7 @@ class Iteration:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution(Summarised):
+class Solution(Saveable, Summarised):
     """The optimum of a model.
 
     Attributes:

@@ -99,6 +99,11 @@ def prepare(
     if discount is None:
         discount = ENVIRONMENT_DISCOUNT if own_discount is None else float(own_discount)
     task = _task(problem, representation, action_mask, discount, step_limit)
+    task.options = {
+        "representation": representation,
+        "action_mask": action_mask,
+        "discount": task.discount,
+    }
     if own_discount is not None:
         task.discount = float(own_discount)
     if start is not None:

@@ -11,6 +11,7 @@ from bellmark.learning.table import Index, Table, best_pair
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
 from bellmark.models.policy import Policy
+from bellmark.models.saveable import Saveable
 
 
 class EnvironmentPolicy(Policy):
@@ -43,7 +44,7 @@ class Judge(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ObservationPolicy:
+class ObservationPolicy(Saveable):
     """Call it with an observation to get an action. Do not share one between threads."""
 
     lens: Lens
@@ -70,6 +71,7 @@ class SimulatorPolicy(ObservationPolicy):
     """The same, in a form that kernels can call too."""
 
     compiled_lens: CompiledLens
+    example: tuple[float, ...]  # An observation, to compile the lens again after loading.
 
     @property
     def compiled(self) -> "Controller":

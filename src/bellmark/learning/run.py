@@ -16,6 +16,7 @@ from bellmark.learning.table import Table
 from bellmark.learning.training import Training
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
+from bellmark.models.saveable import Saveable
 from bellmark.models.values import ActionValues, StateValues
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Run:
+class Run(Saveable):
     """What a learner has learned, and how it got there. It never changes; see `resume`."""
 
     training: Training

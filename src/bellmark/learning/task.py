@@ -30,6 +30,7 @@ class Task:
     observations: Observations
     discount: float  # The one to learn with.
     step_limit: int
+    options: dict[str, Any]  # The keywords of `learn` that would make this task again.
     may_have_model = False
     lists_states = True  # Whether `rows` has their labels before learning begins.
     continues_episodes = True  # Whether the world is still as a run left it when it resumes.
@@ -45,6 +46,9 @@ class Task:
     def labelled(self, rows: Pairs) -> Pairs:
         """The leading rows that stand for the problem's states, under their labels."""
         return rows
+
+    def recall(self, labelled: Pairs, has_score: bool) -> None:
+        """Take up what an earlier run, now loaded, had found out about the problem."""
 
     def policy(self, rows: Pairs, judge: Judge) -> Any:
         raise NotImplementedError

@@ -11,13 +11,14 @@ from bellmark.base.errors import ModelError
 from bellmark.models.builders import functions, steps
 from bellmark.models.labels import Label, Labels
 from bellmark.models.pairs import Pairs
+from bellmark.models.saveable import Saveable
 from bellmark.models.start import start_distribution
 from bellmark.models.terms import Terms
 from bellmark.models.transitions import RawTransitions, Transitions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MDP:
+class MDP(Saveable):
     """A finite decision problem. Build one with a ``from_*`` method, and leave its arrays be."""
 
     pairs: Pairs
@@ -28,7 +29,7 @@ class MDP:
     terms: Terms = field(default_factory=Terms, kw_only=True)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "discount", _checked_discount(self.discount))
+        object.__setattr__(self, "discount", checked_discount(self.discount))
 
     @classmethod
     def from_function(
@@ -52,7 +53,7 @@ class MDP:
             max_states: Refuse a model with more states than this.
             max_transitions: Refuse a model with more outcomes in all than this.
         """
-        _checked_discount(discount)  # Before the long part.
+        checked_discount(discount)  # Before the long part.
         pairs, raw = functions.Discovery(outcomes, actions, max_states, max_transitions).run(start)
         return cls.assemble(pairs, raw, start, discount)
 
@@ -242,7 +243,7 @@ class EnumeratedMDP(MDP):
         return f"{super().__repr__()[:-1]}{cut})"
 
 
-def _checked_discount(discount: Any) -> float:
+def checked_discount(discount: Any) -> float:
     if not (isinstance(discount, numbers.Real) and 0 <= float(discount) <= 1):
         raise ModelError(f"the discount must be a number from 0 to 1, not {discount!r}")
     return float(discount)

@@ -36,7 +36,7 @@ class Transitions(NamedTuple):
 
 @dataclass(frozen=True)
 class RawTransitions:
-    """Rows as a builder gathered them. It gives up the arrays, which `checked` may change."""
+    """Rows as a builder gathered them. It gives up the arrays, which the model may keep."""
 
     first: Any
     next_state: Any
@@ -74,11 +74,13 @@ class RawTransitions:
 
         probability, sizes = self.probability, np.diff(self.first)
         if np.any(error > sizes * np.finfo(float).eps):  # Rounding alone is as good as it gets.
-            probability /= np.repeat(totals, sizes)
+            probability = probability / np.repeat(totals, sizes)
+        # Kernels are compiled for arrays that are contiguous and not read-only.
+        probability, reward = (np.require(a, float, ["C", "W"]) for a in (probability, self.reward))
         rows = _unsigned(self.first), _unsigned(self.next_state), probability
         if self.reward_per_outcome:
-            return Transitions(*rows, self._row_sums(probability * self.reward), self.reward)
-        return Transitions(*rows, self.reward, np.empty(0))
+            return Transitions(*rows, self._row_sums(probability * reward), reward)
+        return Transitions(*rows, reward, np.empty(0))
 
     def _check_successors(self, pairs: Pairs) -> None:
         successors, count = self.next_state, len(pairs.states)
@@ -106,4 +108,6 @@ class RawTransitions:
 
 
 def _unsigned(indices: Any) -> Indices:
-    return indices.view(np.uint32) if indices.itemsize == 4 else indices.astype(np.uint32)
+    return np.require(
+        indices.view(np.uint32) if indices.itemsize == 4 else indices, np.uint32, ["C", "W"]
+    )

@@ -9,9 +9,10 @@ from numpy.typing import DTypeLike, NDArray
 
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
+from bellmark.models.saveable import Saveable
 
 
-class ByState(Mapping[Label, Any]):
+class ByState(Mapping[Label, Any], Saveable):
     """A read-only mapping from states, held as an array."""
 
     def __init__(self, pairs: Pairs, array: NDArray[Any]) -> None:

@@ -45,6 +45,9 @@ class EnvironmentTask(Task):
     def has_score(self) -> bool:
         return self._server.saw_score
 
+    def recall(self, labelled: Pairs, has_score: bool) -> None:
+        self._server.saw_score = has_score
+
     def begin(self, luck: Stream) -> None:
         with np.errstate(over="ignore"):
             self._server.seed = int(luck.bits())
@@ -86,6 +89,10 @@ class DiscreteEnvironmentTask(EnvironmentTask):
 
     def labelled(self, rows: Pairs) -> Pairs:
         return rows if self._states.is_listed else full_rows(self._states.labels(), rows.actions)
+
+    def recall(self, labelled: Pairs, has_score: bool) -> None:
+        super().recall(labelled, has_score)
+        self._states.rows.update((label, row) for row, label in enumerate(labelled.states))
 
     def policy(self, rows: Pairs, judge: Judge) -> EnvironmentPolicy:
         pairs, chosen = self.labelled(rows), best_pairs(judge.q, judge.trust_untried)

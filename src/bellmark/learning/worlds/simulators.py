@@ -58,7 +58,7 @@ class SimulatorTask(Task):
         self.step_limit = step_limit or simulator.step_limit or STEP_LIMIT
         motion = dynamics(simulator)
         self._position = motion.reset(np.random.default_rng(0))
-        example = motion.observe(self._position)
+        self._example = example = motion.observe(self._position)
         self._lens = Lens.fitted(
             representation.features, action_mask, example, len(simulator.action_names)
         )
@@ -77,7 +77,7 @@ class SimulatorTask(Task):
         return self.representation.rows(self.observations, self.problem.action_names, reach)
 
     def policy(self, rows: Pairs, judge: Judge) -> SimulatorPolicy:
-        return SimulatorPolicy(self._lens, copy.deepcopy(judge), 0, self.world.lens)
+        return SimulatorPolicy(self._lens, copy.deepcopy(judge), 0, self.world.lens, self._example)
 
     def new_luck(self, seed: np.random.SeedSequence) -> np.random.Generator:
         return np.random.Generator(np.random.SFC64(seed))

@@ -20,7 +20,6 @@ from bellmark.models.pairs import Pairs
 from bellmark.models.start import start_distribution
 from bellmark.models.transitions import RawTransitions
 
-END = "terminated"  # Where an episode ends if it stops in a state that others play on from.
 TRIAL_STEPS = 500
 INSTEAD = "learn on it with bm.learn, or estimate a model of it with bm.estimate"
 
@@ -47,10 +46,8 @@ def gather(env: Any, start: Any) -> tuple[Pairs, RawTransitions, dict[Label, flo
 
     live = _reachable(rows.take(~ends), chances > 0)
     terminal = np.isin(np.arange(len(states)), rows.next_state[ends]) & ~live
-    rows.next_state[ends & live[rows.next_state]] = len(states)
-    rows = rows.take(~terminal[rows.state])
-    if np.any(rows.next_state == len(states)):
-        states = Labels([*states, END])
+    kept = ~terminal[rows.state]
+    rows, states = rows.take(kept).ending(ends[kept], states)
     starts = {states[position]: chances[position] for position in np.flatnonzero(chances)}
     return *rows.grouped(states, actions), starts
 

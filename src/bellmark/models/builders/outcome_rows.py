@@ -5,10 +5,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bellmark.base.arrays import Floats
+from bellmark.base.arrays import Flags, Floats
 from bellmark.models.labels import Labels
 from bellmark.models.pairs import Pairs
 from bellmark.models.transitions import RawTransitions
+
+END = "terminated"  # Where an episode ends if it stops in a state that others play on from.
 
 
 class OutcomeRows(NamedTuple):
@@ -22,6 +24,15 @@ class OutcomeRows(NamedTuple):
 
     def take(self, rows: NDArray[Any]) -> Self:
         return type(self)(*(column[rows] for column in self))
+
+    def ending(self, ends: Flags, states: Labels) -> tuple[Self, Labels]:
+        """Make flagged rows stop, by adding one terminal state if their successors play on."""
+        plays_on = np.zeros(len(states), dtype=bool)
+        plays_on[self.state] = True
+        if not (moved := ends & plays_on[self.next_state]).any():
+            return self, states
+        rows = self._replace(next_state=np.where(moved, np.int32(len(states)), self.next_state))
+        return rows, Labels([*states, end_label(states)])
 
     def grouped(self, states: Labels, actions: Labels) -> tuple[Pairs, RawTransitions]:
         """A state with no rows is terminal."""
@@ -37,3 +48,11 @@ class OutcomeRows(NamedTuple):
         first = np.flatnonzero(opens_pair)
         pairs = Pairs.of_sorted(states, actions, rows.state[first[:-1]], rows.action[first[:-1]])
         return pairs, RawTransitions(first, *rows[2:], reward_per_outcome=True)
+
+
+def end_label(states: Labels) -> str:
+    """A name for an extra terminal state that no other state has."""
+    label = END
+    while label in states:
+        label += "_"
+    return label

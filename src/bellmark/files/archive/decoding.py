@@ -1,0 +1,83 @@
+"""Put together again what `encoding` took apart."""
+
+import dataclasses
+import json
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bellmark.files.archive import names
+from bellmark.files.archive.soundness import check
+from bellmark.models.labels import Label, Labels
+
+_BIT_GENERATORS = {"SFC64": np.random.SFC64, "PCG64": np.random.PCG64}
+
+
+def decode(nodes: list[list[Any]], arrays: list[NDArray[Any]]) -> Any:
+    """The last node's object."""
+    built: list[Any] = []
+
+    def part(encoded: Any) -> Any:
+        return built[encoded[0]] if isinstance(encoded, list) else encoded
+
+    for node in nodes:
+        match node:
+            case ["object", name, fields]:
+                thing = _object(names.find(name), {key: part(v) for key, v in fields.items()})
+            case ["array", number, is_aligned]:
+                thing = _aligned(arrays[number]) if is_aligned else arrays[number]
+            case ["record", number, is_aligned]:
+                array = _aligned(arrays[number]) if is_aligned else arrays[number]
+                thing = array.reshape(1).view(np.recarray)[0]
+            case ["number", kind, value]:
+                thing = np.dtype(kind).type(value)
+            case ["generator", state]:
+                thing = np.random.Generator(_BIT_GENERATORS[part(state)["bit_generator"]]())
+                thing.bit_generator.state = part(state)
+            case ["labels", listed]:
+                thing = _labels(part(listed))
+            case ["range", *bounds]:
+                thing = range(*bounds)
+            case ["tuple", *members]:
+                thing = tuple(map(part, members))
+            case ["list", *members]:
+                thing = list(map(part, members))
+            case ["dict", *members]:
+                thing = dict(zip(map(part, members[::2]), map(part, members[1::2]), strict=True))
+            case ["plain", value]:
+                thing = value
+            case ["definition", name]:
+                thing = names.find(name)
+            case _:
+                raise ValueError("it holds a part of an unknown kind")
+        built.append(thing)
+    return built[-1]
+
+
+def _object(kind: Any, fields: dict[str, Any]) -> Any:
+    if not isinstance(kind, type):
+        raise ValueError(f"{kind.__name__} is not a class")
+    if issubclass(kind, tuple) or dataclasses.is_dataclass(kind):
+        thing: Any = kind(**fields)
+    else:
+        thing = object.__new__(kind)
+        vars(thing).update(fields)
+    check(thing)
+    return thing
+
+
+def _aligned(array: NDArray[Any]) -> NDArray[Any]:
+    """NumPy's format keeps the padding of records, but forgets that it is alignment."""
+    fields = [(name, array.dtype[name]) for name in array.dtype.names or ()]
+    return array.view(np.dtype(fields, align=True))
+
+
+def _labels(listed: range | str) -> Labels:
+    return Labels(listed if isinstance(listed, range) else list(map(_label, json.loads(listed))))
+
+
+def _label(listed: Any) -> Label:
+    if type(listed) is not list:
+        return listed
+    return tuple(map(_label, listed)) if list in map(type, listed) else tuple(listed)

@@ -1,0 +1,195 @@
+"""Runs and learned policies, which hold code that must be made again when they are loaded.
+
+A saved run is its settings and its state. Loading prepares a new run from the settings, and puts
+the saved state in its place, keeping only its compiled functions.
+"""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bellmark.base.errors import SettingError
+from bellmark.files.archive.names import LeftOut
+from bellmark.files.spelling import unwrapped
+from bellmark.learning.learn import prepare
+from bellmark.learning.policies import EnvironmentPolicy, ObservationPolicy, SimulatorPolicy
+from bellmark.learning.representations.representation import Discrete
+from bellmark.learning.run import Run
+from bellmark.learning.task import Task
+from bellmark.learning.training import Training
+from bellmark.models.mdp import MDP
+from bellmark.models.pairs import Pairs
+from bellmark.models.simulator import Simulator
+
+
+class Code(NamedTuple):
+    """The arguments of `learn` that may hold a user's code."""
+
+    problem: Any = None
+    learner: Any = None
+    representation: Any = None
+    action_mask: Any = None
+
+
+@dataclass(frozen=True)
+class SavedRun:
+    code: Code
+    discount: float
+    step_limit: int
+    starts: Any  # Where a table's episodes begin.
+    has_score: bool
+    labelled: Pairs
+    policy: Any
+    state: dict[str, Any]  # Everything in a `Training` but its task and learner.
+
+
+def stored(thing: Any) -> Any:
+    """The form in which to save something."""
+    if isinstance(thing, EnvironmentPolicy):
+        return EnvironmentPolicy(thing.pairs, thing.array, unwrapped)
+    if not isinstance(thing, Run):
+        return thing
+    training, task = thing.training, thing.training.task
+    if isinstance(task, _Shelved):
+        return task.saved
+    problem = task.problem if isinstance(task.problem, MDP | Simulator) else LeftOut("environment")
+    options = task.options
+    return SavedRun(
+        Code(problem, training.learner, options["representation"], options["action_mask"]),
+        options["discount"],
+        task.step_limit,
+        getattr(task.world, "starts", None),
+        task.has_score,
+        task.labelled(training.rows),
+        stored(thing.policy),
+        {name: part for name, part in vars(training).items() if name not in ("task", "learner")},
+    )
+
+
+def revived(thing: Any, given: Code) -> Any:
+    """The reverse of `stored`."""
+    if isinstance(thing, ObservationPolicy):
+        return _policy(thing, given)
+    if not isinstance(thing, SavedRun):
+        return thing
+    code = Code(*map(_supplied, Code._fields, thing.code, given))
+    lacking = [name for name, part in code._asdict().items() if _lacks_code(part)]
+    if not lacking:
+        return Run(_continued(thing, code))
+    training = object.__new__(Training)
+    task = _Shelved(thing, code, lacking)
+    vars(training).update(thing.state, task=task, learner=code.learner)
+    return Run(training)
+
+
+def _continued(saved: SavedRun, code: Code) -> Training:
+    options = {**code._asdict(), "discount": saved.discount, "step_limit": saved.step_limit}
+    training = prepare(**options, seed=saved.state["seed"])
+    state, task = dict(saved.state), training.task
+    if not np.array_equal(state["agent"].q.first, training.agent.q.first):
+        raise SettingError("the problem passed to load has other states or actions than the run's")
+    if _lacks_code(state["cursor"]):  # An uncompiled simulator's state can be any object.
+        state["cursor"] = training.cursor
+    state["rows"] = training.rows
+    for name, part in state.items():
+        setattr(training, name, _grafted(part, getattr(training, name, None)))
+    if saved.starts is not None:
+        task.world = task.world._replace(starts=saved.starts)
+    task.recall(saved.labelled, saved.has_score)
+    return training
+
+
+def _grafted(saved: Any, new: Any) -> Any:
+    """The saved state, with the new run's code wherever code was left out."""
+    if isinstance(saved, LeftOut):
+        return new
+    if isinstance(saved, tuple) and isinstance(new, tuple) and len(saved) == len(new):
+        kind = saved if hasattr(saved, "_make") else new  # A user's NamedTuple is saved plain.
+        return getattr(kind, "_make", tuple)(map(_grafted, saved, new))
+    return saved
+
+
+def _supplied(name: str, saved: Any, given: Any) -> Any:
+    if given is None or not _lacks_code(saved):
+        return saved
+    if isinstance(given, Simulator) and isinstance(saved, Simulator):
+        given = dataclasses.replace(given, discount=saved.discount)
+    if not _agree(saved, given):
+        raise SettingError(f"the run was saved with {name}={saved!r}, which differs from {given!r}")
+    return given
+
+
+def _agree(saved: Any, given: Any) -> bool:
+    """Whether the settings are the same. Code cannot be compared."""
+    if isinstance(saved, LeftOut):
+        return True
+    ours, theirs = _parts(saved), _parts(given)
+    if ours is None or theirs is None:
+        return saved is given or bool(np.array_equal(saved, given))
+    is_alike = type(saved) is type(given) or not dataclasses.is_dataclass(saved)
+    return is_alike and len(ours) == len(theirs) and all(map(_agree, ours, theirs))
+
+
+def _lacks_code(thing: Any) -> bool:
+    return isinstance(thing, LeftOut) or any(map(_lacks_code, _parts(thing) or ()))
+
+
+def _parts(thing: Any) -> list[Any] | None:
+    if dataclasses.is_dataclass(thing) and not isinstance(thing, type):
+        return [getattr(thing, field.name) for field in dataclasses.fields(thing)]
+    if isinstance(thing, dict):
+        return list(thing.values())
+    return list(thing) if isinstance(thing, tuple | list) else None
+
+
+def _policy(policy: ObservationPolicy, given: Code) -> ObservationPolicy:
+    features, mask = policy.lens.features, policy.lens.action_mask
+    if _lacks_code(features) and given.representation is not None:
+        features = given.representation.features
+    if _lacks_code(mask) and given.action_mask is not None:
+        mask = given.action_mask
+    lens = dataclasses.replace(policy.lens, features=features, action_mask=mask)
+    if isinstance(policy, SimulatorPolicy) and not _lacks_code(lens):
+        return dataclasses.replace(policy, lens=lens, compiled_lens=lens.compile(policy.example))
+    return ObservationPolicy(lens, policy.judge, policy.first_action)
+
+
+class _Shelved(Task):
+    """The task of a run that was loaded without its code. It can be looked at, but not go on."""
+
+    def __init__(self, saved: SavedRun, code: Code, lacking: list[str]) -> None:
+        self.saved, self.code, self.lacking = saved, code, lacking
+        self.problem, self.discount, self.step_limit = (
+            code.problem,
+            saved.discount,
+            saved.step_limit,
+        )
+        self.representation = code.representation or Discrete()
+        self.may_have_model = isinstance(code.problem, MDP)
+
+    @property
+    def has_score(self) -> bool:
+        return self.saved.has_score
+
+    def labelled(self, rows: Pairs) -> Pairs:
+        return self.saved.labelled
+
+    def policy(self, rows: Pairs, judge: Any) -> Any:
+        return revived(self.saved.policy, self.code)
+
+    def model(self) -> MDP | None:
+        return self.problem if self.may_have_model else None
+
+    def starting_at(self, start: Any) -> Task:
+        raise self._refusal()
+
+    def begin(self, luck: Any) -> None:
+        raise self._refusal()
+
+    def _refusal(self) -> SettingError:
+        keywords = ", ".join(f"{name}=..." for name in self.lacking)
+        return SettingError(
+            f"code is never saved; to go on with this run, pass it again: bm.load(path, {keywords})"
+        )

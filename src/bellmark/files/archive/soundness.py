@@ -1,0 +1,59 @@
+"""Check the indices in what was loaded, since kernels trust them."""
+
+from typing import Any
+
+import numpy as np
+
+from bellmark.models.mdp import MDP
+from bellmark.models.pairs import Pairs
+from bellmark.models.policy import NO_PAIR, Policy
+from bellmark.models.transitions import RawTransitions
+from bellmark.models.values import ActionValues, ByState
+
+
+def check(thing: Any) -> None:
+    """Raise a ValueError unless the parts of a model or a table of results fit each other."""
+    is_sound = True
+    if isinstance(thing, Pairs):
+        is_sound = _are_offsets(thing.first, len(thing.states), len(thing.action))
+        is_sound &= _is_vector(thing.action, np.uint32, len(thing))
+        is_sound &= bool(np.all(thing.action < len(thing.actions)))
+    elif isinstance(thing, MDP):
+        is_sound = _is_sound_model(thing)
+    elif isinstance(thing, ByState):
+        thing.array.flags.writeable = False
+        pairs = thing.pairs
+        is_sound = len(thing.array) == len(
+            pairs if isinstance(thing, ActionValues) else pairs.states
+        )
+        if is_sound and isinstance(thing, Policy):
+            is_own = (pairs.first[:-1] <= thing.array) & (thing.array < pairs.first[1:])
+            is_sound = bool(np.all(is_own | (thing.array == NO_PAIR)))
+    if not is_sound:
+        raise ValueError(f"the arrays of its {type(thing).__name__} do not fit each other")
+
+
+def _is_sound_model(mdp: MDP) -> bool:
+    first, next_state, probability, reward, outcome_reward = mdp.transitions
+    fits = (
+        type(mdp.pairs) is Pairs
+        and _are_offsets(first, len(mdp.pairs), len(next_state))
+        and _is_vector(next_state, np.uint32, len(probability))
+        and _is_vector(probability, np.float64, len(next_state))
+        and _is_vector(reward, np.float64, len(mdp.pairs))
+        and _is_vector(outcome_reward, np.float64, len(outcome_reward) and len(next_state))
+        and _is_vector(mdp.start, np.float64, len(mdp.states))
+    )
+    if fits:
+        RawTransitions(first, next_state, probability, reward, False).checked(mdp.pairs)
+    return fits
+
+
+def _are_offsets(first: Any, rows: int, total: int) -> bool:
+    return _is_vector(first, np.uint32, rows + 1) and bool(
+        first[0] == 0 and first[-1] == total and np.all(first[:-1] <= first[1:])
+    )
+
+
+def _is_vector(array: Any, dtype: type, length: int) -> bool:
+    return isinstance(array, np.ndarray) and array.dtype == dtype and array.shape == (length,)

@@ -1,0 +1,1 @@
+"""From CSV, Parquet, xlsx and data frames to models and policies."""

@@ -1,0 +1,64 @@
+"""Save and load models, solutions, policies and runs."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from bellmark.base.errors import ModelError, SettingError
+from bellmark.files.archive import container, names, runs
+from bellmark.files.archive.decoding import decode
+from bellmark.files.archive.encoding import Encoder
+from bellmark.files.suffixes import TABLES
+from bellmark.models.simulator import Simulator
+
+
+def save(thing: Any, path: str | os.PathLike[str]) -> None:
+    """Save a model, solution, policy or run for `load`. An old file stays whole until the new is.
+
+    A path that ends in .csv, .tsv, .parquet or .xlsx gets a table instead; see `write_table`.
+    """
+    if Path(path).suffix.lower() in TABLES:
+        from bellmark.files.writing.tables import write_table
+
+        return write_table(thing, path)
+    if isinstance(thing, Simulator) or not (
+        isinstance(thing, Mapping) or names.name_of(type(thing))
+    ):
+        kind = type(thing).__name__
+        raise SettingError(f"save takes a model, solution, policy or run, not a {kind}")
+    thing = runs.stored(thing)
+    encoder = Encoder(is_lenient=isinstance(thing, runs.SavedRun))
+    encoder.part(thing)
+    return container.write(path, encoder.nodes, encoder.arrays)
+
+
+def load(
+    path: str | os.PathLike[str],
+    problem: Any = None,
+    learner: Any = None,
+    *,
+    representation: Any = None,
+    action_mask: Any = None,
+) -> Any:
+    """Load what `save` wrote. Nothing in the file is run.
+
+    Code is never saved. A run that used yours can be inspected as it is; to resume it, pass the
+    parts that hold code again, as you passed them to `learn`.
+
+    Args:
+        path: The file.
+        problem: Your simulator or Gymnasium environment.
+        learner: A learner with your own rule or schedule.
+        representation: One with your own features.
+        action_mask: Your mask.
+    """
+    try:
+        thing = decode(*container.read(Path(path).expanduser()))
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise ModelError(f"cannot read {path}: {error.strerror}") from None
+    except container.ForeignFileError:
+        raise
+    except Exception as error:  # Damage can show in the zip, the JSON, an array or any class.
+        raise ModelError(f"{path} is damaged or cut short: {error}") from None
+    return runs.revived(thing, runs.Code(problem, learner, representation, action_mask))

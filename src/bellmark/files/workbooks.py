@@ -1,0 +1,93 @@
+"""Excel workbooks, through the optional openpyxl."""
+
+import io
+import itertools
+import math
+import warnings
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import polars as pl
+
+from bellmark.base.errors import ModelError, SettingError
+from bellmark.files.reading.headers import Wanted
+from bellmark.files.reading.table import Table
+
+MAX_ROWS = 1_048_576  # Excel's own limits.
+MAX_TEXT = 32_767
+
+
+def read(path: Path, wanted: Wanted, sheet: str | None) -> Table:
+    """Read the named sheet, or else the only one that has the wanted columns."""
+    openpyxl = _openpyxl()
+    try:
+        with warnings.catch_warnings(action="ignore"):  # About styles and the like.
+            data = io.BytesIO(path.read_bytes())
+            return _read_book(
+                openpyxl.load_workbook(data, True, data_only=True), path, wanted, sheet
+            )
+    except ModelError:
+        raise
+    except Exception as error:  # A damaged workbook fails in many ways, in several libraries.
+        raise ModelError(f"{path} is not a readable xlsx workbook: {error}") from None
+
+
+def write(frame: pl.DataFrame, file: BinaryIO) -> None:
+    longest = frame.select(pl.max_horizontal(0, pl.col(pl.String).str.len_chars().max())).item()
+    if frame.height >= MAX_ROWS or longest > MAX_TEXT:
+        raise SettingError(
+            f"a worksheet holds {MAX_ROWS:,} rows and {MAX_TEXT:,} letters a cell, and this table "
+            "has more; write .csv or .parquet"
+        )
+    openpyxl = _openpyxl()
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet()
+    sheet.freeze_panes = "A2"
+
+    def cell(value: Any) -> Any:
+        if value is None or (isinstance(value, float) and math.isfinite(value)):
+            return value
+        if isinstance(value, int) and abs(value) < 10**15:  # Excel rounds longer numbers.
+            return value
+        text = openpyxl.cell.WriteOnlyCell(sheet, str(value))
+        text.data_type = "s"  # Even if it looks like a formula.
+        return text
+
+    for row in itertools.chain([frame.columns], frame.iter_rows()):
+        sheet.append(list(map(cell, row)))
+    book.save(file)
+
+
+def _read_book(book: Any, path: Path, wanted: Wanted, name: str | None) -> Table:
+    sheets = {sheet.title: sheet for sheet in book.worksheets if name in (None, sheet.title)}
+    if not sheets:
+        raise ModelError(f"{path} has no sheet {name!r}, only {book.sheetnames}")
+    for sheet in sheets.values():
+        sheet.reset_dimensions()  # Some programs state them wrongly.
+    headers = {title: wanted.find(sheet.values) for title, sheet in sheets.items()}
+    if len(fit := [title for title in sheets if not wanted.missing(headers[title])]) > 1:
+        raise ModelError(f"{path} has a table on each of the sheets {fit}; pick one with sheet=")
+    title = min(headers, key=lambda title: len(wanted.missing(headers[title])))
+    source = f"{path}, sheet {title!r}"
+    header = wanted.check(headers[title], source)
+
+    rows = list(itertools.islice(sheets[title].values, header.row + 1, MAX_ROWS))
+    columns = [
+        pl.Series(role, [_content(row, at) for row in rows], dtype=pl.Object)
+        for role, at in header.positions.items()
+    ]
+    first = header.row + 2
+    return Table(source, pl.DataFrame(columns), header.titles, lambda row: f"row {first + row}")
+
+
+def _content(row: tuple[Any, ...], position: int) -> Any:
+    cell = row[position] if position < len(row) else None
+    return cell.strip() or None if isinstance(cell, str) else cell
+
+
+def _openpyxl() -> Any:
+    try:
+        import openpyxl
+    except ImportError:
+        raise SettingError("xlsx files need an extra: pip install 'bellmark[xlsx]'") from None
+    return openpyxl

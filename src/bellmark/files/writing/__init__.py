@@ -1,0 +1,1 @@
+"""From models and results to data frames and files."""

@@ -1,0 +1,35 @@
+"""Write a table as CSV, TSV, Parquet or xlsx."""
+
+import functools
+import os
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from bellmark.base.errors import SettingError
+from bellmark.files import workbooks
+from bellmark.files.spelling import spell_label
+from bellmark.files.suffixes import SEPARATORS, TABLES
+from bellmark.files.writing.atomic import replacing
+from bellmark.files.writing.frames import to_frame
+
+
+def write_table(thing: Any, path: str | os.PathLike[str]) -> None:
+    """Write a model, solution, run, policy or Q table, in the format that the path's ending names.
+
+    `read_model` and `read_policy` read it back. A model's table holds no discount or start.
+    """
+    if (suffix := Path(path).suffix.lower()) not in TABLES:
+        raise SettingError(f"a table's file must end in one of {', '.join(TABLES)}, unlike {path}")
+    frame = to_frame(thing, functools.partial(spell_label, guard=suffix in SEPARATORS))
+    with replacing(path) as file:
+        if suffix == ".parquet":
+            frame.write_parquet(file)
+        elif suffix == ".xlsx":
+            workbooks.write(frame, file)
+        else:
+            # Without a byte-order mark, Excel garbles all but ASCII.
+            accents = pl.any_horizontal(False, pl.col(pl.String).str.contains("[^ -~]").any())
+            mark = frame.select(accents).item()
+            frame.write_csv(file, separator=SEPARATORS[suffix], include_bom=mark)
