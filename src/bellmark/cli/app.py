@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from bellmark.cli.commands import catalogue, learn, solve, sweep
+from bellmark.cli.commands import catalogue, grade, learn, play, solve, sweep
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -14,7 +14,9 @@ app = typer.Typer(
 )
 app.command()(solve.solve)
 app.command()(learn.learn)
+app.command()(grade.grade)
 app.command()(sweep.sweep)
+app.command()(play.play)
 app.command("list")(catalogue.catalogue)
 
 

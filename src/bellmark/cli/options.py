@@ -1,26 +1,27 @@
 """The arguments that several commands take."""
 
 import os
+import re
 from collections.abc import Callable
+from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-PROBLEM, LEARNING, OUTPUT = "The problem", "Learning", "Output"
-TABLES = ".csv", ".tsv", ".parquet", ".xlsx"
+from bellmark.files.suffixes import TABLES
+
+PROBLEM, SOLVING, LEARNING, OUTPUT = "The problem", "Solving", "Learning", "Output"
 
 
 def count(text: str | int) -> int:
     """A whole number, also as 1e7, 10_000 or 10,000."""
     import re
-    from decimal import Decimal, InvalidOperation
-
     spelled = re.sub(r"(?<=\d),(?=\d{3}(,|$))", "", str(text))
     try:
-        if abs(number := Decimal(spelled)) < 10**30 and number == int(number):
+        if 0 <= (number := Decimal(spelled)) < 10**30 and number == int(number):
             return int(number)
-    except InvalidOperation:
+    except ArithmeticError:
         pass
     raise typer.BadParameter(f"{text!r} is not a whole number, such as 5000 or 1e6.")
 
@@ -76,9 +77,10 @@ Discount = Annotated[
         rich_help_panel=PROBLEM,
     ),
 ]
-Steps = Annotated[
-    int | None, counted("How long to learn. By default 1e7, or 2e5 in Python code.", LEARNING)
+Criterion = Annotated[
+    str, typer.Option(metavar="NAME", help="Or average or worst-case.", rich_help_panel=SOLVING)
 ]
+Horizon = Annotated[int | None, counted("Count only this many steps.", SOLVING)]
 Episodes = Annotated[int | None, counted("How long to learn, in episodes.", LEARNING)]
 StepLimit = Annotated[int | None, counted("Cut episodes off at this length.", LEARNING)]
 Representation = Annotated[
@@ -100,6 +102,8 @@ Json = Annotated[
     typer.Option("--json", help="Print one JSON object and nothing else.", rich_help_panel=OUTPUT),
 ]
 Rows = Annotated[int, counted("The most rows to print of a table.", OUTPUT)]
+Out = Annotated[Path | None, written("Write the policy and its values as a table.", *TABLES)]
+Save = Annotated[Path | None, written("Save the whole result, such as to result.bellmark.")]
 Plot = Annotated[
     Path | None,
     written("Save a picture of the chief plots.", ".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp"),

@@ -14,7 +14,11 @@ from rich.table import Column
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from bellmark.base.settings import whole
+import bellmark as bm
+from bellmark.base.errors import SettingError
+from bellmark.base.extras import require
+from bellmark.cli.problems import is_saved_run
+from bellmark.display.findings.describe import describe
 from bellmark.cli.session import say, session
 from bellmark.display.words import printable
 
@@ -22,35 +26,11 @@ if TYPE_CHECKING:
     from bellmark.display.findings.finding import Finding, Table
 
 
-def present(
-    result: Any, as_json: bool, rows: int, *, again: str = "", **files: Path | None
-) -> None:
-    """Print a result, and then write its files, so that a failure there loses nothing.
-
-    `again` is what to add to the command line to repeat it.
-    """
-    with session():
-        from bellmark.display.findings.describe import describe
-
-        finding = describe(result, 0 if as_json else whole("--rows", rows))
+def show(finding: "Finding", as_json: bool) -> None:
     if as_json:
         print_json(finding.data)
     else:
         _print_finding(finding)
-    with session():
-        for kind, path in files.items():
-            if path:
-                _write(result, kind, path, again)
-                say(f"Wrote {path}")
-
-
-def _write(result: Any, kind: str, path: Path, again: str) -> None:
-    if kind == "plot":
-        result.plot(path)
-    elif kind == "report":
-        from bellmark.display.reports.page import report
-
-        report(result, path, shlex.join(["bellmark", *sys.argv[1:], *again.split()]))
 
 
 def _print_finding(finding: "Finding") -> None:

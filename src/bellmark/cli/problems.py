@@ -3,12 +3,15 @@
 import dataclasses
 import functools
 import inspect
+import os
 import reprlib
+from pathlib import Path
 from typing import Any
 
 import bellmark as bm
 from bellmark.base import settings
 from bellmark.cli import expressions, scripts
+from bellmark.files.suffixes import TABLES
 
 GYM = "gym:"
 
@@ -46,6 +49,10 @@ def maker(source: str, assigned: list[str] | None, discount: float | None) -> An
         thing = scripts.find(source)
     elif name := expressions.look_up(source, built_in()):
         thing = getattr(bm.problems, name)
+    elif os.path.lexists(source):
+        return _from_file(source, keywords, discount)
+    elif Path(source).suffix or os.sep in source:
+        raise bm.ModelError(f"there is no file {source!r}")
     else:
         raise expressions.unknown("there is no file or built-in problem", source, built_in())
     expressions.check_names(thing, source, keywords)
@@ -54,6 +61,20 @@ def maker(source: str, assigned: list[str] | None, discount: float | None) -> An
     if discount is not None and "discount" in inspect.signature(thing).parameters:
         keywords["discount"] = discount
     return functools.partial(thing, **keywords)
+
+
+def load_policy(source: str, problem: Any) -> Any:
+    if scripts.is_reference(source):
+        return scripts.find(source)
+    if _is_table(source):
+        return bm.read_policy(source, problem if isinstance(problem, bm.MDP) else None)
+    saved = bm.load(source, problem)
+    return getattr(saved, "policy", saved)
+
+
+def is_saved_run(source: str) -> bool:
+    is_saved = os.path.isfile(source) and not (_is_table(source) or scripts.is_reference(source))  # noqa: PTH113
+    return is_saved and not expressions.look_up(source, built_in()) and isinstance(bm.load(source), bm.Run)
 
 
 def is_compiled(problem: Any) -> bool:
@@ -69,6 +90,25 @@ def as_model(problem: Any, discount: float | None) -> Any:
     discount = ENVIRONMENT_DISCOUNT if discount is None else discount
     name = f"{GYM}{problem.spec.id}" if problem.spec else type(problem).__name__
     return _named(bm.MDP.from_gymnasium(problem, discount=discount), name)
+
+
+def _from_file(path: str, keywords: dict[str, Any], discount: float | None) -> Any:
+    if not Path(path).is_file():
+        raise bm.ModelError(f"{path} is a folder or a device, not a file")
+    if _is_table(path):
+        if (discount := keywords.pop("discount", discount)) is None:
+            raise bm.SettingError(f"{path} holds no discount; give one, such as --discount 0.95")
+        return _named(expressions.call(bm.read_model, path, path, discount=discount, **keywords), path)
+    expressions.check_names(None, path, keywords)
+    saved = bm.load(path)
+    problem = saved.problem if isinstance(saved, bm.Run) else getattr(saved, "mdp", saved)
+    if isinstance(saved, bm.Run) and not isinstance(problem, bm.MDP | bm.Simulator):
+        raise bm.SettingError(f"{path} does not hold its environment; give that, and --resume {path}")
+    return problem
+
+
+def _is_table(path: str) -> bool:
+    return Path(path).suffix.lower() in (*TABLES, ".txt")
 
 
 def _named(problem: Any, name: str) -> Any:

@@ -1,9 +1,11 @@
 """``bellmark learn``."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
+from bellmark.base.errors import SettingError
 from bellmark.cli import options
 from bellmark.cli.session import INTERRUPTED, session
 
@@ -24,41 +26,73 @@ def learn(
         ),
     ] = None,
     representation: options.Representation = None,
-    steps: options.Steps = None,
+    steps: Annotated[
+        int | None,
+        options.counted("How long to learn. By default 1e7, or 2e5 in Python.", options.LEARNING),
+    ] = None,
     episodes: options.Episodes = None,
     seed: Annotated[
         int | None, options.counted("Repeats a run. By default one is drawn.", options.LEARNING)
     ] = None,
     step_limit: options.StepLimit = None,
     action_mask: options.ActionMask = False,
+    resume: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Go on with a saved run.", rich_help_panel=options.LEARNING
+        ),
+    ] = None,
     as_json: options.Json = False,
     rows: options.Rows = 5,
+    out: options.Out = None,
+    save: options.Save = None,
     plot: options.Plot = None,
     report: options.Report = None,
 ) -> None:
     """Learn a policy by trial and error, and grade it against the optimum.
 
-    Ctrl-C stops early, and shows the run so far.
+    Ctrl-C stops early, and shows and saves the run so far.
     """
     with session():
         import bellmark as bm
-        from bellmark.cli import expressions, output, problems
+        from bellmark.cli import delivery, expressions, problems
 
+        files = delivery.Files(problem, save=save, out=out, plot=plot, report=report)
         world = problems.load(problem, assigned, discount)
+        if resume is None and problems.is_saved_run(problem):
+            resume = Path(problem)
         if steps is None and episodes is None:
             steps = COMPILED_STEPS if problems.is_compiled(world) else PYTHON_STEPS
-        run = bm.learn(
-            world,
-            expressions.read_part(learner, "--learner"),
-            representation=expressions.read_part(representation, "--representation"),
-            steps=steps,
-            episodes=episodes,
-            seed=seed,
-            discount=discount,
-            step_limit=step_limit,
-            action_mask=action_mask,
-        )
-    again = f"--seed {run.seed}" * (seed is None)
-    output.present(run, as_json, rows, again=again, plot=plot, report=report)
+        parts = {
+            "learner": expressions.read_part(learner, "--learner"),
+            "representation": expressions.read_part(representation, "--representation"),
+        }
+        given = {"seed": seed, "discount": discount, "step_limit": step_limit}
+        if resume is None:
+            how: Any = parts | given | {"action_mask": action_mask}
+            run = bm.learn(world, steps=steps, episodes=episodes, **how)
+        else:
+            saved = _saved_run(resume, world, parts, given | {"action_mask": action_mask or None})
+            run = saved.resume(steps=steps, episodes=episodes)
+    again = f"--seed {run.seed}" * (seed is None and resume is None)
+    delivery.present(run, as_json, rows, files, again)
     if run.interrupted:
         raise typer.Exit(INTERRUPTED)
+
+
+def _saved_run(path: Path, world: Any, parts: dict[str, Any], given: dict[str, Any]) -> Any:
+    """A run goes on as it began, so whatever else is asked for must agree with it."""
+    import bellmark as bm
+    from bellmark.display.findings.finding import identity
+
+    if not isinstance(run := bm.load(path, world, **parts), bm.Run):
+        raise SettingError(f"{path} holds a {type(run).__name__}, not a run")
+    task = run.training.task
+    saved = task.options | {"learner": run.learner, "seed": run.seed, "step_limit": task.step_limit}
+    saved["representation"] = task.representation
+    for name, asked in (parts | given).items():
+        if asked is not None and asked != saved[name] and repr(asked) != repr(saved[name]):
+            raise SettingError(f"{path} has the {name} {saved[name]!r}, and cannot go on with {asked!r}")
+    if identity(run.problem) != identity(world):
+        raise SettingError(f"{path} is a run on another problem; 'bellmark learn {path}' resumes it")
+    return run

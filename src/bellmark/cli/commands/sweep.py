@@ -7,6 +7,7 @@ import typer
 
 from bellmark.cli import options
 from bellmark.cli.session import INTERRUPTED, session
+from bellmark.files.suffixes import TABLES
 
 STUDY = "The study"
 COMPILED_STEPS, PYTHON_STEPS = 1_000_000, 50_000
@@ -58,7 +59,7 @@ def sweep(
     as_json: options.Json = False,
     rows: options.Rows = 20,
     out: Annotated[
-        Path | None, options.written("Write a row for each run.", *options.TABLES)
+        Path | None, options.written("Write a row for each run.", *TABLES)
     ] = None,
     plot: options.Plot = None,
     report: options.Report = None,
@@ -70,8 +71,9 @@ def sweep(
     with session():
         import bellmark as bm
         from bellmark.base import settings
-        from bellmark.cli import expressions, output, problems
+        from bellmark.cli import delivery, expressions, problems
 
+        files = delivery.Files(problem, out=out, plot=plot, report=report)
         maker = problems.maker(problem, assigned, discount)
         grid = {
             name: _values(text) for name, text in expressions.assignments(vary, "--vary").items()
@@ -99,7 +101,7 @@ def sweep(
         )
         if len(study.failures) == len(study.table) > 0:
             raise bm.ModelError(f"every run failed. The first: {study.failures['error'][0]}")
-    output.present(study, as_json, rows, out=out, plot=plot, report=report)
+    delivery.present(study, as_json, rows, files)
     if study.interrupted:
         raise typer.Exit(INTERRUPTED)
 

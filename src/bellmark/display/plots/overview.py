@@ -12,6 +12,7 @@ from bellmark.base.errors import SettingError
 from bellmark.display.plots import actions, curves, policies, states, studies, style
 from bellmark.display.verdict import grade_of
 from bellmark.exact.solution import Solution
+from bellmark.files.writing.atomic import replacing
 from bellmark.learning.run import Run
 from bellmark.studies.study import Study
 
@@ -44,7 +45,8 @@ def plot(result: Any, path: str | Path | Axes | None = None, ax: Axes | None = N
     else:
         figure = chief[0].draw(ax=ax).get_figure(root=True)
     if path is not None:
-        figure.savefig(path, dpi=160)
+        with replacing(path) as file:
+            figure.savefig(file, format=Path(path).suffix[1:].lower(), dpi=160)
     return figure if ax is None else ax
 
 

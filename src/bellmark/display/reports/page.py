@@ -14,7 +14,10 @@ from matplotlib.figure import Figure
 
 from bellmark.display import words
 from bellmark.display.findings.describe import describe
+from bellmark.display.findings.finding import identity
 from bellmark.display.plots import overview, style
+from bellmark.files.writing.atomic import replacing
+from bellmark.models.mdp import MDP
 
 ROWS = 200
 PACKAGES = "bellmark", "numpy", "numba", "scipy", "gymnasium"
@@ -37,13 +40,17 @@ def report(result: Any, path: str | Path, command: str = "") -> Path:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
+    finding = describe(result, ROWS)
+    if isinstance(model := getattr(result, "mdp", None) or getattr(result, "problem", None), MDP):
+        finding.details.append(("model's checksum", identity(model)))
     page = template.render(
-        finding=describe(result, ROWS),
+        finding=finding,
         pictures=[_picture(panel) for panel in overview.panels(result)],
         command=command,
         versions=_versions(),
     )
-    Path(path).write_text(words.printable(page), "utf-8")
+    with replacing(path) as file:
+        file.write(words.printable(page).encode())
     return Path(path)
 
 

@@ -1,0 +1,39 @@
+"""``bellmark grade``."""
+
+from typing import Annotated
+
+import typer
+
+from bellmark.cli import options
+from bellmark.cli.session import session
+
+
+def grade(
+    problem: options.Problem,
+    policy: Annotated[
+        str,
+        typer.Argument(
+            metavar="POLICY", help="A table of state and action, a saved file, or policy.py:name."
+        ),
+    ],
+    assigned: options.Set = None,
+    discount: options.Discount = None,
+    criterion: options.Criterion = "total",
+    horizon: options.Horizon = None,
+    as_json: options.Json = False,
+    rows: options.Rows = 5,
+) -> None:
+    """Find what a policy of yours is worth, and where it loses."""
+    with session():
+        import bellmark as bm
+        from bellmark.cli import output, problems
+        from bellmark.display.findings.grade import describe_grade
+
+        world = problems.load(problem, assigned, discount)
+        if hasattr(getattr(world, "unwrapped", None), "P"):
+            world = problems.as_model(world, discount)
+        own = {} if isinstance(world, bm.MDP) else {"discount": discount}
+        chosen = problems.load_policy(policy, world)
+        graded = bm.grade(world, chosen, criterion=criterion, horizon=horizon, **own)
+        finding = describe_grade(world, graded, rows)
+    output.show(finding, as_json)

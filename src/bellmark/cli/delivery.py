@@ -1,0 +1,74 @@
+"""Hand a result over: to the terminal, and to the files that were asked for."""
+
+import json
+import math
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Column
+from rich.table import Table as RichTable
+from rich.text import Text
+
+import bellmark as bm
+from bellmark.base.errors import SettingError
+from bellmark.base.extras import require
+from bellmark.cli.problems import is_saved_run
+from bellmark.display.findings.describe import describe
+from bellmark.cli.output import show
+from bellmark.cli.session import say, session
+from bellmark.display.words import printable
+
+if TYPE_CHECKING:
+    from bellmark.display.findings.finding import Finding, Table
+
+
+class Files:
+    """The files that a command is to write, by the option that names each."""
+
+    def __init__(self, source: str, **paths: Path | None) -> None:
+        self._paths = {option: path for option, path in paths.items() if path}
+        taken = {Path(source.partition(".py:")[0] + ".py" * (".py:" in source)).resolve(): "the problem"}
+        for option, path in self._paths.items():
+            user = taken.setdefault(path.resolve(), f"--{option}")
+            is_resumed = option == "save" and user == "the problem" and is_saved_run(source)
+            if user != f"--{option}" and not is_resumed:
+                raise SettingError(f"--{option} would overwrite {path}, which is {user}'s file")
+            if path.suffix.lower() == ".xlsx":
+                require("openpyxl", "excel")
+
+    def write(self, result: Any, *options: str, command: str = "") -> None:
+        for option in filter(self._paths.get, options):
+            path = self._paths[option]
+            if option == "report":
+                from bellmark.display.reports.page import report
+
+                report(result, path, command)
+            elif option == "plot":
+                result.plot(path)
+            else:
+                (bm.save if option == "save" else bm.write_table)(result, path)
+            say(f"Wrote {path}")
+
+    def __bool__(self) -> bool:
+        return bool(self._paths)
+
+
+def present(result: Any, as_json: bool, rows: int, files: Files, again: str = "") -> None:
+    """Save a result, print it and draw it: in the order in which a failure loses least.
+
+    `again` is what to add to the command line to repeat it.
+    """
+    with session():
+        files.write(result, "save")
+        finding = describe(result, 0 if as_json else rows)
+    show(finding, as_json)
+    with session():
+        command = shlex.join(["bellmark", *sys.argv[1:], *again.split()])
+        files.write(result, "out", "plot", "report", command=command)
+
+
