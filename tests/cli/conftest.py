@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -23,3 +24,12 @@ def bellmark(tmp_path, monkeypatch):
 @pytest.fixture
 def answer(bellmark):
     return lambda line, *more: json.loads(bellmark(line, *more, "--json").stdout)
+
+
+@pytest.fixture
+def machine(bellmark):
+    """At discount 0.5, running a new machine and mending a worn one is worth 8 when new."""
+    Path("machine.csv").write_text(
+        "state,action,next_state,probability,reward\n"
+        "new,run,worn,1,6\nworn,run,worn,1,0\nworn,mend,new,1,0\n"
+    )

@@ -1,6 +1,9 @@
+import json
 from pathlib import Path
 
 import pytest
+
+import bellmark as bm
 
 
 @pytest.mark.compiled
@@ -10,3 +13,52 @@ def test_the_main_job_learns_well_and_saves_its_picture(answer):
     assert found["gap"] == pytest.approx(found["optimal_value"] - found["value"], abs=1e-9)
     assert found["gap"] < 0.2
     assert Path("eggs.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_learner_is_typed_as_in_python(answer):
+    typed = "q-learning(step_size=Power(0.7), exploration=EpsilonGreedy(1/5))"
+    found = answer("learn egg-drop --steps 2,000 --seed 3 --learner", typed)
+    learner = bm.QLearning(step_size=bm.Power(0.7), exploration=bm.EpsilonGreedy(0.2))
+    run = bm.learn(bm.problems.egg_drop(), learner, steps=2000, seed=3)
+    assert (found["learner"], found["episodes"]) == (repr(learner), run.episodes)
+    assert found["value"] == bm.evaluate(run.problem, run.policy).value
+
+
+def test_a_saved_run_goes_on_as_one_long_run(bellmark, answer):
+    whole = answer("learn egg-drop --learner q-learning --steps 3000 --seed 1")
+    bellmark("learn egg-drop --learner q-learning --steps 1000 --seed 1 --save run.bellmark")
+    bellmark("learn run.bellmark --steps 1000 --save run.bellmark")
+    assert answer("learn egg-drop --resume run.bellmark --steps 1000") == whole
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [("--set floors=9", "another problem"), ("--learner sarsa", "learner"), ("--seed 2", "seed")],
+)
+def test_a_run_is_not_resumed_with_other_settings(bellmark, change, complaint):
+    bellmark("learn egg-drop --learner q-learning --steps 100 --seed 1 --save run.bellmark")
+    assert complaint in bellmark(f"learn egg-drop --resume run.bellmark {change}", code=2).stderr
+
+
+def test_the_report_holds_the_seed_that_was_drawn(answer):
+    seed = answer("learn forest --learner q-learning --steps 500 --report run.html")["seed"]
+    assert f"--seed {seed}" in Path("run.html").read_text()
+
+
+def test_ctrl_c_prints_and_saves_the_run_so_far(bellmark):
+    Path("world.py").write_text(
+        "import signal, gymnasium\n"
+        "class Impatient(gymnasium.Env):\n"
+        "    observation_space = action_space = gymnasium.spaces.Discrete(2)\n"
+        "    steps = 0\n"
+        "    def reset(self, **_): return 0, {}\n"
+        "    def step(self, action):\n"
+        "        self.steps += 1\n"
+        "        if self.steps == 50: signal.raise_signal(signal.SIGINT)\n"
+        "        return 0, 1.0, True, False, {}\n"
+    )
+    line = "learn world.py:Impatient --learner q-learning --json --save run.bellmark"
+    found = json.loads(bellmark(line, code=130).stdout)
+    assert found["interrupted"]
+    assert 50 <= found["steps"] == bm.load("run.bellmark").steps < 10_000
+    assert found["mean_return"] == 1

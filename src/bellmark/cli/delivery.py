@@ -1,30 +1,20 @@
 """Hand a result over: to the terminal, and to the files that were asked for."""
 
-import json
-import math
 import shlex
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-from rich import box
-from rich.console import Console
-from rich.table import Column
-from rich.table import Table as RichTable
-from rich.text import Text
 
 import bellmark as bm
 from bellmark.base.errors import SettingError
 from bellmark.base.extras import require
-from bellmark.cli.problems import is_saved_run
-from bellmark.display.findings.describe import describe
 from bellmark.cli.output import show
+from bellmark.cli.problems import is_saved_run
 from bellmark.cli.session import say, session
-from bellmark.display.words import printable
+from bellmark.display.findings.describe import describe
 
 if TYPE_CHECKING:
-    from bellmark.display.findings.finding import Finding, Table
+    pass
 
 
 class Files:
@@ -32,7 +22,9 @@ class Files:
 
     def __init__(self, source: str, **paths: Path | None) -> None:
         self._paths = {option: path for option, path in paths.items() if path}
-        taken = {Path(source.partition(".py:")[0] + ".py" * (".py:" in source)).resolve(): "the problem"}
+        taken = {
+            Path(source.partition(".py:")[0] + ".py" * (".py:" in source)).resolve(): "the problem"
+        }
         for option, path in self._paths.items():
             user = taken.setdefault(path.resolve(), f"--{option}")
             is_resumed = option == "save" and user == "the problem" and is_saved_run(source)
@@ -70,5 +62,3 @@ def present(result: Any, as_json: bool, rows: int, files: Files, again: str = ""
     with session():
         command = shlex.join(["bellmark", *sys.argv[1:], *again.split()])
         files.write(result, "out", "plot", "report", command=command)
-
-

@@ -16,7 +16,7 @@ PROBLEM, SOLVING, LEARNING, OUTPUT = "The problem", "Solving", "Learning", "Outp
 
 def count(text: str | int) -> int:
     """A whole number, also as 1e7, 10_000 or 10,000."""
-    import re
+
     spelled = re.sub(r"(?<=\d),(?=\d{3}(,|$))", "", str(text))
     try:
         if 0 <= (number := Decimal(spelled)) < 10**30 and number == int(number):

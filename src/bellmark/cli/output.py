@@ -2,10 +2,7 @@
 
 import json
 import math
-import shlex
-import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich import box
@@ -14,12 +11,6 @@ from rich.table import Column
 from rich.table import Table as RichTable
 from rich.text import Text
 
-import bellmark as bm
-from bellmark.base.errors import SettingError
-from bellmark.base.extras import require
-from bellmark.cli.problems import is_saved_run
-from bellmark.display.findings.describe import describe
-from bellmark.cli.session import say, session
 from bellmark.display.words import printable
 
 if TYPE_CHECKING:

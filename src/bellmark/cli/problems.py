@@ -74,7 +74,11 @@ def load_policy(source: str, problem: Any) -> Any:
 
 def is_saved_run(source: str) -> bool:
     is_saved = os.path.isfile(source) and not (_is_table(source) or scripts.is_reference(source))  # noqa: PTH113
-    return is_saved and not expressions.look_up(source, built_in()) and isinstance(bm.load(source), bm.Run)
+    return (
+        is_saved
+        and not expressions.look_up(source, built_in())
+        and isinstance(bm.load(source), bm.Run)
+    )
 
 
 def is_compiled(problem: Any) -> bool:
@@ -98,12 +102,16 @@ def _from_file(path: str, keywords: dict[str, Any], discount: float | None) -> A
     if _is_table(path):
         if (discount := keywords.pop("discount", discount)) is None:
             raise bm.SettingError(f"{path} holds no discount; give one, such as --discount 0.95")
-        return _named(expressions.call(bm.read_model, path, path, discount=discount, **keywords), path)
+        return _named(
+            expressions.call(bm.read_model, path, path, discount=discount, **keywords), path
+        )
     expressions.check_names(None, path, keywords)
     saved = bm.load(path)
     problem = saved.problem if isinstance(saved, bm.Run) else getattr(saved, "mdp", saved)
     if isinstance(saved, bm.Run) and not isinstance(problem, bm.MDP | bm.Simulator):
-        raise bm.SettingError(f"{path} does not hold its environment; give that, and --resume {path}")
+        raise bm.SettingError(
+            f"{path} does not hold its environment; give that, and --resume {path}"
+        )
     return problem
 
 

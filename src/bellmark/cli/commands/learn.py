@@ -92,7 +92,11 @@ def _saved_run(path: Path, world: Any, parts: dict[str, Any], given: dict[str, A
     saved["representation"] = task.representation
     for name, asked in (parts | given).items():
         if asked is not None and asked != saved[name] and repr(asked) != repr(saved[name]):
-            raise SettingError(f"{path} has the {name} {saved[name]!r}, and cannot go on with {asked!r}")
+            raise SettingError(
+                f"{path} has the {name} {saved[name]!r}, and cannot go on with {asked!r}"
+            )
     if identity(run.problem) != identity(world):
-        raise SettingError(f"{path} is a run on another problem; 'bellmark learn {path}' resumes it")
+        raise SettingError(
+            f"{path} is a run on another problem; 'bellmark learn {path}' resumes it"
+        )
     return run

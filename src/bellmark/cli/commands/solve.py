@@ -8,7 +8,6 @@ from bellmark.cli import options
 from bellmark.cli.session import session
 
 
-
 def solve(
     problem: options.Problem,
     assigned: options.Set = None,
@@ -27,7 +26,9 @@ def solve(
     tolerance: Annotated[
         float | None,
         typer.Option(
-            metavar="ERROR", help="The largest to allow in a value.", rich_help_panel=options.SOLVING
+            metavar="ERROR",
+            help="The largest to allow in a value.",
+            rich_help_panel=options.SOLVING,
         ),
     ] = None,
     as_json: options.Json = False,
@@ -51,7 +52,9 @@ def solve(
         elif files:
             raise bm.SettingError(f"{problem} has no table of states to save or draw")
         else:
-            best = bm.solve(model, method=method, tolerance=tolerance, horizon=horizon, criterion=criterion)
+            best = bm.solve(
+                model, method=method, tolerance=tolerance, horizon=horizon, criterion=criterion
+            )
             finding = describe_best_play(model, best)
     if isinstance(model, bm.MDP):
         delivery.present(best, as_json, rows, files)

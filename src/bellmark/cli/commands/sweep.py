@@ -58,9 +58,7 @@ def sweep(
     action_mask: options.ActionMask = False,
     as_json: options.Json = False,
     rows: options.Rows = 20,
-    out: Annotated[
-        Path | None, options.written("Write a row for each run.", *TABLES)
-    ] = None,
+    out: Annotated[Path | None, options.written("Write a row for each run.", *TABLES)] = None,
     plot: options.Plot = None,
     report: options.Report = None,
 ) -> None:

@@ -67,6 +67,8 @@ def identity(problem: Any) -> Any:
     """Equal for problems that are the same, as far as can be told without running any code."""
     if isinstance(problem, MDP):
         arrays = problem.pairs.first, problem.pairs.action, *problem.transitions, problem.start
-        checksum = functools.reduce(lambda so_far, array: zlib.crc32(np.ascontiguousarray(array).data, so_far), arrays, 0)
+        checksum = functools.reduce(
+            lambda so_far, array: zlib.crc32(np.ascontiguousarray(array).data, so_far), arrays, 0
+        )
         return f"{checksum:08x}"
     return getattr(problem, "name", None), repr(getattr(problem, "parameters", None))

@@ -14,7 +14,9 @@ MOST_MISTAKES = 50
 
 
 def describe_grade(problem: Any, graded: Grade | Performance, rows: int) -> Finding:
-    finding = Finding(f"Grading a policy for {name_of(problem)}", settings=problem_settings(problem))
+    finding = Finding(
+        f"Grading a policy for {name_of(problem)}", settings=problem_settings(problem)
+    )
     add_grade(finding, problem, graded, "given", rows)
     finding.headline = words.sentence(finding.headline)
     if isinstance(graded, Grade):
@@ -22,7 +24,9 @@ def describe_grade(problem: Any, graded: Grade | Performance, rows: int) -> Find
     return finding
 
 
-def add_grade(finding: Finding, problem: Any, grade: Grade | Performance, whose: str, rows: int) -> None:
+def add_grade(
+    finding: Finding, problem: Any, grade: Grade | Performance, whose: str, rows: int
+) -> None:
     if isinstance(grade, Performance):
         add_performance(finding, grade, words.terms_of(problem, for_score=True), whose)
         return

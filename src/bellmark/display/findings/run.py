@@ -1,14 +1,15 @@
 """What was found by learning."""
 
-import math
 
 from bellmark.display import words
-from bellmark.display.findings.finding import Figure, Finding, Table, fingerprint, name_of, problem_settings
-from bellmark.display.findings.play import add_performance
-from bellmark.display.findings.solution import promise, step_limit_caution
+from bellmark.display.findings.finding import (
+    Figure,
+    Finding,
+    name_of,
+    problem_settings,
+)
 from bellmark.display.findings.grade import add_grade
 from bellmark.display.verdict import verdict_on
-from bellmark.exact.grading import Grade
 from bellmark.learning.representations.representation import Discrete
 from bellmark.learning.run import Run
 

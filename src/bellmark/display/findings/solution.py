@@ -3,7 +3,13 @@
 import numpy as np
 
 from bellmark.display import words
-from bellmark.display.findings.finding import Figure, Finding, Table, fingerprint, name_of, problem_settings
+from bellmark.display.findings.finding import (
+    Figure,
+    Finding,
+    Table,
+    name_of,
+    problem_settings,
+)
 from bellmark.exact.solution import Solution
 
 

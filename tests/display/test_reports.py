@@ -1,0 +1,50 @@
+from html.parser import HTMLParser
+
+import bellmark as bm
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.texts = [], [], {}
+        self.feed(path.read_text("utf-8"))
+        self.text = " ".join(text for texts in self.texts.values() for text in texts)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.texts.setdefault(self.tags[-1] if self.tags else "", []).append(data.strip())
+
+
+def test_a_runs_page_leads_with_the_finding_and_says_how_to_repeat_it(eggs, tmp_path):
+    page = Page(eggs.report(tmp_path / "run.html"))
+    assert page.texts["h1"][0].startswith("After 600 steps, the learned policy expects")
+    assert {"egg_drop(floors=12)", "QLearning()", "0"} <= set(page.texts["dd"])
+    assert "numba 0." in page.text
+    assert page.tags.count("img") == 7
+    assert all(link.startswith("data:") for link in page.links)
+
+
+def test_users_text_stays_text_in_a_solutions_page(odd, tmp_path):
+    page = Page(bm.solve(odd).report(tmp_path / "solution.html"))
+    assert {"<script>alert(1)</script>", "$x_{", "[bold]", r"\x1b[2J"} <= set(page.texts["td"])
+    assert "script" not in page.tags
+
+
+def test_a_studys_page_ranks_its_variants(study, tmp_path):
+    page, ranked = Page(study.report(tmp_path / "study.html")), study.summary()["variant"].to_list()
+    assert ranked[0] in page.texts["h1"][0]
+    assert [cell for cell in page.texts["td"] if cell in ranked] == ranked
+    assert "0 to 2" in page.texts["dd"]
+    assert "script" not in page.tags
+
+
+def test_a_run_with_no_table_is_graded_by_playing(tmp_path):
+    grid = bm.Grid(counts=3, low=(-1, -1, -0.2, -1), high=(1, 1, 0.2, 1))
+    pole = bm.problems.cart_pole(step_limit=3)
+    run = bm.learn(pole, bm.QLearning(), representation=grid, steps=200, seed=0)
+    page = Page(run.report(tmp_path / "pole.html"))
+    assert "averages a return of 3 an episode" in page.texts["h1"][0]
+    assert "1,000 cut off at 3 steps" in page.text
