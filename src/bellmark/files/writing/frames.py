@@ -56,6 +56,8 @@ def _columns(thing: Any) -> Columns:
         return {"state": _every(thing.pairs.states), "value": thing.array}
     if isinstance(thing, Policy):
         return _pairs(thing.pairs, thing.array[thing.array != NO_PAIR])
+    if isinstance(table := getattr(thing, "table", None), pl.DataFrame):  # A study.
+        return {column.name: _plain_column(column) for column in table}
     if isinstance(thing, Mapping):
         return _choices(thing)
     if isinstance(values := getattr(thing, "values", None), StateValues):
@@ -105,6 +107,16 @@ def _choices(policy: Mapping[Label, Any]) -> Columns:
     if any(isinstance(choice, Mapping) for choice in policy.values()):
         columns["probability"] = np.array([row[2] for row in rows], float)
     return columns
+
+
+def _plain_column(column: pl.Series) -> Any:
+    """Text is spelled as labels are, so that a spreadsheet takes none for a formula."""
+    if column.dtype != pl.String:
+        return column
+    levels = column.drop_nulls().unique().sort()
+    return Labelled(
+        Labels(levels.to_list()), (column.rank("dense") - 1).cast(int).fill_null(-1).to_numpy()
+    )
 
 
 def _pairs(pairs: Pairs, which: Any) -> Columns:
