@@ -28,5 +28,7 @@ def main(quick: bool) -> None:
             "the same with nothing compiled yet": python(*darts, is_first=True),
         }
         seconds = side_by_side(*jobs.values(), repeats=3 if quick else 7)
-    rows = [(job, f"{s:.2f}", f"{s / seconds[0]:.1f}x") for job, s in zip(jobs, seconds, strict=True)]
+    rows = [
+        (job, f"{s:.2f}", f"{s / seconds[0]:.1f}x") for job, s in zip(jobs, seconds, strict=True)
+    ]
     show("Start-up", ["command", "seconds", "of importing Numba"], rows)

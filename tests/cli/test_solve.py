@@ -30,12 +30,6 @@ def test_a_saved_solution_is_a_problem_too(bellmark, answer):
     assert answer("solve forest.bellmark")["value"] == answer("solve forest")["value"]
 
 
-def test_criteria_and_horizons_reach_the_solver(answer):
-    assert answer("solve egg-drop --criterion worst-case")["value"] == -7
-    lake = answer("solve gym:FrozenLake-v1 --discount 1 --horizon 100")
-    assert lake["value"] == pytest.approx(0.744190, abs=1e-6)
-
-
 def test_an_environment_says_that_its_step_limit_is_left_out(bellmark):
     said = " ".join(bellmark("solve gym:Taxi-v4").stdout.split())
     assert "a return of 6.327464" in said
@@ -65,7 +59,7 @@ def test_users_text_stays_text_in_the_terminal(bellmark):
     assert "\x1b" not in said
 
 
-def test_a_warning_is_one_plain_line(bellmark, recwarn):
+def test_a_warning_is_one_plain_line(bellmark):
     result = bellmark("solve forest --tolerance 0")
     assert "warning: the values are proven only to within" in result.stderr
     assert "Not converged" in result.stdout

@@ -31,7 +31,7 @@ class Files:
             if user != f"--{option}" and not is_resumed:
                 raise SettingError(f"--{option} would overwrite {path}, which is {user}'s file")
             if path.suffix.lower() == ".xlsx":
-                require("openpyxl", "excel")
+                require("openpyxl", "xlsx")
 
     def write(self, result: Any, *options: str, command: str = "") -> None:
         for option in filter(self._paths.get, options):
@@ -61,4 +61,4 @@ def present(result: Any, as_json: bool, rows: int, files: Files, again: str = ""
     show(finding, as_json)
     with session():
         command = shlex.join(["bellmark", *sys.argv[1:], *again.split()])
-        files.write(result, "out", "plot", "report", command=command)
+        files.write(result, "report", "plot", "out", command=command)

@@ -34,7 +34,11 @@ def assignments(texts: list[str] | None, option: str = "--set") -> dict[str, str
 def read_value(text: str) -> Any:
     """A number, a fraction, a collection or a call such as ``Power(0.6)``; or else the text."""
     try:
-        return _value(ast.parse(text.strip(), mode="eval").body)
+        node = ast.parse(text.strip(), mode="eval").body
+        is_cut_by_comment = "#" in text.replace(
+            ast.get_source_segment(text.strip(), node) or "", ""
+        )
+        return text if is_cut_by_comment else _value(node)
     except (SyntaxError, _NotALiteralError, RecursionError, MemoryError):
         return text
 
@@ -79,17 +83,19 @@ def call(function: Any, name: str, *values: Any, **keywords: Any) -> Any:
     return function(*values, **keywords)
 
 
-def check_names(function: Any, name: str, keywords: Collection[str]) -> None:
+def check_names(function: Any, name: str, keywords: Collection[str], aside: str = "") -> None:
     parameters = inspect.signature(function).parameters if callable(function) else {}
     is_open = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
     for keyword in keywords:
         if keyword not in parameters and not is_open:
-            raise unknown(f"{name} has no setting", keyword, parameters)
+            raise unknown(f"{name} has no setting", keyword, parameters, aside)
 
 
-def unknown(complaint: str, name: str, known: Collection[str]) -> SettingError:
+def unknown(complaint: str, name: str, known: Collection[str], aside: str = "") -> SettingError:
     close = difflib.get_close_matches(name, known, 1)
-    advice = f"did you mean {close[0]}?" if close else f"there are: {', '.join(known) or 'none'}"
+    advice = (
+        f"did you mean {close[0]}?" if close else f"there are: {', '.join(known) or 'none'}{aside}"
+    )
     return SettingError(f"{complaint} {name!r}; {advice}")
 
 

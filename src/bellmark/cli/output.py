@@ -44,9 +44,9 @@ def _print_finding(finding: "Finding") -> None:
     _print_columns(console, settings)
     for table in finding.tables:
         print_table(table)
-    if finding.diagnosis:
+    if finding.causes:
         console.print("\nDiagnosis", style="bold", end="")
-        _print_columns(console, [(_text("-"), _text(said)) for said in finding.diagnosis])
+        _print_columns(console, [(_text("-"), _text(said)) for said in finding.causes])
 
 
 def print_list(title: str, entries: list[tuple[str, str, str]]) -> None:

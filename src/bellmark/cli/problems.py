@@ -14,6 +14,7 @@ from bellmark.cli import expressions, scripts
 from bellmark.files.suffixes import TABLES
 
 GYM = "gym:"
+LEARNERS_SETTINGS = ". A learner's settings go in its call: --learner 'sarsa(step_size=0.5)'"
 
 
 def built_in() -> dict[str, str]:
@@ -55,7 +56,7 @@ def maker(source: str, assigned: list[str] | None, discount: float | None) -> An
         raise bm.ModelError(f"there is no file {source!r}")
     else:
         raise expressions.unknown("there is no file or built-in problem", source, built_in())
-    expressions.check_names(thing, source, keywords)
+    expressions.check_names(thing, source, keywords, LEARNERS_SETTINGS)
     if not callable(thing):
         return thing
     if discount is not None and "discount" in inspect.signature(thing).parameters:

@@ -14,7 +14,7 @@ from typing import Any
 
 import typer
 
-from bellmark.base.errors import ModelError, SettingError
+from bellmark.base.errors import ConvergenceWarning, ModelError, SettingError
 
 BAD_INPUT, INTERRUPTED = 2, 130
 _KEYWORD = re.compile(
@@ -27,6 +27,8 @@ def session() -> Iterator[None]:
     """Run a command's work. Whatever users' code prints goes to stderr, to keep JSON whole."""
     try:
         with warnings.catch_warnings(), contextlib.redirect_stdout(sys.stderr), _compile_notice():
+            for ours in UserWarning, ConvergenceWarning:
+                warnings.simplefilter("default", ours)
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
             yield
     except KeyboardInterrupt:
@@ -50,6 +52,8 @@ def _explain(error: BaseException) -> str:
         return _KEYWORD.sub(lambda found: f"--{found[1]} {found[3] or ''}".strip(), str(error))
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
+    if isinstance(error, ImportError) and "pip install" in str(error):
+        return str(error)
     if isinstance(error, MemoryError):
         return "there is not enough memory for a problem of this size"
     ours = str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("stdlib", "purelib")), "<"

@@ -34,6 +34,7 @@ class Finding:
     figures: list[Figure] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
     diagnosis: list[str] = field(default_factory=list)
+    causes: list[str] = field(default_factory=list)  # The part of it to act on.
     tables: list[Table] = field(default_factory=list)
     settings: dict[str, str] = field(default_factory=dict)
     details: list[tuple[str, str]] = field(default_factory=list)  # Settings too long to print.

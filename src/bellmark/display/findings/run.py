@@ -1,6 +1,5 @@
 """What was found by learning."""
 
-
 from bellmark.display import words
 from bellmark.display.findings.finding import (
     Figure,
@@ -12,6 +11,7 @@ from bellmark.display.findings.grade import add_grade
 from bellmark.display.verdict import verdict_on
 from bellmark.learning.representations.representation import Discrete
 from bellmark.learning.run import Run
+from bellmark.studies.diagnosis.diagnosing import diagnose
 
 
 def describe_run(run: Run, rows: int) -> Finding:
@@ -40,6 +40,12 @@ def describe_run(run: Run, rows: int) -> Finding:
         finding.cautions.append("The run never saw a reward, so its policy is arbitrary.")
     if run.interrupted:
         finding.cautions.append("The run was interrupted. This is what it had learned by then.")
+    if rows:
+        found = diagnose(run)
+        # With a grade, the headline has already given the verdict's figures.
+        lead = ["Nothing needs explaining."] * found.healthy if verdict.grade else [found.verdict]
+        finding.diagnosis = [*lead, *map(str, found)]
+        finding.causes = list(map(str, found.causes))
     return finding
 
 

@@ -31,9 +31,9 @@ class Scale(NamedTuple):
     def of(cls, name: str, labels: Sequence[Label]) -> Self:
         kinds = set(map(type, labels))
         if all(issubclass(kind, int | float | np.number) and kind is not bool for kind in kinds):
-            numbers = np.array(labels, float)
-            if np.isfinite(numbers).all():
-                levels, ranks = np.unique(numbers, return_inverse=True)
+            numbers = np.array(labels)
+            if numbers.dtype.kind in "iuf" and np.isfinite(numbers).all():
+                levels, ranks = np.unique(numbers.astype(float), return_inverse=True)
                 return cls(name, ranks, levels)
         names = list(dict.fromkeys(labels))
         if len(names) < 10_000:
