@@ -34,6 +34,7 @@ from .learning.rules.dyna_q import DynaQ as DynaQ
 from .learning.rules.expected_sarsa import ExpectedSarsa as ExpectedSarsa
 from .learning.rules.monte_carlo import MonteCarlo as MonteCarlo
 from .learning.rules.n_step_sarsa import NStepSarsa as NStepSarsa
+from .learning.rules.planner import Planner as Planner
 from .learning.rules.prediction import MonteCarloPrediction as MonteCarloPrediction
 from .learning.rules.prediction import TDPrediction as TDPrediction
 from .learning.rules.prioritised_sweeping import PrioritisedSweeping as PrioritisedSweeping

@@ -6,20 +6,22 @@ from collections.abc import Iterable
 from typing import Any
 
 from bellmark.base import settings
-from bellmark.base.errors import ModelError, SettingError
+from bellmark.base.errors import SettingError
 from bellmark.exact.played.dispatch import ENVIRONMENT_DISCOUNT
 from bellmark.learning.learner import Learner
 from bellmark.learning.lens import Function
-from bellmark.learning.representations.representation import Representation
+from bellmark.learning.representations.representation import Discrete, Representation
+from bellmark.learning.rules.planner import Planner
 from bellmark.learning.rules.q_learning import QLearning
 from bellmark.learning.run import Run, train
 from bellmark.learning.task import Task
 from bellmark.learning.training import Training
-from bellmark.learning.worlds.simulators import SimulatorTask
-from bellmark.learning.worlds.tables import TableTask
+from bellmark.learning.worlds.choice import task_for
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
 from bellmark.models.simulator import Simulator
+
+MOST_COUNTED = 2_000_000  # Pairs. Beyond this, the default learner keeps no model.
 
 
 def learn(
@@ -42,7 +44,8 @@ def learn(
 
     Args:
         problem: An MDP, a Simulator, or a Gymnasium environment with discrete actions.
-        learner: By default, what a simulator recommends, or else one that needs no tuning.
+        learner: By default, what a simulator recommends, or else `Planner`, which needs no
+            tuning. With a representation, or past two million pairs, it is `QLearning`.
         steps: How many steps to take.
         episodes: How many episodes to play. With both limits, the first one reached ends the run.
         seed: Fixes the run, bit for bit. By default one is drawn, and kept as `run.seed`.
@@ -53,7 +56,7 @@ def learn(
         start: Begin an MDP's episodes in this state, or in ``{state: probability}``. Checkpoints
             are still graded from the model's own start.
         step_limit: Cut episodes off here, and bootstrap through the cut. By default the problem's
-            own limit, or else 10,000 steps (ten for each state, in a larger MDP).
+            own limit, or else one that the learner picks: for most, 10,000 steps or ten a state.
         watch: A state whose Q values to record in `run.watched`.
         checkpoints: How many evenly spaced rows `run.history` gets, or a list of where they fall,
             in episodes if those are given and else in steps. By default, ten a decade.
@@ -88,17 +91,16 @@ def prepare(
     if isinstance(problem, Simulator) and representation is None:
         representation = problem.recommended.get("representation")
         learner = learner or problem.recommended.get("learner")
-    if step_limit is not None:
-        step_limit = settings.whole("step_limit", step_limit, 1, 2**60)
-    if discount is not None:
-        discount = settings.number("discount", discount, 0, 1)
     own_discount = learner.discount if learner else None
-
-    if isinstance(problem, MDP | Simulator) and discount is not None:
-        problem = dataclasses.replace(problem, discount=discount)
     if discount is None:
         discount = ENVIRONMENT_DISCOUNT if own_discount is None else float(own_discount)
-    task = _task(problem, representation, action_mask, discount, step_limit)
+    else:
+        discount = settings.number("discount", discount, 0, 1)
+        if isinstance(problem, MDP | Simulator) and discount != problem.discount:
+            problem = dataclasses.replace(problem, discount=discount)
+
+    task = task_for(problem, representation, action_mask, discount)
+    learner = learner or _default_learner(task)
     task.options = {
         "representation": representation,
         "action_mask": action_mask,
@@ -106,10 +108,18 @@ def prepare(
     }
     if own_discount is not None:
         task.discount = float(own_discount)
+    if step_limit is None:
+        step_limit = task.stated_step_limit or learner.step_limit(task)
+    task.cut_off_at(settings.whole("step_limit", step_limit, 1, 2**60))
     if start is not None:
         task = task.starting_at(start)
     seed = secrets.randbits(32) if seed is None else settings.whole("seed", seed)
-    return Training(task, learner or QLearning(), seed)
+    return Training(task, learner, seed)
+
+
+def _default_learner(task: Task) -> Learner:
+    can_count = isinstance(task.representation, Discrete) and task.pair_count <= MOST_COUNTED
+    return Planner() if can_count else QLearning()
 
 
 def _check_kinds(learner: Any, representation: Any, action_mask: Any) -> None:
@@ -119,47 +129,3 @@ def _check_kinds(learner: Any, representation: Any, action_mask: Any) -> None:
         raise SettingError(f"expected a Grid, Tiles or a Network, not {representation!r}")
     if not (callable(action_mask) or action_mask in (True, False, None)):
         raise SettingError(f"action_mask must be a function or True, not {action_mask!r}")
-
-
-def _task(
-    problem: Any,
-    representation: Representation | None,
-    action_mask: Function | bool,
-    environment_discount: float,
-    step_limit: int | None,
-) -> Task:
-    if isinstance(problem, MDP):
-        if representation or callable(action_mask):
-            raise SettingError(
-                "an MDP lists its states and actions, so takes no representation or action_mask"
-            )
-        return TableTask(problem, step_limit)
-    if not isinstance(problem, Simulator):
-        return _environment_task(
-            problem, representation, action_mask, environment_discount, step_limit
-        )
-    if representation is None:
-        raise SettingError("a simulator needs representation=: a Grid, Tiles or a Network")
-    if action_mask is True:
-        raise SettingError("a simulator has no mask of its own; pass a function as action_mask")
-    return SimulatorTask(problem, step_limit, representation, action_mask or None)
-
-
-def _environment_task(
-    env: Any,
-    representation: Representation | None,
-    action_mask: Function | bool,
-    discount: float,
-    step_limit: int | None,
-) -> Task:
-    import gymnasium
-
-    from bellmark.learning.worlds import environments
-
-    if not isinstance(env, gymnasium.Env):
-        raise ModelError(f"expected an MDP, a Simulator or a Gymnasium environment, not {env!r}")
-    if representation is None:
-        return environments.DiscreteEnvironmentTask(env, discount, step_limit, action_mask)
-    return environments.RepresentedEnvironmentTask(
-        env, discount, step_limit, action_mask, representation
-    )

@@ -54,6 +54,10 @@ class Learner(settings.Settings):
             name = type(self).__name__
             raise SettingError(f"{name} needs a table or a Grid, not {task.representation!r}")
 
+    def step_limit(self, task: Task) -> int:
+        """Where to cut off episodes if the problem does not say, so that every one ends."""
+        return max(10_000, 10 * task.state_count)
+
     def reach(self, task: Task) -> int:
         """How many steps back an update can go."""
         return 1

@@ -12,8 +12,6 @@ from bellmark.learning.representations.representation import Observations, Repre
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
 
-STEP_LIMIT = 10_000  # For a problem with none of its own, so that every episode ends.
-
 
 class Task:
     """What a run needs of a table, a simulator or an environment. See ``worlds/`` for each.
@@ -29,8 +27,9 @@ class Task:
     representation: Representation
     observations: Observations
     discount: float  # The one to learn with.
-    step_limit: int
     options: dict[str, Any]  # The keywords of `learn` that would make this task again.
+    stated_step_limit: int | None  # The problem's own.
+    state_count = pair_count = 0  # Where they are known beforehand.
     may_have_model = False
     lists_states = True  # Whether `rows` has their labels before learning begins.
     continues_episodes = True  # Whether the world is still as a run left it when it resumes.
@@ -38,6 +37,13 @@ class Task:
     @property
     def has_score(self) -> bool:
         return False
+
+    @property
+    def step_limit(self) -> int:
+        return self.world.step_limit
+
+    def cut_off_at(self, step_limit: int) -> None:
+        self.world = self.world._replace(step_limit=step_limit)
 
     def rows(self, reach: int) -> Pairs:
         """The table's layout, for a learner whose updates reach this many steps back."""

@@ -31,7 +31,7 @@ class EnvironmentWorld(NamedTuple):
     number: Floats  # The reward or the score that was asked for.
     seen: Floats
     legal: Flags  # Empty if there is no mask.
-    step_limit: int
+    step_limit: int = 0
 
     def ask(self, request: int) -> int:
         status = self.call(request)
@@ -72,7 +72,7 @@ class Server:
         self.seed: int | None = None  # For the next reset.
         self.saw_score = False
 
-    def world(self, seen: Floats, show: Callable[[Any], None], step_limit: int) -> EnvironmentWorld:
+    def world(self, seen: Floats, show: Callable[[Any], None]) -> EnvironmentWorld:
         """`show` puts an observation into `seen`."""
         number, legal = np.zeros(1), np.ones(len(self._actions) if self._mask else 0, np.bool_)
         env, actions, reply = self._env, list(self._actions), number.data
@@ -101,7 +101,7 @@ class Server:
                 self._failure = failure
                 return FAILED
 
-        return EnvironmentWorld(_Callback(serve), number, seen, legal, step_limit)
+        return EnvironmentWorld(_Callback(serve), number, seen, legal)
 
     @contextmanager
     def raising_failures(self) -> Iterator[None]:

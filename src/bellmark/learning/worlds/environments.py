@@ -19,7 +19,7 @@ from bellmark.learning.representations.representation import (
     full_rows,
 )
 from bellmark.learning.table import best_pairs
-from bellmark.learning.task import STEP_LIMIT, Task
+from bellmark.learning.task import Task
 from bellmark.learning.worlds import observed_states
 from bellmark.learning.worlds.callback import Server
 from bellmark.models.builders import environments
@@ -31,13 +31,11 @@ from bellmark.models.pairs import Pairs
 class EnvironmentTask(Task):
     continues_episodes = False
 
-    def __init__(
-        self, env: Any, discount: float, step_limit: int | None, action_mask: Function | bool
-    ) -> None:
+    def __init__(self, env: Any, discount: float, action_mask: Function | bool) -> None:
         if not isinstance(space := env.action_space, spaces.Discrete):
             raise ModelError(f"learning needs Discrete actions, not {space}")
         self.problem, self.discount = env, discount
-        self.step_limit = step_limit or environments.step_limit(env) or STEP_LIMIT
+        self.stated_step_limit = environments.step_limit(env)
         self._actions = range(space.start, space.start + space.n)
         self._server = Server(env, self._actions, action_mask)
 
@@ -60,10 +58,8 @@ class DiscreteEnvironmentTask(EnvironmentTask):
     representation = Discrete()
     observations = Observations.unbounded(1)
 
-    def __init__(
-        self, env: Any, discount: float, step_limit: int | None, action_mask: Function | bool
-    ) -> None:
-        super().__init__(env, discount, step_limit, action_mask)
+    def __init__(self, env: Any, discount: float, action_mask: Function | bool) -> None:
+        super().__init__(env, discount, action_mask)
         if not observed_states.count(space := env.observation_space):
             raise SettingError(
                 f"observations in {space} need representation=: a Grid, Tiles or a Network"
@@ -71,6 +67,9 @@ class DiscreteEnvironmentTask(EnvironmentTask):
         self._states = states = observed_states.ObservedStates(space)
         self._graded_discount, self.lists_states = discount, states.is_listed
         self.may_have_model = hasattr(env.unwrapped, "P") and states.is_listed
+        if states.is_listed:
+            self.state_count = states.capacity
+            self.pair_count = states.capacity * len(self._actions)
         seen = np.zeros(1)
         slot, rows = seen.data, states.rows
 
@@ -80,7 +79,7 @@ class DiscreteEnvironmentTask(EnvironmentTask):
             except (KeyError, TypeError):
                 slot[0] = states.row(observation)
 
-        self.world = self._server.world(seen, show, self.step_limit)
+        self.world = self._server.world(seen, show)
 
     def rows(self, reach: int) -> Pairs:
         states = self._states
@@ -110,11 +109,10 @@ class RepresentedEnvironmentTask(EnvironmentTask):
         self,
         env: Any,
         discount: float,
-        step_limit: int | None,
         action_mask: Function | bool,
         representation: Representation,
     ) -> None:
-        super().__init__(env, discount, step_limit, action_mask)
+        super().__init__(env, discount, action_mask)
         self.representation = representation
         space, mask = env.observation_space, action_mask if callable(action_mask) else None
         if representation.features:
@@ -135,7 +133,7 @@ class RepresentedEnvironmentTask(EnvironmentTask):
             is_ready = not lens.features and getattr(observation, "shape", None) == seen.shape
             seen[...] = observation if is_ready else lens.see(observation)
 
-        self.world = self._server.world(seen, show, self.step_limit)
+        self.world = self._server.world(seen, show)
 
     def rows(self, reach: int) -> Pairs:
         return self.representation.rows(self.observations, Labels(self._actions), reach)

@@ -11,7 +11,7 @@ from bellmark.learning.lens import CompiledLens, Function, Lens
 from bellmark.learning.policies import Judge, SimulatorPolicy
 from bellmark.learning.representations.representation import Observations, Representation
 from bellmark.learning.table import Index
-from bellmark.learning.task import STEP_LIMIT, Task
+from bellmark.learning.task import Task
 from bellmark.models.dynamics import Dynamics, State, dynamics
 from bellmark.models.pairs import Pairs
 from bellmark.models.simulator import Simulator
@@ -22,7 +22,7 @@ class SimulatorWorld(NamedTuple):
     dynamics: Dynamics
     lens: CompiledLens
     has_score: bool
-    step_limit: int
+    step_limit: int = 0
 
     def reset(self, luck: np.random.Generator) -> State:
         return self.dynamics.reset(luck)
@@ -46,7 +46,6 @@ class SimulatorTask(Task):
     def __init__(
         self,
         simulator: Simulator,
-        step_limit: int | None,
         representation: Representation,
         action_mask: Function | None,
     ) -> None:
@@ -55,7 +54,7 @@ class SimulatorTask(Task):
             simulator.discount,
             representation,
         )
-        self.step_limit = step_limit or simulator.step_limit or STEP_LIMIT
+        self.stated_step_limit = simulator.step_limit
         motion = dynamics(simulator)
         self._position = motion.reset(np.random.default_rng(0))
         self._example = example = motion.observe(self._position)
@@ -65,9 +64,7 @@ class SimulatorTask(Task):
         self.observations = Observations.unbounded(self._lens.size)
         if simulator.bounds and not representation.features:
             self.observations = Observations.stated(*simulator.bounds, self._lens.size)
-        self.world = SimulatorWorld(
-            motion, self._lens.compile(example), self.has_score, self.step_limit
-        )
+        self.world = SimulatorWorld(motion, self._lens.compile(example), self.has_score)
 
     @property
     def has_score(self) -> bool:

@@ -14,7 +14,7 @@ from bellmark.learning.agent import Agent
 from bellmark.learning.policies import Judge
 from bellmark.learning.representations.representation import Discrete, Observations
 from bellmark.learning.table import Index, best_pairs
-from bellmark.learning.task import STEP_LIMIT, Task
+from bellmark.learning.task import Task
 from bellmark.learning.worlds.alias import alias_slots, draw
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
@@ -29,7 +29,7 @@ class TableWorld(NamedTuple):
     width: Index  # How many that is, if the same for all pairs, which saves a look-up; else 0.
     starts: Any  # Slots too.
     end: Index  # Stands for every terminal state.
-    step_limit: int
+    step_limit: int = 0
 
     def reset(self, luck: Stream) -> Index:
         return draw(self.starts, Index(0), Index(len(self.starts)), luck)[0]
@@ -57,12 +57,13 @@ class TableTask(Task):
     representation = Discrete()
     observations = Observations.unbounded(1)
 
-    def __init__(self, mdp: MDP, step_limit: int | None) -> None:
+    def __init__(self, mdp: MDP) -> None:
         self.problem, self.discount = mdp, mdp.discount
-        self.step_limit = step_limit or mdp.step_limit or max(STEP_LIMIT, 10 * len(mdp.states))
+        self.stated_step_limit = mdp.step_limit
+        self.state_count, self.pair_count = len(mdp.states), len(mdp.pairs)
         if mdp not in _worlds:
             _worlds[mdp] = _new_world(mdp)
-        self.world = _worlds[mdp]._replace(step_limit=self.step_limit)
+        self.world = _worlds[mdp]
 
     def rows(self, reach: int) -> Pairs:
         return self.problem.pairs
@@ -94,11 +95,11 @@ def _new_world(mdp: MDP) -> TableWorld:
 
     width = int(sizes.max())
     if len(sizes) * width > max(1.5 * len(probability), 2**14):
-        return TableWorld(alias_slots(first, *columns), first, Index(0), starts, end, 0)
+        return TableWorld(alias_slots(first, *columns), first, Index(0), starts, end)
     filled = (np.arange(width) < sizes[:, None]).ravel()
     first = np.arange(len(first), dtype=Index) * width
     slots = alias_slots(first, *(_padded(column, filled) for column in columns))
-    return TableWorld(slots, first, Index(width), starts, end, 0)
+    return TableWorld(slots, first, Index(width), starts, end)
 
 
 def _padded(column: Any, filled: Flags) -> Any:

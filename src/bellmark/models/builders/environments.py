@@ -55,7 +55,7 @@ def gather(env: Any, start: Any) -> tuple[Pairs, RawTransitions, dict[Label, flo
 def step_limit(env: Any) -> int | None:
     """The tightest of the environment's time limits."""
     limits = [w._max_episode_steps for w in _wrappers(env) if isinstance(w, wrappers.TimeLimit)]
-    return min(limits, default=None)
+    return min(limits, default=env.spec.max_episode_steps if env.spec else None)
 
 
 def check_by_playing(env: Any) -> None:
