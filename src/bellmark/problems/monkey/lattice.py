@@ -97,6 +97,12 @@ def add_scaled(total: Floats, weight: float, part: Floats) -> None:
 
 
 @inlined
+def add_layer(total: Floats, weight: float, part: Floats) -> None:
+    for row in range(ROWS):
+        add_scaled(total[row], weight, part[row])
+
+
+@inlined
 def _is_fatal(age: int, gap_top: int, top: int) -> Any:
     return game.hits_edge(RULES, top) or game.hits_trunk(RULES, age, gap_top, top)
 

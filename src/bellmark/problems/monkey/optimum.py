@@ -83,7 +83,7 @@ def _plan_tree(
         if lattice.safe_tops(age + 1, gap_top) != (start, stop):
             _mark_deaths(risk, age, gap_top)
         if entry_chances[age] > 0:
-            lattice.add_scaled(risk_before.ravel(), entry_chances[age], risk.ravel())
+            lattice.add_layer(risk_before, entry_chances[age], risk)
     return risk[lattice.row_of(0), RULES.starting_top]
 
 

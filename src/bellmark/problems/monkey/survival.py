@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmark.base.arrays import Floats
-from bellmark.base.jit import inlined, kernel
+from bellmark.base.jit import inlined, lean_kernel
 from bellmark.base.progress import Progress
 from bellmark.models.controller import Controller
 from bellmark.problems.monkey import lattice
@@ -33,6 +33,16 @@ class Answers(NamedTuple):
     jumps: Bits
 
 
+class Workspace(NamedTuple):
+    chance: Floats  # The layer at the present age.
+    jumping: Floats  # By top.
+    dying: Floats
+
+
+def workspace() -> Workspace:
+    return Workspace(lattice.empty_layer(), np.zeros(lattice.COLUMNS), np.zeros(lattice.COLUMNS))
+
+
 def follow(policy: Controller) -> Survival:
     """Add up the chances of passing each tree, until the rest is a geometric series."""
     answers = list(map(Answers, lattice.no_bits(), lattice.no_bits()))
@@ -42,22 +52,23 @@ def follow(policy: Controller) -> Survival:
 
     with Progress("Grading the policy") as progress:
         for tree in range(MAX_TREES):
-            leaving, totals = lattice.empty_layer(), np.zeros(2)
+            leaving, totals, work = lattice.empty_layer(), np.zeros(2), workspace()
             chances = arriving, lattice.jump_chances(), entry_chances, NEGLIGIBLE * death_chance
             for gap_top, known in zip(GAP_TOPS, answers, strict=True):
-                totals += _pass_tree(policy, gap_top, known, *chances, leaving)
+                totals += _pass_tree(policy, gap_top, known, *chances, leaving, work)
                 progress.update(None, f"tree {tree + 1}")
-            scored, death_chance = (totals / len(GAP_TOPS)).tolist()
-            score += alive * scored
-            alive *= (survived := float(leaving.sum())) / len(GAP_TOPS)
+            last_frame_deaths, death_chance = (totals / len(GAP_TOPS)).tolist()
+            survived = float(leaving.sum()) / len(GAP_TOPS)
+            scored = survived + last_frame_deaths
+            score, alive = score + alive * scored, alive * survived
             estimates.append(score + alive * scored / death_chance)
             if not alive or np.ptp(estimates[-3:]) <= TOLERANCE * estimates[-1]:
                 return Survival(estimates[-1], death_chance, converged=True)
-            arriving, entry_chances = leaving / survived, lattice.entry_chances()
+            arriving, entry_chances = leaving / leaving.sum(), lattice.entry_chances()
     return Survival(estimates[-1], death_chance, converged=False)
 
 
-@kernel
+@lean_kernel
 def _pass_tree(
     policy: Controller,
     gap_top: int,
@@ -67,13 +78,14 @@ def _pass_tree(
     entry_chances: Floats,
     negligible: float,
     leaving: Floats,
+    work: Workspace,
 ) -> tuple[float, float]:
-    """Add the survivors of one tree to `leaving`, and give the chances of scoring and of dying."""
-    chance, jumping = np.zeros(arriving.shape), np.empty(lattice.COLUMNS)
-    scored = died = 0.0
+    """Add one tree's survivors to `leaving`. Give the chance of dying as it scores, and at all."""
+    chance, jumping, dying = work
+    dying.fill(0)
     for age in range(AGES):
         if entry_chances[age] > 0:
-            lattice.add_scaled(chance.ravel(), entry_chances[age], arriving.ravel())
+            lattice.add_layer(chance, entry_chances[age], arriving)
         start, stop = lattice.safe_tops(age, gap_top)
         bit = np.uint32(1 << age)
         jumping.fill(0)
@@ -85,11 +97,11 @@ def _pass_tree(
                 _ask(policy, seen, here, Answers(asked, jumps), bit, negligible)
             _take_off(here, jumps, bit, jumping[start:])
         _fly(chance, jumping, jump_chances, start, stop)
-        if age + 1 == RULES.scoring_age:
-            scored = chance.sum()
-        died += _remove_dead(chance, age + 1, gap_top)
-    lattice.add_scaled(leaving.ravel(), 1.0, chance.ravel())
-    return scored, died
+        early_deaths = dying.sum()  # Whoever flies the last frame scores, alive or not.
+        _remove_dead(chance, age + 1, gap_top, dying)
+    for row in range(ROWS):
+        _move(chance[row], leaving[row])
+    return dying.sum() - early_deaths, dying.sum()
 
 
 @inlined
@@ -140,16 +152,15 @@ def _fly(chance: Floats, jumping: Floats, jump_chances: Floats, start: int, stop
 
 
 @inlined
-def _remove_dead(chance: Floats, age: int, gap_top: int) -> float:
+def _remove_dead(chance: Floats, age: int, gap_top: int, dying: Floats) -> None:
     start, stop = lattice.safe_tops(age, gap_top)
-    by_top = np.zeros(lattice.COLUMNS)  # Summing down the columns first can be vectorised.
     for row in range(ROWS):
-        _move(chance[row, :start], by_top)
-        _move(chance[row, stop:], by_top[stop:])
-    return by_top.sum()
+        _move(chance[row, :start], dying)
+        _move(chance[row, stop:], dying[stop:])
 
 
 @inlined
 def _move(source: Floats, target: Floats) -> None:
-    lattice.add_scaled(target[: len(source)], 1.0, source)
-    source.fill(0)
+    for top in range(len(source)):
+        target[top] += source[top]
+        source[top] = 0
