@@ -65,7 +65,8 @@ def unpacker(example: Any) -> Callable[[Any], Any]:
     def spell(part: Any) -> str:
         if isinstance(part, np.ndarray):
             members = "".join(f"{next(numbers)}, " for _ in part.flat)
-            return f"np.array(({members}), np.{part.dtype.type.__name__}).reshape({part.shape})"
+            flat = f"np.array(({members}), np.{part.dtype.type.__name__})"
+            return flat if part.ndim == 1 else f"{flat}.reshape({part.shape})"
         if not isinstance(part, tuple | list):
             return next(numbers)
         members = "".join(f"{spell(member)}, " for member in part)

@@ -8,6 +8,7 @@ import numba
 import numpy as np
 
 from bellmark.base import jit, packing
+from bellmark.base.borrowing import borrowed
 from bellmark.base.cache import is_ours
 from bellmark.base.errors import ModelError
 from bellmark.base.snapshot import snapshot
@@ -34,7 +35,7 @@ class Dynamics(NamedTuple):
     def step(
         self, state: State, action: int, rng: np.random.Generator
     ) -> tuple[State, float, bool]:
-        return self.step_function(state, np.int64(action), rng, *self.parameters)
+        return self.step_function(state, np.int64(action), borrowed(rng), *self.parameters)
 
     def observe(self, state: State) -> Observation:
         return self.observe_function(state)
@@ -89,8 +90,11 @@ def _packed(simulator: Simulator, reset: Any, step: Any, observe: Any, score: An
     example = _settled_state(simulator, reset, step)
     for function, role in (observe, "observe"), (score, "score"):
         result_type(function, example, role=f"the simulator's {role}")
-    check_size(seen := observe(example), "the observation")
     pack, unpack = packing.packer(example, "the state"), packing.unpacker(example)
+    state = pack(example)
+    # Unpacking may allocate, and the default observation can do without it.
+    shown = unpack if simulator.observe else _whole_state
+    check_size(seen := observe(shown(state)), "the observation")
     pack_observation = packing.packer(seen, "the observation", float)
 
     def packed_reset(rng: Any, *parameters: Any) -> State:
@@ -103,7 +107,7 @@ def _packed(simulator: Simulator, reset: Any, step: Any, observe: Any, score: An
         return pack(after), np.float64(reward), bool(terminated)
 
     def packed_observe(state: State) -> Observation:
-        observation = pack_observation(observe(unpack(state)))
+        observation = pack_observation(observe(shown(state)))
         for number in observation:
             if math.isnan(number):
                 raise ModelError("the simulator gave an observation that holds NaN")
@@ -112,12 +116,12 @@ def _packed(simulator: Simulator, reset: Any, step: Any, observe: Any, score: An
     def packed_score(state: State) -> float:
         return np.float64(score(unpack(state)))
 
-    state, rest = pack(example), (_probe(), *simulator.arguments)
+    rest = _probe(), *simulator.arguments
     return Dynamics(
         _compiled(packed_reset, *rest, role="reset"),
         _compiled(packed_step, state, 0, *rest, role="step"),
         _compiled(packed_observe, state, role="observe"),
-        _compiled(packed_score, state, role="score"),
+        _compiled(packed_score, state, role="score") if simulator.score else score,
         simulator.arguments,
     )
 
