@@ -44,6 +44,7 @@ SIMULATORS = {
     "ints that become floats": simulator(
         lambda rng: (0, 0), lambda s, a, rng: ((s[1], s[0] + rng.random()), a, s[0] > 3)
     ),
+    "a flag": simulator(lambda rng: (0, False), lambda s, a, rng: ((s[0] + 1, not s[1]), s[1], 0)),
     "a list": simulator(lambda rng: [0, 0], lambda s, a, rng: ([s[0] + 0.5, 1.0], 1, s[0] > 3)),
     "an array in a named tuple": simulator(
         lambda rng, pace: Cart(np.zeros((2, 2)), 0), roll, parameters=2.0, score=lambda c: c.age
@@ -96,3 +97,22 @@ def test_faults_are_explained(faulty, error, message, compiled):
 
     with pytest.raises(error, match=message):
         play()
+
+
+def test_a_function_with_the_wrong_arguments_is_refused():
+    with pytest.raises(bm.ModelError, match=r"step\(state, action, rng\)"):
+        simulator(step=lambda state, action: (state, 0, False))
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize(
+    ("reset", "advice"),
+    [
+        (lambda rng: rng.integers(5), "both bounds"),
+        (lambda rng: rng.choice([1, 2]), "options"),
+        (lambda rng: np.random.randint(5), "draw from `rng`"),
+    ],
+)
+def test_common_slips_get_advice(reset, advice):
+    with pytest.raises(bm.ModelError, match=advice):
+        dynamics(simulator(reset))

@@ -22,4 +22,6 @@ def _disowned(_: Any, rng: Any) -> Any:
     return rng(rng), generate
 
 
-overload(borrowed, strict=False, jit_options={"forceinline": True})(lambda rng: lambda rng: _disowned(rng))
+overload(borrowed, strict=False, jit_options={"forceinline": True})(
+    lambda rng: lambda rng: _disowned(rng)
+)

@@ -62,9 +62,9 @@ def as_argument(function: F) -> F:
     return cast(F, dispatcher)
 
 
-def as_guarded_argument(function: F) -> F:
+def as_guarded_argument(function: F, **own_options: Any) -> F:
     """The same for a user's function: a bad index or a zero divisor raises, as in Python."""
-    options = {**_INLINE, "error_model": "python", "boundscheck": True}
+    options = {**_INLINE, "error_model": "python", "boundscheck": True, **own_options}
     return cast(F, numba.njit(**options, _nrt=True)(function))
 
 

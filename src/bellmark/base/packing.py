@@ -48,8 +48,8 @@ def widened(example: Any, other: Any) -> Any:
 def packer(example: Any, role: str, kind: type | None = None) -> Callable[[Any], Any]:
     """A function from values shaped like the example to flat tuples, all of `kind` if given."""
     checks = " or ".join(_misfits(example, "value")) or "False"
-    members = [
-        f"{(kind or _kind(number)).__name__}({path}), "
+    members = [  # Adding 0 gets round Numba's lack of float(True).
+        f"{(kind or _kind(number)).__name__}({path} + 0), "
         for path, number in zip(_paths(example, "value"), flatten(example), strict=True)
     ]
     fault = f"{role} changed its size; it must always hold {len(members)} numbers"

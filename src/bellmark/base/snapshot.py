@@ -24,6 +24,7 @@ from bellmark.base.cache import is_ours
 from bellmark.base.errors import CompileError
 
 _LIBRARIES = sys.stdlib_module_names | {"numba", "numpy", "scipy"}
+_KEPT_OPTIONS = "fastmath", "error_model"
 _LONGEST_TUPLE = 1000  # Numba's limit.
 
 _dispatchers: dict[Hashable, Any] = {}
@@ -34,14 +35,22 @@ def snapshot(function: Callable[..., Any]) -> Any:
     """A dispatcher for the function. Nothing is compiled until it is used."""
     if function in _dispatchers.values():
         return function
-    function = function.py_func if is_jitted(function) else function  # type: ignore[attr-defined]
-    if not isinstance(function, FunctionType) or _is_library(function.__module__):
-        return snapshot(_calling(function))
-    if is_ours(function):
-        return _dispatchers.setdefault(function, _our_dispatcher(function))
+    source, options = _unwrapped(function)
+    if not isinstance(source, FunctionType) or _is_library(source.__module__):
+        return snapshot(_calling(source))
+    if is_ours(source):
+        return _dispatchers.setdefault(source, _our_dispatcher(source))
     copier = _Copier()
-    dispatcher = copier.function(function)
+    dispatcher = copier.function(source, options)
     return _dispatchers.setdefault(tuple(copier.fingerprint), dispatcher)
+
+
+def _unwrapped(function: Any) -> tuple[Any, dict[str, Any]]:
+    """The Python source of a function that may be jitted, and its options that affect results."""
+    if not is_jitted(function):
+        return function, {}
+    given = function.targetoptions
+    return function.py_func, {name: given[name] for name in _KEPT_OPTIONS if name in given}
 
 
 def _calling(target: Callable[..., Any]) -> Callable[..., Any]:
@@ -55,19 +64,19 @@ class _Copier:
         self.fingerprint: list[Hashable] = []
         self._copies: dict[Hashable, Any] = {}
 
-    def function(self, original: FunctionType) -> Any:
+    def function(self, original: FunctionType, options: dict[str, Any]) -> Any:
         if original in self._copies:
             self.fingerprint.append(("again", list(self._copies).index(original)))
             return self._copies[original]
         code, closure = original.__code__, original.__closure__ or ()
         _refuse_global_chance(original)
-        self.fingerprint.append((code, code.co_filename))
+        self.fingerprint.append((code, code.co_filename, repr(options)))
         # The copy is registered while still empty, since it may refer to itself.
         scope: dict[str, Any] = {"__name__": original.__module__ or "__main__"}
         cells = tuple(CellType() for _ in closure)
         defaults = original.__defaults__ and self._value(original.__defaults__, [])
         copy = FunctionType(code, scope, original.__name__, defaults, cells)
-        self._copies[original] = jit.as_guarded_argument(copy)
+        self._copies[original] = jit.as_guarded_argument(copy, **options)
 
         attributes = names_in(code, "LOAD_ATTR", "LOAD_METHOD")
         for name in names_in(code, "LOAD_GLOBAL"):
@@ -79,11 +88,11 @@ class _Copier:
         return self._copies[original]
 
     def _value(self, value: Any, attributes: list[str]) -> Any:
-        if is_jitted(value) and value not in _dispatchers.values():
-            value = value if is_ours(value.py_func) else value.py_func
-        if isinstance(value, FunctionType) and not _is_library(value.__module__):
-            if not is_ours(value):
-                return self.function(value)
+        source, options = _unwrapped(value)
+        is_function = isinstance(source, FunctionType) and not _is_library(source.__module__)
+        if is_function and value not in _dispatchers.values():
+            if not is_ours(source):
+                return self.function(source, options)
             value = value if _is_known_to_numba(value) else snapshot(value)
         if isinstance(value, ModuleType) and not _is_library(value.__name__):
             return self._module(value, attributes)

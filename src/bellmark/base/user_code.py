@@ -10,6 +10,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core import errors, types
+from numba.core.compiler_lock import global_compiler_lock
 
 from bellmark.base import jit, packing
 from bellmark.base.cache import PACKAGE, is_ours
@@ -19,6 +20,16 @@ from bellmark.base.snapshot import snapshot
 Function = Callable[..., Any]
 
 RUN_UNCOMPILED = "To run it as plain Python, which is slower, pass compiled=False."
+# For what users most often meet, by a pattern in Numba's message.
+_HINTS = {
+    r"'integers'\) for NumPyRandom": "Give both bounds, as in rng.integers(0, n).",
+    r"attribute 'choice' of type NumPyRandom": "Use options[rng.integers(0, len(options))].",
+    r"function clip": "For one number, use min(max(x, low), high).",
+    r"getitem\(Tuple": "A tuple that is indexed by a variable must be all ints or all floats.",
+    r"<class 'dict'>": "Use a NamedTuple or an array in place of a dict.",
+    r"<class '(functools.partial|method)'>": "Use a plain function; it may be a closure.",
+}
+_PREAMBLE = "mode pipeline|Resolution failure"
 MAX_NUMBERS = 256  # In a state or a result. Compile time grows quickly beyond this.
 
 
@@ -61,7 +72,11 @@ def compile_function(
 def result_type(compiled: Any, *arguments: Any, role: str, remedy: str = RUN_UNCOMPILED) -> Any:
     """Compile a snapshot for arguments like these, and give the Numba type that it returns."""
     try:
-        with warnings.catch_warnings(action="ignore", category=errors.NumbaWarning):
+        # Warning filters are global, so threads take turns, as they do to compile.
+        with (
+            global_compiler_lock,
+            warnings.catch_warnings(action="ignore", category=errors.NumbaWarning),
+        ):
             given = tuple(map(numba.typeof, arguments))
             return compiled.typingctx.resolve_function_type(
                 numba.typeof(compiled), given, {}
@@ -92,7 +107,9 @@ def _flat(result: Any) -> Any:
 def _refusal(error: Exception, function: Any, role: str, remedy: str) -> str:
     """Boil Numba's pages down to their first reason and the user's own line."""
     text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
-    reasons = [line for line in text.splitlines() if line.strip() and "mode pipeline" not in line]
+    reasons = [
+        line for line in text.splitlines() if line.strip() and not re.search(_PREAMBLE, line)
+    ]
     reason = (
         reasons[0].partition(" Raised from")[0].strip(" :.") if reasons else type(error).__name__
     )
@@ -110,4 +127,6 @@ def _refusal(error: Exception, function: Any, role: str, remedy: str) -> str:
         for name, line in places
         if not any(map(Path(name).resolve().is_relative_to, internal))
     ]
-    return "\n".join([f"Numba cannot compile {role}: {reason[:200]}.", *where[:1], remedy]).strip()
+    hints = [hint for pattern, hint in _HINTS.items() if re.search(pattern, text)]
+    lines = f"Numba cannot compile {role}: {reason[:200]}.", *where[:1], *hints[:1], remedy
+    return "\n".join(lines).strip()

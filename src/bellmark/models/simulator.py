@@ -1,7 +1,9 @@
 """Problems that can be played, but are too large to write down."""
 
 import functools
+import inspect
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
@@ -55,10 +57,12 @@ class Simulator:
     compiled: bool = True
 
     def __post_init__(self) -> None:
-        for role in "reset", "step", "observe", "score":
-            function = getattr(self, role)
-            if not callable(function) and (function is not None or role in ("reset", "step")):
-                raise ModelError(f"a simulator's {role} must be a function, not {function!r}")
+        extra = ["parameters"] * len(self.arguments)
+        _check_takes(self.reset, "reset", "rng", *extra)
+        _check_takes(self.step, "step", "state", "action", "rng", *extra)
+        for role in "observe", "score":
+            if getattr(self, role) is not None:
+                _check_takes(getattr(self, role), role, "state")
         object.__setattr__(self, "discount", settings.number("discount", self.discount, 0, 1))
         if self.step_limit is not None:
             object.__setattr__(self, "step_limit", settings.whole("step_limit", self.step_limit, 1))
@@ -83,3 +87,12 @@ class Simulator:
     def __repr__(self) -> str:
         actions = f"actions {self.action_names!r}"
         return f"Simulator({self.name!r}, {actions}, discount {self.discount:g})"
+
+
+def _check_takes(function: Any, role: str, *arguments: str) -> None:
+    try:
+        with suppress(ValueError):  # Some built-in functions do not tell their signature.
+            inspect.signature(function).bind(*arguments)
+    except TypeError as error:
+        call = f"{role}({', '.join(arguments)})"
+        raise ModelError(f"a simulator's {role} must be a function {call}: {error}") from None

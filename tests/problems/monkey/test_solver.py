@@ -58,7 +58,14 @@ def test_the_forward_and_the_backward_pass_agree_on_one_tree():
     risk = optimum._plan_tree(gap_top, lattice.empty_layer(), *chances, jumps[0], start.copy())
     answers = survival.Answers(*lattice.no_bits()[:2])
     _, died = survival._pass_tree(
-        lattice.Plan(jumps), gap_top, answers, start, *chances, 0.0, start.copy(), survival.workspace()
+        lattice.Plan(jumps),
+        gap_top,
+        answers,
+        start,
+        *chances,
+        0.0,
+        start.copy(),
+        survival.workspace(),
     )
     assert died == pytest.approx(risk, rel=1e-6, abs=0)
 

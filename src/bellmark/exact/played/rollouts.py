@@ -15,7 +15,7 @@ from bellmark.exact.played import estimates
 from bellmark.exact.played.matches import TERMINATED, Match
 from bellmark.exact.played.results import Rollouts
 
-EPISODES = 1000
+EPISODES, MOST_EPISODES = 1000, 1_000_000  # By default, and if only the steps are given.
 COMPILED_STEPS, PYTHON_STEPS = 10_000_000, 200_000
 FEWEST_GAMES = 10  # By default, no game takes more than this share of the steps.
 LATE = 0.1  # The share of the step limit after which a game's start is taken as forgotten.
@@ -60,7 +60,7 @@ class Scoring(NamedTuple):
 def roll_out(match: Match, discount: float, effort: Effort) -> Rollouts:
     usual_steps = COMPILED_STEPS if match.is_compiled else PYTHON_STEPS
     steps = effort.steps or (math.inf if effort.episodes else usual_steps)
-    episodes = effort.episodes or (effort.steps or EPISODES)
+    episodes = effort.episodes or (MOST_EPISODES if effort.steps else EPISODES)
     longest = max(effort.steps or 0, usual_steps) // FEWEST_GAMES
     limit = effort.step_limit or min(match.step_limit or longest, longest)
     limit = min(limit, match.hard_limit or limit)
