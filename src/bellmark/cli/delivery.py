@@ -1,5 +1,6 @@
 """Hand a result over: to the terminal, and to the files that were asked for."""
 
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -9,7 +10,7 @@ import bellmark as bm
 from bellmark.base.errors import SettingError
 from bellmark.base.extras import require
 from bellmark.cli.output import show
-from bellmark.cli.problems import is_saved_run
+from bellmark.cli.problems import LOG, is_saved_run
 from bellmark.cli.session import say, session
 from bellmark.display.findings.describe import describe
 
@@ -22,9 +23,9 @@ class Files:
 
     def __init__(self, source: str, **paths: Path | None) -> None:
         self._paths = {option: path for option, path in paths.items() if path}
-        taken = {
-            Path(source.partition(".py:")[0] + ".py" * (".py:" in source)).resolve(): "the problem"
-        }
+        script, mark, _ = source.removeprefix(LOG).partition(".py:")
+        given = Path(script + mark.rstrip(":"))
+        taken = {given.resolve(): "the problem"} if os.path.exists(given) else {}  # noqa: PTH110
         for option, path in self._paths.items():
             user = taken.setdefault(path.resolve(), f"--{option}")
             is_resumed = option == "save" and user == "the problem" and is_saved_run(source)

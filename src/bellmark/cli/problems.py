@@ -13,7 +13,7 @@ from bellmark.base import settings
 from bellmark.cli import expressions, scripts
 from bellmark.files.suffixes import TABLES
 
-GYM = "gym:"
+GYM, LOG = "gym:", "log:"
 LEARNERS_SETTINGS = ". A learner's settings go in its call: --learner 'sarsa(step_size=0.5)'"
 
 
@@ -58,7 +58,7 @@ def maker(source: str, assigned: list[str] | None, discount: float | None) -> An
         raise expressions.unknown("there is no file or built-in problem", source, built_in())
     expressions.check_names(thing, source, keywords, LEARNERS_SETTINGS)
     if not callable(thing):
-        return thing
+        return _named(thing, source) if isinstance(thing, bm.MDP | bm.Simulator) else thing
     if discount is not None and "discount" in inspect.signature(thing).parameters:
         keywords["discount"] = discount
     return functools.partial(thing, **keywords)

@@ -17,9 +17,9 @@ import typer
 from bellmark.base.errors import ConvergenceWarning, ModelError, SettingError
 
 BAD_INPUT, INTERRUPTED = 2, 130
-_KEYWORD = re.compile(
-    r'\b(representation|criterion|horizon|discount|steps|episodes)=("([\w-]+)")?(?![\w(])'
-)
+# The library's messages name Python's keywords.
+_OPTION = re.compile(r'\b(representation|criterion|horizon|discount)=(?:"([\w-]+)")?(?=[\s:;,]|$)')
+_SETTING = re.compile(r"(?<=with )(outcome|encoding|decimal|sheet)=")
 
 
 @contextlib.contextmanager
@@ -49,7 +49,8 @@ def say(message: str) -> None:
 
 def _explain(error: BaseException) -> str:
     if isinstance(error, ModelError | SettingError):
-        return _KEYWORD.sub(lambda found: f"--{found[1]} {found[3] or ''}".strip(), str(error))
+        message = _OPTION.sub(lambda found: f"--{found[1]} {found[2] or ''}".strip(), str(error))
+        return _SETTING.sub(r"--set \g<0>", message)
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     if isinstance(error, ImportError) and "pip install" in str(error):
