@@ -161,13 +161,13 @@ class _Shelved(Task):
 
     def __init__(self, saved: SavedRun, code: Code, lacking: list[str]) -> None:
         self.saved, self.code, self.lacking = saved, code, lacking
-        self.problem, self.discount, self.step_limit = (
-            code.problem,
-            saved.discount,
-            saved.step_limit,
-        )
+        self.problem, self.discount = code.problem, saved.discount
         self.representation = code.representation or Discrete()
         self.may_have_model = isinstance(code.problem, MDP)
+
+    @property
+    def step_limit(self) -> int:
+        return self.saved.step_limit
 
     @property
     def has_score(self) -> bool:
