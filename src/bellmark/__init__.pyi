@@ -57,3 +57,5 @@ from .studies.diagnosis.findings import Diagnosis as Diagnosis
 from .studies.statistics import Comparison as Comparison
 from .studies.study import Study as Study
 from .studies.sweeping import sweep as sweep
+from .studies.tuning import Tuning as Tuning
+from .studies.tuning import tune as tune

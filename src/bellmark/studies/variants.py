@@ -70,7 +70,7 @@ class Variant:
 
 def expand(problem: Any, learners: Any, grid: Mapping[str, Any], shared: Keywords) -> list[Variant]:
     """Every learner with every combination of those of the grid's settings that it has."""
-    named = {name: _keywords(shared, entry) for name, entry in _named(learners).items()}
+    named = {name: keywords_for(shared, entry) for name, entry in _named(learners).items()}
     axes = {key: _labelled(key, values) for key, values in grid.items()}
     if (count := len(named) * math.prod(map(len, axes.values()))) > MAX_VARIANTS:
         raise SettingError(
@@ -180,7 +180,7 @@ def _named(learners: Any) -> dict[str, Any]:
     return dict(zip(names, learners, strict=True))
 
 
-def _keywords(shared: Keywords, entry: Any) -> Keywords:
+def keywords_for(shared: Keywords, entry: Any) -> Keywords:
     keywords = {**shared, **(entry if isinstance(entry, Mapping) else {"learner": entry})}
     for key in keywords:
         settings.one_of("a keyword for each run", key, KEYWORDS)
@@ -190,7 +190,6 @@ def _keywords(shared: Keywords, entry: Any) -> Keywords:
 
 
 def _labelled(key: str, values: Any) -> list[tuple[Any, Any]]:
-    """Each value with what stands for it in a table: all numbers, all flags, or else all text."""
     if isinstance(values, str) or not isinstance(values, Iterable):
         raise SettingError(f"the grid needs a list of values for {key!r}, not {values!r}")
     if key == "learner":
@@ -198,17 +197,21 @@ def _labelled(key: str, values: Any) -> list[tuple[Any, Any]]:
     listed = itertools.islice(values, MAX_VARIANTS + 1)
     labels = [value.item() if isinstance(value, np.generic) else value for value in listed]
     values = list(values.values()) if isinstance(values, Mapping) else labels
-    kinds = {
-        bool if isinstance(label, bool) else isinstance(label, numbers.Real) for label in labels
-    }
-    if kinds not in ({bool}, {True}):
-        labels = [getattr(label, "__name__", None) or str(label) for label in labels]
+    labels = labels_for(labels)
     if not 0 < len(set(labels)) == len(labels):
         raise SettingError(
             f"the grid needs one or more values for {key!r} that print differently, not {labels}; "
             "to name them, pass a dict"
         )
     return list(zip(labels, values, strict=False))
+
+
+def labels_for(values: list[Any]) -> list[Any]:
+    """What stands for settings in a table: all numbers, all flags, or else all text."""
+    kinds = {bool if isinstance(v, bool) else isinstance(v, numbers.Real) for v in values}
+    if kinds in ({bool}, {True}):
+        return values
+    return [getattr(value, "__name__", None) or str(value) for value in values]
 
 
 def _fields(record: Any) -> list[str]:

@@ -125,4 +125,4 @@ def _visits(seen: Evidence, policy: Counts, start: Floats) -> Floats:
 
 
 def _normalised(amounts: Floats) -> Floats:
-    return amounts / (float(amounts.sum()) or 1.0)
+    return np.divide(amounts, amounts.sum() or 1)

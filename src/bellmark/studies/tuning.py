@@ -1,0 +1,197 @@
+"""Search for good settings with Optuna, and measure the winner on seeds that it has not seen."""
+
+import dataclasses
+import math
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from bellmark.base import settings
+from bellmark.base.errors import SettingError
+from bellmark.base.extras import require
+from bellmark.base.progress import Progress
+from bellmark.exact.summary import Summarised
+from bellmark.studies.running.trial import Measures
+from bellmark.studies.statistics import Estimate
+from bellmark.studies.study import COSTS, Study
+from bellmark.studies.sweeping import MAX_RUNS, conduct
+from bellmark.studies.variants import MAX_VARIANTS, Keywords, Maker, Variant, keywords_for, labels_for
+
+ROUND = 4  # Trials that run together. It is fixed, so that the workers change no result.
+WIDE = 20  # A range whose ends are this many times apart is searched on a log scale.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tuning(Summarised):
+    """The winner of a search.
+
+    Attributes:
+        settings: The best that were found.
+        estimate: Their mean metric on fresh seeds. The search's own figure flatters them.
+        trials: A row for each trial, best first, with its mean metric on the search's seeds.
+        study: The runs on fresh seeds, of the "tuned" learner and the "untuned" one.
+    """
+
+    settings: dict[str, Any]
+    metric: str
+    estimate: Estimate
+    trials: pl.DataFrame
+    study: Study
+
+    @property
+    def learner(self) -> Any:
+        return self.study.variant("tuned").keywords.get("learner")
+
+    def _facts(self) -> dict[str, Any]:
+        fresh = f"on {len(self.study.seeds):,} fresh seeds"
+        shown = {k: f"{v:.4g}" if isinstance(v, float) else v for k, v in self.settings.items()}
+        return shown | {
+            self.metric: f"{self.estimate} {fresh}",
+            "untuned": f"{_estimate(self.study, 'untuned', self.metric)} {fresh}",
+            "in the search": f"{self.trials[self.metric][0]:.4g}, the best of {len(self.trials):,}",
+        }
+
+
+def tune(
+    problem: Any,
+    learner: Any,
+    space: Mapping[str, Any],
+    *,
+    trials: int = 40,
+    seeds: int = 5,
+    fresh_seeds: int = 20,
+    metric: str | None = None,
+    minimise: bool | None = None,
+    seed: int = 0,
+    measures: Measures | None = None,
+    workers: int | None = None,
+    executor: Any = None,
+    progress: bool = True,
+    **keywords: Any,
+) -> Tuning:
+    """Find the settings with the best mean metric. Other arguments are those of `sweep`.
+
+    Args:
+        space: By setting, as in a sweep's grid: a ``(low, high)`` tuple, a `range` of whole
+            numbers or a list of choices.
+        trials: How many settings to try. After Ctrl-C, the best so far goes on to fresh seeds.
+        seeds: How many each trial runs on.
+        fresh_seeds: How many the winner is measured on.
+        metric: A column of a study's table. By default the gap, where there is one.
+        minimise: Whether less is better. By default it is for the gap, steps and episodes.
+        seed: Fixes the search.
+    """
+    trials = settings.whole("trials", trials, 1, MAX_VARIANTS)
+    seeds = settings.whole("seeds", seeds, 1, MAX_RUNS)
+    fresh_seeds = settings.whole("fresh_seeds", fresh_seeds, 2, MAX_RUNS // 2)
+    if not (isinstance(space, Mapping) and space):
+        raise SettingError(f"space must be a dict such as {{'step_size': (0.01, 1)}}, not {space!r}")
+    maker, given = Maker(problem), keywords_for(keywords, learner)
+
+    def variant(name: str, chosen: Keywords) -> Variant:
+        made, changed, applied = maker.apply(given, chosen)
+        for key in chosen.keys() - applied:
+            raise maker.unknown(key, given)
+        return Variant(name, {"learner": name}, made, changed)
+
+    def run(named: Mapping[str, Keywords], seeds: range, **more: Any) -> Study:
+        variants = [variant(*item) for item in named.items()]
+        return conduct(variants, seeds, measures=measures, workers=workers, executor=executor, **more)
+
+    with _quiet_optuna() as optuna, Progress("Tuning", enabled=progress) as bar:
+        search = Search(optuna, space, settings.whole("seed", seed, 0, 2**32 - 1), metric, minimise)
+        for done in range(0, trials, ROUND):
+            bar.update(done / trials)
+            if not search.take_round(
+                min(ROUND, trials - done),
+                lambda named: run(named, range(seeds), checkpoints=1, progress=False),
+            ):
+                warnings.warn(f"interrupted; taking the best of {done:,} trials", stacklevel=2)
+                break
+    best, metric = search.best()
+    study = run({"tuned": best, "untuned": {}}, range(seeds, seeds + fresh_seeds), progress=progress)
+    for remark in study.remarks:
+        warnings.warn(remark, stacklevel=2)
+    return Tuning(best, metric, _estimate(study, "tuned", metric), search.table(), study)
+
+
+class Search:
+    def __init__(
+        self, optuna: Any, space: Mapping[str, Any], seed: int, metric: str | None, minimise: Any
+    ) -> None:
+        self._space, self._metric, self._minimise = space, metric, minimise
+        self._ranges = {key: _range(optuna.distributions, key, space[key]) for key in space}
+        self._optuna = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
+        self._results: list[tuple[float, int, Keywords, float | None]] = []  # The loss comes first.
+        self._failure = "none has the metric"
+
+    def take_round(self, count: int, run: Callable[[dict[str, Keywords]], Study]) -> bool:
+        """Try some more settings, and say whether the search may go on."""
+        asked = [self._optuna.ask(self._ranges) for _ in range(count)]
+        named = {str(trial.number): self._settings(trial.params) for trial in asked}
+        if (study := run(named)).interrupted:
+            if not self._results:
+                raise KeyboardInterrupt
+            return False
+        if len(study.failures):
+            self._failure = study.failures["error"][0]
+        if len(study.failures) < len(study.table):
+            self._metric = self._metric or study.metric
+            study.summary(self._metric)  # Refuses a name that is no metric.
+        for trial, (name, chosen) in zip(asked, named.items(), strict=True):
+            runs = study.table.filter(pl.col("variant") == name)
+            mean: Any = runs[self._metric].mean() if runs["error"].is_null().all() else None
+            minimise = self._metric in COSTS if self._minimise is None else self._minimise
+            loss = math.inf if mean is None or math.isnan(mean) else mean if minimise else -mean
+            self._optuna.tell(trial, loss)
+            self._results.append((loss, trial.number, chosen, mean))
+        return True
+
+    def best(self) -> tuple[Keywords, str]:
+        self._results.sort(key=lambda result: (result[3] is None, *result[:2]))
+        if self._metric is None or self._results[0][3] is None:
+            raise SettingError(f"no trial gave a result: {self._failure}")
+        return self._results[0][2], self._metric
+
+    def table(self) -> pl.DataFrame:
+        _, numbers, chosen, means = zip(*self._results, strict=True)
+        columns = {key: labels_for([each[key] for each in chosen]) for key in self._space}
+        return pl.DataFrame({"trial": numbers, **columns, str(self._metric): means}, strict=False)
+
+    def _settings(self, drawn: Keywords) -> Keywords:
+        is_choice = {key: isinstance(values, list) for key, values in self._space.items()}
+        return {key: self._space[key][at] if is_choice[key] else at for key, at in drawn.items()}
+
+
+def _range(distributions: Any, key: str, values: Any) -> Any:
+    if isinstance(values, list) and values:  # Optuna takes only plain choices, so it picks a place.
+        return distributions.CategoricalDistribution(range(len(values)))
+    if isinstance(values, range) and values and values.step > 0:
+        return distributions.IntDistribution(values[0], values[-1], step=values.step)
+    if not (isinstance(values, tuple) and len(values) == 2):
+        raise SettingError(
+            f"the space for {key!r} must be (low, high), a range or a list, not {values!r}"
+        )
+    low = settings.number(f"the lowest {key}", values[0])
+    high = settings.number(f"the highest {key}", values[1], low)
+    return distributions.FloatDistribution(low, high, log=0 < WIDE * low <= high)
+
+
+def _estimate(study: Study, name: str, metric: str) -> Estimate:
+    rows = study.summary(metric).filter(pl.col("variant") == name).select(metric, "low", "high")
+    return Estimate(*rows.row(0)) if len(rows) else Estimate(None, None, None)
+
+
+@contextmanager
+def _quiet_optuna() -> Iterator[Any]:
+    optuna = require("optuna", "tune")
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    try:
+        yield optuna
+    finally:
+        optuna.logging.set_verbosity(verbosity)
