@@ -1,5 +1,6 @@
 """A progress bar that shows only when work turns out to be long and someone is watching."""
 
+import threading
 import time
 from typing import TYPE_CHECKING, Self
 
@@ -14,6 +15,7 @@ class Progress:
 
     def __init__(self, title: str, *, enabled: bool = True) -> None:
         self._title = title
+        enabled &= threading.current_thread() is threading.main_thread()  # One bar at a time.
         self._due = time.monotonic() + PATIENCE if enabled else float("inf")
         self._bar: rich.progress.Progress | None = None
 
