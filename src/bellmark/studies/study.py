@@ -16,7 +16,7 @@ from bellmark.studies import statistics
 from bellmark.studies.statistics import Comparison
 from bellmark.studies.variants import Variant
 
-SCORES = ("mean_score", "training_score", "best_score")
+OPTIONAL = ("mean_score", "training_score", "best_score", "games", "cut_off")
 COSTS = ("gap", "steps", "episodes")  # For other metrics, higher is better.
 SHOWN = 12  # Variants, when a study is printed.
 
@@ -40,7 +40,7 @@ class Study:
         `gap` and `value` are the final policy's. `mean_return` (of an episode) and `mean_reward`
         (of a step) cover all of learning. A run that failed has only an `error`.
         """
-        unused = [name for name in SCORES if self._runs[name].is_null().all()]
+        unused = [name for name in OPTIONAL if self._runs[name].is_null().all()]
         last = cs.by_name("saw_reward", "error", "variant")
         runs = self._labelled.drop(cs.starts_with("curve_"), *unused)
         return runs.select(~last, last).fill_nan(None)

@@ -35,6 +35,7 @@ def sweep(
     episodes: int | None = None,
     checkpoints: int | Iterable[int] | None = None,
     measures: Measures | None = None,
+    games: int = 100,
     workers: int | None = None,
     executor: Any = None,
     directory: str | os.PathLike[str] | None = None,
@@ -57,6 +58,7 @@ def sweep(
         episodes: Likewise.
         checkpoints: As for `learn`. By default there are fewer, so that grading costs little.
         measures: More columns by name, each a function from a `Run` to a number.
+        games: Where no table can grade it, each final policy plays up to this many, or 0.
         workers: How many runs go at once. By default, one for each core.
         executor: Run them elsewhere: on a Dask client, at a Dask scheduler's address, or on any
             `concurrent.futures.Executor`.
@@ -73,6 +75,7 @@ def sweep(
         read_seeds(seeds),
         checkpoints=checkpoints,
         measures=measures,
+        games=games,
         workers=workers,
         executor=executor,
         directory=directory,
@@ -89,6 +92,7 @@ def conduct(
     *,
     checkpoints: int | Iterable[int] | None = None,
     measures: Measures | None = None,
+    games: int = 100,
     workers: int | None = None,
     executor: Any = None,
     directory: str | os.PathLike[str] | None = None,
@@ -99,7 +103,7 @@ def conduct(
         raise SettingError(f"the study has {count:,} runs, and the limit is {MAX_RUNS:,}")
     workers = CORES if workers is None else settings.whole("workers", workers, 1, MAX_WORKERS)
     measures = _read_measures(measures or {}, variants)
-    trials, faults = planning.plan(variants, checkpoints, measures)
+    trials, faults = planning.plan(variants, checkpoints, measures, settings.whole("games", games))
 
     ledger, wanted = Ledger(measures), dict.fromkeys(trials, seeds)
     if directory is not None:

@@ -1,9 +1,8 @@
 """Search for good settings with Optuna, and measure the winner on seeds that it has not seen."""
 
-import dataclasses
 import math
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +18,14 @@ from bellmark.studies.running.trial import Measures
 from bellmark.studies.statistics import Estimate
 from bellmark.studies.study import COSTS, Study
 from bellmark.studies.sweeping import MAX_RUNS, conduct
-from bellmark.studies.variants import MAX_VARIANTS, Keywords, Maker, Variant, keywords_for, labels_for
+from bellmark.studies.variants import (
+    MAX_VARIANTS,
+    Keywords,
+    Maker,
+    Variant,
+    keywords_for,
+    labels_for,
+)
 
 ROUND = 4  # Trials that run together. It is fixed, so that the workers change no result.
 WIDE = 20  # A range whose ends are this many times apart is searched on a log scale.
@@ -68,6 +74,7 @@ def tune(
     minimise: bool | None = None,
     seed: int = 0,
     measures: Measures | None = None,
+    games: int = 100,
     workers: int | None = None,
     executor: Any = None,
     progress: bool = True,
@@ -89,7 +96,9 @@ def tune(
     seeds = settings.whole("seeds", seeds, 1, MAX_RUNS)
     fresh_seeds = settings.whole("fresh_seeds", fresh_seeds, 2, MAX_RUNS // 2)
     if not (isinstance(space, Mapping) and space):
-        raise SettingError(f"space must be a dict such as {{'step_size': (0.01, 1)}}, not {space!r}")
+        raise SettingError(
+            f"space must be a dict such as {{'step_size': (0.01, 1)}}, not {space!r}"
+        )
     maker, given = Maker(problem), keywords_for(keywords, learner)
 
     def variant(name: str, chosen: Keywords) -> Variant:
@@ -100,7 +109,15 @@ def tune(
 
     def run(named: Mapping[str, Keywords], seeds: range, **more: Any) -> Study:
         variants = [variant(*item) for item in named.items()]
-        return conduct(variants, seeds, measures=measures, workers=workers, executor=executor, **more)
+        return conduct(
+            variants,
+            seeds,
+            measures=measures,
+            games=games,
+            workers=workers,
+            executor=executor,
+            **more,
+        )
 
     with _quiet_optuna() as optuna, Progress("Tuning", enabled=progress) as bar:
         search = Search(optuna, space, settings.whole("seed", seed, 0, 2**32 - 1), metric, minimise)
@@ -113,7 +130,9 @@ def tune(
                 warnings.warn(f"interrupted; taking the best of {done:,} trials", stacklevel=2)
                 break
     best, metric = search.best()
-    study = run({"tuned": best, "untuned": {}}, range(seeds, seeds + fresh_seeds), progress=progress)
+    study = run(
+        {"tuned": best, "untuned": {}}, range(seeds, seeds + fresh_seeds), progress=progress
+    )
     for remark in study.remarks:
         warnings.warn(remark, stacklevel=2)
     return Tuning(best, metric, _estimate(study, "tuned", metric), search.table(), study)
@@ -144,7 +163,7 @@ class Search:
             study.summary(self._metric)  # Refuses a name that is no metric.
         for trial, (name, chosen) in zip(asked, named.items(), strict=True):
             runs = study.table.filter(pl.col("variant") == name)
-            mean: Any = runs[self._metric].mean() if runs["error"].is_null().all() else None
+            mean: Any = runs[str(self._metric)].mean() if runs["error"].is_null().all() else None
             minimise = self._metric in COSTS if self._minimise is None else self._minimise
             loss = math.inf if mean is None or math.isnan(mean) else mean if minimise else -mean
             self._optuna.tell(trial, loss)

@@ -116,7 +116,7 @@ def _pair_visits(seen: Evidence, first: Counts, then: Counts, weights: Floats) -
 def _entering(seen: Evidence, pair_visits: Floats) -> Floats:
     system = seen.system
     flow = np.repeat(pair_visits, system.row_lengths) * system.probability
-    return system.discount * np.bincount(system.next_state, flow, system.size)
+    return np.bincount(system.next_state, system.discount * flow, system.size).astype(float)
 
 
 def _visits(seen: Evidence, policy: Counts, start: Floats) -> Floats:
@@ -125,4 +125,4 @@ def _visits(seen: Evidence, policy: Counts, start: Floats) -> Floats:
 
 
 def _normalised(amounts: Floats) -> Floats:
-    return np.divide(amounts, amounts.sum() or 1)
+    return amounts / total if (total := float(amounts.sum())) else amounts

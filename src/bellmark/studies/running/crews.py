@@ -1,6 +1,7 @@
 """Where batches run: on threads, in local processes, on a Dask cluster or any other executor."""
 
 import functools
+import signal
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -39,7 +40,7 @@ class Threads(Crew):
 
     def close(self) -> None:
         self._stop.set()
-        self._pool.shutdown(cancel_futures=True)
+        self._pool.shutdown(wait=False, cancel_futures=True)  # One may be busy compiling.
 
 
 class Borrowed(Crew):
@@ -59,7 +60,9 @@ class Processes(Borrowed):
     def __init__(self, width: int) -> None:
         import loky
 
-        self._new_pool = functools.partial(loky.ProcessPoolExecutor, width)
+        # Workers leave Ctrl-C to this process, and end by themselves if it is killed.
+        deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+        self._new_pool = functools.partial(loky.ProcessPoolExecutor, width, timeout=10, **deaf)
         super().__init__(self._new_pool(), width)
 
     def submit(self, trial: Trial, seeds: Sequence[int]) -> Future[Batch]:

@@ -41,7 +41,9 @@ class Dispatcher:
         for future in self._running:
             future.cancel()
         self._crew.close()
-        ended = (f for f in self._running if f.done() and not f.cancelled() and not f.exception())
+        begun = [future for future in self._running if not future.cancelled()]
+        done, _ = concurrent.futures.wait(begun, 3 * HEARTBEAT)
+        ended = (future for future in done if not future.cancelled() and not future.exception())
         return [row for future in ended for row in future.result().rows]
 
     def _top_up(self) -> None:

@@ -26,22 +26,27 @@ def fingerprint(value: Any) -> str:
 
 class _Digester:
     def __init__(self) -> None:
-        self._within: list[int] = []
+        self._met: dict[Any, tuple[bytes, Any]] = {}  # Values are held, so no id is used again.
+        self._depth = 0
 
     def digest(self, value: Any, attributes: tuple[str, ...]) -> bytes:
         """`attributes` are those that the code which refers to this value may look up."""
         if isinstance(value, np.generic):
             value = value.item()
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
         if isinstance(value, numbers.Number | str | bytes | range | None):
             return _hashed(repr(value).encode())
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
             return _hashed(repr((value.dtype, value.shape)).encode(), value.tobytes())
-        if id(value) in self._within:
-            return _hashed(b"%d up" % (len(self._within) - self._within.index(id(value))))
-        self._within.append(id(value))
-        parts = [self.digest(part, attributes) for part in self._parts(value, attributes)]
-        self._within.pop()
-        return _hashed(*(sorted(parts) if isinstance(value, Set) else parts))
+        key = id(value), attributes if isinstance(value, ModuleType) else ()
+        if key not in self._met:
+            self._met[key] = _hashed(b"cycle %d deep" % self._depth), value
+            self._depth += 1
+            parts = [self.digest(part, attributes) for part in self._parts(value, attributes)]
+            self._depth -= 1
+            self._met[key] = _hashed(*(sorted(parts) if isinstance(value, Set) else parts)), value
+        return self._met[key][0]
 
     def _parts(self, value: Any, attributes: tuple[str, ...]) -> Iterator[Any]:
         if is_jitted(value):

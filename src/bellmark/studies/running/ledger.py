@@ -16,6 +16,7 @@ COLUMNS: dict[str, pl.DataType] = {
     **dict.fromkeys(("steps", "episodes"), pl.Int64()),
     **dict.fromkeys(("mean_return", "mean_reward"), pl.Float64()),
     **dict.fromkeys(("mean_score", "training_score", "best_score"), pl.Float64()),
+    **dict.fromkeys(("games", "cut_off"), pl.Int64()),
     "saw_reward": pl.Boolean(),
     "error": pl.String(),
     **dict.fromkeys(CURVES[:2], pl.List(pl.Int64)),

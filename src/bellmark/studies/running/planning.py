@@ -17,7 +17,10 @@ WORTH_PROCESSES = 300_000  # Steps of a Python environment, which take seconds, 
 
 
 def plan(
-    variants: Sequence[Variant], checkpoints: int | Iterable[int] | None, measures: Measures
+    variants: Sequence[Variant],
+    checkpoints: int | Iterable[int] | None,
+    measures: Measures,
+    games: int,
 ) -> tuple[list[Trial], dict[Variant, Exception]]:
     """A trial for each variant that can start, and why the others cannot. If none can, raise."""
     checkpoints = list(checkpoints) if isinstance(checkpoints, Iterable) else checkpoints
@@ -36,7 +39,8 @@ def plan(
         if key not in yardsticks:
             yardsticks[key] = _yardstick(task.model(), criterion)
         shared = (task, training.learner) if is_compiled(training) else None
-        trials.append(Trial(variant, marks, measures, yardsticks[key], shared))
+        played = 0 if yardsticks[key] or isinstance(task.problem, MDP) else games
+        trials.append(Trial(variant, marks, measures, played, yardsticks[key], shared))
     if not trials:
         raise faults[variants[0]]
     return trials, faults

@@ -6,14 +6,15 @@ Every file is written whole or not at all, so a kill loses only the runs under w
 import json
 import os
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from bellmark.base.errors import SettingError
+from bellmark.files.writing.atomic import replacing
 from bellmark.models.mdp import MDP
 from bellmark.models.simulator import Simulator
 from bellmark.studies.running.fingerprint import fingerprint
@@ -58,7 +59,7 @@ class Shelf:
         path = self._folder / "study.json"
         if not path.exists() and not any(self._folder.glob(RUNS_FILES)):
             with replacing(path) as draft:
-                draft.write_text(json.dumps(manifest, indent=2))
+                draft.write(json.dumps(manifest, indent=2).encode())
         try:
             difference = _difference(json.loads(path.read_bytes()), manifest)
         except (ValueError, LookupError, TypeError, AttributeError, FileNotFoundError):
@@ -77,6 +78,7 @@ def _manifest(trials: Sequence[Trial]) -> dict[str, Any]:
             "problem": digests[id(trial.variant.problem)],
             **{key: fingerprint(value) for key, value in trial.variant.keywords.items()},
             "checkpoints": fingerprint(trial.marks),
+            "games": trial.games,
             "measures": fingerprint(sorted(trial.measures.items())),
         }
         for trial in trials
@@ -107,9 +109,3 @@ def _difference(kept: dict[str, Any], wanted: dict[str, Any]) -> str | None:
         if changed := [key for key in ours | theirs if ours.get(key) != theirs.get(key)]:
             return f"{name!r} differs in its {changed[0]}"
     return None
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    yield (draft := path.with_name(f".{uuid.uuid4().hex}.draft"))
-    draft.replace(path)

@@ -9,6 +9,7 @@ from threading import Event
 from typing import Any, NamedTuple
 
 from bellmark.base.arrays import Floats
+from bellmark.exact.evaluation import evaluate
 from bellmark.learning.episodes import SCORE
 from bellmark.learning.learner import Learner
 from bellmark.learning.run import Run
@@ -25,6 +26,8 @@ Measures = Mapping[str, Callable[[Run], float]]
 CURVES = ("curve_steps", "curve_episodes", "curve_returns", "curve_rewards")
 GRADES = ("curve_value", "curve_gap")
 
+COMPILED_PLAY, PYTHON_PLAY = 10_000_000, 100_000  # steps
+
 
 class Batch(NamedTuple):
     rows: list[Row]
@@ -38,6 +41,7 @@ class Trial:
     variant: Variant
     marks: Any
     measures: Measures
+    games: int  # For the final policy to play, where no table can grade it.
     yardstick: Yardstick | None
     shared: tuple[Task, Learner] | None  # These serve every run, unless each needs its own.
     _chunk: int = FIRST_CHUNK  # Earlier runs show how many steps are safe to begin with.
@@ -91,10 +95,31 @@ class Trial:
         if training.task.has_score and episodes:
             row["training_score"] = float(training.log.totals[:, SCORE].sum()) / episodes
             row["best_score"] = float(clock["best_score"])
-        if self.measures:
+        if self.measures or self.games:
             run = Run(training.finished() if isinstance(training, Sprint) else training)
+            row |= (
+                _played(run, self.games, self.variant.keywords.get("discount"))
+                if self.games
+                else {}
+            )
             row |= {name: float(measure(run)) for name, measure in self.measures.items()}
         return row
+
+
+def _played(run: Run, games: int, discount: float | None) -> Row:
+    """Play for no longer than the run took to learn, within bounds."""
+    most = COMPILED_PLAY if is_compiled(run.training) else PYTHON_PLAY
+    played = evaluate(
+        run.problem,
+        run.policy,
+        episodes=games,
+        steps=min(max(run.steps, most // 10), most),
+        seed=run.seed,
+        discount=discount,
+    )
+    return {name: getattr(played, name) for name in ("value", "mean_score", "cut_off")} | {
+        "games": played.episodes
+    }
 
 
 def _add_grades(rows: list[Row], grades: Floats, yardstick: Yardstick) -> None:

@@ -1,0 +1,128 @@
+import functools
+
+import gymnasium
+import numpy as np
+import pytest
+
+import bellmark as bm
+from bellmark.studies.running.fingerprint import fingerprint
+from bellmark.studies.running.trial import Trial
+
+Q = bm.QLearning(step_size=0.5)
+STUDY = {"problem": bm.problems.egg_drop(floors=5), "learners": {"q": Q}, "steps": 200, "seeds": 3}
+
+
+def sweep(**changes):
+    return bm.sweep(**STUDY | changes)
+
+
+@pytest.fixture
+def seeds_run(monkeypatch):
+    seen, run = [], Trial.run
+    monkeypatch.setattr(
+        Trial, "run", lambda trial, seeds, stop: seen.extend(seeds) or run(trial, seeds, stop)
+    )
+    return seen
+
+
+def test_only_new_seeds_are_run(tmp_path, seeds_run):
+    sweep(directory=tmp_path / "new" / "folder")
+    more = sweep(directory=tmp_path / "new" / "folder", seeds=5)
+    fewer = sweep(directory=tmp_path / "new" / "folder", seeds=[4, 1])
+    assert sorted(seeds_run) == [0, 1, 2, 3, 4]
+    assert more.table.equals(sweep(seeds=5).table)
+    assert more.curves.equals(sweep(seeds=5).curves)
+    assert fewer.table["seed"].to_list() == [1, 4]
+    assert sorted(path.suffix for path in tmp_path.rglob("*.*")) == [".json", ".parquet"]
+
+
+def test_the_runs_of_a_damaged_file_are_done_again(tmp_path):
+    whole = sweep(directory=tmp_path)
+    for path in tmp_path.glob("*.parquet"):
+        path.write_bytes(path.read_bytes()[:-20])
+    assert sweep(directory=tmp_path).table.equals(whole.table)
+
+
+def test_failed_runs_are_tried_again(tmp_path):
+    flag = tmp_path / "flag"
+    options = {"directory": tmp_path, "measures": {"size": lambda run: flag.stat().st_size}}
+    with pytest.warns(UserWarning, match="3 of 3 runs failed"):
+        sweep(**options)
+    flag.touch()
+    assert sweep(**options).failures.is_empty()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"steps": 201}, "steps"),
+        ({"learners": {"q": bm.QLearning(step_size=0.4)}}, "learner"),
+        ({"learners": {"q": bm.Sarsa(step_size=0.5)}}, "learner"),
+        ({"learners": {"other": Q}}, "variant 'other'"),
+        ({"problem": bm.problems.egg_drop(floors=5, penalty=10)}, "problem"),
+        ({"checkpoints": 2}, "checkpoints"),
+        ({"discount": 0.5}, "discount"),
+        ({"measures": {"one": lambda run: 1}}, "measures"),
+    ],
+)
+def test_a_different_study_is_refused_and_nothing_is_touched(tmp_path, change, message):
+    sweep(directory=tmp_path)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(bm.SettingError, match=f"different study.*{message}"):
+        sweep(directory=tmp_path, **change)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_the_same_study_spelled_otherwise_is_accepted(tmp_path, seeds_run):
+    sweep(directory=tmp_path, learners={"q": bm.QLearning(step_size=1), "r": Q})
+    problem, learners = bm.problems.egg_drop(5, eggs=2), {"r": Q, "q": bm.QLearning(step_size=1.0)}
+    sweep(directory=str(tmp_path), problem=problem, learners=learners, steps=2e2, workers=1)
+    assert len(seeds_run) == 6
+
+
+def test_other_peoples_files_are_left_alone(tmp_path):
+    (tmp_path / "study.json").write_text("[1, 2]")
+    with pytest.raises(bm.SettingError, match="not bellmark's"):
+        sweep(directory=tmp_path)
+    with pytest.raises(bm.SettingError, match="cannot keep a study"):
+        sweep(directory=tmp_path / "study.json")
+    assert (tmp_path / "study.json").read_text() == "[1, 2]"
+
+
+def test_an_environment_counts_by_its_settings_and_not_by_its_use(tmp_path):
+    env = gymnasium.make("CliffWalking-v1")
+    sweep(directory=tmp_path, problem=env, seeds=1)
+    env.reset()
+    env.step(env.action_space.sample())
+    sweep(directory=tmp_path, problem=env, seeds=1)
+    for other in {"is_slippery": True}, {"max_episode_steps": 9}:
+        with pytest.raises(bm.SettingError, match="differs in its problem"):
+            sweep(directory=tmp_path, problem=gymnasium.make("CliffWalking-v1", **other))
+
+
+SCRIPT = """
+import functools, numpy as np
+SCALE, TABLE, NAMES = 2, np.arange(3), {"a", "b"}
+class Wind:
+    speed = 5
+    @property
+    def force(self): return self.speed * 7
+wind = Wind()
+@functools.cache
+def helper(n): return n and helper(n - 1) + 11
+def rule(x, shift=13): return SCALE * helper(x) + TABLE[x] + wind.force + (x in NAMES) + np.sin(x)
+"""
+
+
+def digest_of(script):
+    scope = {"__name__": "__main__"}
+    exec(script, scope)
+    return fingerprint(functools.partial(scope["rule"], np.int64(1)))
+
+
+@pytest.mark.parametrize(
+    "edit", ["= 2,|= 3,", "(3)|(4)", '"b"|"c"', "= 5|= 6", "* 7|* 8", "11|12", "13|14", "sin|cos"]
+)
+def test_any_edit_that_a_function_depends_on_is_noticed(edit):
+    assert digest_of(SCRIPT) == digest_of(f"# A comment moves every line.\nUNUSED = 1\n{SCRIPT}")
+    assert digest_of(SCRIPT) != digest_of(SCRIPT.replace(*edit.split("|")))
