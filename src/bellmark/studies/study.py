@@ -163,7 +163,9 @@ class Study:
         if len(set(names[:2])) < 2:
             raise SettingError("a comparison needs two different variants")
         ours, theirs = (
-            self.table.filter(pl.col("variant") == name).select("seed", sample=metric).drop_nulls()
+            self.table.filter(pl.col("variant") == name)
+            .select("seed", sample=_samples(metric))
+            .drop_nulls()
             for name in names[:2]
         )
         if (both := ours.join(theirs, "seed", maintain_order="left")).is_empty():
@@ -242,7 +244,7 @@ class Study:
         self, frame: pl.DataFrame, by: Sequence[str], metric: str, *how: Any
     ) -> pl.DataFrame:
         groups = frame.group_by(by, maintain_order=True).agg(
-            samples=pl.col(metric).drop_nulls().cast(pl.Float64)
+            samples=_samples(metric).drop_nulls().cast(pl.Float64)
         )
         estimates = [statistics.estimate(group.to_numpy(), *how) for group in groups["samples"]]
         schema = dict.fromkeys((metric, "low", "high"), pl.Float64)
@@ -259,3 +261,11 @@ class Study:
         ]
         more = [f"  ... {len(ranking):,} variants"] * (len(ranking) > SHOWN)
         return "\n".join([title, *lines, *more, *self.remarks])
+
+
+def _samples(metric: str) -> pl.Expr:
+    """Mere rounding must not rank one optimal policy above another."""
+    if metric != "gap":
+        return pl.col(metric)
+    is_rounding = pl.col("gap") < 1e-12 * pl.col("value").abs()
+    return pl.when(is_rounding).then(0.0).otherwise("gap").alias("gap")

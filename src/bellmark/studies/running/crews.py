@@ -15,6 +15,8 @@ from bellmark.base.extras import require
 from bellmark.studies.running.parcels import pack, run_parcel
 from bellmark.studies.running.trial import Batch, Trial
 
+CONNECT_SECONDS = 10
+
 
 class Crew:
     """Workers that take batches."""
@@ -96,7 +98,7 @@ class Cluster(Crew):
 @contextmanager
 def hired(executor: Any, workers: int, *, in_processes: bool) -> Iterator[Crew]:
     if isinstance(executor, str):
-        with require("distributed", "dask").Client(executor, set_as_default=False) as client:
+        with _connected(executor) as client:
             yield Cluster(client)
         return
     crew: Crew
@@ -115,3 +117,13 @@ def hired(executor: Any, workers: int, *, in_processes: bool) -> Iterator[Crew]:
         yield crew
     finally:
         crew.close()
+
+
+def _connected(address: str) -> Any:
+    distributed = require("distributed", "dask")
+    try:
+        # A client that is given a faulty address hangs when it is cleared away.
+        distributed.comm.resolve_address(address)
+        return distributed.Client(address, set_as_default=False, timeout=CONNECT_SECONDS)
+    except (OSError, ValueError) as fault:
+        raise SettingError(f"cannot reach a Dask scheduler at {address!r}: {fault}") from None
