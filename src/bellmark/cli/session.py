@@ -19,6 +19,7 @@ from bellmark.base.errors import ConvergenceWarning, ModelError, SettingError
 BAD_INPUT, INTERRUPTED = 2, 130
 # The library's messages name Python's keywords.
 _OPTION = re.compile(r'\b(representation|criterion|horizon|discount)=(?:"([\w-]+)")?(?=[\s:;,]|$)')
+_CALL = re.compile(r"\b(representation|learner)=bm\.(\w+\([^()]*\))")
 _SETTING = re.compile(r"(?<=with )(outcome|encoding|decimal|sheet)=")
 
 
@@ -50,6 +51,7 @@ def say(message: str) -> None:
 def _explain(error: BaseException) -> str:
     if isinstance(error, ModelError | SettingError):
         message = _OPTION.sub(lambda found: f"--{found[1]} {found[2] or ''}".strip(), str(error))
+        message = _CALL.sub(r"--\1 '\2'", message)
         return _SETTING.sub(r"--set \g<0>", message)
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"

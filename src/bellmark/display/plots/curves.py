@@ -142,8 +142,9 @@ def _draw(ax: Axes, curves: list[Curve], is_logarithmic: bool = True) -> None:
     entries: list[tuple[Any, str]] = []
     endless = None
     for index, (name, times, (middle, *band)) in enumerate(curves):
-        colour, known = style.colour(index), np.isfinite(middle)
-        look: Any = {"marker": "o", "markersize": 3.5, "markevery": 1 if known.sum() < 15 else [-1]}
+        colour, known = style.colour(index), ~np.isnan(middle)
+        is_sparse = known.sum() < 15 or np.isinf(middle).any()  # Infinities break the line.
+        look: Any = {"marker": "o", "markersize": 3.5, "markevery": 1 if is_sparse else [-1]}
         (line,) = ax.plot(times[known], middle[known], color=colour, linewidth=1.8, **look)
         entries += [(line, name)] * bool(name)
         if band:

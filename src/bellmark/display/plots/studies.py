@@ -46,7 +46,8 @@ def ranking(study: Study, ax: Axes | None = None, *, metric: str | None = None) 
     ax.tick_params(axis="y", labelsize=8.5, labelcolor=style.INK)
     ax.set_ylim(len(summary) - 0.5, -0.5)
     ax.grid(visible=False, axis="y")
-    style.fit_scale(ax, np.concatenate(drawn), from_zero=metric == "gap", axis="x")
+    is_spread = summary[metric].to_numpy().any()  # Or else the dots differ only by rounding.
+    style.fit_scale(ax, np.concatenate(drawn) * is_spread, from_zero=metric == "gap", axis="x")
     return ax
 
 
