@@ -1,5 +1,7 @@
 import dataclasses
 import math
+import signal
+import threading
 
 import gymnasium
 import numpy as np
@@ -84,6 +86,16 @@ def test_a_random_policy_is_played_and_not_taken_for_a_fixed_one():
     result = bm.grade(bm.problems.swingy_monkey(), lambda seen: np.random.rand() < 0.1)
     assert "global random stream" in result.note
     assert result.mean_score < 2 < 1e8 < result.gap
+
+
+@pytest.mark.skipif(
+    signal.getsignal(signal.SIGINT) is not signal.default_int_handler, reason="Ctrl-C is ignored"
+)
+def test_ctrl_c_stops_play():
+    bm.evaluate(POLE, balance, episodes=1)
+    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        bm.evaluate(POLE, balance, episodes=10**12)
 
 
 def test_a_budget_of_steps_ends_with_a_whole_game():

@@ -9,6 +9,7 @@ import numpy as np
 
 from bellmark.base import settings
 from bellmark.base.arrays import Floats
+from bellmark.base.interrupts import deferred_interrupt
 from bellmark.base.jit import lean_kernel
 from bellmark.base.progress import Progress
 from bellmark.exact.played import estimates
@@ -93,12 +94,14 @@ def roll_out(match: Match, discount: float, effort: Effort) -> Rollouts:
 def _play_games(match: Match, scoring: Scoring, episodes: int, steps: float, seed: int) -> Floats:
     """A row for each game. Play goes in short stretches, so that Ctrl-C is heard."""
     play: Callable[..., Any] = _play if match.is_compiled else getattr(_play, "py_func", _play)
-    stretch = 50_000 if match.is_compiled else 1000
+    stretch = 50_000 if match.is_compiled else 100
     rng, rows = np.random.default_rng(seed), np.empty((stretch, 6))
     state, game = match.world.reset(rng), Game()
     finished, count, spent = [], 0, 0
-    with Progress("Playing") as progress:
-        while count < episodes and (spent < steps or game.length):
+    play(match.world, match.player, scoring, rng, state, game, rows, 0)  # Only compiles.
+    # Numba crashes if Ctrl-C is raised while it hands a named tuple back to Python.
+    with Progress("Playing") as progress, deferred_interrupt() as interrupt:
+        while count < episodes and (spent < steps or game.length) and not interrupt.is_set():
             wanted = min(episodes - count, stretch) if spent < steps else 1
             allowed = min(steps - spent, stretch) if spent < steps else stretch
             state, game, done, taken = play(
@@ -107,6 +110,8 @@ def _play_games(match: Match, scoring: Scoring, episodes: int, steps: float, see
             finished.append(rows[:done].copy())
             count, spent = count + done, spent + taken
             progress.update(min(max(count / episodes, spent / steps), 1), f"{count:,} games")
+    if interrupt.is_set():
+        raise KeyboardInterrupt
     return np.concatenate(finished)
 
 
