@@ -6,6 +6,7 @@ import sys
 
 NAMES = [
     "learning",
+    "monkey",
     "startup",
     "sweeps",
 ]

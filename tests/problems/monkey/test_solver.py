@@ -42,15 +42,6 @@ def test_the_best_policy_earns_the_optimum():
     assert best.policy(np.array([110.0, 300, 60, -20])) == 1
 
 
-@pytest.mark.compiled
-def test_the_exact_score_agrees_with_play():
-    def careless(observation):
-        return observation[2] + observation[3] < observation[1] - 120
-
-    low, high = bm.evaluate(MONKEY, careless, episodes=50_000).interval
-    assert low < bm.evaluate(MONKEY, careless).mean_score < high < 1.03 * low
-
-
 def test_the_forward_and_the_backward_pass_agree_on_one_tree():
     jumps, start, first_tree = lattice.no_bits()[:1], lattice.empty_layer(), np.eye(lattice.AGES)[0]
     start[lattice.row_of(0), lattice.RULES.starting_top] = 1
@@ -74,3 +65,11 @@ def test_a_changed_game_is_not_solved_as_the_original():
     for other in dataclasses.replace(MONKEY, observe=None), bm.problems.swingy_monkey(rules=2018):
         with pytest.raises(bm.ModelError, match=r"bm\.learn"):
             bm.solve(other)
+
+
+@pytest.mark.compiled
+def test_a_learned_policy_scores_in_play_what_it_is_graded():
+    grid = bm.Grid(widths=(50, 40, 25, 20))
+    policy = bm.learn(MONKEY, bm.QLearning(), representation=grid, steps=10**6, seed=0).policy
+    low, high = bm.evaluate(MONKEY, policy, episodes=20_000).interval
+    assert 0.5 < low < bm.grade(MONKEY, policy).mean_score < high
