@@ -80,7 +80,8 @@ def test_scores_show_each_episode(eggs, ax):
 
 def test_convergence_has_a_line_for_each_method(ax):
     solutions = [bm.solve(bm.problems.forest(), m, history=True) for m in ("vi", "pi")]
-    assert legend(bm.plots.convergence(solutions, ax)) == [best.method for best in solutions]
+    assert legend(bm.plots.convergence(solutions, ax))[:2] == [best.method for best in solutions]
+    assert ax.lines[2].get_ydata()[-1] == pytest.approx(0, abs=1e-8)
 
 
 def test_a_studys_curves_have_bands_and_end_at_its_means(study, ax):

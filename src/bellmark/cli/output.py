@@ -27,9 +27,9 @@ def show(finding: "Finding", as_json: bool) -> None:
 def _print_finding(finding: "Finding") -> None:
     console = Console(highlight=False)
     console.print(_text(finding.title, "dim"))
-    console.print(_text(finding.headline, "bold"))
+    console.print(_text(finding.headline, "bold"), soft_wrap=True)
     for caution in finding.cautions:
-        console.print(_text(caution, "yellow"))
+        console.print(_text(caution, "yellow"), soft_wrap=True)
 
     figures = [
         (_text(name), _text(text, "bold cyan"), _text(remark, "dim"))

@@ -1,10 +1,10 @@
 from .actions import q as q
 from .actions import watched as watched
-from .curves import convergence as convergence
 from .curves import gap as gap
 from .curves import returns as returns
 from .curves import scores as scores
 from .policies import policy as policy
+from .solvers import convergence as convergence
 from .states import values as values
 from .states import visits as visits
 from .studies import ranking as ranking

@@ -1,4 +1,4 @@
-"""Progress over time, of learners and of solvers."""
+"""Learners' progress over time."""
 
 from typing import Any, NamedTuple
 
@@ -9,7 +9,6 @@ from bellmark.base.arrays import Floats
 from bellmark.base.errors import SettingError
 from bellmark.display import words
 from bellmark.display.plots import style
-from bellmark.exact.solution import Solution
 from bellmark.learning.run import Run
 from bellmark.models.terms import Terms
 from bellmark.studies.study import Study
@@ -81,32 +80,6 @@ def scores(run: Run, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def convergence(solutions: Any, ax: Axes | None = None) -> Axes:
-    """The Bellman residual by iteration, of one or a list of ``solve(..., history=True)``.
-
-    A method can stop while its residual is large, if that is the same in every state.
-    """
-    solutions = solutions if isinstance(solutions, list | tuple) else [solutions]
-    if not all(isinstance(best, Solution) and best.history for best in solutions):
-        raise SettingError("convergence needs solutions from bm.solve(..., history=True)")
-    ax = style.prepare(ax, "Convergence", "iteration", "Bellman residual (line), proven error (×)")
-    curves = []
-    for best in solutions:
-        kept = [best.history[at] for at in style.thinned(len(best.history), MOST_DOTS)]
-        numbers, residuals = np.array([(one.number, one.residual) for one in kept]).T
-        curves.append(Curve(best.method, numbers, residuals[None]))
-    _draw(
-        ax,
-        curves,
-        is_logarithmic=max(c.times[-1] for c in curves) > 50 * min(c.times[-1] for c in curves),
-    )
-    bounds = [best.error_bound for best in solutions]
-    for index, (curve, bound) in enumerate(zip(curves, bounds, strict=True)):
-        ax.plot(curve.times[-1], bound, "x", color=style.colour(index))
-    style.fit_scale(ax, np.r_[_all_of(curves), bounds], from_zero=True)
-    return ax
-
-
 def require_run(run: Any) -> Run:
     if not isinstance(run, Run):
         raise SettingError(f"expected a run from bm.learn, not {type(run).__name__}")
@@ -138,7 +111,7 @@ def _all_of(curves: list[Curve]) -> Floats:
     return np.concatenate([[], *(curve.heights[0] for curve in curves)])
 
 
-def _draw(ax: Axes, curves: list[Curve], is_logarithmic: bool = True) -> None:
+def _draw(ax: Axes, curves: list[Curve]) -> None:
     entries: list[tuple[Any, str]] = []
     endless = None
     for index, (name, times, (middle, *band)) in enumerate(curves):
@@ -154,7 +127,6 @@ def _draw(ax: Axes, curves: list[Curve], is_logarithmic: bool = True) -> None:
         if len(lost := times[np.isinf(middle)]):
             top: Any = {"transform": ax.get_xaxis_transform(), "clip_on": False, "markersize": 4}
             (endless,) = ax.plot(lost, np.ones(len(lost)), "^", color=colour, **top)
-    if is_logarithmic:
-        ax.set_xscale("log")
+    ax.set_xscale("log")
     style.short_ticks(ax.xaxis)
     style.legend(ax, entries + [(endless, "infinite")] * bool(endless))

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bellmark.base.errors import SettingError
-from bellmark.display.plots import actions, curves, policies, states, studies, style
+from bellmark.display.plots import actions, curves, policies, solvers, states, studies, style
 from bellmark.display.verdict import grade_of
 from bellmark.exact.solution import Solution
 from bellmark.files.writing.atomic import replacing
@@ -65,17 +65,17 @@ Plots = Iterator[tuple[Callable[..., Axes], str]]
 
 def _of_solution(best: Solution) -> Plots:
     yield states.values, "What the best policy can expect from each state."
-    yield policies.policy, "The action that the solution takes, and any that tie with it."
+    yield policies.policy, "The action that the solution takes in each state."
     if len(best.mdp.pairs):
         yield actions.q, "What each first action is worth at the start, with best play after it."
     if len(best.history) > 1:
-        yield curves.convergence, "How quickly the values settled."
+        yield solvers.convergence, "How quickly the values settled."
 
 
 def _of_run(run: Run) -> Plots:
     is_table = run.training.task.representation.is_table
     if grade_of(run):
-        yield curves.gap, "How much worse than optimal the policy was at each checkpoint, exactly."
+        yield curves.gap, "How much worse than optimal the policy was, over time."
         yield policies.policy, "Only a mistake in a state that the policy reaches costs anything."
         yield states.values, "What the learned policy really earns from each state."
         yield curves.returns, "What the learner earned as it went, exploration included."

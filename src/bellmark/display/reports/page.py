@@ -19,7 +19,7 @@ from bellmark.display.plots import overview, style
 from bellmark.files.writing.atomic import replacing
 from bellmark.models.mdp import MDP
 
-ROWS = 200
+ROWS = 1000
 PACKAGES = "bellmark", "numpy", "numba", "scipy", "gymnasium"
 # Text stays text, so the browser draws it sharply and in any script.
 SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "bellmark"}
