@@ -4,10 +4,13 @@ from .base.errors import ModelError as ModelError
 from .base.errors import SettingError as SettingError
 from .display import plots as plots
 from .display.game.playing import play as play
+from .exact.budgets import Budget as Budget
+from .exact.budgets import BudgetedSolution as BudgetedSolution
 from .exact.evaluation import Evaluation as Evaluation
 from .exact.evaluation import evaluate as evaluate
 from .exact.grading import Grade as Grade
 from .exact.grading import grade as grade
+from .exact.plan import Plan as Plan
 from .exact.played.results import Performance as Performance
 from .exact.solution import Solution as Solution
 from .exact.solving import solve as solve

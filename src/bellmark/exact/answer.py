@@ -1,9 +1,11 @@
 """What a solver is asked, and what it answers, before labels are put back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bellmark.base.arrays import Counts, Floats
 from bellmark.exact.system import magnitude
@@ -18,6 +20,7 @@ class Request:
     tolerance: float | None = None
     max_iterations: int = MAX_ITERATIONS
     history: bool = False
+    levels_plateaus: bool = True
 
     def tolerance_for(self, values: Floats) -> float:
         if self.tolerance is not None:
@@ -39,7 +42,8 @@ class Answer(NamedTuple):
     method: str
     iterations: int = 1
     history: tuple[Snapshot, ...] = ()
-    q: Floats | None = None  # Left out where it follows from the values.
+    onward: Floats = np.empty(0)  # What to back up for action values, if not the values.
+    plan: Sequence[NDArray[Any]] = ()  # With a horizon, the choices of a `Plan`.
 
 
 class EndlessError(Exception):

@@ -4,11 +4,19 @@ import numpy as np
 
 from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.base.jit import inlined, lean_kernel, summing
-from bellmark.exact.system import EPSILON, System, signed, span
+from bellmark.exact.system import EPSILON, System, signed, span, unsigned, widened
 from bellmark.models.policy import NO_PAIR
 
 LONG_ROW = 24  # From this many outcomes, vector instructions repay their set-up.
-TIE = 2 * EPSILON  # The share by which a pair must beat the current one to replace it.
+
+
+@inlined
+def tie(discount: float) -> float:
+    """The share by which a pair must beat the current one to replace it.
+
+    Undiscounted, changes made on rounding alone can add up to a policy that all but never ends.
+    """
+    return 2 * EPSILON if discount < 1 else 16 * EPSILON
 
 
 def action_values(system: System, values: Floats) -> Floats:
@@ -18,44 +26,17 @@ def action_values(system: System, values: Floats) -> Floats:
     return q
 
 
+def advantages(system: System, values: Floats) -> tuple[Floats, Floats]:
+    """Each pair's reward plus the undiscounted change in value, and how far off rounding may be."""
+    advantage, doubt = np.empty((2, len(system.reward)))
+    _measure_advantages(system, values, advantage, doubt)
+    return advantage, doubt
+
+
 def expected(system: System, values: Floats) -> Floats:
     """Each pair's expected next value."""
     unpaid = system.paying(np.zeros(len(system.reward)))
     return action_values(unpaid._replace(discount=1.0), values)
-
-
-@lean_kernel
-def improve(
-    system: System,
-    values: Floats,
-    ceiling: Floats,
-    drift: float,
-    policy: Counts,
-    backed_up: Floats,
-    begin: int,
-    end: int,
-) -> tuple[float, float]:
-    """Make the policy greedy, and return the least and the greatest change of a value.
-
-    No pair is worth more than its ``ceiling`` plus ``drift``, so most are never looked at
-    (Hastings's test for actions that cannot be best).
-    """
-    low, high = np.inf, -np.inf
-    for state in range(begin, end):
-        current, best = policy[state], 0.0
-        if current != NO_PAIR:
-            best = _back_up(system, current, values)
-            ceiling[current] = best - drift
-            to_beat = best + TIE * abs(best)
-            for pair in span(system.first_pair, state):
-                if ceiling[pair] + drift > to_beat and signed(pair) != current:
-                    value = _back_up(system, signed(pair), values)
-                    ceiling[pair] = value - drift
-                    if value > to_beat:
-                        policy[state], best, to_beat = pair, value, value
-        backed_up[state] = best
-        low, high = min(low, best - values[state]), max(high, best - values[state])
-    return low, high
 
 
 @lean_kernel
@@ -64,51 +45,120 @@ def follow(
 ) -> tuple[float, float]:
     """Back up a policy's pairs alone, and return the least and the greatest change."""
     low, high = np.inf, -np.inf
-    for state in range(begin, end):
-        value = _back_up(system, policy[state], values) if policy[state] != NO_PAIR else 0.0
-        backed_up[state] = value
-        low, high = min(low, value - values[state]), max(high, value - values[state])
+    for state in range(unsigned(begin), unsigned(end)):
+        pair = policy[state]
+        backed_up[state] = _back_up(system, unsigned(pair), values) if pair != NO_PAIR else 0.0
+        low, high = widened(low, high, backed_up[state] - values[state])
     return low, high
 
 
 @lean_kernel
-def sweep(system: System, order: Indices, values: Floats, updated: Floats, policy: Counts) -> float:
-    """Back up states in order, and return the largest change. In place, this is Gauss-Seidel.
+def challenge(
+    system: System,
+    policy: Counts,
+    values: Floats,
+    backed_up: Floats,
+    ceiling: Floats,
+    drift: float,
+    begin: int,
+    end: int,
+) -> tuple[float, float]:
+    """After `follow`, make the policy greedy, and return the least and the greatest change.
 
-    A pair is repeated until it leaves its state, so one sweep solves a model whose only cycles
-    are self-loops. Resting for ever is worth 0, and is chosen only when all else is worse.
+    No pair is worth more than its ``ceiling`` plus ``drift``, so most are never looked at
+    (Hastings's test for actions that cannot be best).
     """
-    discount, change = system.discount, 0.0
+    low, high = np.inf, -np.inf
+    for state in range(unsigned(begin), unsigned(end)):
+        best = backed_up[state]
+        if policy[state] != NO_PAIR:
+            ceiling[policy[state]], to_beat = best - drift, best + tie(system.discount) * abs(best)
+            current = unsigned(policy[state])
+            for pair in span(system.first_pair, state):
+                if (ceiling[pair] + drift > to_beat) & (pair != current):
+                    value = _back_up(system, pair, values)
+                    ceiling[pair] = value - drift
+                    if value > to_beat:
+                        policy[state], backed_up[state], to_beat = pair, value, value
+        low, high = widened(low, high, backed_up[state] - values[state])
+    return low, high
+
+
+@lean_kernel
+def sweep(system: System, order: Indices, values: Floats, updated: Floats, policy: Counts) -> None:
+    """Back up states in order. With one array for both values, this is Gauss-Seidel."""
     for state in order:
-        best, chosen, rest = -np.inf, NO_PAIR, NO_PAIR
-        for pair in span(system.first_pair, state):
-            onward = leaving = 0.0
-            for outcome in span(system.first_outcome, pair):
-                if system.next_state[outcome] != state:
-                    onward += system.probability[outcome] * values[system.next_state[outcome]]
-                    leaving += system.probability[outcome]
-            escape = 1 - discount + discount * leaving
-            value = (system.reward[pair] + discount * onward) / escape
-            if leaving == 0 and system.reward[pair] == 0:
-                rest = signed(pair)
-            elif value > best or chosen == NO_PAIR:
-                best, chosen = value, signed(pair)
-        if chosen == NO_PAIR or (rest != NO_PAIR and best < 0):
-            best, chosen = 0.0, rest
-        change = abs(best - values[state]) if abs(best - values[state]) > change else change
-        updated[state], policy[state] = best, chosen
-    return change
+        updated[state], policy[state] = best_pair(system, state, policy[state], values)
+
+
+@inlined
+def best_pair(system: System, state: int, current: int, values: Floats) -> tuple[float, int]:
+    """A state's best value and pair, where a pair is repeated until it leaves the state.
+
+    So one sweep solves a model whose only cycles are self-loops. Resting for ever is worth 0,
+    and is chosen only when all else is worse.
+    """
+    discount, best, kept, chosen, rest = system.discount, -np.inf, np.nan, NO_PAIR, NO_PAIR
+    for pair in span(system.first_pair, state):
+        onward = leaving = 0.0
+        for outcome in span(system.first_outcome, pair):
+            if system.next_state[outcome] != state:
+                onward += system.probability[outcome] * values[system.next_state[outcome]]
+                leaving += system.probability[outcome]
+        value = (system.reward[pair] + discount * onward) / (1 - discount + discount * leaving)
+        if leaving == 0 and system.reward[pair] == 0:
+            rest = signed(pair)
+            continue
+        if signed(pair) == current:
+            kept = value
+        if value > best or chosen == NO_PAIR:
+            best, chosen = value, signed(pair)
+    if chosen == NO_PAIR or (rest != NO_PAIR and best < 0):
+        return 0.0, rest
+    return best, current if best <= kept + tie(discount) * abs(kept) else chosen
 
 
 @lean_kernel
 def _back_up_pairs(system: System, values: Floats, q: Floats) -> None:
     for pair in range(len(q)):
-        q[pair] = _back_up(system, pair, values)
+        q[pair] = _back_up(system, unsigned(pair), values)
+
+
+@lean_kernel
+def _measure_advantages(system: System, values: Floats, advantage: Floats, doubt: Floats) -> None:
+    for state in range(len(values)):
+        for pair in span(system.first_pair, state):
+            measured = measure_pair(system, state, pair, values)
+            advantage[pair], doubt[pair] = system.reward[pair] + measured[0], measured[1]
+
+
+@inlined
+def measure_pair(
+    system: System, state: int, pair: int, values: Floats
+) -> tuple[float, float, float, bool]:
+    """A pair's expected rise in value, its rounding, the row sum's error, and whether it moves.
+
+    Summing differences from the state's own value makes the rounding, which includes the
+    reward's, grow with those and not with the values.
+    """
+    rise, size, terms, moves = 0.0, abs(system.reward[pair]), 4.0, False
+    coarse, fine = -1.0, 0.0
+    for outcome in span(system.first_outcome, pair):
+        chance, target = system.probability[outcome], system.next_state[outcome]
+        step = chance * (values[target] - values[state])
+        rise, size, terms = rise + step, size + abs(step), terms + 1
+        moves |= target != state
+        if len(system.outcome_reward):
+            size += chance * abs(system.outcome_reward[outcome])
+        rounded = (chance + 2) - 2  # Multiples of 2**-51 add up without error.
+        coarse, fine = coarse + rounded, fine + (chance - rounded)
+    defect = abs(coarse + fine) + (terms * EPSILON) ** 2
+    return rise, (terms * EPSILON + defect) * size + system.reward_error, defect, moves
 
 
 @inlined
 def _back_up(system: System, pair: int, values: Floats) -> float:
-    begin, end = system.first_outcome[pair], system.first_outcome[pair + 1]
+    begin, end = system.first_outcome[pair], system.first_outcome[pair + unsigned(1)]
     if end - begin >= LONG_ROW:
         onward = _long_sum(system.probability[begin:end], system.next_state[begin:end], values)
     else:

@@ -7,6 +7,7 @@ import numpy as np
 
 from bellmark.base.arrays import Counts, Flags, Floats
 from bellmark.base.errors import ModelError
+from bellmark.exact.plan import Plan
 from bellmark.exact.system import System, offsets
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
@@ -49,6 +50,30 @@ class Mixed(NamedTuple):
 
 
 Behaviour = Fixed | Mixed
+
+
+def read_steps(pairs: Pairs, policy: Any, horizon: int | None) -> list[Behaviour]:
+    """Read one policy for all steps or, with a horizon, perhaps one for each."""
+    steps: Sequence[Any]
+    if isinstance(policy, Plan):
+        steps = policy.choices
+    elif horizon and isinstance(policy, list | tuple) and _are_policies(policy):
+        steps = policy
+    else:
+        return [read_policy(pairs, policy)]
+    if horizon is None or len(steps) < horizon:
+        raise ModelError(f"the policy covers {len(steps):,} steps, but the horizon is {horizon}")
+    read: dict[int, Behaviour] = {}  # Long runs of steps share one policy.
+    for step, each in enumerate(steps[:horizon]):
+        if id(each) not in read:
+            read[id(each)] = read_policy(
+                pairs, policy.at(step) if isinstance(policy, Plan) else each
+            )
+    return [read[id(each)] for each in steps[:horizon]]
+
+
+def _are_policies(items: Sequence[Any]) -> bool:
+    return all(isinstance(item, Mapping) or callable(item) for item in items)
 
 
 def read_policy(pairs: Pairs, policy: Any) -> Behaviour:

@@ -1,5 +1,6 @@
 """What `solve`, `evaluate` and `grade` share: reading their settings, and wording their faults."""
 
+import math
 import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -10,12 +11,16 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.base.arrays import Floats
 from bellmark.base.errors import ConvergenceWarning, ModelError, SettingError
-from bellmark.exact.answer import EndlessError
-from bellmark.exact.criteria.base import Criterion
+from bellmark.exact.answer import RELATIVE_TOLERANCE, EndlessError
+from bellmark.exact.criteria.average import Average
+from bellmark.exact.criteria.base import Criterion, Sum
+from bellmark.exact.criteria.horizon import MAX_HORIZON, FiniteHorizon
 from bellmark.exact.criteria.total import Total
+from bellmark.exact.criteria.worst_case import WorstCase
+from bellmark.exact.system import System
 from bellmark.models.mdp import MDP
 
-CRITERIA: dict[str, Criterion] = {"total": Total()}
+CRITERIA: dict[str, Criterion] = {each.name: each for each in (Total(), Average(), WorstCase())}
 OTHER_CRITERION_NAMES = {"discounted": "total", "mean": "average", "minimax": "worst-case"}
 
 
@@ -40,7 +45,9 @@ def read_criterion(criterion: str, horizon: int | None) -> Criterion:
     endless = CRITERIA[read_name("criterion", criterion, CRITERIA, OTHER_CRITERION_NAMES)]
     if horizon is None:
         return endless
-    raise SettingError("horizon is not supported yet")
+    if not isinstance(endless, Sum):
+        raise SettingError(f"criterion={criterion!r} is about the long run, and takes no horizon")
+    return FiniteHorizon(endless, settings.whole("horizon", horizon, 1, MAX_HORIZON))
 
 
 @contextmanager
@@ -62,8 +69,21 @@ def in_users_words(mdp: MDP, earner: str) -> Iterator[None]:
 
 def from_start(mdp: MDP, values: Floats) -> float:
     """The mean over the start distribution, which ignores what lies outside it."""
+    if math.isfinite(mean := np.einsum("i,i", mdp.start, values)):
+        return float(mean)
     begins = mdp.start > 0
     return float((mdp.start[begins] * values[begins]).sum())
+
+
+def tolerance_for_stakes(system: System, q: Floats) -> float:
+    """The default tolerance, were it set by the best pairs' rewards. Values may cancel to 0."""
+    if not len(q):
+        return 0.0
+    stakes = np.add.reduceat(
+        system.probability * np.abs(system.payments()), system.first_outcome[:-1]
+    )
+    tolerance, best = RELATIVE_TOLERANCE * stakes, q[system.best_pairs(q)[system.owners()]]
+    return float(tolerance.max(where=np.isfinite(q) & (q + tolerance >= best), initial=0))
 
 
 def warn_unproven(bound: float, tolerance: float, cause: str) -> None:

@@ -1,15 +1,14 @@
 """The linear algebra of one policy: its values, and how often it visits each state."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bellmark.base.arrays import Flags, Floats
 from bellmark.exact.elimination import eliminate
+from bellmark.exact.linear import SparseSolver
 from bellmark.exact.structure.components import recurrent_classes
-from bellmark.exact.system import System, magnitude, offsets
-
-KRYLOV_STEPS = 300
+from bellmark.exact.system import System, group_maxima, offsets
 
 
 def elimination_budget(chain: System) -> float:
@@ -20,7 +19,7 @@ def elimination_budget(chain: System) -> float:
 def chain_values(chain: System) -> Floats:
     """The values of a chain that is discounted, or sure to end."""
     values = eliminate(chain, elimination_budget(chain))
-    return solve_sparse(chain) if values is None else values
+    return SparseSolver().solve(chain, np.zeros(chain.size)) if values is None else values
 
 
 class Flow(NamedTuple):
@@ -38,6 +37,22 @@ def flow(chain: System, start: Floats) -> Flow:
     arrived = arrivals(chain.keeping(~caught[chain.live]), start)
     is_entered = np.bincount(label, arrived)[label] > 0
     return Flow(arrived, caught, np.where(caught & is_entered, np.inf, arrived))
+
+
+def long_run_shares(chain: System, entered: Floats) -> Floats:
+    """The share of all time that an undiscounted chain spends in each recurrent state.
+
+    That is its visits on a round trip from one state of its class. A busy state is picked for
+    this, since a round trip from a rare one is too long to count.
+    """
+    caught, label = recurrent_classes(chain)
+    busyness = arrivals(chain._replace(discount=1 - 1e-6), caught.astype(float))
+    busiest = np.flatnonzero(caught & (busyness == group_maxima(busyness, label)))
+    homes = np.zeros(chain.size)
+    homes[busiest[np.unique(label[busiest], return_index=True)[1]]] = 1
+    trips = arrivals(chain.keeping((caught & (homes == 0))[chain.live]), chain.carry(homes))
+    mass, length = (np.bincount(label, amounts)[label] for amounts in (entered, trips))
+    return np.where(caught, mass * trips / length, 0)
 
 
 def arrivals(chain: System, start: Floats) -> Floats:
@@ -61,33 +76,3 @@ def arrivals(chain: System, start: Floats) -> Floats:
         chain.discount,
     )
     return np.maximum(chain_values(backwards)[:size], 0)
-
-
-def matrix(system: System) -> Any:
-    """The probabilities as a SciPy pairs-by-states array."""
-    from scipy.sparse import csr_array
-
-    rows = system.probability, system.next_state.view(np.int32), system.first_outcome.view(np.int32)
-    return csr_array(rows, shape=(len(system.reward), system.size))
-
-
-def solve_sparse(chain: System) -> Floats:
-    """By a Krylov method, which suits chains that mix well, or else by sparse LU.
-
-    The two cover each other: it is local moves that mix slowly, and those fill in little.
-    """
-    from scipy.sparse import csr_array, eye_array, linalg
-
-    moves = matrix(chain)
-    rows = moves.data, moves.indices, moves.indptr[chain.first_pair]
-    equations = eye_array(chain.size) - chain.discount * csr_array(rows, (chain.size,) * 2)
-    rewards, values = chain.by_state(chain.reward), np.zeros(chain.size)
-    for _ in range(2):  # The second round refines the first.
-        residual = rewards - equations @ values
-        if (scale := magnitude(residual)) == 0:
-            break
-        step, _ = linalg.bicgstab(equations, residual / scale, rtol=1e-9, maxiter=KRYLOV_STEPS)
-        if not magnitude(equations @ step - residual / scale) < 1e-5:
-            return linalg.splu(equations.tocsc()).solve(rewards)
-        values += scale * step
-    return values

@@ -10,9 +10,10 @@ from bellmark.base.arrays import Flags
 from bellmark.base.errors import ModelError
 from bellmark.exact import calls
 from bellmark.exact.answer import Request
-from bellmark.exact.behaviour import read_policy, silent_states
+from bellmark.exact.behaviour import read_steps, silent_states
 from bellmark.exact.chains import flow
 from bellmark.exact.criteria.base import Criterion, Play
+from bellmark.exact.plan import Plan
 from bellmark.exact.played import dispatch
 from bellmark.exact.structure.graph import Graph
 from bellmark.exact.summary import Summarised
@@ -62,7 +63,7 @@ class Evaluation(Summarised):
 
     def _facts(self) -> dict[str, Any]:
         return {
-            "value": f"{self.value:.10g} ({self._criterion}, discount {self.mdp.discount:.12g})",
+            "value": f"{self.value:.10g} ({self._criterion.describe(self.mdp.discount)})",
             "values": self.values,
         }
 
@@ -78,7 +79,8 @@ def evaluate(
             takes the keywords `episodes`, `steps`, `step_limit`, `seed` and `discount`.
         policy: A `Policy`, a dict or a function that gives each state's action or
             ``{action: probability}``, a list of actions in the order of ``mdp.states``, or a
-            states-by-actions matrix. It may leave out states that it never reaches.
+            states-by-actions matrix. It may leave out states that it never reaches. With a
+            horizon, it may also be a list of dicts or functions, one for each step.
         horizon: Count only this many steps.
         criterion: As for `solve`.
 
@@ -86,14 +88,17 @@ def evaluate(
         ModelError: If the policy is faulty, or its total is unbounded above or has no limit.
     """
     calls.require_model("evaluate", mdp)
-    aim = calls.read_criterion(criterion, horizon)
-    play = Play(System.of(mdp), mdp.start, [read_policy(mdp.pairs, policy)])
-    unknown = _unknown_states(mdp, play.chain)
+    aim = calls.read_criterion(criterion, horizon_of(policy, horizon))
+    play = Play(System.of(mdp), mdp.start, read_steps(mdp.pairs, policy, aim.horizon))
+    unknown = _unknown_states(mdp, play)
     with calls.in_users_words(mdp, "the policy's"):
         values, bound = aim.quick_values(play), None
         if values is None:
             values, _, bound, *_ = aim.assess(play)
-            if bound > (tolerance := Request().tolerance_for(values)):
+            tolerance = Request().tolerance_for(values)
+            if bound > tolerance and bound > calls.tolerance_for_stakes(
+                play.chain, play.chain.reward
+            ):
                 calls.warn_unproven(bound, tolerance, "rounding allows no better")
     if unknown is not None:
         values[unknown] = np.nan
@@ -101,8 +106,19 @@ def evaluate(
     return Evaluation(mdp, value, by_state, aim.name, aim.horizon, aim, play, bound)
 
 
-def _unknown_states(mdp: MDP, chain: System) -> Flags | None:
+def horizon_of(policy: Any, horizon: int | None) -> int | None:
+    """A plan is judged over its own horizon, unless another is given."""
+    return policy.horizon if horizon is None and isinstance(policy, Plan) else horizon
+
+
+def _unknown_states(mdp: MDP, play: Play) -> Flags | None:
     """The states from which the policy may reach one that it has no action for."""
+    if len(play.steps) > 1:
+        for step, each in {id(each): (at, each) for at, each in enumerate(play.steps)}.values():
+            if (silent := silent_states(mdp.pairs, each.chain(play.system))) is not None:
+                state = mdp.states[int(np.argmax(silent))]
+                raise ModelError(f"the policy has no action for state {state!r} at step {step}")
+    chain = play.chain
     if (silent := silent_states(mdp.pairs, chain)) is None:
         return None
     if mdp.start[unknown := Graph(chain).reaching(silent)].any():

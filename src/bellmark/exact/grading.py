@@ -10,7 +10,7 @@ from bellmark.base import settings
 from bellmark.base.errors import SettingError
 from bellmark.exact import calls
 from bellmark.exact.criteria.base import Blame, shortfall
-from bellmark.exact.evaluation import Evaluation, evaluate
+from bellmark.exact.evaluation import Evaluation, evaluate, horizon_of
 from bellmark.exact.played import dispatch
 from bellmark.exact.solution import Solution
 from bellmark.exact.solving import solve
@@ -108,7 +108,7 @@ def grade(
     calls.require_model("grade", mdp)
     if optimum is None:
         criterion = "total" if criterion is None else criterion
-        optimum = solve(mdp, horizon=horizon, criterion=criterion)
+        optimum = solve(mdp, horizon=horizon_of(policy, horizon), criterion=criterion)
     elif not isinstance(optimum, Solution) or not _is_same(optimum.mdp, mdp):
         raise SettingError("optimum must be the result of bm.solve on this same model")
     horizon = optimum.horizon if horizon is None else horizon

@@ -96,7 +96,7 @@ class Solution(Saveable, Summarised):
     def _facts(self) -> dict[str, Any]:
         missed = "" if self.converged else f", NOT within the tolerance {self.tolerance:.2g}"
         return {
-            "value": f"{self.value:.10g} ({self._criterion}, discount {self.mdp.discount:.12g})",
+            "value": f"{self.value:.10g} ({self._criterion.describe(self.mdp.discount)})",
             "error bound": f"{self.error_bound:.2g}{missed}",
             "method": self.method,
             "iterations": f"{self.iterations:,}",

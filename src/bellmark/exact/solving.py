@@ -1,10 +1,17 @@
 """Find the optimum."""
 
+from collections.abc import Sequence
+from typing import overload
+
 import numpy as np
 
 from bellmark.base import settings
+from bellmark.base.errors import SettingError
 from bellmark.exact import calls
 from bellmark.exact.answer import MAX_ITERATIONS, Answer, Request
+from bellmark.exact.budgets import BudgetedSolution, Budgets, solve_within
+from bellmark.exact.criteria.base import Criterion
+from bellmark.exact.plan import Plan
 from bellmark.exact.played import dispatch
 from bellmark.exact.solution import Iteration, Solution
 from bellmark.exact.system import System
@@ -23,6 +30,21 @@ OTHER_METHOD_NAMES = {
 }
 
 
+@overload
+def solve(
+    mdp: MDP,
+    method: str = ...,
+    tolerance: float | None = ...,
+    horizon: int | None = ...,
+    criterion: str = ...,
+    *,
+    max_iterations: int = ...,
+    history: bool = ...,
+) -> Solution: ...
+@overload
+def solve(
+    mdp: MDP, method: str = ..., tolerance: float | None = ..., *, budgets: Budgets
+) -> BudgetedSolution: ...
 @dispatch.also_played(dispatch.solve)
 def solve(
     mdp: MDP,
@@ -33,7 +55,8 @@ def solve(
     *,
     max_iterations: int = MAX_ITERATIONS,
     history: bool = False,
-) -> Solution:
+    budgets: Budgets | None = None,
+) -> Solution | BudgetedSolution:
     """Find the best values and a policy that earns them, with a proven bound on the error.
 
     Args:
@@ -46,6 +69,7 @@ def solve(
             step, or "worst-case" for the sum that can be guaranteed.
         max_iterations: Stop after this many, with a warning if the tolerance is not met.
         history: Keep each iteration's values and policy.
+        budgets: Limits on expected costs: a `Budget`, or a list or dict of them.
 
     Raises:
         ModelError: If the best total is unbounded, or has no limit.
@@ -58,21 +82,43 @@ def solve(
         settings.whole("max_iterations", max_iterations, 1),
         bool(history),
     )
+    best: Solution | BudgetedSolution
     with calls.in_users_words(mdp, "the best"):
-        answer = aim.optimise(System.of(mdp), request)
-    tolerance = request.tolerance_for(answer.values)
-    if not (converged := answer.error_bound <= tolerance):
-        is_capped = answer.iterations >= request.max_iterations
+        if budgets is None:
+            _require_method(request.method, aim.methods, f"the {aim}")
+            best = _solution(mdp, aim, request)
+        elif aim.name == "total" and aim.horizon is None:
+            _require_method(request.method, ("auto", "linear-programming"), "budgets")
+            best = solve_within(mdp, budgets, request)
+        else:
+            raise SettingError(f"budgets go with the total reward, not the {aim}")
+    if not best.converged:
+        is_capped = isinstance(best, Solution) and best.iterations == request.max_iterations
         cause = "max_iterations was reached" if is_capped else "rounding allows no better"
-        calls.warn_unproven(answer.error_bound, tolerance, cause)
+        calls.warn_unproven(best.error_bound, best.tolerance, cause)
+    return best
+
+
+def _require_method(method: str, methods: Sequence[str], problem: str) -> None:
+    if method not in methods:
+        settings.one_of(f"for {problem}, method", method, methods)
+
+
+def _solution(mdp: MDP, aim: Criterion, request: Request) -> Solution:
+    system = System.of(mdp)
+    answer = aim.optimise(system, request)
+    tolerance = request.tolerance_for(answer.values)
+    if answer.error_bound > tolerance and request.tolerance is None:
+        q = aim.action_values(system, answer)
+        tolerance = max(tolerance, calls.tolerance_for_stakes(system, q))
     return Solution(
         mdp=mdp,
         value=calls.from_start(mdp, answer.values),
         values=StateValues(mdp.pairs, answer.values),
-        policy=Policy(mdp.pairs, answer.policy),
-        error_bound=answer.error_bound,
+        policy=Plan(mdp.pairs, answer.plan) if answer.plan else Policy(mdp.pairs, answer.policy),
+        error_bound=float(answer.error_bound),
         tolerance=tolerance,
-        converged=converged,
+        converged=bool(answer.error_bound <= tolerance),
         method=answer.method,
         iterations=answer.iterations,
         history=_history(mdp, answer),

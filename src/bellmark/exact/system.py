@@ -67,9 +67,29 @@ class System(NamedTuple):
 
     def best_pairs(self, score: Floats) -> Counts:
         """Each state's first pair with the highest score, or NO_PAIR."""
-        policy = np.empty(self.size, np.int64)
-        _best_pairs(self.first_pair, score, policy)
-        return policy
+        return first_best(self.first_pair, score)
+
+    def carry(self, shares: Floats) -> Floats:
+        """Where one step of a chain takes what is in its live states."""
+        flows = self.probability * shares[self.live].repeat(self.row_lengths)
+        return np.bincount(self.next_state, flows, self.size).astype(float)
+
+    def precision(self, longest_row: int) -> float:
+        """What share of the values' size rounding can add to a backup, or take from it.
+
+        It covers the sum itself, rows that add up to 1 only roughly, and rewards that are means.
+        """
+        return EPSILON * (longest_row + 2) * (7 if len(self.outcome_reward) else 2)
+
+    def cancellation(self) -> float:
+        """The most by which a pair's mean absolute reward can exceed its absolute mean."""
+        paid = self.outcome_reward
+        return 2 * max(0.0, float(min(paid.max(), -paid.min()))) if len(paid) else 0.0
+
+    def rounding(self, scale: float) -> float:
+        """The most by which rounding can falsify the best backups among values of this size."""
+        precision = self.precision(int(self.row_lengths.max(initial=0)))
+        return precision * (scale + self.cancellation()) + self.reward_error
 
     def following(self, policy: Counts) -> Self:
         """The chain that takes each state's chosen pair, and ends where there is none."""
@@ -100,25 +120,45 @@ def offsets(counts: Flags | Counts | Indices) -> Indices:
     return first
 
 
+def first_best(first: Indices, score: Floats) -> Counts:
+    """Each group's first member with the highest score, or -1 if it is empty."""
+    chosen = np.empty(len(first) - 1, np.int64)
+    _first_best(first, score, chosen)
+    return chosen
+
+
+def group_maxima(amounts: Floats, label: Indices) -> Floats:
+    """For each state, the greatest amount among the states with its label."""
+    greatest = np.full(len(label), -np.inf)
+    np.maximum.at(greatest, label, amounts)
+    return greatest[label]
+
+
 def magnitude(values: Floats) -> float:
     """The largest absolute value."""
-    return float(np.abs(values).max(initial=0.0))
+    return abs(float(max(values.max(), -values.min()))) if values.size else 0.0
 
 
 @inlined
 def span(first: Indices, at: int) -> range:
     """The members of one group, unsigned so that indexing by them needs no checks."""
-    return range(unsigned(first[at]), unsigned(first[at + 1]))
+    return range(unsigned(first[at]), unsigned(first[unsigned(at) + unsigned(1)]))
+
+
+@inlined
+def widened(low: float, high: float, value: float) -> tuple[float, float]:
+    """A range stretched to hold a value."""
+    return value if value < low else low, value if value > high else high
 
 
 @lean_kernel
-def _best_pairs(first_pair: Indices, score: Floats, policy: Counts) -> None:
-    for state in range(len(policy)):
-        chosen, best = signed(first_pair[state]), -np.inf
-        for pair in span(first_pair, state):
-            if score[pair] > best:
-                chosen, best = signed(pair), score[pair]
-        policy[state] = chosen if chosen < first_pair[state + 1] else NO_PAIR
+def _first_best(first: Indices, score: Floats, chosen: Counts) -> None:
+    for group in range(len(chosen)):
+        leader, best = signed(first[group]), -np.inf
+        for member in span(first, group):
+            if score[member] > best:
+                leader, best = signed(member), score[member]
+        chosen[group] = leader if leader < first[group + 1] else NO_PAIR
 
 
 @lean_kernel

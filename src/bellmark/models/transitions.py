@@ -79,8 +79,16 @@ class RawTransitions:
         probability, reward = (np.require(a, float, ["C", "W"]) for a in (probability, self.reward))
         rows = _unsigned(self.first), _unsigned(self.next_state), probability
         if self.reward_per_outcome:
-            return Transitions(*rows, self._row_sums(probability * reward), reward)
+            return Transitions(*rows, self._expected_rewards(probability * reward, sizes), reward)
         return Transitions(*rows, reward, np.empty(0))
+
+    def _expected_rewards(self, terms: Floats, sizes: Any) -> Floats:
+        """A fair bet must come to exactly 0, or repeating it would seem to gain for ever."""
+        expected = self._row_sums(terms)
+        if terms.min(initial=0) < 0 < terms.max(initial=0):
+            rounding = (sizes / 2 + 1) * np.finfo(float).eps * self._row_sums(np.abs(terms))
+            expected[np.abs(expected) <= rounding] = 0
+        return expected
 
     def _check_successors(self, pairs: Pairs) -> None:
         successors, count = self.next_state, len(pairs.states)

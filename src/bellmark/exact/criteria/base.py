@@ -2,17 +2,18 @@
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from bellmark.base.arrays import Floats
+from bellmark.base.arrays import Counts, Floats
 from bellmark.exact.answer import Answer, Request
 from bellmark.exact.behaviour import Behaviour
 from bellmark.exact.chains import flow
 from bellmark.exact.system import System
+from bellmark.exact.total.methods import METHODS
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,7 @@ class Blame(NamedTuple):
 class Criterion(ABC):
     name: str
     horizon: int | None = None
+    methods: Sequence[str] = tuple(METHODS)
 
     @abstractmethod
     def optimise(self, system: System, request: Request) -> Answer:
@@ -50,6 +52,9 @@ class Criterion(ABC):
     def blame(self, play: Play, values: Floats, best: Answer) -> Blame:
         """Share out among the states what a policy with these values loses from the start."""
 
+    def describe(self, discount: float) -> str:
+        return f"{self}, discount {discount:.12g}"
+
     def assess(self, play: Play) -> Answer:
         """A policy's values: the optimum of a system that offers no other choice."""
         return self.optimise(play.chain, Request())
@@ -61,6 +66,45 @@ class Criterion(ABC):
     def visits(self, play: Play) -> Floats:
         """The expected number of times that the policy is in each state, undiscounted."""
         return flow(play.chain._replace(discount=1.0), play.start).visits
+
+
+class Stage(NamedTuple):
+    """One step of backward induction."""
+
+    values: Floats
+    policy: Counts
+    rounding: float
+
+
+class Sum(Criterion):
+    """A criterion that adds up rewards, and so can also be cut off at a horizon."""
+
+    @abstractmethod
+    def back_up(self, system: System, values: Floats) -> Floats:
+        """What each pair is worth if these values follow it."""
+
+    @abstractmethod
+    def stages(self, system: System) -> Iterator[Stage]:
+        """The optimum with one step to go, with two, and so on."""
+
+    def realised(self, chain: System, values: Floats | None = None) -> System:
+        """The outcomes that count, in a step before these values or else for ever."""
+        return chain
+
+    def regret(self, chain: System, best: Floats, later: Floats) -> Floats:
+        """What one step of a realised chain falls short of the optimum."""
+        return shortfall(best, chain.by_state(self.back_up(chain, later)))
+
+    def action_values(self, system: System, best: Answer) -> Floats:
+        return self.back_up(system, best.values)
+
+    def blame(self, play: Play, values: Floats, best: Answer) -> Blame:
+        """Each visit loses its regret. A cycle that is never left loses all that was to be had."""
+        chain = self.realised(play.chain)
+        arrivals, caught, visits = flow(chain, play.start)
+        regret = self.regret(chain, best.values, best.values)
+        lost = np.where(caught, shortfall(best.values, values), regret)
+        return Blame(visits, weighted(arrivals, lost))
 
 
 def shortfall(best: Floats, got: Floats) -> Floats:

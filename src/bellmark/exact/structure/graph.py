@@ -35,7 +35,7 @@ class Graph:
         """The fewest steps in which each state may reach a goal, or UNREACHED."""
         allowed = np.ones(len(self.owner), np.bool_) if allowed is None else allowed
         distance = np.where(goals, np.uint32(0), np.uint32(UNREACHED))
-        _spread(*self._arrivals, self.owner, allowed, distance, np.empty_like(distance))
+        _spread(*self.arrivals, self.owner, allowed, distance, np.empty_like(distance))
         return distance
 
     def reaching(self, goals: Flags, allowed: Flags | None = None) -> Flags:
@@ -72,10 +72,10 @@ class Graph:
     def _drop_dead_ends(self, kept: Flags, spared: Flags) -> None:
         """Drop each pair that may lead to a state with no way onward, until none is left."""
         ways = np.bincount(self.owner[kept & self.moves], minlength=self.system.size) + spared
-        _retreat(*self._arrivals, self.owner, kept, ways, np.empty(len(ways), np.uint32))
+        _retreat(*self.arrivals, self.owner, kept, ways, np.empty(len(ways), np.uint32))
 
     @functools.cached_property
-    def _arrivals(self) -> tuple[Indices, Indices]:
+    def arrivals(self) -> tuple[Indices, Indices]:
         """For each state, the pairs of other states that may lead to it, as sparse rows."""
         first = np.zeros(self.system.size + 2, np.uint32)
         sources = np.empty(len(self.system.next_state), np.uint32)

@@ -19,6 +19,7 @@ import numpy as np
 from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.base.jit import lean_kernel
 from bellmark.exact import backups
+from bellmark.exact.backups import measure_pair
 from bellmark.exact.system import EPSILON, System, signed, span
 from bellmark.exact.total.methods import auto
 from bellmark.exact.total.search import Search
@@ -26,6 +27,7 @@ from bellmark.models.policy import NO_PAIR
 
 MARGIN = 1 / 8  # Of the largest excess. It lets a rough solution pass the check.
 MOST_ROUNDS = 100
+MOST_STEPS = 1e11  # Rounding that builds up for longer than this leaves nothing worth proving.
 
 
 def certify(
@@ -70,7 +72,7 @@ def _rough_values(system: System, policy: Counts, order: Indices | None) -> Floa
     search = Search(system, policy)
     for _ in itertools.islice(auto(search), MOST_ROUNDS):
         search.improve()
-        if not search.high > MARGIN / 4:
+        if not search.high > MARGIN / 4 or search.scale > MOST_STEPS:
             break
     return search.values
 
@@ -79,32 +81,18 @@ def _rough_values(system: System, policy: Counts, order: Indices | None) -> Floa
 def measure_excess(system: System, values: Floats, policy: Counts, excess: Floats) -> float:
     """Fill in each pair's excess, and return the largest (at least 0).
 
-    Backups are summed as differences from the state's value, so that rounding grows with those
-    and not with the values. A row's probabilities need not sum to exactly 1: the excess covers
-    them both as they stand and rescaled.
+    A row's probabilities need not sum to exactly 1. The excess covers them both as they stand and
+    rescaled; and a discount of up to six decimals both as it was typed and as it is stored.
     """
     discount, largest = system.discount, 0.0
+    blur = 3 * EPSILON * (1 - discount) + min(EPSILON / 4, 1e-10 * (1 - discount))
     for state in range(len(values)):
         here = values[state]
         for pair in span(system.first_pair, state):
             reward, is_chosen = system.reward[pair], signed(pair) == policy[state]
-            rise, size, terms, moves = 0.0, abs(reward) + (1 - discount) * abs(here), 4.0, False
-            coarse, fine = -1.0, 0.0
-            for outcome in span(system.first_outcome, pair):
-                chance, target = system.probability[outcome], system.next_state[outcome]
-                step = chance * (values[target] - here)
-                rise, size, terms = rise + step, size + abs(step), terms + 1
-                moves |= target != state
-                if len(system.outcome_reward):
-                    size += chance * abs(system.outcome_reward[outcome])
-                rounded = (chance + 2) - 2  # Multiples of 2**-51 add up without error.
-                coarse, fine = coarse + rounded, fine + (chance - rounded)
-
-            defect = abs(coarse + fine) + (terms * EPSILON) ** 2
-            doubt = (terms * EPSILON + defect) * size + defect * abs(here) + system.reward_error
-            if discount < 1:
-                doubt += EPSILON / 2 * abs(here)  # The discount was itself rounded.
+            rise, doubt, defect, moves = measure_pair(system, state, pair, values)
             advantage = reward + discount * rise - (1 - discount) * here
+            doubt += (defect + blur) * abs(here)
             found = (abs(advantage) if is_chosen else advantage) + doubt
             if reward == -np.inf:
                 found = -np.inf

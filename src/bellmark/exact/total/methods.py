@@ -1,7 +1,7 @@
 """The methods. Each moves a search's values and yields, and is resumed after an improvement."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 
 import numpy as np
 
@@ -13,7 +13,9 @@ from bellmark.exact.total.sweeping import Sweeper
 Rounds = Iterator[str]  # Each round says what it did.
 
 SMALL = 30_000  # Below this many transitions, elimination costs less than finding out if it pays.
-POLICY_SWEEPS = 20  # The most in one round of modified policy iteration.
+DEEP = 30  # From this many steps across, the order of a sweep matters.
+PATIENCE = 100  # The most rounds that `auto` gives one strategy.
+POLICY_SWEEPS = 20  # Between two improvements.
 SHRINKAGE = 0.03  # Sweeping a policy further than this is wasted if the policy then changes.
 
 
@@ -28,23 +30,35 @@ def gauss_seidel(search: Search) -> Rounds:
     _start_low_if_needed(search)
     sweeper = Sweeper(search)
     while True:
-        sweeper.sweep(1)
+        sweeper.sweep()
         yield "Gauss-Seidel"
 
 
-def policy_iteration(search: Search) -> Rounds:
-    evaluated = None
-    while evaluated is None or not np.array_equal(evaluated, search.policy):
+def policy_iteration(search: Search, sweeper: Sweeper | None = None) -> Rounds:
+    solver, evaluated = search.sparse_solver, search.policy
+    earned = np.full(search.system.size, -np.inf)
+    while True:
         search.evaluate()
-        evaluated = search.policy.copy()
-        yield "policy iteration"
+        # In exact arithmetic some value rises and none falls. If not, rounding has taken over.
+        rise = search.values - earned
+        if rise.max() <= 0 or rise.min() < -1e-6 * search.scale:
+            search.policy = evaluated
+            return
+        earned, evaluated = search.values.copy(), search.policy.copy()
+        yield f"policy iteration by {solver}"
+        if np.array_equal(evaluated, search.policy):
+            return
+        if sweeper and (solver.factorises or not solver.is_used):
+            for _ in range(POLICY_SWEEPS if solver.factorises else 1):  # As a round costs.
+                sweeper.sweep()
 
 
 def modified_policy_iteration(search: Search) -> Rounds:
     _start_low_if_needed(search)
     while True:
         _step(search)
-        _follow_policy(search, POLICY_SWEEPS)
+        for _ in range(POLICY_SWEEPS):
+            search.follow()
         yield "modified policy iteration"
 
 
@@ -57,24 +71,17 @@ def linear_programming(search: Search) -> Rounds:
 
 def auto(search: Search) -> Rounds:
     """Try the cheapest way first, and move on whenever progress is slow."""
-    if search.system.discount < 1 and len(search.system.next_state) > SMALL:
-        yield from _while_mixing_quickly(search)
-    for _ in range(12):
-        if not search.evaluate_cheaply():
-            break
-        yield "policy iteration by elimination"
+    if len(search.system.next_state) > SMALL:
+        search.pack_policy()
+        yield from _follow_while_quick(search, slowest=0.75)
     sweeper = Sweeper(search)
-    sweeper.start_low()
-    for round_ in itertools.count():
-        before = search.residual
-        sweeper.sweep(16)
-        yield "Gauss-Seidel"
-        if round_ >= 8 and search.residual > before / 2:
-            break
-    for _ in policy_iteration(search):
-        yield "policy iteration"
-        sweeper.sweep(4)
-        search.improve()
+    is_low = yield from _eliminate_while_cheap(search, sweeper)
+    yield from _follow_while_quick(search, slowest=0.95)
+    if sweeper.depth >= DEEP:
+        if not is_low:
+            sweeper.start_low()
+        yield from _sweep_while_quick(search, sweeper)
+    yield from policy_iteration(search, sweeper)
 
 
 METHODS: dict[str, Callable[[Search], Rounds]] = {
@@ -87,18 +94,57 @@ METHODS: dict[str, Callable[[Search], Rounds]] = {
 }
 
 
-def _while_mixing_quickly(search: Search) -> Rounds:
-    for _ in range(20):
+def _follow_while_quick(search: Search, slowest: float) -> Rounds:
+    """For discounted models that soon forget where they started."""
+    if search.system.discount == 1:
+        return
+    for _ in range(PATIENCE):
         search.accept()
-        if not _follow_policy(search, 8):
+        if not _follow_policy(search, slowest):
             return
         yield "modified policy iteration"
 
 
-def _follow_policy(search: Search, most: int) -> bool:
-    """Sweep the policy until the changes have evened out, and say whether they did."""
-    aim = SHRINKAGE * (search.high - search.low)
-    return any(search.follow() <= aim for _ in range(most))
+def _eliminate_while_cheap(search: Search, sweeper: Sweeper) -> Generator[str, None, bool]:
+    """For policies that are acyclic, banded or in small components. Says if there were any.
+
+    Policy iteration may advance by only one state a round. Once the rounds have cost as much as
+    studying the graph would, each is helped along by sweeps.
+    """
+    choices = len(search.system.reward) / search.system.size
+    for round_ in range(PATIENCE):
+        if not search.evaluate_cheaply():
+            return round_ > 0
+        yield "policy iteration by elimination"
+        if round_ >= min(choices / 2 - 1, 6) and not sweeper.spread() and round_ >= 3:
+            sweeper.sweep()
+    return True
+
+
+def _sweep_while_quick(search: Search, sweeper: Sweeper) -> Rounds:
+    """For deep models with a drift. Nothing need improve until the news has crossed them."""
+    for round_ in itertools.count():
+        before = search.residual
+        sweeper.sweep()
+        sweeper.follow(POLICY_SWEEPS)
+        yield "Gauss-Seidel outward from the goal"
+        if round_ > 4 + sweeper.depth / POLICY_SWEEPS and not search.residual < before / 2:
+            return
+
+
+def _follow_policy(search: Search, slowest: float) -> bool:
+    """Sweep the policy until the changes have evened out; give up if they shrink too slowly."""
+    spreads, enough = [search.high - search.low], max(search.aim, search.rounding)
+    while True:
+        spreads.append(spread := search.follow())
+        # The improvement that comes next is one more sweep, so it can take the last step.
+        if spread <= enough or spread * spread <= enough * spreads[-2]:
+            return True
+        is_near = spread * (spread / spreads[-2]) ** 4 <= enough
+        if spread < SHRINKAGE * spreads[0] and not is_near:
+            return True
+        if len(spreads) > 3 and not spread < slowest**2 * spreads[-3]:
+            return False
 
 
 def _step(search: Search) -> None:

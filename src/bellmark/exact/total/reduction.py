@@ -10,7 +10,7 @@ import numpy as np
 
 from bellmark.base.arrays import Counts, Flags, Floats, Indices
 from bellmark.exact.answer import EndlessError
-from bellmark.exact.backups import action_values
+from bellmark.exact.backups import advantages
 from bellmark.exact.chains import chain_values
 from bellmark.exact.structure.components import recurrent_classes
 from bellmark.exact.structure.graph import Graph
@@ -78,41 +78,39 @@ def _even_loops(graph: Graph, free: Loops) -> Loops:
     inside, _ = graph.end_components(np.ones(len(system.reward), np.bool_))
     if not (system.reward[inside] > 0).any():
         return free
-    height, error = _most_collectable(graph, inside)
-    level = action_values(system, height) >= height[graph.owner] - error
-    even, label = graph.end_components(free.inside | (inside & level))
+    height, error, level = _most_collectable(graph, inside)
+    even, label = graph.end_components(free.inside | level)
     swinging = np.isin(label, label[graph.owner[even & ~free.inside]])
     return Loops(even, label, height * swinging, error) if swinging.any() else free
 
 
-def _most_collectable(graph: Graph, inside: Flags) -> tuple[Floats, float]:
-    """The best total within end components for one who may stop at will, and its error.
+def _most_collectable(graph: Graph, inside: Flags) -> tuple[Floats, float, Flags]:
+    """The best total within end components for one who may stop at will.
 
     This is policy iteration from stopping at once. A true improvement can close a cycle only
-    if that cycle gains.
+    if that cycle gains. Also returns the totals' error, and the pairs that lose nothing.
     """
     system = graph.system
-    precision = 4 * EPSILON * (int(system.row_lengths.max()) + 4)
-    policy, height = np.full(system.size, NO_PAIR), np.zeros(system.size)
-    error = precision * magnitude(system.keeping(inside).outcome_reward)
+    policy, height, error = np.full(system.size, NO_PAIR), np.zeros(system.size), 0.0
     while True:
-        q = np.where(inside, action_values(system, height), -np.inf)
-        best = system.best_pairs(q)
-        if not (better := system.live & (q[best] > height + error)).any():
-            return height, error
+        advantage, doubt = advantages(system, height)
+        doubt += 2 * error * graph.moves
+        sure_gain = np.where(inside, advantage - doubt, -np.inf)
+        best = system.best_pairs(sure_gain)
+        if not (better := system.live & (sure_gain[best] > 0)).any():
+            return height, error, inside & (advantage + doubt >= 0)
         policy[better] = best[better]
         chain = system.following(policy)
         if (cycling := recurrent_classes(chain)[0]).any():
             raise EndlessError(np.flatnonzero(cycling), unbounded=True)
         height = chain_values(chain)
-        proven = certify(chain, height, chain.best_pairs(chain.reward), enough=0)
-        error = max(error, 2 * proven + precision * magnitude(height))
+        error = certify(chain, height, chain.best_pairs(chain.reward), enough=0)
 
 
 def _levelled(graph: Graph, loops: Loops, stops: Flags) -> System:
     """Count rewards from each loop's common level, so that moving within it is free."""
-    system = graph.system
-    if not loops.height_error:
-        return system
-    reward = np.where(stops, 0, action_values(system, loops.height)) - loops.height[graph.owner]
-    return system._replace(reward=reward, reward_error=2 * loops.height_error)
+    if not loops.height.any():
+        return graph.system
+    reward = np.where(stops, -loops.height[graph.owner], advantages(graph.system, loops.height)[0])
+    error = 2 * loops.height_error + graph.system.rounding(2 * magnitude(loops.height))
+    return graph.system._replace(reward=reward, reward_error=error)

@@ -6,12 +6,15 @@ import math
 import numpy as np
 
 from bellmark.base.arrays import Counts, Floats
+from bellmark.base.jit import lean_kernel
 from bellmark.exact import backups
-from bellmark.exact.chains import chain_values, elimination_budget
+from bellmark.exact.chains import elimination_budget
 from bellmark.exact.elimination import eliminate
+from bellmark.exact.linear import SparseSolver
 from bellmark.exact.structure.graph import Graph
-from bellmark.exact.system import EPSILON, System, magnitude
-from bellmark.exact.threads import Crew
+from bellmark.exact.system import EPSILON, System, signed, widened
+from bellmark.exact.threads import Crew, Pass
+from bellmark.exact.total import packing
 from bellmark.models.policy import NO_PAIR
 
 
@@ -19,18 +22,22 @@ class Search:
     """A method moves `values` as it likes. Then `improve` measures how far off they still are.
 
     The system is discounted, or else every state can end and every endless policy loses for ever.
+    The search begins as if values of 0 had just been improved on.
     """
 
     def __init__(self, system: System, policy: Counts | None = None) -> None:
         self.system = system
         self.policy = system.best_pairs(system.reward) if policy is None else policy.copy()
-        self.values = np.zeros(system.size)
-        self.backed_up = system.by_state(system.reward[self.policy[system.live]])
-        self.low, self.high = float(self.backed_up.min()), float(self.backed_up.max())
+        self.values, self.backed_up = np.zeros(system.size), np.zeros(system.size)
+        self.low, self.high, self._longest_row = _begin(system, self.policy, self.backed_up)
         self.scale = 0.0  # The size of the values that were last improved on.
-        self.precision = EPSILON * (int(system.row_lengths.max(initial=0)) + 4)
-        self._ceiling, self._drift = system.reward.copy(), 0.0
-        self._improved_on = np.zeros(system.size)
+        self.aim = 0.0  # A spread from `low` to `high` that would be small enough.
+        self.precision = system.precision(self._longest_row) + backups.tie(system.discount)
+        self.sparse_solver = SparseSolver()
+        self._improved_on, self._ceiling = np.zeros(system.size), system.reward.copy()
+        self._drift = 0.0
+        self._reward_error = system.reward_error + self.precision * system.cancellation()
+        self._follow: Pass = backups.follow
         self._crew = Crew(system)
 
     @property
@@ -43,53 +50,61 @@ class Search:
         """The most by which rounding can have falsified a backup."""
         return self.precision * (self.scale + self.residual)
 
+    @property
+    def doubt(self) -> float:
+        """The same, with the rounding that went into the rewards."""
+        return self.rounding + self._reward_error
+
     @functools.cached_property
     def graph(self) -> Graph:
         return Graph(self.system)
 
     def improve(self) -> None:
         """Back up every state into `backed_up`, and make the policy greedy."""
-        system, scale = self.system, magnitude(self.values)
-        rise = system.discount * float((self.values - self._improved_on).max())
-        self._drift += rise + 2 * self.precision * (self.scale + scale + abs(self._drift))
-        self.scale, self._improved_on[:] = scale, self.values
-        arguments = self.values, self._ceiling, self._drift, self.policy, self.backed_up
-        self.low, self.high = self._crew.run(backups.improve, len(system.next_state), *arguments)
+        before, (self.scale, rise) = self.scale, _catch_up(self.values, self._improved_on)
+        self._drift += self.system.discount * rise
+        self._drift += 2 * self.precision * (before + self.scale + abs(self._drift))
+        arguments = self.system, self.policy, self.values, self.backed_up
+        self._crew.run(self._follow, *arguments)
+        pruning = self._ceiling, self._drift
+        self.low, self.high = self._crew.run(backups.challenge, *arguments, *pruning)
 
     def accept(self) -> None:
         """Take the backed-up values."""
         self.values, self.backed_up = self.backed_up, self.values
 
+    def pack_policy(self) -> None:
+        """Expect to follow the policy many times."""
+        self._follow = packing.follower(self.system, self._longest_row)
+
     def follow(self) -> float:
         """Back up the policy alone, and return the spread of the changes."""
-        system = self.system
-        work = len(system.next_state) * system.size / max(len(system.reward), 1)
-        low, high = self._crew.run(backups.follow, work, self.policy, self.values, self.backed_up)
+        arguments = self.system, self.policy, self.values, self.backed_up
+        low, high = self._crew.run(self._follow, *arguments)
         self.accept()
         return high - low
 
     def evaluate_cheaply(self) -> bool:
         """Take the policy's exact values if elimination can afford them, and say whether it did."""
         chain = self.system.following(self.policy)
-        values = eliminate(chain, elimination_budget(chain))
-        if values is not None and not math.isfinite(values.sum()) and self._mend_policy():
-            return self.evaluate_cheaply()
-        if values is None or not math.isfinite(values.sum()):
+        if (values := eliminate(chain, elimination_budget(chain))) is None:
             return False
+        if not math.isfinite(values.sum()):
+            return self._mend_policy() and self.evaluate_cheaply()
         self.values = values
         return True
 
     def evaluate(self) -> None:
         """Take the policy's exact values, whatever it costs."""
-        self._mend_policy()
-        self.values = chain_values(self.system.following(self.policy))
+        if self.sparse_solver.is_used or not self.evaluate_cheaply():
+            self._mend_policy()
+            self.values = self.sparse_solver.solve(self.system.following(self.policy), self.values)
 
     def _mend_policy(self) -> bool:
         """Where an undiscounted policy would never end, make it; say whether that was needed."""
         if self.system.discount < 1:
             return False
-        ends = self.policy == NO_PAIR
-        stuck = ~Graph(self.system.following(self.policy)).reaching(ends)
+        stuck = ~Graph(self.system.following(self.policy)).reaching(self.policy == NO_PAIR)
         if stuck.any():
             self.policy[stuck] = self.graph.heading_for(~stuck)[stuck]
         return bool(stuck.any())
@@ -106,11 +121,28 @@ class Search:
         middle = (self.low + self.high) / 2 if self.low > 0 or self.high < 0 else 0.0
         shift = middle * discount / (1 - discount)
         spread = discount * max(self.high - middle, middle - self.low)
-        doubt = self.rounding + self._reward_error + 4 * EPSILON * abs(shift)
+        doubt = self.doubt + self.precision * abs(shift)
         return self.backed_up + shift, (spread + doubt) / (1 - discount) * (1 + 8 * EPSILON)
 
-    @functools.cached_property
-    def _reward_error(self) -> float:
-        paid = self.system.outcome_reward
-        largest = max(paid.max(), -paid.min()) if len(paid) else 0.0
-        return self.system.reward_error + self.precision * float(largest)
+
+@lean_kernel
+def _begin(system: System, policy: Counts, rewards: Floats) -> tuple[float, float, int]:
+    """Fill in the policy's rewards. Return their range, and the length of the longest row."""
+    low, high, longest = np.inf, -np.inf, 0
+    for state in range(len(policy)):
+        rewards[state] = system.reward[policy[state]] if policy[state] != NO_PAIR else 0.0
+        low, high = widened(low, high, rewards[state])
+    for pair in range(len(system.reward)):
+        longest = max(longest, signed(system.first_outcome[pair + 1] - system.first_outcome[pair]))
+    return low, high, longest
+
+
+@lean_kernel
+def _catch_up(values: Floats, earlier: Floats) -> tuple[float, float]:
+    """Copy the values over earlier ones. Return their magnitude, and the greatest rise."""
+    scale, rise = 0.0, -np.inf
+    for state in range(len(values)):
+        value = values[state]
+        scale = max(scale, abs(value)) if value == value else np.inf
+        rise, earlier[state] = max(rise, value - earlier[state]), value
+    return scale, rise

@@ -1,17 +1,32 @@
-"""Gauss-Seidel sweeps, in an order that carries news of the goal outward in one go."""
+"""Backups in place, in orders that carry news a long way at once."""
+
+import functools
 
 import numpy as np
 
-from bellmark.base.arrays import Indices
+from bellmark.base.arrays import Counts, Flags, Floats, Indices
+from bellmark.base.jit import lean_kernel
 from bellmark.exact import backups
-from bellmark.exact.structure.components import components
+from bellmark.exact.backups import best_pair
+from bellmark.exact.structure.components import components, crossings
+from bellmark.exact.system import System, group_maxima, offsets, span
 from bellmark.exact.total.search import Search
+from bellmark.models.policy import NO_PAIR
+
+NEWS = 0.01  # The share of the residual above which a change is worth passing on.
+SPARE_BACKUPS = 1000  # Beyond one for each state, since small models cost little.
 
 
 class Sweeper:
+    """Moves a search's values and policy. It studies the graph only when first asked to."""
+
     def __init__(self, search: Search) -> None:
         self._search = search
-        self._order = _outward_order(search)
+
+    @functools.cached_property
+    def depth(self) -> int:
+        """How many steps the farthest state is from a goal."""
+        return int(self._distances.max())
 
     def start_low(self) -> None:
         """Values that start low rise as the news arrives; high ones would only sink slowly."""
@@ -20,17 +35,92 @@ class Sweeper:
         worst = system.reward[system.best_pairs(system.reward)[system.live]].min(initial=0)
         search.values = np.where(system.live, worst * steps, 0.0)
 
-    def sweep(self, times: int) -> None:
+    def sweep(self) -> None:
+        """Back up every state: component by component, and outward from the goals in each."""
         search = self._search
+        backups.sweep(search.system, self._order, search.values, search.values, search.policy)
+
+    def follow(self, times: int) -> None:
+        """Sweep the policy alone, on a copy that lies in memory in the order of the sweep."""
+        search, order = self._search, self._order
+        pairs, values = search.policy[order], search.values[order]
+        chain = search.system.regrouped(pairs[pairs != NO_PAIR], offsets(pairs != NO_PAIR))
+        place = np.empty_like(order)
+        place[order] = np.arange(len(order))
+        _renumber(chain, place)
+        own_pair = chain.best_pairs(chain.reward)
         for _ in range(times):
-            backups.sweep(
-                search.system, self._order, search.values, search.values, search.policy.copy()
-            )
+            backups.follow(chain, own_pair, values, values, 0, chain.size)
+        search.values[order] = values
+
+    def spread(self) -> bool:
+        """Chase the last improvement's changes backwards, and say whether they died out."""
+        search, graph = self._search, self._search.graph
+        threshold = max(NEWS * search.residual, search.rounding)
+        is_queued = np.abs(search.backed_up - search.values) > threshold
+        queue, news = np.empty(len(is_queued), np.uint32), np.flatnonzero(is_queued)
+        queue[: len(news)] = news
+        backwards, estimate = (*graph.arrivals, graph.owner), (search.values, search.policy)
+        return _spread(search.system, *backwards, *estimate, threshold, queue, is_queued, len(news))
+
+    @functools.cached_property
+    def _label(self) -> Indices:
+        return components(self._search.system).label
+
+    @functools.cached_property
+    def _distances(self) -> Indices:
+        """The goals are the best states of the components that lead nowhere else."""
+        search, graph, label = self._search, self._search.graph, self._label
+        is_left = np.zeros(len(label), np.bool_)
+        is_left[label[graph.owner[crossings(search.system, label)]]] = True
+        is_best = ~(search.backed_up < group_maxima(search.backed_up, label))
+        return graph.distances(~is_left[label] & is_best)
+
+    @functools.cached_property
+    def _order(self) -> Indices:
+        rank = self._label.astype(np.int64) * (self.depth + 1) + self._distances
+        rank = rank.astype(np.min_scalar_type(rank.max()))  # Short keys get a radix sort.
+        return np.argsort(rank, kind="stable").astype(np.uint32)
 
 
-def _outward_order(search: Search) -> Indices:
-    graph = search.graph
-    goals = ~graph.states_of(graph.moves)
-    goals[np.argmax(search.values)] |= not goals.any()
-    order = np.lexsort((graph.distances(goals), components(search.system).label))
-    return order.astype(np.uint32)
+@lean_kernel
+def _renumber(chain: System, place: Indices) -> None:
+    """Renumber a chain's successors, and fold each self-loop into the rest of its row."""
+    for state in range(len(place)):
+        for pair in span(chain.first_pair, state):
+            escape = 1 - chain.discount
+            for outcome in span(chain.first_outcome, pair):
+                chain.next_state[outcome] = place[chain.next_state[outcome]]
+                chain.probability[outcome] *= chain.next_state[outcome] != state
+                escape += chain.discount * chain.probability[outcome]
+            chain.reward[pair] /= escape
+            for outcome in span(chain.first_outcome, pair):
+                chain.probability[outcome] /= escape
+
+
+@lean_kernel
+def _spread(
+    system: System,
+    first: Indices,
+    sources: Indices,
+    owner: Indices,
+    values: Floats,
+    policy: Counts,
+    threshold: float,
+    queue: Indices,
+    is_queued: Flags,
+    tail: int,
+) -> bool:
+    size = len(values)
+    for head in range(size + SPARE_BACKUPS):
+        if head == tail:
+            return True
+        state = queue[head % size]
+        before, is_queued[state] = values[state], False
+        values[state], policy[state] = best_pair(system, state, policy[state], values)
+        if abs(values[state] - before) > threshold:
+            for arrival in span(first, state):
+                source = owner[sources[arrival]]
+                if not is_queued[source]:
+                    queue[tail % size], is_queued[source], tail = source, True, tail + 1
+    return False

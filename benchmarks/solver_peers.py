@@ -1,0 +1,87 @@
+"""Other solvers. Each takes a model and a method, and returns a job that gives the values.
+
+Building a peer's own form of the model is not timed. QuantEcon needs Python 3.12.
+"""
+
+import itertools
+
+import numpy as np
+
+TOLERANCE = 1e-6
+
+
+def quantecon(model, method, k=20):
+    from quantecon.markov import DiscreteDP
+
+    rows = model.transitions
+    rows = rows.toarray() if rows.nnz > np.prod(rows.shape) / 2 else rows
+    problem = DiscreteDP(model.rewards, rows, model.discount, model.states, model.actions)
+    # Its default cap of 250 iterations would stop it early, without a word.
+    return lambda: problem.solve(method, epsilon=TOLERANCE, max_iter=10**6, k=k).v
+
+
+def mdpsolver(model, method):
+    import mdpsolver
+
+    def by_state(per_pair):
+        return [per_pair[a:b] for a, b in itertools.pairwise(first)]
+
+    rows, first, problem = model.transitions.tolil(), model.first_pair, mdpsolver.model()
+    problem.mdp(
+        discount=model.discount,
+        rewards=by_state(model.rewards.tolist()),
+        tranMatProbs=by_state(rows.data.tolist()),
+        tranMatColumns=by_state(rows.rows.tolist()),
+    )
+
+    def job():
+        problem.solve(method, TOLERANCE, makeFinalCheck=False)
+        return problem.getValueVector()
+
+    return job
+
+
+def stormpy(model, method):
+    import stormpy
+    from stormpy import datastructures, environments, models
+
+    rows, size = model.transitions.tocoo(), model.transitions.shape[1]
+    builder = datastructures.SparseMatrixBuilder[float](
+        *rows.shape, rows.nnz, has_custom_row_grouping=True, row_groups=size
+    )
+    entries = (part.tolist() for part in (rows.row, rows.col, rows.data, model.first_pair[:-1]))
+    builder.add_next_values(*entries)
+    labels = models.StateLabeling(size)
+    labels.add_label("init")
+    labels.add_label_to_state("init", 0)
+    labels.add_label("end")
+    for state in np.flatnonzero(np.bincount(model.states, np.abs(model.rewards)) == 0).tolist():
+        labels.add_label_to_state("end", state)
+    costs = models.SparseRewardModel[float](None, (-model.rewards).tolist())
+    parts = models.SparseModelComponents[float](builder.build(), labels, {"cost": costs})
+    problem = models.SparseMdp[float](parts)
+
+    total = f"Cdiscount={model.discount}" if model.discount < 1 else 'F "end"'
+    question = stormpy.parse_property(f"Rmin=? [{total}]")
+    options = stormpy.Environment()
+    options.solver().min_max().method = getattr(environments.MinMaxMethod, method.upper())
+    options.solver().min_max().precision = stormpy.Rational(TOLERANCE)
+    options.solver().min_max().relative_termination_criterion = False
+
+    def job():
+        result = stormpy.model_checking(problem, question, environment=options)
+        return -np.array(result.get_finite_value_vector())
+
+    return job
+
+
+# For each family, the methods that won, or nearly, when all were tried.
+CONTENDERS = {
+    "garnet": [(quantecon, "mpi", 5), (quantecon, "mpi", 10)],
+    "grid": [(quantecon, "mpi", 15), (stormpy, "value_iteration")],
+    "forest": [(quantecon, "mpi", 10)],
+    "inventory": [(quantecon, "pi"), (quantecon, "mpi", 50)],
+    "queue": [(quantecon, "pi")],
+    "eggdrop": [(stormpy, "topological")],
+    "dense": [(quantecon, "mpi", 3), (quantecon, "mpi", 5)],
+}

@@ -1,0 +1,41 @@
+"""Policies that depend on the step."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bellmark.base import settings
+from bellmark.models.labels import Label
+from bellmark.models.pairs import Pairs
+from bellmark.models.policy import NO_PAIR, Policy
+
+
+class Plan(Policy):
+    """A policy for each step: ``plan.at(step)[state]``, or ``plan(state, step)``.
+
+    Steps count from 0. Used as a plain policy, it gives the first step's actions.
+    """
+
+    def __init__(self, pairs: Pairs, choices: Sequence[NDArray[Any]]) -> None:
+        self.choices = choices  # For each step and state, the chosen pair's place among its own.
+        self.pairs = pairs
+        super().__init__(pairs, self.at(0).array)
+
+    @property
+    def horizon(self) -> int:
+        return len(self.choices)
+
+    def at(self, step: int) -> Policy:
+        """The policy for one step."""
+        choice = self.choices[settings.whole("step", step, 0, self.horizon - 1)]
+        chosen = self.pairs.first[:-1].astype(np.int64) + choice
+        return Policy(self.pairs, np.where(self.pairs.terminal, NO_PAIR, chosen))
+
+    def __call__(self, state: Label, step: int = 0) -> Label:
+        at = self.pairs.locate(state)
+        choice = self.choices[settings.whole("step", step, 0, self.horizon - 1)][at]
+        if self.pairs.terminal[at]:
+            return self[state]
+        return self.pairs.action_of(self.pairs.of(at)[choice])
