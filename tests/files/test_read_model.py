@@ -68,6 +68,8 @@ FORMS = {
     "stray spaces": CLEAN.replace(",", " , "),
     "spaced quotes": lines(*('"' + row.replace(",", '", "') + '"' for row in CLEAN.splitlines())),
     "trailing commas": lines(HEADER, *(f"{row},," for row in ROWS)),
+    "minus sign": CLEAN.replace("-", "\u2212"),
+    "loose accents": CLEAN.replace("é", "e\u0301", 1),
     "windows": CLEAN.replace("\n", "\r\n"),
     "old mac": CLEAN.replace("\n", "\r"),
     "no last newline": CLEAN.rstrip(),
@@ -164,6 +166,7 @@ def test_a_number_that_can_be_read_in_two_ways_is_not_guessed(read):
         (CLEAN.replace("1200.5", "1200,5"), "line 2: the row has 6 cells"),
         (CLEAN.replace("reward", "cost"), "no column for reward.*found 'state'"),
         (lines(f"{HEADER},Reward", *ROWS), "'reward' and 'Reward' both mean reward"),
+        (lines(f"{HEADER},note", *ROWS[:3], f'{ROWS[3]},"oh', ROWS[4]), "line 5: a quote"),
         (lines(*ROWS), "no column for state"),
         (lines(HEADER), "no rows"),
         (" ", "found nothing"),
@@ -175,7 +178,7 @@ def test_faults_are_named_by_line_and_column(read, text, fault):
 
 
 def test_a_successor_in_the_wrong_case_is_pointed_out(read):
-    with pytest.warns(UserWarning, match="'Neuf' has no rows.*mean 'neuf'"):
+    with pytest.warns(UserWarning, match="'neuf' and 'Neuf' are read as two labels"):
         read(CLEAN.replace("réparer,neuf", "réparer,Neuf"))
 
 

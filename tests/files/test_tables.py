@@ -99,6 +99,19 @@ def test_a_mixed_policy_reads_back(tmp_path):
     assert bm.read_policy(path) == bm.read_policy(path, bm.problems.forest()) == policy
 
 
+def test_a_policy_for_each_step_reads_back(tmp_path):
+    forest = bm.problems.forest()
+    best = bm.solve(forest, horizon=4)
+    best.save(path := tmp_path / "plan.csv")
+    plan = bm.read_policy(path, forest)
+    assert (plan(1, 0), plan(1, 3)) == ("wait", "cut")
+    assert bm.evaluate(forest, plan, horizon=4).value == pytest.approx(best.value)
+    best.save(path := tmp_path / "plan.bellmark")
+    assert bm.load(path).to_frame().equals(plan.to_frame())
+    with pytest.raises(bm.ModelError, match="no action for state 2 at step 3"):
+        bm.read_policy(plan.to_frame().head(-1), forest)
+
+
 @pytest.mark.parametrize(
     ("rows", "fault"),
     [

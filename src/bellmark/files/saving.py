@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from bellmark.base.errors import ModelError, SettingError
+from bellmark.base.errors import CompileError, ModelError, SettingError
 from bellmark.files.archive import container, names, runs
 from bellmark.files.archive.decoding import decode
 from bellmark.files.archive.encoding import Encoder
 from bellmark.files.suffixes import TABLES
+from bellmark.learning.run import Run
 from bellmark.models.simulator import Simulator
 
 
@@ -27,8 +28,7 @@ def save(thing: Any, path: str | os.PathLike[str]) -> None:
     ):
         kind = type(thing).__name__
         raise SettingError(f"save takes a model, solution, policy or run, not a {kind}")
-    thing = runs.stored(thing)
-    encoder = Encoder(is_lenient=isinstance(thing, runs.SavedRun))
+    encoder = Encoder(is_lenient=isinstance(thing, Run))
     encoder.part(thing)
     return container.write(path, encoder.nodes, encoder.arrays)
 
@@ -53,12 +53,13 @@ def load(
         representation: One with your own features.
         action_mask: Your mask.
     """
+    code = runs.Code(problem, learner, representation, action_mask)
     try:
-        thing = decode(*container.read(Path(path).expanduser()))
+        thing = decode(*container.read(Path(path).expanduser()), code)
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise ModelError(f"cannot read {path}: {error.strerror}") from None
-    except container.ForeignFileError:
+    except (container.ForeignFileError, CompileError):
         raise
     except Exception as error:  # Damage can show in the zip, the JSON, an array or any class.
         raise ModelError(f"{path} is damaged or cut short: {error}") from None
-    return runs.revived(thing, runs.Code(problem, learner, representation, action_mask))
+    return runs.revived(thing, code)

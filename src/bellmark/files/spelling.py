@@ -7,6 +7,7 @@ and the booleans are bracketed, as in ``(None)``.
 
 import ast
 import re
+import unicodedata
 from contextlib import suppress
 from typing import Any
 
@@ -23,6 +24,8 @@ _FORMULA = "=", "+", "-", "@"
 def parse_label(text: str) -> Label:
     """The label that a cell, or a word on the command line, stands for."""
     text = text.strip()
+    if text[:1].isalpha():
+        return unicodedata.normalize("NFC", text)  # Programs differ in how they store an accent.
     if number := _NUMBER.fullmatch(text):
         if number[1]:
             return int(number[1])
@@ -32,7 +35,7 @@ def parse_label(text: str) -> Label:
             label = ast.literal_eval(text)
             if is_plain(label) and type(label) not in (int, float):
                 return label
-    return text
+    return unicodedata.normalize("NFC", text)
 
 
 def spell_label(label: Label, *, guard: bool = False) -> str:

@@ -67,7 +67,7 @@ class MDP(Saveable):
         tail: float = steps.TAIL,
         max_draws: int = steps.MAX_DRAWS,
         max_paths: int = steps.MAX_PATHS,
-        max_states: int = functions.MAX_STATES,
+        max_states: int = steps.MAX_STATES,
         max_transitions: int = functions.MAX_TRANSITIONS,
     ) -> "EnumeratedMDP":
         """Discover a model from one step of a simulation, by following every way it can go.

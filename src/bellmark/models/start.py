@@ -18,7 +18,9 @@ def start_distribution(pairs: Pairs, start: Any) -> Floats:
     if start is None:
         live = ~pairs.terminal if len(pairs) else pairs.terminal
         return live / np.count_nonzero(live)
-    if isinstance(start, list | np.ndarray):
+    if hasattr(start, "to_dict"):  # A pandas Series.
+        start = start.to_dict()
+    if isinstance(start, list | np.ndarray) or _is_vector(start, len(pairs.states)):
         chances = _numbers(start)
         if chances.shape != (len(pairs.states),):
             raise ModelError(
@@ -35,6 +37,10 @@ def start_distribution(pairs: Pairs, start: Any) -> Floats:
     if abs(chances.sum() - 1) > SUM_TOLERANCE:
         raise ModelError(f"start probabilities sum to {chances.sum():.7g}, not 1")
     return chances / float(chances.sum())
+
+
+def _is_vector(start: Any, states: int) -> bool:
+    return type(start) is tuple and len(start) == states and float in map(type, start)
 
 
 def _position(pairs: Pairs, state: Any) -> int:

@@ -129,3 +129,23 @@ def test_an_unstated_random_start_must_be_given():
     with pytest.raises(bm.ModelError, match="pass start="):
         bm.MDP.from_gymnasium(Scattered(), discount=1)
     assert bm.MDP.from_gymnasium(Scattered(), discount=1, start=0).start[1] == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "discount", "horizon", "value"),
+    [
+        ("Taxi-v4", 0.99, None, 6.327464),
+        ("CliffWalking-v1", 0.99, None, -12.247898),
+        ("FrozenLake-v1", 1, None, 0.823529),
+        ("FrozenLake-v1", 1, 100, 0.744190),
+    ],
+)
+def test_optimal_values(name, discount, horizon, value):
+    assert bm.solve(read(name, discount), horizon=horizon).value == pytest.approx(value, abs=1e-6)
+
+
+def test_every_call_returns_for_a_policy_that_never_ends():
+    env, cliff = gym.make("CliffWalking-v1"), read("CliffWalking-v1", 1)
+    assert bm.evaluate(cliff, lambda state: 0).value == -np.inf
+    assert bm.grade(cliff, lambda state: 0).gap == np.inf
+    assert bm.evaluate(env, lambda state: 0, steps=500).cut_off > 0

@@ -66,6 +66,7 @@ def test_a_list_of_actions_that_is_reused_is_read_each_time():
         ([(np.nan, "end", 0)], "probability is nan"),
         ([(1, "end", np.nan)], "reward is nan"),
         ([(1, "end", -np.inf)], "reward is -inf"),
+        ([(None, "end", 0)], "probability None is not a number"),
         ([(1, "end", None)], "reward None is not a number"),
         ([("end", 1, 0)], "probability 'end' is not a number"),
         ([(1, [0, 1], 0)], r"next state \[0, 1\] is not hashable"),

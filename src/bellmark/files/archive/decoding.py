@@ -8,13 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bellmark.files.archive import names
+from bellmark.files.archive.runs import Code, with_code
 from bellmark.files.archive.soundness import check
+from bellmark.learning.policies import ObservationPolicy
 from bellmark.models.labels import Label, Labels
 
 _BIT_GENERATORS = {"SFC64": np.random.SFC64, "PCG64": np.random.PCG64}
 
 
-def decode(nodes: list[list[Any]], arrays: list[NDArray[Any]]) -> Any:
+def decode(nodes: list[list[Any]], arrays: list[NDArray[Any]], given: Code) -> Any:
     """The last node's object."""
     built: list[Any] = []
 
@@ -51,7 +53,7 @@ def decode(nodes: list[list[Any]], arrays: list[NDArray[Any]]) -> Any:
                 thing = names.find(name)
             case _:
                 raise ValueError("it holds a part of an unknown kind")
-        built.append(thing)
+        built.append(with_code(thing, given) if isinstance(thing, ObservationPolicy) else thing)
     return built[-1]
 
 

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from bellmark.base.errors import ModelError
 from bellmark.files.archive.names import LeftOut, name_of
+from bellmark.files.archive.runs import stored
 from bellmark.files.spelling import is_plain, unwrapped
 from bellmark.models.labels import Labels
 
@@ -30,7 +31,7 @@ class Encoder:
         if thing is None or type(thing) in (bool, int, float, str):
             return thing
         if id(thing) not in self._seen:
-            self.nodes.append(self._node(thing))
+            self.nodes.append(self._node(stored(thing)))
             self._seen[id(thing)] = len(self.nodes) - 1, thing
         return [self._seen[id(thing)][0]]
 

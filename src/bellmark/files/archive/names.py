@@ -8,8 +8,7 @@ from typing import Any, NoReturn
 from bellmark.base.errors import SettingError
 
 _HOMES_OF_CLASSES = "models", "exact", "learning", "problems", "estimation", "files.archive"
-_CLASSES = "bellmark.base.streams:Stream"
-_FUNCTIONS = "bellmark.files.spelling:unwrapped"
+_OTHERS = "bellmark.base.streams:Stream", "bellmark.files.spelling:unwrapped"
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,8 +34,7 @@ def name_of(definition: Any) -> str | None:
         return None
     name = f"{definition.__module__}:{definition.__qualname__}"
     homes = _HOMES_OF_CLASSES if inspect.isclass(definition) else ("problems",)
-    is_ours = name.startswith(tuple(f"bellmark.{home}." for home in homes))
-    is_known = is_ours or name in (_CLASSES, _FUNCTIONS)
+    is_known = name in _OTHERS or name.startswith(tuple(f"bellmark.{home}." for home in homes))
     return name if is_known and definition.__qualname__.isidentifier() else None
 
 

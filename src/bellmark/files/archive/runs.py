@@ -63,15 +63,13 @@ def stored(thing: Any) -> Any:
         getattr(task.world, "starts", None),
         task.has_score,
         task.labelled(training.rows),
-        stored(thing.policy),
+        thing.policy,
         {name: part for name, part in vars(training).items() if name not in ("task", "learner")},
     )
 
 
 def revived(thing: Any, given: Code) -> Any:
-    """The reverse of `stored`."""
-    if isinstance(thing, ObservationPolicy):
-        return _policy(thing, given)
+    """The reverse of `stored`, for a run."""
     if not isinstance(thing, SavedRun):
         return thing
     code = Code(*map(_supplied, Code._fields, thing.code, given))
@@ -144,7 +142,8 @@ def _parts(thing: Any) -> list[Any] | None:
     return list(thing) if isinstance(thing, tuple | list) else None
 
 
-def _policy(policy: ObservationPolicy, given: Code) -> ObservationPolicy:
+def with_code(policy: ObservationPolicy, given: Code) -> ObservationPolicy:
+    """A loaded policy with its features and mask back, as far as they are to be had."""
     features, mask = policy.lens.features, policy.lens.action_mask
     if _lacks_code(features) and given.representation is not None:
         features = given.representation.features
@@ -160,7 +159,7 @@ class _Shelved(Task):
     """The task of a run that was loaded without its code. It can be looked at, but not go on."""
 
     def __init__(self, saved: SavedRun, code: Code, lacking: list[str]) -> None:
-        self.saved, self.code, self.lacking = saved, code, lacking
+        self.saved, self.lacking = saved, lacking
         self.problem, self.discount = code.problem, saved.discount
         self.representation = code.representation or Discrete()
         self.may_have_model = isinstance(code.problem, MDP)
@@ -177,7 +176,7 @@ class _Shelved(Task):
         return self.saved.labelled
 
     def policy(self, rows: Pairs, judge: Any) -> Any:
-        return revived(self.saved.policy, self.code)
+        return self.saved.policy
 
     def model(self) -> MDP | None:
         return self.problem if self.may_have_model else None

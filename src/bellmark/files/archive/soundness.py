@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from bellmark.exact.plan import Plan
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
 from bellmark.models.policy import NO_PAIR, Policy
@@ -29,6 +30,9 @@ def check(thing: Any) -> None:
         if is_sound and isinstance(thing, Policy):
             is_own = (pairs.first[:-1] <= thing.array) & (thing.array < pairs.first[1:])
             is_sound = bool(np.all(is_own | (thing.array == NO_PAIR)))
+    if is_sound and isinstance(thing, Plan):
+        for step in range(thing.horizon):
+            check(thing.at(step))
     if not is_sound:
         raise ValueError(f"the arrays of its {type(thing).__name__} do not fit each other")
 

@@ -21,6 +21,7 @@ from bellmark.files.reading.headers import HEADER_DEPTH, LABELS, NUMBERS, Header
 from bellmark.files.reading.table import Table
 
 SEPARATORS = ",;\t|"
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 LARGE = 1 << 18  # bytes
 CHUNK = 100_000  # rows
 
@@ -59,10 +60,10 @@ def _decode(path: Path, data: bytes, encoding: str | None) -> str:
     else:
         from charset_normalizer import from_bytes
 
-        guess = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-        if guess is None:
+        # The strictest that fits is right. The library's own ranking misjudges short files.
+        if not (fits := from_bytes(data, cp_isolation=ENCODINGS, threshold=1)):
             raise ModelError(f"{path} is not UTF-8, UTF-16 or Windows text; pass encoding=")
-        text = str(guess)
+        text = str(min(fits, key=lambda fit: ENCODINGS.index(fit.encoding)))
     return text.removeprefix("\ufeff").rstrip("\x1a")
 
 
@@ -126,7 +127,7 @@ class _Text:
         )
         if cells["odd"].any():
             raise pl.exceptions.ComputeError("the ids are not all counting numbers")
-        return cells.select(*self.header.positions)
+        return cells.select(*self.header.positions).rechunk()
 
     def _wanted_cells(self) -> Iterator[list[str | None]]:
         width, positions = len(self.header.names), self.header.positions.values()
@@ -141,14 +142,18 @@ class _Text:
     def _body(self) -> Iterator[tuple[int, list[str]]]:
         """The rows below the header, each with the line that it starts on."""
         text = self.text or self.path.read_bytes().decode("utf-8-sig")
-        rows, line = _reader(text, self.separator), 1
+        # The empty row added at the end comes out as one, unless an open quote swallows it.
+        rows, line, began = _reader(f"{text}\n\n", self.separator), 1, 1
+        cells: list[str] = []
         try:
             for number, cells in enumerate(rows):
                 if number > self.header.row:
                     yield line, cells
-                line = rows.line_num + 1
+                began, line = line, rows.line_num + 1
         except csv.Error as error:
             raise ModelError(f"{self.path}, line {line}: {error}; is a quote open?") from None
+        if cells:
+            raise ModelError(f"{self.path}, line {began}: a quote is opened and never closed")
 
     def _table(self, cells: pl.DataFrame) -> Table:
         def place(row: int) -> str:

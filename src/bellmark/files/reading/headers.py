@@ -19,9 +19,9 @@ _NAMES = {
     "probability": "probability p prob",
     "reward": "reward r",
     "idoutcome": "idoutcome",
-    "terminated": "terminated terminal",
-    "done": "done",
-    "truncated": "truncated",
+    "terminated": "terminated terminal terminals isterminal isterminated termination",
+    "done": "done dones isdone",
+    "truncated": "truncated istruncated truncation timeout timeouts",
     "episode": "episode",
     "step": "step",
 }

@@ -1,6 +1,5 @@
 """Read a model from a table with one row for each outcome."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ from bellmark.files.reading.table import Table
 from bellmark.models.builders.outcome_rows import OutcomeRows
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
-from bellmark.models.pairs import Pairs
 
 COLUMNS = Wanted(
     ("state", "action", "next_state", "probability", "reward"), ("idoutcome", "terminated", "done")
@@ -57,11 +55,9 @@ def read_model(
     if "terminated" in table or "done" in table:
         rows, states = rows.ending(terminations(table), states)
     try:
-        mdp = MDP.assemble(*rows.grouped(states, actions), start, discount)
+        return MDP.assemble(*rows.grouped(states, actions), start, discount)
     except ModelError as error:
         raise ModelError(f"{table.source}: {error}") from None
-    _warn_of_slips(mdp.pairs, table.source)
-    return mdp
 
 
 def terminations(table: Table) -> Flags:
@@ -85,16 +81,3 @@ def _one_model(table: Table, outcome: Label) -> Table:
             f"{table.titles['idoutcome']!r}; pick one of {models!r} with outcome="
         )
     return table.keeping(model == models.index(outcome))
-
-
-def _warn_of_slips(pairs: Pairs, source: str) -> None:
-    """A mistyped successor has no rows, and so would be a free exit."""
-    ends = (pairs.states[position] for position in np.flatnonzero(pairs.terminal).tolist())
-    by_spelling = {end.casefold(): end for end in ends if isinstance(end, str)}
-    if not by_spelling:
-        return
-    for state, is_terminal in zip(pairs.states, pairs.terminal, strict=True):
-        if not is_terminal and isinstance(state, str) and state.casefold() in by_spelling:
-            end = by_spelling[state.casefold()]
-            slip = f"{source}: {end!r} has no rows, so it is terminal. Did you mean {state!r}?"
-            warnings.warn(slip, stacklevel=3)

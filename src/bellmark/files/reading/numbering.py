@@ -18,9 +18,9 @@ def of_integers(columns: list[pl.Series]) -> tuple[Labels, list[Codes]]:
     """In rising order."""
     ends: list[Any] = [end for column in columns for end in (column.min(), column.max())]
     low, high = min(ends), max(ends)
-    if low < 0 or high > 4 * len(columns[0]) + 1_000_000:  # Too spread out for a look-up array.
+    if low < 0 or high > min(4 * len(columns[0]) + 1_000_000, 2**30):  # Too sparse to index by.
         return of_values(columns, int)
-    ids = [column.to_numpy() for column in columns]
+    ids = [column.cast(pl.Int32).to_numpy() for column in columns]
     used = np.zeros(high + 1, dtype=bool)
     for column in ids:
         if not used[low:].all():
@@ -60,7 +60,27 @@ def _distinct(columns: list[pl.Series]) -> tuple[list[Any], Codes]:
     if len({column.dtype for column in columns}) > 1:
         kind = pl.Int128 if all(column.dtype.is_integer() for column in columns) else pl.String
         columns = [column.cast(kind) for column in columns]
-    stacked = pl.concat([column.rename("cell") for column in columns]).to_frame().lazy()
+    if not all(column.dtype == pl.String for column in columns):
+        return _by_hashing(pl.concat([column.rename("cell") for column in columns]))
+    # Categories number text in parallel, though in no fixed order.
+    category = pl.Categorical(pl.Categories.random())
+    coded = pl.concat([_as_category(column, category) for column in columns])
+    distinct = coded.unique(maintain_order=True)
+    numbers = distinct.to_physical().to_numpy()
+    rank = np.zeros(numbers.max() + 1, np.int32)
+    rank[numbers] = np.arange(len(numbers))
+    return distinct.to_list(), rank.take(coded.to_physical().to_numpy())
+
+
+def _as_category(column: pl.Series, category: pl.Categorical) -> pl.Series:
+    if column.head(1000).rle().len() < 250:  # As in a table sorted by this column.
+        values = column.rle().struct.field("value")
+        return values.cast(category).gather(column.rle_id()).rename("cell")
+    return column.rename("cell").to_frame().lazy().cast(category).collect().to_series()
+
+
+def _by_hashing(cells: pl.Series) -> tuple[list[Any], Codes]:
+    stacked = cells.to_frame().lazy()
     distinct = stacked.unique(maintain_order=True).with_row_index("code").collect()
     coded = stacked.join(distinct.lazy(), on="cell", how="left", maintain_order="left")
     return distinct["cell"].to_list(), coded.select("code").collect().to_series().to_numpy()

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from bellmark.base.errors import ModelError
+from bellmark.exact.plan import Plan
 from bellmark.files.reading.headers import Wanted
 from bellmark.files.reading.numbering import Codes
 from bellmark.files.reading.sources import read_table
@@ -29,7 +30,7 @@ def read_policy(
     """Read a table of ``state, action``, for `evaluate` or `grade`.
 
     Rows with no action are skipped. With a ``probability`` column, each state gets
-    ``{action: probability}``.
+    ``{action: probability}``. With a ``step`` column, the result has a policy for each step.
 
     Args:
         path: A CSV, TSV, Parquet or xlsx file, or a data frame.
@@ -41,7 +42,28 @@ def read_policy(
     table = table.keeping(table.cells["action"].is_not_null())
     if not len(table):
         raise ModelError(f"{table.source} names no action")
-    return _policy(table, mdp.pairs if mdp else None)
+    if not isinstance(mdp, MDP | None):
+        raise ModelError(f"a policy is checked against an MDP, not {mdp!r}")
+    pairs = mdp.pairs if mdp else None
+    return _plan(table, pairs) if "step" in table else _policy(table, pairs)
+
+
+def _plan(table: Table, pairs: Pairs | None) -> Plan:
+    if pairs is None or "probability" in table:
+        raise ModelError(
+            f"{table.source} has steps, so it needs the model, and no probability column"
+        )
+    steps, (step,) = table.labels("step")
+    if steps != range(len(steps)):
+        raise ModelError(f"{table.source}: the steps must be 0, 1, 2, ..., not {steps!r}")
+    choices = []
+    for number in steps:
+        chosen = _policy(table.keeping(step == number), pairs).array
+        if (silent := (chosen == NO_PAIR) & ~pairs.terminal).any():
+            state = pairs.states[int(silent.argmax())]
+            raise ModelError(f"{table.source} has no action for state {state!r} at step {number}")
+        choices.append(np.where(pairs.terminal, 0, chosen - pairs.first[:-1]))
+    return Plan(pairs, choices)
 
 
 def _policy(table: Table, pairs: Pairs | None) -> Any:

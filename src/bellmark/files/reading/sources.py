@@ -2,6 +2,7 @@
 
 import os
 import reprlib
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -67,6 +68,7 @@ def _from_frame(frame: Any, wanted: Wanted, source: str) -> Table:
     if is_polars:
         chosen = {role: pl.nth(position) for role, position in header.positions.items()}
         cells = frame.lazy().select(**chosen).collect()
+        cells = cells.cast({pl.selectors.categorical() | pl.selectors.enum(): pl.String})
     else:
         columns = {role: _column(frame[names[at]]) for role, at in header.positions.items()}
         if len({len(column) for column in columns.values()}) > 1:
@@ -81,6 +83,10 @@ def _column(cells: Any) -> pl.Series:
         cells = cells.to_numpy()
     if isinstance(cells, np.ndarray) and cells.dtype != object:
         return pl.Series(cells)
-    cells = list(cells)
-    is_uniform = set(map(type, cells)) in ({str}, {int}, {float}, {bool})
+    if isinstance(cells, str) or not isinstance(cells, Iterable):
+        raise ModelError(f"a column must hold a cell for each row, not just {cells!r}")
+    kinds = set(map(type, cells := list(cells)))
+    is_uniform = kinds in ({str}, {float}, {bool}) or (
+        kinds == {int} and max(map(abs, cells)) < 2**63
+    )
     return pl.Series(cells, dtype=None if is_uniform else pl.Object)

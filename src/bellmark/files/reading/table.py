@@ -2,6 +2,8 @@
 
 import numbers
 import reprlib
+import unicodedata
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -16,6 +18,8 @@ from bellmark.files.reading.headers import NUMBERS
 from bellmark.files.reading.numbering import Codes
 from bellmark.files.spelling import parse_label, unwrapped
 from bellmark.models.labels import Labels
+
+TYPED_BY_HAND = 20_000  # A table with more labels than this was made by a program.
 
 _FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero"], True)
 _FLAGS |= dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso", ""], False)
@@ -74,6 +78,8 @@ class Table:
         for role, column in zip(roles, codes, strict=True):
             if _BLANK in labels and (blank := column == labels.index(_BLANK)).any():
                 raise self.fault(int(blank.argmax()), role, "the cell is empty")
+        if len(labels) <= TYPED_BY_HAND:
+            self._warn_of_slips(labels)
         return labels, codes
 
     def numbers(self, role: str) -> Floats:
@@ -105,6 +111,17 @@ class Table:
             cell = reprlib.repr(self.cells[row, role])
             raise self.fault(row, role, f"{cell} is not true, false, 1 or 0")
         return column.to_numpy()
+
+    def _warn_of_slips(self, labels: Labels) -> None:
+        """A mistyped label makes a state or an action of its own, which nothing else shows."""
+        spellings: dict[str, str] = {}
+        for label in labels:
+            if isinstance(label, str) and len(label) > 1:
+                gist = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+                if (other := spellings.setdefault(gist, label)) != label:
+                    slip = f"{other!r} and {label!r} are read as two labels; is one a slip?"
+                    warnings.warn(f"{self.source}: {slip}", stacklevel=4)
+                    return
 
     def _filled(self, role: str) -> pl.Series:
         column = self.cells[role]

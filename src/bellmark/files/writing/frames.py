@@ -8,6 +8,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from bellmark.base.errors import ModelError, SettingError
+from bellmark.exact.budgets import RandomPolicy
+from bellmark.exact.plan import Plan
 from bellmark.files.spelling import spell_label, unwrapped
 from bellmark.models.labels import Label, Labels
 from bellmark.models.mdp import MDP
@@ -50,6 +52,10 @@ def to_frame(thing: Any, spell: Speller | None = None) -> pl.DataFrame:
 def _columns(thing: Any) -> Columns:
     if isinstance(thing, MDP):
         return _outcomes(thing)
+    if isinstance(thing, Plan):
+        return _steps(thing)
+    if isinstance(thing, RandomPolicy):
+        return {**_pairs(thing.pairs, thing.array > 0), "probability": thing.array[thing.array > 0]}
     if isinstance(thing, ActionValues):
         return {**_pairs(thing.pairs, slice(None)), "value": thing.array}
     if isinstance(thing, StateValues):
@@ -83,6 +89,8 @@ def _advice(result: Any, values: StateValues) -> Columns:
     pairs, policy = values.pairs, getattr(result, "policy", None)
     if policy is None:
         return _columns(values)
+    if isinstance(policy, Plan | RandomPolicy):
+        return _columns(policy)
     chosen = policy.array if isinstance(policy, Policy) else result.training.best_pairs()
     action = np.append(pairs.action.astype(np.int64), -1)[chosen[: len(pairs.states)]]
     return {
@@ -90,6 +98,12 @@ def _advice(result: Any, values: StateValues) -> Columns:
         "action": Labelled(pairs.actions, action),
         "value": values.array,
     }
+
+
+def _steps(plan: Plan) -> Columns:
+    acts = ~plan.pairs.terminal
+    chosen = np.concatenate([plan.at(step).array[acts] for step in range(plan.horizon)])
+    return {"step": np.repeat(np.arange(plan.horizon), acts.sum()), **_pairs(plan.pairs, chosen)}
 
 
 def _choices(policy: Mapping[Label, Any]) -> Columns:

@@ -24,7 +24,7 @@ class DrawReader:
         self.known: dict[Any, tuple[Choices, float]] = {}
 
     def __call__(self, distribution: Any) -> tuple[Choices, float]:
-        if isinstance(distribution, Mapping):
+        if isinstance(distribution, (dict, Mapping)):
             return _checked(distribution), 0.0
         if isinstance(distribution, Sequence) and len(distribution):
             self._check_size(len(distribution))
@@ -100,7 +100,7 @@ def _identity(distribution: Any) -> Any:
 
 def _checked(chances: Mapping[Any, Any]) -> Choices:
     for value, chance in chances.items():
-        if not (isinstance(chance, float | int | numbers.Real) and float(chance) >= 0):
+        if not (isinstance(chance, (float, numbers.Real)) and float(chance) >= 0):
             raise ModelError(f"a draw gives {value!r} the probability {chance!r}")
     if abs((total := float(sum(chances.values()))) - 1) > SUM_TOLERANCE:
         raise ModelError(f"a draw's probabilities sum to {total:.7g}, not 1")

@@ -25,6 +25,8 @@ MAX_TRANSITIONS = 25_000_000
 BYTES_PER_STATE = 500  # States that keep growing would fill the memory before they are too many.
 BATCH = 2_000  # Transitions between looks at the limits and the clock.
 
+_FINITE = {list, tuple, dict, str}
+
 TRIPLES = "outcomes must give (probability, next_state, reward) triples"
 UNHASHABLE = "is not hashable; use a tuple in place of a list or array"
 
@@ -54,6 +56,7 @@ class Discovery:
         self.first_pair, self.action = array("I", [0]), array("I")
         self.first_outcome, self.successor = array("I", [0]), array("I")
         self.probability, self.reward = array("d"), array("d")
+        self.latest_pair = self.batches_in_pair = 0
 
     def run(self, start: Any) -> tuple[Pairs, RawTransitions]:
         for state in start if isinstance(start, Mapping) else [start]:
@@ -77,26 +80,24 @@ class Discovery:
         # This loop is all that bellmark adds to the user's functions, hence the local names.
         states, positions, successors = self.states, self.positions, self.successor
         probabilities, rewards, first_outcome = self.probability, self.reward, self.first_outcome
-        outcomes, longest = self.outcomes, self.longest
+        outcomes, actions = self.outcomes, self.actions
         legal: list[Label] = []
-        codes, due = array("I"), 0
+        codes, countdown = array("I"), BATCH
         for state in states:
-            listed = self.actions(state)
-            if type(listed) is not list:
-                listed = self._listed(listed, state)
+            given: Any = actions(state)
+            listed = [*given] if type(given) in _FINITE else self._listed(given, state)
             if listed != legal:
-                codes, legal = self._encode(listed, state), listed.copy()
+                codes, legal = self._encode(listed, state), listed
             for action in legal:
-                row: Any = outcomes(state, action)
-                if type(row) is not list:
-                    if not hasattr(row, "__iter__"):
-                        raise _fault(state, action, f"{TRIPLES}, not {row!r}")
-                    row = [*islice(row, longest)]
-                    if len(row) == longest:
-                        raise _fault(state, action, self._endless("outcomes"))
+                row = outcomes(state, action)
                 try:
-                    for probability, next_state, reward in row:
-                        if probability != 0:
+                    stream = iter(row)
+                except TypeError:
+                    raise _fault(state, action, f"{TRIPLES}, not {row!r}") from None
+                for outcome in stream:
+                    try:
+                        probability, next_state, reward = outcome
+                        if probability:
                             position = positions.get(next_state)
                             if position is None:
                                 position = positions[next_state] = len(states)
@@ -104,17 +105,30 @@ class Discovery:
                             successors.append(position)
                             probabilities.append(probability)
                             rewards.append(reward)
-                except (TypeError, ValueError, OverflowError):
-                    raise _fault(state, action, _what_is_wrong(row)) from None
-                first_outcome.append(count := len(successors))
-                if count >= due:
-                    due = count + BATCH
-                    self._check_limits()
-                    progress.update(None, f"{len(states):,} states, {count:,} transitions")
+                        elif probability != 0:
+                            raise TypeError
+                    except (TypeError, ValueError, OverflowError):
+                        raise _fault(state, action, _what_is_wrong(outcome)) from None
+                    countdown -= 1
+                    if not countdown:
+                        countdown = BATCH
+                        self._take_stock(state, action, progress)
+                first_outcome.append(len(successors))
             self.action += codes
             self.first_pair.append(len(self.action))
 
+    def _take_stock(self, state: Label, action: Label, progress: Progress) -> None:
+        pair = len(self.first_outcome)
+        self.batches_in_pair = self.batches_in_pair + 1 if pair == self.latest_pair else 0
+        self.latest_pair = pair
+        if self.batches_in_pair * BATCH >= self.longest:
+            raise _fault(state, action, self._endless("outcomes"))
+        self._check_limits()
+        progress.update(None, f"{len(self.states):,} states, {len(self.successor):,} transitions")
+
     def _listed(self, actions: Any, state: Label) -> list[Label]:
+        if type(actions) is range and not actions[self.longest :]:
+            return [*actions]
         if isinstance(actions, set | frozenset):
             return sorted(actions, key=repr)  # A set's own order changes from process to process.
         if not hasattr(actions, "__iter__"):
@@ -169,17 +183,14 @@ def _fault(state: Label, action: Label, fault: str) -> ModelError:
     return ModelError(f"state {state!r}, action {action!r}: {fault}")
 
 
-def _what_is_wrong(row: list[Any]) -> str:
-    for outcome in row:
+def _what_is_wrong(outcome: Any) -> str:
+    try:
+        probability, next_state, reward = outcome
+    except (TypeError, ValueError):
+        return f"{TRIPLES}, but one is {reprlib.repr(outcome)}"
+    for name, number in ("probability", probability), ("reward", reward):
         try:
-            probability, next_state, reward = outcome
-        except (TypeError, ValueError):
-            return f"{TRIPLES}, but one is {reprlib.repr(outcome)}"
-        for name, number in ("probability", probability), ("reward", reward):
-            try:
-                array("d", [number])
-            except (TypeError, OverflowError):
-                return f"the {name} {reprlib.repr(number)} is not a number; {TRIPLES}"
-        if not is_hashable(next_state):
-            return f"next state {reprlib.repr(next_state)} {UNHASHABLE}"
-    return f"{TRIPLES}, not {reprlib.repr(row)}"
+            array("d", [number])
+        except (TypeError, OverflowError):
+            return f"the {name} {reprlib.repr(number)} is not a number; {TRIPLES}"
+    return f"next state {reprlib.repr(next_state)} {UNHASHABLE}"

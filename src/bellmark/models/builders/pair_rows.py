@@ -74,11 +74,14 @@ def _rank_within_state(state: Integers, count: int) -> Integers:
 
 def _rewards(rewards: Any, matrix: Any) -> tuple[Floats, bool]:
     """The rewards, and whether there is one for each outcome and not for each row."""
+    if scipy.sparse.issparse(rewards) and rewards.shape in [(rows := matrix.shape[0],), (rows, 1)]:
+        rewards = rewards.toarray()
     if not scipy.sparse.issparse(rewards):
         rewards = as_floats("rewards", rewards)
     if rewards.shape != matrix.shape:
+        rewards = rewards.ravel() if rewards.shape == (matrix.shape[0], 1) else rewards
         _expect_one_per_row("rewards", rewards, matrix.shape[0])
-        return rewards.toarray() if scipy.sparse.issparse(rewards) else rewards, False
+        return rewards, False
     table = as_rows("rewards", rewards) if scipy.sparse.issparse(rewards) else rewards
     row = np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
     # A successor that is out of range is refused later, by name.

@@ -13,6 +13,7 @@ from bellmark.models.labels import Label
 Draw = Callable[[Any], Any]
 Step = Callable[[Label, Label, Draw], tuple[Label, float]]
 
+MAX_STATES = 500_000  # Fewer than for a function that lists its outcomes, which is quicker.
 MAX_DRAWS = 1_000
 MAX_PATHS = 250_000
 TAIL = 1e-12
