@@ -5,6 +5,8 @@ import subprocess
 import sys
 
 NAMES = [
+    "building",
+    "estimating",
     "learning",
     "monkey",
     "startup",

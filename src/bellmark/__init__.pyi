@@ -4,6 +4,8 @@ from .base.errors import ModelError as ModelError
 from .base.errors import SettingError as SettingError
 from .display import plots as plots
 from .display.game.playing import play as play
+from .estimation.estimating import estimate as estimate
+from .estimation.model import Estimate as Estimate
 from .exact.budgets import Budget as Budget
 from .exact.budgets import BudgetedSolution as BudgetedSolution
 from .exact.evaluation import Evaluation as Evaluation

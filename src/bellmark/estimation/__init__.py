@@ -1,0 +1,1 @@
+"""Models counted from experience: logged steps, or samples of a simulator."""

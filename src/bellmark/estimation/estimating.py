@@ -1,0 +1,70 @@
+"""Estimation's front door."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from bellmark.base import settings
+from bellmark.base.errors import ModelError, SettingError
+from bellmark.estimation.model import Estimate
+from bellmark.models.labels import Label
+from bellmark.models.mdp import MDP, checked_discount
+from bellmark.models.simulator import Simulator
+
+if TYPE_CHECKING:
+    from bellmark.learning.representations.grid import Grid
+
+
+def estimate(
+    log: Any,
+    *,
+    discount: float,
+    start: Any = None,
+    terminal: Iterable[Label] = (),
+    unseen_value: float | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    grid: "Grid | None" = None,
+    steps: int | None = None,
+    seed: int = 0,
+) -> Estimate:
+    """Count a model from logged steps, or from sampling a simulator or an environment.
+
+    The result is an MDP in which only tried actions are legal. It also has a `coverage`, and an
+    `interval()` for the true value. A sampled one has a `policy` on observations and a `check`.
+
+    Args:
+        log: A file or data frame of ``state, action, reward, next_state``, perhaps with
+            ``terminated``, ``done``, ``truncated`` and ``episode``. Or a Simulator or a Gymnasium
+            environment.
+        discount: From 0 to 1.
+        start: For a log: a state or ``{state: probability}``. By default, any that was acted in.
+        terminal: For a log with no flags: the states where episodes end.
+        unseen_value: The worth of a state that was reached but never left. By default, that of the
+            lowest reward seen (or 0) for ever, or with a discount of 1 for the longest episode.
+        encoding: As for `read_model`, like `decimal` and `sheet`.
+        grid: For sampling: the cells that observations fall in, unless they are discrete.
+        steps: How many to sample. By default 5 million compiled, or a million in Python.
+        seed: Fixes the samples.
+    """
+    discount = checked_discount(discount)
+    if unseen_value is not None:
+        unseen_value = settings.number("unseen_value", unseen_value)
+    if isinstance(log, MDP):
+        raise ModelError("this problem is a model already; solve it with bm.solve")
+    reading = {"encoding": encoding, "decimal": decimal, "sheet": sheet}
+    if isinstance(log, Simulator) or hasattr(log, "action_space"):
+        from bellmark.estimation.simulators import from_simulator
+
+        _refuse("a simulator", start=start, terminal=terminal or None, **reading)
+        return from_simulator(log, discount, grid, steps, seed, unseen_value)
+    from bellmark.estimation.logs import from_log
+
+    _refuse("a log", grid=grid, steps=steps)
+    return from_log(log, discount, start, terminal, unseen_value, **reading)
+
+
+def _refuse(source: str, **keywords: Any) -> None:
+    for name, value in keywords.items():
+        if value is not None:
+            raise SettingError(f"{name}= does not apply to {source}")

@@ -1,0 +1,162 @@
+"""A model that knows how much evidence it rests on."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from bellmark.base.arrays import Counts, Flags
+from bellmark.estimation.intervals import Evidence, ValueInterval, value_interval
+from bellmark.estimation.tally import OUTCOME, Tally
+from bellmark.exact.summary import Summarised
+from bellmark.models.builders.outcome_rows import OutcomeRows, end_label
+from bellmark.models.labels import Label, Labels
+from bellmark.models.mdp import MDP
+from bellmark.models.values import ActionValues
+
+RARE = 10  # A pair tried fewer times than this is known only roughly.
+
+
+@dataclass(frozen=True, repr=False)
+class Coverage(Summarised):
+    """How much of the problem the steps show.
+
+    Attributes:
+        states: How many were acted in.
+        actions: How many distinct ones were taken anywhere.
+        tried_pairs: Only these are legal in the model.
+        rare_pairs: Those of them that were tried fewer than 10 times.
+        unseen_states: States that were reached but never left, and not by a termination.
+    """
+
+    steps: int
+    states: int
+    actions: int
+    tried_pairs: int
+    rare_pairs: int
+    unseen_states: tuple[Label, ...]
+
+    @property
+    def share(self) -> float:
+        """Of all actions in all states acted in, the share that was tried."""
+        return self.tried_pairs / (self.states * self.actions)
+
+    def _facts(self) -> dict[str, Any]:
+        possible, unseen = self.states * self.actions, self.unseen_states
+        feared = f", taken to be as bad as can be: {Labels(unseen)!r}" if unseen else ""
+        return {
+            "steps": f"{self.steps:,}, in {self.states:,} states",
+            "pairs tried": f"{self.tried_pairs:,} of {possible:,} ({self.share:.1%})",
+            "rarely tried": f"{self.rare_pairs:,}, fewer than {RARE} times",
+            "unseen states": f"{len(unseen):,}{feared}",
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Estimate(MDP):
+    """A model whose probabilities and rewards are the frequencies and means that were seen.
+
+    Only tried actions are legal. An unseen state has the one action None, which pays as badly as
+    anything seen.
+    """
+
+    evidence: Evidence
+
+    @classmethod
+    def counted(
+        cls,
+        tally: Tally,
+        states: Labels,
+        actions: Labels,
+        *,
+        terminal: Flags,
+        reward_range: tuple[float, float],
+        discount: float,
+        unseen_value: float,
+        start: Any,
+    ) -> Self:
+        """A state that the tally never leaves is unseen, unless it is flagged as terminal."""
+        state, action, next_state = (tally[name].to_numpy() for name in OUTCOME)
+        count, total, squares = (tally[name].to_numpy() for name in ("count", "total", "squares"))
+        tries = tally.select(pl.col("count").sum().over("state", "action")).to_series().to_numpy()
+        rows = OutcomeRows(state, action, next_state, count / tries, total / count)
+        acts = np.bincount(state, minlength=len(states)) > 0
+        if start is None:
+            start = {states[at]: 1 / acts.sum() for at in np.flatnonzero(acts).tolist()}
+
+        unseen = np.flatnonzero(~acts & ~terminal)
+        if len(unseen):
+            rows, states, actions = _feared(rows, states, actions, unseen, unseen_value, discount)
+        pairs, raw = rows.grouped(states, actions)
+        model = MDP.assemble(pairs, raw, start, discount)
+
+        was_tried = acts[pairs.state]
+        first = np.flatnonzero(np.diff(state, prepend=-1) | np.diff(action, prepend=-1))
+        counts, spread = np.zeros(len(pairs), np.int64), np.zeros(len(pairs))
+        counts[was_tried] = tries[first]
+        spread[was_tried] = np.add.reduceat(np.maximum(squares - total**2 / count, 0), first)
+        evidence = Evidence(counts, spread / np.maximum(counts, 1), reward_range)
+        return cls(model.pairs, model.transitions, model.start, discount, evidence=evidence)
+
+    @functools.cached_property
+    def counts(self) -> ActionValues:
+        """How often each action was tried in each state."""
+        return ActionValues(self.pairs, self.evidence.counts)
+
+    @functools.cached_property
+    def coverage(self) -> Coverage:
+        counts, pairs = self.evidence.counts, self.pairs
+        tried = counts > 0
+        return Coverage(
+            steps=int(counts.sum()),
+            states=len(np.unique(pairs.state[tried])),
+            actions=len(np.unique(pairs.action[tried])),
+            tried_pairs=int(tried.sum()),
+            rare_pairs=int((tried & (counts < RARE)).sum()),
+            unseen_states=tuple(pairs.states[at] for at in pairs.state[~tried].tolist()),
+        )
+
+    def interval(
+        self,
+        policy: Any = None,
+        *,
+        confidence: float = 0.95,
+        reward_range: tuple[float, float] | None = None,
+    ) -> ValueInterval:
+        """Where a policy's true value lies, even if the policy was chosen on these same steps.
+
+        Args:
+            policy: One action for each state, in any form. By default, this model's best.
+            confidence: The least chance that the interval holds the true value.
+            reward_range: The lowest and highest reward possible. By default, those seen.
+        """
+        return value_interval(self, self.evidence, policy, confidence, reward_range)
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()}\n{self.coverage!r}"
+
+
+def _feared(
+    rows: OutcomeRows,
+    states: Labels,
+    actions: Labels,
+    unseen: Counts,
+    value: float,
+    discount: float,
+) -> tuple[OutcomeRows, Labels, Labels]:
+    """Give unseen states an action that is worth this value."""
+    successor, reward = unseen, value * (1 - discount)
+    if discount == 1:  # Looping would be worth -inf, and so would all that might lead there.
+        successor, reward = np.full_like(unseen, len(states)), value
+        states = Labels([*states, end_label(states)])
+    actions = actions if None in actions else Labels([*actions, None])
+    ones = np.ones(len(unseen))
+    more: Any = unseen, np.full_like(unseen, actions.index(None)), successor, ones, reward * ones
+    return OutcomeRows._make(map(np.append, rows, more)), states, actions
+
+
+def worst_value(lowest_reward: float, discount: float, longest_episode: int) -> float:
+    """The value of getting the lowest reward for ever, or with no discount for a whole episode."""
+    return min(lowest_reward, 0) * (longest_episode if discount == 1 else 1 / (1 - discount))

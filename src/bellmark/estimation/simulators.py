@@ -1,0 +1,178 @@
+"""A model of a simulator or an environment, checked against the real thing."""
+
+import copy
+import warnings
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bellmark.base import settings
+from bellmark.base.arrays import Counts, Indices
+from bellmark.base.errors import SettingError
+from bellmark.estimation.model import Estimate, worst_value
+from bellmark.estimation.sampling import Sampler, Samples
+from bellmark.exact.behaviour import Fixed, read_policy
+from bellmark.exact.evaluation import evaluate
+from bellmark.exact.played.results import Rollouts
+from bellmark.exact.solving import solve
+from bellmark.exact.summary import Summarised
+from bellmark.learning.exploration import EpsilonGreedy
+from bellmark.learning.learn import prepare
+from bellmark.learning.policies import Judge, ObservationPolicy
+from bellmark.learning.representations.grid import Grid
+from bellmark.learning.table import Table
+from bellmark.learning.training import Training
+from bellmark.models.policy import NO_PAIR, Policy
+from bellmark.models.simulator import Simulator
+
+COMPILED_STEPS, PYTHON_STEPS = 5_000_000, 1_000_000
+EXPLORATION = 0.1
+# Steps played to try each candidate model and to check the winner, as shares of those sampled.
+TRIAL_SHARE, CHECK_SHARE = 0.03, 0.1
+LEEWAY = 0.2  # No grid is exact, so only a larger share of disagreement is reported.
+
+
+@dataclass(frozen=True, repr=False)
+class Check(Summarised):
+    """What the model says its best policy earns, beside what that policy really earned."""
+
+    predicted: float
+    measured: float
+    agrees: bool
+    rollouts: Rollouts
+
+    def _facts(self) -> dict[str, Any]:
+        verdict = "agrees" if self.agrees else "DISAGREES"
+        return {
+            "predicted": f"{self.predicted:.6g}",
+            "measured": f"{self.measured:.6g} in {self.rollouts.episodes:,} episodes ({verdict})",
+            "mean return": f"{self.rollouts.mean_return:.6g}, undiscounted",
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SampledEstimate(Estimate):
+    """A model of a simulator or an environment. Through a grid, its states are cells.
+
+    Attributes:
+        policy: The model's best policy, as a function of observations.
+        check: How that policy did in the simulator.
+    """
+
+    policy: Any
+    check: Check
+    rows: Indices  # Each state's place in the grid.
+
+    def on_observations(self, policy: Any) -> Any:
+        """Turn a policy of this model's states into one that can play the simulator."""
+        if not isinstance(self.policy, ObservationPolicy):
+            return policy  # Without a grid, the states are the observations.
+        judge = _judging(self.policy.judge, self, self.rows, policy)
+        return replace(self.policy, judge=judge)
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()}\n{self.check!r}"
+
+
+def from_simulator(
+    problem: Any,
+    discount: float,
+    grid: Grid | None,
+    steps: int | None,
+    seed: int,
+    unseen_value: float | None,
+) -> SampledEstimate:
+    is_simulator = isinstance(problem, Simulator)
+    if grid is None and is_simulator:
+        grid = problem.recommended.get("representation")
+    if not isinstance(grid, Grid) and (is_simulator or grid is not None):
+        raise SettingError(f"cut the observations into cells with grid=bm.Grid(...), not {grid!r}")
+    usual = COMPILED_STEPS if is_simulator and problem.compiled else PYTHON_STEPS
+    steps = usual if steps is None else settings.whole("steps", steps, 1, 2**50)
+
+    sampler = Sampler(exploration=EpsilonGreedy(EXPLORATION))
+    training = prepare(problem, sampler, seed=seed, representation=grid, discount=discount)
+    training.train(steps, None, 1, progress=True)
+    if training.interrupted:
+        raise KeyboardInterrupt
+    sampler.samples.take(training.rule)
+
+    def played(candidate: _Candidate, share: float, seed: int) -> Rollouts:
+        effort = {"steps": max(int(share * steps), 1), "seed": seed}
+        return evaluate(problem, candidate.policy, discount=discount, **effort)
+
+    # A grid hides part of the state, so more samples do not always make a better model.
+    stages = [sampler.samples, *(reversed(sampler.earlier) if grid else ())]
+    candidates = [_candidate(training, samples, discount, unseen_value) for samples in stages]
+    if len(candidates) > 1:
+        candidates.sort(key=lambda candidate: -played(candidate, TRIAL_SHARE, seed + 1).value)
+    model, rows, best, policy = candidates[0]
+    if len(rows) == 1:
+        advice = "narrow the grid's bounds" if grid else "sample more steps"
+        warnings.warn(f"every observation fell in {model.states[0]!r}; {advice}", stacklevel=3)
+    check = _check(model, best, played(candidates[0], CHECK_SHARE, seed + 2))
+    parts = {field.name: getattr(model, field.name) for field in fields(model)}
+    return SampledEstimate(**parts, policy=policy, check=check, rows=rows)
+
+
+class _Candidate(NamedTuple):
+    model: Estimate
+    rows: Indices
+    best: Policy
+    policy: Any  # The same, on observations.
+
+
+def _candidate(
+    training: Training, samples: Samples, discount: float, unseen_value: float | None
+) -> _Candidate:
+    task, agent = training.task, training.agent
+    if unseen_value is None:
+        unseen_value = worst_value(samples.reward_range[0], discount, task.step_limit)
+    named = task.labelled(training.rows)
+    model, rows = samples.model(named, int(agent.q.end), discount, unseen_value, labelled=True)
+    model = replace(model, step_limit=task.step_limit)
+    best = solve(model).policy
+    judge = _judging(Judge(agent.representation, agent.q, True), model, rows, best)
+    return _Candidate(model, rows, best, task.policy(training.rows, judge))
+
+
+def _judging(judge: Judge, model: Estimate, rows: Indices, policy: Any) -> Judge:
+    """A judge that follows a policy. A cell with no action copies the nearest that has one."""
+    if not isinstance(behaviour := read_policy(model.pairs, policy), Fixed):
+        raise SettingError("to play a simulator, a policy needs one action for each state")
+    chosen = behaviour.chosen[: len(rows)]
+    acts = (chosen != NO_PAIR) & (model.evidence.counts[chosen] > 0)
+    action = np.full(judge.q.end, -1)
+    action[rows[acts]] = model.pairs.action[chosen[acts]]
+    if cells := getattr(judge.representation, "cells", None):
+        action = _nearest(action.reshape(cells.shape)).ravel()
+
+    q: Table = copy.deepcopy(judge.q)
+    q.values[:] = 0
+    q.values[q.first[: q.end] + np.maximum(action, 0)] = 1
+    return judge._replace(q=q)
+
+
+def _nearest(action: Counts) -> Counts:
+    from scipy.ndimage import distance_transform_cdt
+
+    return action[tuple(distance_transform_cdt(action < 0, "taxicab", False, True))]
+
+
+def _check(model: Estimate, policy: Any, rollouts: Rollouts) -> Check:
+    measured, (low, high) = rollouts.value, rollouts.interval
+    if rollouts.mean_score is not None:  # Then its value is the score, which the model knows not.
+        model = replace(model, discount=1)
+        measured, (low, high) = rollouts.mean_return, rollouts.return_interval
+    is_cut = model.discount**rollouts.step_limit > 1e-3
+    predicted = evaluate(model, policy, horizon=rollouts.step_limit if is_cut else None).value
+    leeway = LEEWAY * max(abs(predicted), abs(measured))
+    agrees = bool(low - leeway <= predicted <= high + leeway)
+    if not agrees:
+        warnings.warn(
+            f"the model expects its best policy to earn {predicted:.4g}, but in the simulator it "
+            f"earned {measured:.4g}; use a finer grid or more steps",
+            stacklevel=4,
+        )
+    return Check(predicted, measured, agrees, rollouts)
