@@ -7,6 +7,9 @@ import sys
 NAMES = [
     "building",
     "estimating",
+    "solving",
+    "scaling",
+    "bounds",
     "learning",
     "monkey",
     "startup",

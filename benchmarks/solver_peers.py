@@ -20,7 +20,8 @@ def quantecon(model, method, k=20):
     return lambda: problem.solve(method, epsilon=TOLERANCE, max_iter=10**6, k=k).v
 
 
-def mdpsolver(model, method):
+def mdpsolver_seconds(model, method):
+    """By its own clock, once: a second call would start from the first one's answer."""
     import mdpsolver
 
     def by_state(per_pair):
@@ -34,11 +35,8 @@ def mdpsolver(model, method):
         tranMatColumns=by_state(rows.rows.tolist()),
     )
 
-    def job():
-        problem.solve(method, TOLERANCE, makeFinalCheck=False)
-        return problem.getValueVector()
-
-    return job
+    problem.solve(method, TOLERANCE, makeFinalCheck=False)
+    return problem.getRuntime() / 1000
 
 
 def stormpy(model, method):

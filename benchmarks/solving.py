@@ -5,21 +5,20 @@ left out, and QuantEcon needs Python 3.12.
 """
 
 import importlib.util
-import statistics
 
 import numpy as np
 
 import bellmark as bm
 from benchmarks.families import FAMILIES
 from benchmarks.measure import show, side_by_side
-from benchmarks.solver_peers import CONTENDERS, TOLERANCE
+from benchmarks.solver_peers import CONTENDERS, TOLERANCE, mdpsolver_seconds
 
 
 def main(quick, names=tuple(FAMILIES), scales=None, shuffles=(False, True)):
     for scale in scales or ([0.1] if quick else [0.3, 1, 3]):
         for shuffled in shuffles:
             rows = [compare(name, scale, shuffled) for name in names]
-            mean = statistics.geometric_mean(row[-1] for row in rows)
+            mean = np.exp(np.log([row[-1] for row in rows]).mean())
             title = f"Solving to {TOLERANCE:g} at {scale} times the usual size"
             show(
                 title + (", states shuffled" if shuffled else ""),
@@ -27,6 +26,14 @@ def main(quick, names=tuple(FAMILIES), scales=None, shuffles=(False, True)):
                 [[*row[:-1], f"{row[-1]:.1f}x"] for row in rows]
                 + [["geometric mean", *[""] * 5, f"{mean:.1f}x"]],
             )
+    if not quick and importlib.util.find_spec("mdpsolver"):
+        show_mdpsolver([name for name in names if name != "eggdrop"])  # It must discount.
+
+
+def show_mdpsolver(names):
+    """It is the fastest on no family, and too slow on some to be run again and again."""
+    rows = [[name, ms(mdpsolver_seconds(FAMILIES[name](), "mpi"))] for name in names]
+    show("mdpsolver, by modified policy iteration, at the usual size", ["Family", "Time"], rows)
 
 
 def compare(name, scale, shuffled):

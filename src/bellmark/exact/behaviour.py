@@ -125,23 +125,26 @@ def _mapped(pairs: Pairs, policy: Mapping[Label, Any]) -> Iterator[tuple[int, An
 
 def _from_choices(pairs: Pairs, choices: Any) -> Behaviour:
     """Read each state's position with its action, or with its ``{action: probability}``."""
-    states, actions, chances, is_mixed = [], [], [], False
+    states, actions, chances, mixed = [], [], [], []
     for at, choice in choices:
         if not pairs.terminal[at]:
             mixture = choice.items() if isinstance(choice, Mapping) else [(choice, 1.0)]
-            is_mixed |= isinstance(choice, Mapping)
+            if isinstance(choice, Mapping):
+                mixed.append(at)
             for action, chance in mixture:
                 if chance != 0:
-                    states.append(at), actions.append(action), chances.append(chance)  # type: ignore[func-returns-value]
+                    states.append(at)
+                    actions.append(action)
+                    chances.append(chance)
     taken = _find_pairs(pairs, np.array(states, np.int64), actions)
     only = np.where(np.diff(pairs.first) == 1, pairs.first[:-1].astype(np.int64), NO_PAIR)
-    if not is_mixed:
+    if not mixed:
         only[states] = taken
         return Fixed(only)
     weights = Fixed(only).weights(pairs)
     weights[taken] = _numbers(chances)
     acts = only != NO_PAIR
-    acts[states] = True
+    acts[states + mixed] = True
     return _normalised(pairs, weights, acts)
 
 

@@ -82,11 +82,11 @@ class BudgetedSolution(Summarised):
 
     def _facts(self) -> dict[str, Any]:
         spending = {
-            f"cost {name!r}": f"{cost:.10g}, at a price of {self.prices[name]:.6g}"
+            f"cost {name!r}": f"{cost:.9g}, at a price of {self.prices[name]:.6g}"
             for name, cost in self.costs.items()
         }
         proof = {"error bound": f"{self.error_bound:.2g}", "policy": self.policy}
-        return {"value": f"{self.value:.10g}"} | spending | proof
+        return {"value": f"{self.value:.9g}"} | spending | proof
 
 
 def solve_within(mdp: MDP, budgets: Budgets, request: Request) -> BudgetedSolution:

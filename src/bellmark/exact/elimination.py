@@ -15,6 +15,8 @@ from bellmark.exact.structure.components import Components, components
 from bellmark.exact.system import System, signed, span, unsigned
 
 MOST_WORK = 5e8  # Multiplications in one call, so that Ctrl-C is answered.
+FIRST_ROOM = 500_000  # Entries of a factor that are allowed for before they prove needed.
+SOLVED, TOO_COSTLY, OUT_OF_ROOM = range(3)
 
 
 class Factor(NamedTuple):
@@ -37,36 +39,41 @@ def eliminate(chain: System, budget: float) -> Floats | None:
     Undiscounted, a class that is never left is worth 0 if it pays nothing, -inf if it only
     loses, and NaN otherwise.
     """
-    size, budget = chain.size, min(budget, MOST_WORK)
-    room = int(min(size * size / 2, budget / 8)) + 2 * size
-    indices, numbers = np.zeros((4, size + 1), np.uint32), np.zeros((3, size))
-    factor = Factor(*indices, np.empty(room, np.uint32), np.empty(room), *numbers)  # type: ignore[call-arg]
-    values = np.zeros(size)
-    return values if _solve(chain, components(chain), factor, float(budget), values) else None
+    parts, budget = components(chain), float(min(budget, MOST_WORK))
+    rows = int((parts.first[1:] - parts.first[:-1]).max())
+    room, values = min(rows * rows // 2, 4 * rows + FIRST_ROOM) + 2 * rows, np.zeros(chain.size)
+    while True:
+        member, first, listed = np.zeros((3, rows + 1), np.uint32)
+        place, column = np.zeros(chain.size, np.uint32), np.empty(room, np.uint32)
+        factor = Factor(member, place, first, listed, column, np.empty(room), *np.zeros((3, rows)))
+        outcome = _solve(chain, parts, factor, budget, values)
+        if outcome != OUT_OF_ROOM or room > budget / 8:
+            return values if outcome == SOLVED else None
+        room *= 4
 
 
 @lean_kernel
-def _solve(chain: System, parts: Components, factor: Factor, budget: float, values: Floats) -> bool:
+def _solve(chain: System, parts: Components, factor: Factor, budget: float, values: Floats) -> int:
     for part in range(len(parts.first) - 1):
-        root, size = (
-            parts.order[parts.first[part]],
-            signed(parts.first[part + 1] - parts.first[part]),
-        )
+        root = parts.order[parts.first[part]]
+        size = signed(parts.first[part + 1] - parts.first[part])
         if size == 1:
             values[root] = _lone_value(chain, root, values)
             continue
         if not _renumber(chain, parts.label, root, size, factor, budget):
-            return False
+            return TOO_COSTLY
         for row in range(size):
             budget -= _reduce(chain, parts.label, row, size, factor, values)
-            if budget < 0 or factor.first[row + 1] + size > len(factor.column):
-                return False
+            if budget < 0:
+                return TOO_COSTLY
+            if factor.first[row + 1] + size > len(factor.column):
+                return OUT_OF_ROOM
         for row in range(size - 1, -1, -1):
             value = factor.constant[row]
             for entry in span(factor.first, row):
                 value += factor.weight[entry] * values[factor.member[factor.column[entry]]]
             values[factor.member[row]] = value
-    return True
+    return SOLVED
 
 
 @inlined

@@ -63,7 +63,7 @@ class Evaluation(Summarised):
 
     def _facts(self) -> dict[str, Any]:
         return {
-            "value": f"{self.value:.10g} ({self._criterion.describe(self.mdp.discount)})",
+            "value": f"{self.value:.9g} ({self._criterion.describe(self.mdp.discount)})",
             "values": self.values,
         }
 

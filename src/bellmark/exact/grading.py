@@ -75,8 +75,8 @@ class Grade(Summarised):
 
     def _facts(self) -> dict[str, Any]:
         return {
-            "value": f"{self.value:.10g}",
-            "optimal value": f"{self.optimal_value:.10g}",
+            "value": f"{self.value:.9g}",
+            "optimal value": f"{self.optimal_value:.9g}",
             "gap": f"{self.gap:.6g}",
         } | {
             f"in state {lost.state!r}": (

@@ -73,7 +73,7 @@ class Solution(Saveable, Summarised):
         system, q = System.of(self.mdp), self.q.array
         best = q[system.best_pairs(q)[self.mdp.pairs.state]]
         rounding = EPSILON * (system.row_lengths + 4) * (np.abs(best) + np.abs(system.reward))
-        return q >= best - 2 * self.error_bound - rounding
+        return (q >= best - 2 * self.error_bound - rounding) | (q == best)
 
     def optimal_actions(self, state: Label) -> set[Label]:
         """Every action that ties for best in a state; none if it is terminal."""
@@ -96,7 +96,7 @@ class Solution(Saveable, Summarised):
     def _facts(self) -> dict[str, Any]:
         missed = "" if self.converged else f", NOT within the tolerance {self.tolerance:.2g}"
         return {
-            "value": f"{self.value:.10g} ({self._criterion.describe(self.mdp.discount)})",
+            "value": f"{self.value:.9g} ({self._criterion.describe(self.mdp.discount)})",
             "error bound": f"{self.error_bound:.2g}{missed}",
             "method": self.method,
             "iterations": f"{self.iterations:,}",

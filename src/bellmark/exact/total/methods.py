@@ -137,10 +137,11 @@ def _follow_policy(search: Search, slowest: float) -> bool:
     spreads, enough = [search.high - search.low], max(search.aim, search.rounding)
     while True:
         spreads.append(spread := search.follow())
+        rate = spread / spreads[-2] if spread < spreads[-2] else 1.0
         # The improvement that comes next is one more sweep, so it can take the last step.
-        if spread <= enough or spread * spread <= enough * spreads[-2]:
+        if spread * rate <= enough:
             return True
-        is_near = spread * (spread / spreads[-2]) ** 4 <= enough
+        is_near = spread * rate**4 <= enough
         if spread < SHRINKAGE * spreads[0] and not is_near:
             return True
         if len(spreads) > 3 and not spread < slowest**2 * spreads[-3]:

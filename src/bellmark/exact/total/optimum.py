@@ -9,7 +9,7 @@ from bellmark.base.errors import ModelError
 from bellmark.base.progress import Progress
 from bellmark.exact import backups
 from bellmark.exact.answer import Answer, EndlessError, Request, Snapshot
-from bellmark.exact.structure.components import acyclic_order
+from bellmark.exact.structure.components import acyclic_order, crossings
 from bellmark.exact.structure.graph import Graph
 from bellmark.exact.structure.merging import Merger
 from bellmark.exact.system import EPSILON, System, magnitude
@@ -28,7 +28,7 @@ def optimise(system: System, request: Request) -> Answer:
     if request.method == "auto" and (answer := _in_one_sweep(system, request)):
         return answer
     if system.discount < 1:
-        return _iterate(system, request)
+        return _with_progress(system, _iterate(system, request))
     reduction = Reduction(system)
     answer = _iterate(reduction.system, request)
     is_wanting = answer.error_bound > max(
@@ -49,6 +49,16 @@ def optimise(system: System, request: Request) -> Answer:
             for past in answer.history
         ),
     )
+
+
+def _with_progress(system: System, answer: Answer) -> Answer:
+    """Where nothing is at stake any more, make for an end. Elsewhere discounting sees to that."""
+    if answer.values.all() or (live := system.live).all() or answer.values[live].all():
+        return answer
+    graph, is_nil = Graph(system), answer.values == 0
+    free = is_nil[graph.owner] & (system.reward == 0) & ~crossings(system, is_nil.astype(np.uint32))
+    walk = graph.heading_for(~live, free)
+    return answer._replace(policy=np.where(walk == NO_PAIR, answer.policy, walk))
 
 
 def _bound_on_plateaus(system: System, answer: Answer) -> float:

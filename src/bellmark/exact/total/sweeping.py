@@ -65,7 +65,7 @@ class Sweeper:
 
     @functools.cached_property
     def _label(self) -> Indices:
-        return components(self._search.system).label
+        return components(self._search.system).label.copy()  # Frees the rest.
 
     @functools.cached_property
     def _distances(self) -> Indices:
