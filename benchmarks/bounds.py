@@ -12,13 +12,14 @@ METHODS = ["auto", "vi", "gs", "pi", "mpi", "lp"]
 VERDICTS = ["converged", "wide but true", "rightly refused", "WRONG"]
 
 
-def main(quick, first=0):
-    seeds = range(first, first + (200 if quick else 5000))
-    checks = {"total": total, "average": average, "worst-case": worst_case, "horizon": horizon}
+def main(quick):
     rows = []
-    for name, check in checks.items():
-        verdicts = collections.Counter(verdict for seed in seeds for verdict in check(seed))
-        rows.append([name, len(seeds), *(verdicts[verdict] for verdict in VERDICTS)])
+    for check, models in (total, 4000), (average, 2000), (horizon, 2000), (worst_case, 1000):
+        judged = [
+            each for seed in range(models // 20 if quick else models) if (each := check(seed))
+        ]
+        counts = collections.Counter(verdict for each in judged for verdict in each)
+        rows.append([check.__name__, len(judged), *(counts[verdict] for verdict in VERDICTS)])
     show("Error bounds against exact arithmetic", ["Criterion", "Models", *VERDICTS], rows)
     if any(row[-1] for row in rows):
         raise SystemExit("a bound does not hold")

@@ -14,7 +14,7 @@ def quantecon(model, method, k=20):
     from quantecon.markov import DiscreteDP
 
     rows = model.transitions
-    rows = rows.toarray() if rows.nnz > np.prod(rows.shape) / 2 else rows
+    rows = rows.toarray() if rows.nnz == np.prod(rows.shape) else rows
     problem = DiscreteDP(model.rewards, rows, model.discount, model.states, model.actions)
     # Its default cap of 250 iterations would stop it early, without a word.
     return lambda: problem.solve(method, epsilon=TOLERANCE, max_iter=10**6, k=k).v

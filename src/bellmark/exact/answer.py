@@ -1,7 +1,6 @@
 """What a solver is asked, and what it answers, before labels are put back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +13,7 @@ RELATIVE_TOLERANCE = 1e-9
 MAX_ITERATIONS = 1_000_000
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     method: str = "auto"
     tolerance: float | None = None
     max_iterations: int = MAX_ITERATIONS

@@ -7,6 +7,7 @@ from bellmark.base.jit import inlined, lean_kernel, summing
 from bellmark.exact.system import EPSILON, System, signed, span, unsigned, widened
 from bellmark.models.policy import NO_PAIR
 
+BLOCK = 256  # States whose rivals are listed at a time.
 LONG_ROW = 24  # From this many outcomes, vector instructions repay their set-up.
 
 
@@ -60,6 +61,7 @@ def challenge(
     backed_up: Floats,
     ceiling: Floats,
     drift: float,
+    rivals: Indices,
     begin: int,
     end: int,
 ) -> tuple[float, float]:
@@ -68,19 +70,26 @@ def challenge(
     No pair is worth more than its ``ceiling`` plus ``drift``, so most are never looked at
     (Hastings's test for actions that cannot be best).
     """
-    low, high = np.inf, -np.inf
-    for state in range(unsigned(begin), unsigned(end)):
-        best = backed_up[state]
-        if policy[state] != NO_PAIR:
-            ceiling[policy[state]], to_beat = best - drift, best + tie(system.discount) * abs(best)
-            current = unsigned(policy[state])
-            for pair in span(system.first_pair, state):
-                if (ceiling[pair] + drift > to_beat) & (pair != current):
-                    value = _back_up(system, pair, values)
-                    ceiling[pair] = value - drift
-                    if value > to_beat:
-                        policy[state], backed_up[state], to_beat = pair, value, value
-        low, high = widened(low, high, backed_up[state] - values[state])
+    low, high, margin = np.inf, -np.inf, tie(system.discount)
+    first = unsigned(system.first_pair[begin])  # Each range of states has its own stretch.
+    for block in range(begin, end, BLOCK):
+        stop, last = min(block + BLOCK, end), first
+        # Listing the rivals first, with no branch to mispredict, lets their rows load together.
+        for state in range(unsigned(block), unsigned(stop)):
+            if policy[state] != NO_PAIR:
+                ceiling[policy[state]] = -np.inf
+                for pair in span(system.first_pair, state):
+                    rivals[last, 0], rivals[last, 1] = pair, state
+                    last += unsigned(ceiling[pair] + drift > backed_up[state])
+                ceiling[policy[state]] = backed_up[state] - drift
+        for rival in range(first, last):
+            pair, state = unsigned(rivals[rival, 0]), unsigned(rivals[rival, 1])
+            value, best = _back_up(system, pair, values), backed_up[state]
+            ceiling[pair] = value - drift
+            if value > best + margin * abs(best):
+                policy[state], backed_up[state] = pair, value
+        for state in range(unsigned(block), unsigned(stop)):
+            low, high = widened(low, high, backed_up[state] - values[state])
     return low, high
 
 

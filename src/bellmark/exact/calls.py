@@ -34,6 +34,8 @@ def require_model(caller: str, mdp: Any) -> None:
 
 def read_name(setting: str, name: Any, names: Collection[str], others: Mapping[str, str]) -> str:
     """One of the names, however it is capitalised, joined or shortened."""
+    if isinstance(name, str) and name in names:
+        return name
     spelled = str(name).strip().lower().replace("_", "-").replace(" ", "-")
     spelled = others.get(spelled, spelled)
     if spelled not in names:

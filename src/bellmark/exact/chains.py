@@ -13,7 +13,7 @@ from bellmark.exact.system import System, group_maxima, offsets
 
 def elimination_budget(chain: System) -> float:
     """About the work that any other way of solving would take."""
-    return 2e6 + 100.0 * len(chain.next_state)
+    return 2e6 + 30.0 * len(chain.next_state)
 
 
 def chain_values(chain: System) -> Floats:

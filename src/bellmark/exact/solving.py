@@ -1,7 +1,7 @@
 """Find the optimum."""
 
 from collections.abc import Sequence
-from typing import overload
+from typing import Any, overload
 
 import numpy as np
 
@@ -45,6 +45,8 @@ def solve(
 def solve(
     mdp: MDP, method: str = ..., tolerance: float | None = ..., *, budgets: Budgets
 ) -> BudgetedSolution: ...
+@overload
+def solve(mdp: Any, *args: Any, **keywords: Any) -> Any: ...
 @dispatch.also_played(dispatch.solve)
 def solve(
     mdp: MDP,
@@ -85,7 +87,7 @@ def solve(
     best: Solution | BudgetedSolution
     with calls.in_users_words(mdp, "the best"):
         if budgets is None:
-            _require_method(request.method, aim.methods, f"the {aim}")
+            _require_method(request.method, aim.methods, aim)
             best = _solution(mdp, aim, request)
         elif aim.name == "total" and aim.horizon is None:
             _require_method(request.method, ("auto", "linear-programming"), "budgets")
@@ -99,7 +101,7 @@ def solve(
     return best
 
 
-def _require_method(method: str, methods: Sequence[str], problem: str) -> None:
+def _require_method(method: str, methods: Sequence[str], problem: object) -> None:
     if method not in methods:
         settings.one_of(f"for {problem}, method", method, methods)
 
@@ -121,7 +123,7 @@ def _solution(mdp: MDP, aim: Criterion, request: Request) -> Solution:
         converged=bool(answer.error_bound <= tolerance),
         method=answer.method,
         iterations=answer.iterations,
-        history=_history(mdp, answer),
+        history=_history(mdp, answer) if answer.history else (),
         criterion=aim.name,
         horizon=aim.horizon,
         _criterion=aim,

@@ -5,7 +5,6 @@ same best gain. What remains is to choose where to stay, which is a total-reward
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -108,6 +107,6 @@ def _gains(system: System, label: Indices, request: Request) -> Iterator[Gains]:
         if spread > before / 30:
             reach = min(reach * 100, LONGEST_REACH)
         uneven = system.paying(earned - gain[owner])._replace(discount=1 - 1 / reach)
-        roughly = replace(request, tolerance=ACCURACY * spread * reach, history=False)
+        roughly = request._replace(tolerance=ACCURACY * spread * reach, history=False)
         bias, before = bias + optimum.optimise(uneven, roughly).values, spread
         bias -= group_maxima(bias, label)

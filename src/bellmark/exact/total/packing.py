@@ -9,13 +9,13 @@ import functools
 import numpy as np
 
 from bellmark.base.arrays import Counts, Floats, Indices
-from bellmark.base.jit import lean_kernel, summing
+from bellmark.base.jit import inlined, lean_kernel, summing
 from bellmark.exact import backups
-from bellmark.exact.system import System, span, unsigned, widened
+from bellmark.exact.system import System, unsigned, widened
 from bellmark.exact.threads import Pass
 from bellmark.models.policy import NO_PAIR
 
-CACHED = 1_500_000  # Up to this many transitions, a whole model stays in the processor's cache.
+CACHED = 200_000  # Up to this many transitions, a whole model stays in a core's own cache.
 
 
 def follower(system: System, longest_row: int) -> Pass:
@@ -23,8 +23,8 @@ def follower(system: System, longest_row: int) -> Pass:
     size, pairs, transitions = system.size, len(system.reward), len(system.next_state)
     if pairs >= 3 * size:
         if 3 * transitions >= pairs * size:
-            slots = np.full(size, NO_PAIR), np.zeros(size), np.zeros((size, size))
-            return functools.partial(_follow_dense, *slots)
+            rows = np.empty((size, size))  # A terminal state's is never filled, and never read.
+            return functools.partial(_follow_dense, np.full(size, NO_PAIR), np.zeros(size), rows)
         is_even = longest_row * pairs <= 1.5 * transitions
         if transitions > CACHED and longest_row < backups.LONG_ROW and is_even:
             slots = np.full(size, NO_PAIR), np.zeros(size), np.zeros((size, longest_row))
@@ -47,14 +47,28 @@ def _follow_dense(
     low, high = np.inf, -np.inf
     for state in range(unsigned(begin), unsigned(end)):
         if policy[state] != held[state]:
-            if held[state] != NO_PAIR:
-                rows[state] = 0.0
             held[state], reward[state] = policy[state], system.reward[policy[state]]
-            for outcome in span(system.first_outcome, policy[state]):
-                rows[state, system.next_state[outcome]] += system.probability[outcome]
-        backed_up[state] = reward[state] + system.discount * _dot(rows[state], values)
+            first, last = system.first_outcome[held[state]], system.first_outcome[held[state] + 1]
+            _spread_out(system.probability[first:last], system.next_state[first:last], rows[state])
+        onward = _dot(rows[state], values) if held[state] != NO_PAIR else 0.0
+        backed_up[state] = reward[state] + system.discount * onward
         low, high = widened(low, high, backed_up[state] - values[state])
     return low, high
+
+
+@inlined
+def _spread_out(probability: Floats, next_state: Indices, row: Floats) -> None:
+    if len(next_state) == len(row):  # Then it is most likely in order, and need only be copied.
+        strays = False
+        for at in range(len(row)):
+            row[at] = probability[at]
+            strays |= next_state[at] != np.uint32(at)
+        if not strays:
+            return
+    for at in range(len(row)):
+        row[at] = 0
+    for at in range(len(next_state)):
+        row[next_state[at]] += probability[at]
 
 
 @summing

@@ -35,7 +35,7 @@ class Search:
         self.precision = system.precision(self._longest_row) + backups.tie(system.discount)
         self.sparse_solver = SparseSolver()
         self._improved_on, self._ceiling = np.zeros(system.size), system.reward.copy()
-        self._drift = 0.0
+        self._drift, self._rivals = 0.0, np.empty((len(system.reward), 2), np.uint32)
         self._reward_error = system.reward_error + self.precision * system.cancellation()
         self._follow: Pass = backups.follow
         self._crew = Crew(system)
@@ -66,7 +66,7 @@ class Search:
         self._drift += 2 * self.precision * (before + self.scale + abs(self._drift))
         arguments = self.system, self.policy, self.values, self.backed_up
         self._crew.run(self._follow, *arguments)
-        pruning = self._ceiling, self._drift
+        pruning = self._ceiling, self._drift, self._rivals
         self.low, self.high = self._crew.run(backups.challenge, *arguments, *pruning)
 
     def accept(self) -> None:
