@@ -1,27 +1,29 @@
-"""Spare a user's function the atomic reference counts on a Generator that its caller holds."""
+"""Spare a user's function the atomic reference counts on what its caller holds."""
 
-from typing import Any
+from typing import Any, TypeVar
 
-import numpy as np
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 
-def borrowed(rng: np.random.Generator) -> np.random.Generator:
-    """The same Generator. In compiled code it has no owner, so it must not reach Python."""
-    return rng
+V = TypeVar("V")
+
+
+def borrowed(value: V) -> V:
+    """The same array or Generator. In compiled code it has no owner, so it must not reach Python."""
+    return value
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _disowned(_: Any, rng: Any) -> Any:
+def _disowned(_: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        fields = cgutils.create_struct_proxy(rng)(context, builder, value=arguments[0])
+        fields = cgutils.create_struct_proxy(value)(context, builder, value=arguments[0])
         fields.meminfo = cgutils.get_null_value(fields.meminfo.type)
         return fields._getvalue()
 
-    return rng(rng), generate
+    return value(value), generate
 
 
 overload(borrowed, strict=False, jit_options={"forceinline": True})(
-    lambda rng: lambda rng: _disowned(rng)
+    lambda value: lambda value: _disowned(value)
 )

@@ -143,6 +143,8 @@ class Training:
 
     def _take_checkpoint(self) -> None:
         steps, episodes, _, episode_return, earlier_returns, *_ = self.agent.clock.item()
+        if self.checkpoints and self.checkpoints[-1].steps == steps:  # Ctrl-C came just after it.
+            return
         choices = np.empty(0, np.uint8)
         if self.task.may_have_model:
             choices = checkpoints.choices(self.rows, self.best_pairs())

@@ -98,10 +98,10 @@ class EvenCells(NamedTuple):
     last: Floats
 
     def cell(self, features: Any) -> Index:
-        cell = 0
-        for i in range(len(features)):
-            place = clipped((features[i] - self.low[i]) * self.scale[i], self.last[i])
-            cell = cell * self.shape[i] + int(place)
+        cell, stride = 0, 1
+        for i in range(len(features) - 1, -1, -1):
+            cell += stride * int(clipped((features[i] - self.low[i]) * self.scale[i], self.last[i]))
+            stride *= self.shape[i]
         return Index(cell)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from bellmark.base import settings
 from bellmark.base.arrays import Floats
+from bellmark.base.borrowing import borrowed
 from bellmark.base.jit import record
 from bellmark.base.streams import Stream
 from bellmark.base.user_code import compile_function
@@ -107,7 +108,7 @@ class CustomRule(NamedTuple):
             visits,
             self.parameters,
         )
-        self.function(q.values, lesson, self.memory)
+        self.function(borrowed(q.values), lesson, borrowed(self.memory))
         q.values[q.first[q.end]] = 0.0  # Whatever the rule wrote, an ending is worth nothing.
 
 
