@@ -11,6 +11,8 @@ NAMES = [
     "scaling",
     "bounds",
     "learning",
+    "planner",
+    "games",
     "monkey",
     "startup",
     "sweeps",

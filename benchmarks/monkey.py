@@ -1,81 +1,39 @@
-"""Swingy Monkey: the write-up's learner, the recommended one, and the three representations."""
+"""Solving Swingy Monkey and grading its policies exactly."""
 
-import math
-import time
-
-import numpy as np
+import tracemalloc
 
 import bellmark as bm
-from benchmarks.measure import show
-
-GAME = bm.problems.swingy_monkey()
-
-# Mean scores and standard errors over the first 100, 1,000 and 5,000 games, from an independent
-# simulation of the write-up with 40 seeds. The keys: is the step size decaying, is there a mask?
-PUBLISHED = {
-    (False, False): [(0.8, 0.04), (4.7, 0.11), (24.0, 0.95)],
-    (False, True): [(1.0, 0.05), (7.5, 0.09), (35.3, 0.56)],
-    (True, False): [(0.8, 0.04), (6.6, 0.25), (31.9, 1.94)],
-    (True, True): [(1.1, 0.05), (15.7, 0.21), (55.0, 1.56)],
-}
+from bellmark.problems.monkey.optimum import find_optimum
+from benchmarks.measure import show, side_by_side
 
 
-def distance_and_headroom(observation):
-    distance, gap_top, monkey_top, _ = observation
-    return distance, gap_top - monkey_top
+def stay_above(observation):
+    _, gap_top, top, velocity = observation
+    return top - 56 + velocity < gap_top - 200
 
 
-def no_jump_above_the_gap(observation):
-    _, gap_top, monkey_top, _ = observation
-    return True, monkey_top <= gap_top
-
-
-def write_up_scores(decaying, masked, games, seeds):
-    """Each seed's score in each game."""
-    learner = bm.QLearning(
-        step_size=bm.Exponential(1 / math.e, 15, over="best_score") if decaying else 0.2,
-        exploration=bm.EpsilonGreedy(
-            bm.Exponential(0.5, 500, over="episodes"), weights=[0.92, 0.08], explore_unknown=True
-        ),
-        discount=0.8,
-        ties="first",
-    )
-    cells = bm.Grid(widths=(50, 25), low=(-150, -200), high=(500, 300), features=distance_and_headroom)
-    options = {"representation": cells, "action_mask": masked and no_jump_above_the_gap, "checkpoints": 1}
-    runs = (bm.learn(GAME, learner, episodes=games, seed=seed, **options) for seed in range(seeds))
-    return np.array([run.returns["score"] for run in runs])
+def also_brake(observation):
+    _, gap_top, top, velocity = observation
+    return top - 56 + velocity < gap_top - 195 or velocity > 22
 
 
 def main(quick):
-    write_up(seeds=5 if quick else 40)
-    recommended(2e7 if quick else 2e8, seeds=1 if quick else 5)
-    representations(seeds=2 if quick else 20)
-
-
-def with_error(samples):
-    return f"{np.mean(samples):,.1f} ± {np.std(samples, ddof=1) / math.sqrt(len(samples)):.2f}"
-
-
-def write_up(seeds):
+    monkey = bm.problems.swingy_monkey()
+    grid = bm.Grid(widths=(25, 20, 10, 6))
+    learned = bm.learn(monkey, bm.QLearning(), representation=grid, steps=10**7, seed=0).policy
+    jobs = {
+        "find the optimum": find_optimum,  # bm.solve would remember it.
+        "grade the optimal policy": lambda: bm.evaluate(monkey, bm.solve(monkey).policy),
+        "grade 'stay above the gap's bottom'": lambda: bm.evaluate(monkey, stay_above),
+        "grade 'also brake'": lambda: bm.evaluate(monkey, also_brake),
+        "grade a policy learned on a grid": lambda: bm.evaluate(monkey, learned),
+    }
+    seconds = side_by_side(*jobs.values(), repeats=1 if quick else 3)
     rows = []
-    for (decaying, masked), published in PUBLISHED.items():
-        scores = write_up_scores(decaying, masked, 5000, seeds)
-        cells = (
-            f"{with_error(scores[:, :games].mean(axis=1))} ({mean} ± {error})"
-            for games, (mean, error) in zip((100, 1000, 5000), published, strict=True)
-        )
-        rows.append((("decaying" if decaying else "step 0.2") + ", mask" * masked, *cells))
-    show("The write-up's mean score (and the reference)", ["", "100 games", "1,000", "5,000"], rows)
-
-
-def recommended(steps, seeds):
-    def score(seed, **length):
-        return bm.evaluate(GAME, bm.learn(GAME, seed=seed, progress=False, **length).policy).mean_score
-
-    rows = []
-    for seed in range(seeds):
-        early = [f"{score(seed, episodes=games):,.1f}" for games in (100, 1000)]
-        began = time.perf_counter()
-        rows.append((seed, *early, f"{score(seed, steps=steps):,.0f}", f"{time.perf_counter() - began:.0f}"))
-    header = ["seed", "100 games", "1,000 games", f"{steps:,.0f} steps", "seconds, with grading"]
-    show("The recommended learner's exact mean score after", header, rows)
+    for (name, job), time in zip(jobs.items(), seconds, strict=True):
+        tracemalloc.start()
+        score = job().mean_score
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        rows.append((name, f"{score:,.1f}", f"{time:.2f} s", f"{peak / 1e6:.0f} MB"))
+    show("Swingy Monkey, exactly", ["job", "mean score", "time", "memory"], rows)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.monkey import PUBLISHED, write_up_scores
+from benchmarks.games import PUBLISHED, write_up_scores
 
 
 @pytest.mark.compiled

@@ -130,7 +130,7 @@ def _replan(agent: Agent, rule: PlannerRule) -> None:
 
     # Mostly a little hope, to settle close calls; at times a vast one, in case the scale is off.
     outlook.hope = top + scale * 0.03 / rng.uniform(0.003, 1) ** 3
-    noise = rng.normal(0.5, 1, len(model.pairs)) * model.targets(sober.values)[1]
+    noise = rng.normal(0.5, 1.15, len(model.pairs)) * model.targets(sober.values)[1]
     has_untried = (
         np.bincount(rule.tally.owner[q.legal & (q.visits == 0)], minlength=model.states) > 0
     )

@@ -1,0 +1,142 @@
+"""Learning the games: the monkey's write-up, its recommended learner, and the representations."""
+
+import dataclasses
+import math
+import time
+
+import numpy as np
+
+import bellmark as bm
+from benchmarks.measure import show
+
+GAME = bm.problems.swingy_monkey()
+CART_TILE_LEARNER = bm.QLearning(step_size=bm.Linear(0.3, 0, 10**6))
+CART_NETWORK_LEARNER = bm.QLearning(step_size=bm.Linear(1e-3, 0, 10**5))
+
+# Mean scores and standard errors over the first 100, 1,000 and 5,000 games, from an independent
+# simulation of the write-up with 40 seeds. The keys: is the step size decaying, is there a mask?
+PUBLISHED = {
+    (False, False): [(0.8, 0.04), (4.7, 0.11), (24.0, 0.95)],
+    (False, True): [(1.0, 0.05), (7.5, 0.09), (35.3, 0.56)],
+    (True, False): [(0.8, 0.04), (6.6, 0.25), (31.9, 1.94)],
+    (True, True): [(1.1, 0.05), (15.7, 0.21), (55.0, 1.56)],
+}
+
+
+def distance_and_headroom(observation):
+    distance, gap_top, monkey_top, _ = observation
+    return distance, gap_top - monkey_top
+
+
+def no_jump_above_the_gap(observation):
+    _, gap_top, monkey_top, _ = observation
+    return True, monkey_top <= gap_top
+
+
+def write_up_scores(decaying, masked, games, seeds):
+    """Each seed's score in each game."""
+    learner = bm.QLearning(
+        step_size=bm.Exponential(1 / math.e, 15, over="best_score") if decaying else 0.2,
+        exploration=bm.EpsilonGreedy(
+            bm.Exponential(0.5, 500, over="episodes"), weights=[0.92, 0.08], explore_unknown=True
+        ),
+        discount=0.8,
+        ties="first",
+    )
+    cells = bm.Grid(
+        widths=(50, 25), low=(-150, -200), high=(500, 300), features=distance_and_headroom
+    )
+    options = {
+        "representation": cells,
+        "action_mask": masked and no_jump_above_the_gap,
+        "checkpoints": 1,
+    }
+    runs = (bm.learn(GAME, learner, episodes=games, seed=seed, **options) for seed in range(seeds))
+    return np.array([run.returns["score"] for run in runs])
+
+
+def main(quick):
+    write_up(seeds=5 if quick else 40)
+    recommended(2e7 if quick else 2e8, seeds=1 if quick else 5)
+    representations(seeds=2 if quick else 20)
+
+
+def with_error(samples):
+    return f"{np.mean(samples):,.1f} ± {np.std(samples, ddof=1) / math.sqrt(len(samples)):.2f}"
+
+
+def write_up(seeds):
+    rows = []
+    for (decaying, masked), published in PUBLISHED.items():
+        scores = write_up_scores(decaying, masked, 5000, seeds)
+        cells = (
+            f"{with_error(scores[:, :games].mean(axis=1))} ({mean} ± {error})"
+            for games, (mean, error) in zip((100, 1000, 5000), published, strict=True)
+        )
+        rows.append((("decaying" if decaying else "step 0.2") + ", mask" * masked, *cells))
+    show("The write-up's mean score (and the reference)", ["", "100 games", "1,000", "5,000"], rows)
+
+
+def recommended(steps, seeds):
+    def score(seed, **length):
+        return bm.evaluate(
+            GAME, bm.learn(GAME, seed=seed, progress=False, **length).policy
+        ).mean_score
+
+    rows = []
+    for seed in range(seeds):
+        early = [f"{score(seed, episodes=games):,.1f}" for games in (100, 1000)]
+        began = time.perf_counter()
+        rows.append(
+            (seed, *early, f"{score(seed, steps=steps):,.0f}", f"{time.perf_counter() - began:.0f}")
+        )
+    header = ["seed", "100 games", "1,000 games", f"{steps:,.0f} steps", "seconds, with grading"]
+    show("The recommended learner's exact mean score after", header, rows)
+
+
+def representations(seeds):
+    recommended = GAME.recommended["representation"]
+    view = {"features": recommended.features, "low": recommended.low, "high": recommended.high}
+    cart, bounds = (
+        bm.problems.cart_pole(),
+        {"low": (-2.4, -3, -0.21, -3.5), "high": (2.4, 3, 0.21, 3.5)},
+    )
+    monkey_learner = bm.QLearning(
+        discount=0.85, exploration=bm.EpsilonGreedy(0.1, weights=(0.9, 0.1))
+    )
+    contests = [
+        (GAME, monkey_learner, recommended, 10**7),
+        (GAME, monkey_learner, bm.Tiles((25, 15, 6, 1), **view), 10**7),
+        (GAME, monkey_learner, bm.Network(**view), 2 * 10**5),
+        (cart, bm.QLearning(), bm.Grid((3, 3, 8, 12), **bounds), 10**6),
+        (cart, CART_TILE_LEARNER, bm.Tiles(4, **bounds), 10**6),
+        (cart, CART_NETWORK_LEARNER, bm.Network(**bounds), 10**5),
+    ]
+    rows = []
+    for problem, learner, representation, steps in contests:
+        began, scores = time.perf_counter(), []
+        for seed in range(seeds):
+            run = bm.learn(
+                problem,
+                learner,
+                representation=representation,
+                steps=steps,
+                seed=seed,
+                progress=False,
+            )
+            scores.append(mean_points(problem, run.policy))
+        quartiles = " / ".join(f"{score:,.0f}" for score in np.quantile(scores, [0.25, 0.5, 0.75]))
+        solved = f"{sum(score >= 475 for score in scores)} of {seeds}"
+        each = f"{(time.perf_counter() - began) / seeds:.1f}"
+        rows.append(
+            (problem.name, type(representation).__name__, f"{steps:,}", quartiles, solved, each)
+        )
+    show(
+        "Mean score of the learned policy",
+        ["", "", "steps", "quartiles", "reach 475", "seconds a seed"],
+        rows,
+    )
+
+
+def mean_points(problem, policy):
+    return bm.evaluate(dataclasses.replace(problem, discount=1), policy, episodes=100, seed=0).value
