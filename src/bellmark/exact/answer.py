@@ -18,7 +18,6 @@ class Request(NamedTuple):
     tolerance: float | None = None
     max_iterations: int = MAX_ITERATIONS
     history: bool = False
-    levels_plateaus: bool = True
 
     def tolerance_for(self, values: Floats) -> float:
         if self.tolerance is not None:

@@ -83,7 +83,7 @@ def _strategies(system: System) -> Iterator[Snapshot]:
     order, values = components(system).order, np.zeros(system.size)
     policy = system.best_pairs(system.reward)
     _sweep(system, order, values, values, policy, NOISE)
-    seen = set()
+    seen = set()  # Rounding could otherwise send it round in circles.
     while (key := hash(policy.tobytes())) not in seen:
         seen.add(key)
         values = _guaranteed(system.following(policy))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmark.base.arrays import Counts, Flags, Floats, Indices
-from bellmark.exact.answer import EndlessError
+from bellmark.exact.answer import Answer, EndlessError, Snapshot
 from bellmark.exact.backups import advantages
 from bellmark.exact.chains import chain_values
 from bellmark.exact.structure.components import recurrent_classes
@@ -47,22 +47,21 @@ class Reduction:
             self._merger = Merger(graph, loops.inside, loops.label, safe, stops=free)
             self.system = self._merger.merged(_levelled(graph, loops, free))
 
-    def values(self, reduced: Floats) -> Floats:
-        if self._merger is None:
-            return reduced
-        return np.where(self._doomed, -np.inf, reduced[self._merger.group] + self._loops.height)
-
-    def policy(self, reduced: Counts) -> Counts:
-        return reduced if self._merger is None else self._merger.policy(reduced)
-
-    def error_bound(self, values: Floats, reduced: float) -> float:
-        """The bound on the full values, once it is plain that no swinging loop competes."""
-        if not self._swinging.any():
-            return reduced
-        bound = reduced + self._loops.height_error + EPSILON * magnitude(values[~self._doomed])
-        if bound < np.inf:
+    def restored(self, answer: Answer) -> Answer:
+        """The answer for the full system, once it is plain that no swinging loop competes."""
+        values, policy = self._expanded(answer.values, answer.policy)
+        bound = answer.error_bound
+        if self._swinging.any() and bound < np.inf:
+            bound += self._loops.height_error + EPSILON * magnitude(values[~self._doomed])
             self._refuse_swings(values <= bound)
-        return bound
+        history = tuple(Snapshot(*self._expanded(*past[:2]), *past[2:]) for past in answer.history)
+        return answer._replace(values=values, policy=policy, error_bound=bound, history=history)
+
+    def _expanded(self, values: Floats, policy: Counts) -> tuple[Floats, Counts]:
+        if self._merger is None:
+            return values, policy
+        values = values[self._merger.group] + self._loops.height
+        return np.where(self._doomed, -np.inf, values), self._merger.policy(policy)
 
     def _refuse_swings(self, tempted: Flags) -> None:
         """Going round until just before a state worth 0 or less is no worse than leaving."""
