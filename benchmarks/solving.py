@@ -15,7 +15,7 @@ from benchmarks.solver_peers import CONTENDERS, TOLERANCE, mdpsolver_seconds
 
 
 def main(quick, names=tuple(FAMILIES), scales=None, shuffles=(False, True)):
-    for scale in scales or ([0.1] if quick else [0.3, 1, 3]):
+    for scale in scales or ([0.1] if quick else [0.3, 1, 2]):
         for shuffled in shuffles:
             rows = [compare(name, scale, shuffled) for name in names]
             mean = np.exp(np.log([row[-1] for row in rows]).mean())
