@@ -45,7 +45,7 @@ def test_a_wrapped_environment_is_estimated_in_its_own_states():
 
 def test_what_does_not_apply_is_refused():
     with pytest.raises(bm.SettingError, match=r"grid=bm\.Grid"):
-        bm.estimate(bm.problems.cart_pole(), discount=0.99, grid=bm.Network())
+        bm.estimate(gym.make("CartPole-v1"), discount=0.99)
     with pytest.raises(bm.SettingError, match="start= does not apply"):
         bm.estimate(bm.problems.cart_pole(), discount=0.99, start=0)
     with pytest.raises(bm.ModelError, match="a model already"):

@@ -86,7 +86,8 @@ def from_simulator(
     is_simulator = isinstance(problem, Simulator)
     if grid is None and is_simulator:
         grid = problem.recommended.get("representation")
-    if not isinstance(grid, Grid) and (is_simulator or grid is not None):
+    needs_grid = is_simulator or grid is not None or not _is_discrete(problem)
+    if needs_grid and not isinstance(grid, Grid):
         raise SettingError(f"cut the observations into cells with grid=bm.Grid(...), not {grid!r}")
     usual = COMPILED_STEPS if is_simulator and problem.compiled else PYTHON_STEPS
     steps = usual if steps is None else settings.whole("steps", steps, 1, 2**50)
@@ -114,6 +115,12 @@ def from_simulator(
     check = _check(model, best, played(candidates[0], CHECK_SHARE, seed + 2))
     parts = {field.name: getattr(model, field.name) for field in fields(model)}
     return SampledEstimate(**parts, policy=policy, check=check, rows=rows)
+
+
+def _is_discrete(env: Any) -> bool:
+    from bellmark.learning.worlds import observed_states
+
+    return observed_states.count(env.observation_space) > 0
 
 
 class _Candidate(NamedTuple):
@@ -165,7 +172,7 @@ def _check(model: Estimate, policy: Any, rollouts: Rollouts) -> Check:
     if rollouts.mean_score is not None:  # Then its value is the score, which the model knows not.
         model = replace(model, discount=1)
         measured, (low, high) = rollouts.mean_return, rollouts.return_interval
-    is_cut = model.discount**rollouts.step_limit > 1e-3
+    is_cut = rollouts.cut_off and model.discount**rollouts.step_limit > 1e-3
     predicted = evaluate(model, policy, horizon=rollouts.step_limit if is_cut else None).value
     leeway = LEEWAY * max(abs(predicted), abs(measured))
     agrees = bool(low - leeway <= predicted <= high + leeway)

@@ -18,6 +18,7 @@ from bellmark.models.labels import Label
 WHOLE = "0|-?[1-9][0-9]{0,99}"
 
 _NUMBER = re.compile(rf"({WHOLE})(\.0)?|(-?[0-9]+(\.[0-9]+)?(e[+-][0-9]+)?)")
+_WHOLE_TUPLE = re.compile(rf"\((?:{WHOLE})(?:, ?(?:{WHOLE}))+\)")
 _FORMULA = "=", "+", "-", "@"
 
 
@@ -30,6 +31,8 @@ def parse_label(text: str) -> Label:
         if number[1]:
             return int(number[1])
         return float(text) if repr(float(text)) == text else text
+    if _WHOLE_TUPLE.fullmatch(text):  # The usual kind, at a fifth of the cost.
+        return tuple(map(int, text[1:-1].split(",")))
     if text[:1] + text[-1:] in ("()", "''", '""'):
         with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
             label = ast.literal_eval(text)

@@ -11,6 +11,7 @@ from bellmark.models.pairs import Pairs
 
 # Wide enough for float32 and for six typed decimals, too narrow for a slip such as 0.999.
 SUM_TOLERANCE = 5e-5
+MOST_OUTCOMES = 2**31 - 1  # What SciPy can index with 32 bits.
 
 
 class Transitions(NamedTuple):
@@ -46,6 +47,8 @@ class RawTransitions:
 
     def checked(self, pairs: Pairs) -> Transitions:
         """Refuse faulty rows by name, drop impossible outcomes, and normalise."""
+        if len(self.probability) > MOST_OUTCOMES:
+            raise ModelError(f"a model can hold at most {MOST_OUTCOMES:,} transitions")
         lowest = self.probability.min(initial=1.0)
         if not lowest >= 0:
             outcome = int(np.argmin(self.probability >= 0))

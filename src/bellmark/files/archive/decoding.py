@@ -28,10 +28,9 @@ def decode(nodes: list[list[Any]], arrays: list[NDArray[Any]], given: Code) -> A
             case ["object", name, fields]:
                 thing = _object(names.find(name), {key: part(v) for key, v in fields.items()})
             case ["array", number, is_aligned]:
-                thing = _aligned(arrays[number]) if is_aligned else arrays[number]
+                thing = _array(arrays[number], is_aligned)
             case ["record", number, is_aligned]:
-                array = _aligned(arrays[number]) if is_aligned else arrays[number]
-                thing = array.reshape(1).view(np.recarray)[0]
+                thing = _array(arrays[number].reshape(1), is_aligned)[0]
             case ["number", kind, value]:
                 thing = np.dtype(kind).type(value)
             case ["generator", state]:
@@ -69,10 +68,12 @@ def _object(kind: Any, fields: dict[str, Any]) -> Any:
     return thing
 
 
-def _aligned(array: NDArray[Any]) -> NDArray[Any]:
+def _array(array: NDArray[Any], is_aligned: bool) -> NDArray[Any]:
     """NumPy's format keeps the padding of records, but forgets that it is alignment."""
-    fields = [(name, array.dtype[name]) for name in array.dtype.names or ()]
-    return array.view(np.dtype(fields, align=True))
+    if not array.dtype.names:
+        return array
+    fields = [(name, array.dtype[name]) for name in array.dtype.names]
+    return array.view(np.dtype(fields, align=is_aligned)).view(np.recarray)
 
 
 def _labels(listed: range | str) -> Labels:

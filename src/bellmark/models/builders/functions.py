@@ -15,7 +15,7 @@ from bellmark.base.errors import ModelError
 from bellmark.base.progress import Progress
 from bellmark.models.labels import Label, Labels
 from bellmark.models.pairs import Pairs
-from bellmark.models.transitions import RawTransitions
+from bellmark.models.transitions import MOST_OUTCOMES, RawTransitions
 
 Actions = Callable[[Label], Iterable[Label]] | Iterable[Label]
 Outcomes = Callable[[Label, Label], Iterable[tuple[float, Label, float]]]
@@ -41,7 +41,7 @@ class Discovery:
             raise ModelError(f"outcomes must be a function, not {reprlib.repr(outcomes)}")
         self.outcomes = outcomes
         self.max_states = settings.whole("max_states", max_states, 1)
-        self.max_transitions = settings.whole("max_transitions", max_transitions, 1, 2**31 - 1)
+        self.max_transitions = settings.whole("max_transitions", max_transitions, 1, MOST_OUTCOMES)
         # No function may give more items than this, so an endless generator is soon caught.
         self.longest = max(self.max_states, MAX_STATES)
         if callable(actions):

@@ -66,7 +66,12 @@ def terminal_flags(terminal: Any, states: int) -> Flags:
 
 def _compress(dense: Floats) -> Any:
     """Several times as fast as SciPy's own conversion, which goes by way of coordinates."""
-    kept = dense != 0
-    columns = np.broadcast_to(np.arange(dense.shape[1], dtype=np.int32), dense.shape)
-    first = np.r_[0, np.cumsum(np.count_nonzero(kept, axis=1))].astype(np.int32)
-    return scipy.sparse.csr_array((dense[kept], columns[kept], first), shape=dense.shape)
+    rows, width = dense.shape
+    first = np.arange(rows + 1) * width
+    if (kept := dense != 0).all():
+        data, columns = dense.ravel(), np.tile(np.arange(width, dtype=np.int32), rows)
+    else:
+        places = np.flatnonzero(kept)
+        data, columns = dense.ravel()[places], (places % width).astype(np.int32)
+        first = np.searchsorted(places, first)
+    return scipy.sparse.csr_array((data, columns, first.astype(np.int32)), shape=dense.shape)
