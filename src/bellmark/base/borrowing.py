@@ -24,6 +24,6 @@ def _disowned(_: Any, value: Any) -> Any:
     return value(value), generate
 
 
-overload(borrowed, strict=False, jit_options={"forceinline": True})(
+overload(borrowed, strict=False, jit_options={"forceinline": True, "_nrt": True})(
     lambda value: lambda value: _disowned(value)
 )
