@@ -30,6 +30,12 @@ def test_a_saved_solution_is_a_problem_too(bellmark, answer):
     assert answer("solve forest.bellmark")["value"] == answer("solve forest")["value"]
 
 
+def test_criteria_and_horizons_reach_the_solver(answer):
+    assert answer("solve egg-drop --criterion worst-case")["value"] == -7
+    lake = answer("solve gym:FrozenLake-v1 --discount 1 --horizon 100")
+    assert lake["value"] == pytest.approx(0.744190, abs=1e-6)
+
+
 def test_an_environment_says_that_its_step_limit_is_left_out(bellmark):
     said = " ".join(bellmark("solve gym:Taxi-v4").stdout.split())
     assert "a return of 6.327464" in said
@@ -63,3 +69,12 @@ def test_a_warning_is_one_plain_line(bellmark):
     result = bellmark("solve forest --tolerance 0")
     assert "warning: the values are proven only to within" in result.stderr
     assert "Not converged" in result.stdout
+
+
+def test_a_log_gives_an_estimate_that_says_so(bellmark, answer):
+    Path("steps.csv").write_text("s,a,r,sp\n" + "0,go,0,0\n0,go,2,0\n" * 50)
+    assert "log:steps.csv" in bellmark("solve steps.csv --discount 0.5", code=2).stderr
+    found = answer("solve log:steps.csv --discount 0.5")
+    assert found["interval"][0] < found["value"] == pytest.approx(2)
+    assert found["interval"][1] > 2
+    assert "The model is estimated" in bellmark("solve log:steps.csv --discount 0.5").stdout

@@ -143,3 +143,11 @@ def test_mistaken_calls_are_refused(eggs, study, ax):
     ]:
         with pytest.raises(bm.SettingError, match=complaint):
             call()
+
+
+def test_rounding_is_not_magnified(ax):
+    swap = bm.MDP.from_function(
+        lambda s, a: [(1, 1 - s, 1 + 2 * s)], start=0, actions=[0], discount=1
+    )
+    (line,) = bm.plots.values(bm.solve(swap, criterion="average"), ax).lines
+    assert np.diff(line.get_ydata()) == 0

@@ -1,5 +1,7 @@
 """The commands, gathered."""
 
+import atexit
+import gc
 from typing import Annotated
 
 import typer
@@ -41,4 +43,5 @@ def bellmark(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Spares the exit a slow search of Numba's objects for cycles.
     app(prog_name="bellmark")

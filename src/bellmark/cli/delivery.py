@@ -4,7 +4,7 @@ import os
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import bellmark as bm
 from bellmark.base.errors import SettingError
@@ -13,9 +13,6 @@ from bellmark.cli.output import show
 from bellmark.cli.problems import LOG, is_saved_run
 from bellmark.cli.session import say, session
 from bellmark.display.findings.describe import describe
-
-if TYPE_CHECKING:
-    pass
 
 
 class Files:

@@ -46,14 +46,14 @@ def maker(source: str, assigned: list[str] | None, discount: float | None) -> An
             raise bm.SettingError("give either --discount or --set discount, not both")
     if source.startswith(GYM):
         return functools.partial(_environment, source.removeprefix(GYM), **keywords)
+    if source.startswith(LOG):
+        return _read(bm.estimate, existing_file(source.removeprefix(LOG)), keywords, discount)
     if scripts.is_reference(source):
         thing = scripts.find(source)
     elif name := expressions.look_up(source, built_in()):
         thing = getattr(bm.problems, name)
-    elif os.path.lexists(source):
-        return _from_file(source, keywords, discount)
-    elif Path(source).suffix or os.sep in source:
-        raise bm.ModelError(f"there is no file {source!r}")
+    elif os.path.lexists(source) or Path(source).suffix or os.sep in source:
+        return _from_file(existing_file(source), keywords, discount)
     else:
         raise expressions.unknown("there is no file or built-in problem", source, built_in())
     expressions.check_names(thing, source, keywords, LEARNERS_SETTINGS)
@@ -67,7 +67,7 @@ def maker(source: str, assigned: list[str] | None, discount: float | None) -> An
 def load_policy(source: str, problem: Any) -> Any:
     if scripts.is_reference(source):
         return scripts.find(source)
-    if _is_table(source):
+    if _is_table(existing_file(source)):
         return bm.read_policy(source, problem if isinstance(problem, bm.MDP) else None)
     saved = bm.load(source, problem)
     return getattr(saved, "policy", saved)
@@ -97,15 +97,28 @@ def as_model(problem: Any, discount: float | None) -> Any:
     return _named(bm.MDP.from_gymnasium(problem, discount=discount), name)
 
 
-def _from_file(path: str, keywords: dict[str, Any], discount: float | None) -> Any:
-    if not Path(path).is_file():
+def existing_file(path: str) -> str:
+    if not os.path.lexists(path):
+        raise bm.ModelError(f"there is no file {path!r}")
+    if not Path(path).is_file():  # Reading a pipe or a device might never end.
         raise bm.ModelError(f"{path} is a folder or a device, not a file")
+    return path
+
+
+def _read(reader: Any, path: str, keywords: dict[str, Any], discount: float | None) -> Any:
+    if (discount := keywords.pop("discount", discount)) is None:
+        raise bm.SettingError(f"{path} holds no discount; give one, such as --discount 0.95")
+    try:
+        return _named(expressions.call(reader, path, path, discount=discount, **keywords), path)
+    except bm.ModelError as error:
+        if "no column for probability." not in str(error):
+            raise
+        raise bm.ModelError(f"{error}. If it is a log of steps, give it as {LOG}{path}") from None
+
+
+def _from_file(path: str, keywords: dict[str, Any], discount: float | None) -> Any:
     if _is_table(path):
-        if (discount := keywords.pop("discount", discount)) is None:
-            raise bm.SettingError(f"{path} holds no discount; give one, such as --discount 0.95")
-        return _named(
-            expressions.call(bm.read_model, path, path, discount=discount, **keywords), path
-        )
+        return _read(bm.read_model, path, keywords, discount)
     expressions.check_names(None, path, keywords)
     saved = bm.load(path)
     problem = saved.problem if isinstance(saved, bm.Run) else getattr(saved, "mdp", saved)

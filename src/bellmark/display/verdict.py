@@ -30,6 +30,8 @@ def _once(judge: Callable[["Run"], R]) -> Callable[["Run"], R]:
 def verdict_on(run: "Run") -> Verdict:
     if verdict := _on_table(run):
         return verdict
+    if getattr(run.training.task, "lacking", None):
+        return Verdict(obstacle="the run was loaded without its code")
     discount = getattr(run.problem, "discount", run.training.task.discount)
     return Verdict(performance=grade(run.problem, run.policy, discount=discount))
 

@@ -1,6 +1,7 @@
 """Numbers and labels as short text."""
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -82,6 +83,11 @@ def order(thing: Label) -> tuple[Any, ...]:
     if isinstance(thing, tuple):
         return 1, tuple(map(order, thing))
     return (0, thing) if isinstance(thing, int | float | np.number) else (2,)
+
+
+def variant(name: str) -> str:
+    """A variant's name without the long decimals that a computed grid leaves in it."""
+    return re.sub(r"(?<==)-?\d+\.\d{9,}", lambda found: f"{float(found[0]):.5g}", name)
 
 
 def column(name: str) -> str:

@@ -83,11 +83,16 @@ def learn(
 def _saved_run(path: Path, world: Any, parts: dict[str, Any], given: dict[str, Any]) -> Any:
     """A run goes on as it began, so whatever else is asked for must agree with it."""
     import bellmark as bm
+    from bellmark.cli.problems import existing_file
     from bellmark.display.findings.finding import identity
 
-    if not isinstance(run := bm.load(path, world, **parts), bm.Run):
+    if not isinstance(run := bm.load(existing_file(str(path)), world, **parts), bm.Run):
         raise SettingError(f"{path} holds a {type(run).__name__}, not a run")
     task = run.training.task
+    if lacking := getattr(task, "lacking", None):
+        raise SettingError(
+            f"code is never saved, so give the {' and '.join(lacking)} again, with --resume {path}"
+        )
     saved = task.options | {"learner": run.learner, "seed": run.seed, "step_limit": task.step_limit}
     saved["representation"] = task.representation
     for name, asked in (parts | given).items():
@@ -95,7 +100,8 @@ def _saved_run(path: Path, world: Any, parts: dict[str, Any], given: dict[str, A
             raise SettingError(
                 f"{path} has the {name} {saved[name]!r}, and cannot go on with {asked!r}"
             )
-    if identity(run.problem) != identity(world):
+    ours, theirs = ((identity(p), getattr(p, "discount", None)) for p in (run.problem, world))
+    if ours != theirs:
         raise SettingError(
             f"{path} is a run on another problem; 'bellmark learn {path}' resumes it"
         )

@@ -1,6 +1,6 @@
 """``bellmark solve``."""
 
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -52,10 +52,9 @@ def solve(
         elif files:
             raise bm.SettingError(f"{problem} has no table of states to save or draw")
         else:
-            best = bm.solve(
-                model, method=method, tolerance=tolerance, horizon=horizon, criterion=criterion
-            )
-            finding = describe_best_play(model, best)
+            how: Any = {"method": method, "tolerance": tolerance}
+            how |= {"horizon": horizon, "criterion": criterion}
+            finding = describe_best_play(model, cast(Any, bm.solve(model, **how)))
     if isinstance(model, bm.MDP):
         delivery.present(best, as_json, rows, files)
     else:

@@ -37,15 +37,14 @@ def add_performance(finding: Finding, played: Performance, terms: Terms, whose: 
     elif rollouts:
         earned = words.amount(terms, rollouts.mean_return)
         finding.headline = f"the {whose} policy averages {earned} an episode"
-        finding.figures += [
-            _estimate(
-                f"mean {words.quantity(terms, 'return')}",
-                terms,
-                rollouts.mean_return,
-                rollouts.return_interval,
-            ),
-            _estimate("discounted", terms, rollouts.value, rollouts.interval),
-        ]
+        name = f"mean {words.quantity(terms, 'return')}"
+        finding.figures.append(
+            _estimate(name, terms, rollouts.mean_return, rollouts.return_interval)
+        )
+        if rollouts.discount < 1:
+            finding.figures.append(
+                _estimate("discounted", terms, rollouts.value, rollouts.interval)
+            )
     if played.optimal_value is not None:
         finding.headline += f", against {words.figure(played.optimal_value)} at best"
         finding.figures.append(Figure("optimal score", words.figure(played.optimal_value), "exact"))

@@ -1,5 +1,7 @@
 """What was found by solving."""
 
+from typing import Any
+
 import numpy as np
 
 from bellmark.display import words
@@ -48,7 +50,28 @@ def describe_solution(best: Solution, rows: int) -> Finding:
             f"Not converged: the values may be off by up to {best.error_bound:.2g}."
         )
     finding.cautions += step_limit_caution(best)
+    if hasattr(mdp, "coverage"):
+        _add_evidence(finding, best)
     return finding
+
+
+def _add_evidence(finding: Finding, best: Solution) -> None:
+    """An estimated model's optimum is only as good as its data."""
+    estimate: Any = best.mdp
+    seen, terms = estimate.coverage, best.mdp.terms
+    finding.headline = f"Judging by {words.count(seen.steps, 'step')}, t{finding.headline[1:]}"
+    finding.figures[1] = finding.figures[1]._replace(remark="of solving the estimated model")
+    finding.cautions.append(
+        f"The model is estimated: {words.percent(seen.share)} of state-action pairs were tried, "
+        f"{seen.rare_pairs:,} of them rarely, and "
+        f"{len(seen.unseen_states):,} of the states reached were never left."
+    )
+    if best.criterion == "total" and best.horizon is None:
+        truth = estimate.interval(best.policy)
+        ends = sorted(words.shown(terms, end) for end in (truth.low, truth.high))
+        span = " to ".join(map(words.figure, ends))
+        finding.figures.insert(1, Figure(f"true {words.quantity(terms)}", span, "95% interval"))
+        finding.data["interval"] = [truth.low, truth.high]
 
 
 def promise(best: Solution, value: float, digits: int = 4) -> str:
@@ -61,6 +84,8 @@ def promise(best: Solution, value: float, digits: int = 4) -> str:
 
 
 def aim_settings(best: Solution) -> dict[str, str]:
+    if best.criterion == "average":  # It has no use for the discount.
+        return {"criterion": best.criterion}
     horizon = {} if best.horizon is None else {"horizon": f"{best.horizon:,}"}
     return {"criterion": best.criterion, **horizon, "discount": f"{best.mdp.discount:.12g}"}
 

@@ -44,7 +44,7 @@ def describe_study(study: Study, rows: int) -> Finding:
     finding.figures.append(Figure("runs", f"{runs:,}", f"{variants} on {seeds}"))
 
     cells = [
-        [name, words.figure(centre), _span(low, high), f"{done:,}", *[f"{lost:,}"] * (failed > 0)]
+        [words.variant(name), words.figure(centre), _span(low, high), f"{done:,}", *[f"{lost:,}"] * (failed > 0)]
         for name, centre, low, high, done, lost in ranking[:rows]
     ]
     header = ["variant", f"mean {metric}", "95% interval", "runs", *["failed"] * (failed > 0)]
@@ -71,7 +71,7 @@ def _add_comparison(finding: Finding, study: Study, best: Any, second: Any) -> N
 
 
 def _quoted(name: str) -> str:
-    return f"“{words.label(name, 120)}”"
+    return f"“{words.label(words.variant(name), 120)}”"
 
 
 def _span(low: float | None, high: float | None) -> str:

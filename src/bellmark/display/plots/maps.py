@@ -120,4 +120,7 @@ def _ticks(scale: Scale, cells: int, most: int) -> tuple[Floats, list[Any]]:
     stride = next(n * 10**e for e in range(12) for n in (1, 2, 5) if size <= most * n * 10**e)
     start = int(-scale.levels[0] % stride) if scale.is_numeric and scale.spacing == 1 else 0
     ranks = np.arange(start, size, stride)
-    return (ranks + 0.5) * cells / size - 0.5, [scale.levels[rank] for rank in ranks]
+    names = [scale.levels[rank] for rank in ranks]
+    if scale.is_numeric and len(set(short := [f"{name:.4g}" for name in names])) == len(names):
+        names = [name if name % 1 == 0 else text for name, text in zip(names, short, strict=True)]
+    return (ranks + 0.5) * cells / size - 0.5, names

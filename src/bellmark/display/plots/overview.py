@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -64,7 +65,8 @@ Plots = Iterator[tuple[Callable[..., Axes], str]]
 
 
 def _of_solution(best: Solution) -> Plots:
-    yield states.values, "What the best policy can expect from each state."
+    if best.criterion != "average" or not np.allclose(best.values.array, best.value):
+        yield states.values, "What each state is worth under the best policy."
     yield policies.policy, "The action that the solution takes in each state."
     if len(best.mdp.pairs):
         yield actions.q, "What each first action is worth at the start, with best play after it."
@@ -104,7 +106,7 @@ def _of_study(study: Study) -> Plots:
     varied = [setting for setting in study.settings if study.table[setting].n_unique() > 1]
     for setting in varied:
         sensitivity = functools.partial(studies.sensitivity, setting=setting)
-        yield sensitivity, "Final results, with 95% intervals."
+        yield sensitivity, "Final results with 95% intervals, for at most the six best lines."
     if len(varied) > 1:
         sensitivity = functools.partial(studies.sensitivity, setting=varied[0], second=varied[1])
         yield sensitivity, "Final results, for the best choice of any other settings."

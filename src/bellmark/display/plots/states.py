@@ -31,6 +31,8 @@ def values(result: Any, ax: Axes | None = None, *, place: Place | None = None) -
     numbers = words.shown(terms, np.where(subject.known, subject.values, np.nan))
     if not np.isfinite(numbers).any():
         return style.remark(ax, "No state has a finite value.")
+    if np.allclose(numbers[subject.known], first := numbers[subject.known][0], rtol=1e-10, atol=0):
+        numbers[subject.known] = first  # Or the axis would magnify their rounding.
     layout, cells, arrows = subject.place(place)
     if cells:
         means = cells.mean(numbers[layout.states])

@@ -15,7 +15,7 @@ from bellmark.display.plots.layout import Layout, Scale
 from bellmark.display.plots.maps import Map
 from bellmark.studies.study import COSTS, Study
 
-MOST_RANKED, MOST_DOTS, MOST_LINES = 10, 150, 10
+MOST_RANKED, MOST_DOTS, MOST_LINES = 10, 150, 6
 
 
 def ranking(study: Study, ax: Axes | None = None, *, metric: str | None = None) -> Axes:
@@ -61,7 +61,7 @@ def sensitivity(
 ) -> Axes:
     """The mean final result against a setting of the grid, by default its first.
 
-    With one setting there is a line and a band for each choice of the rest. With a `second`
+    With one setting there is a line and a band for the best six choices of the rest. With a `second`
     there is a heat map, whose cells show the best choice of the rest.
     """
     if not _require_study(study).settings:
@@ -103,7 +103,7 @@ def _draw_lines(
         (drawn,) = ax.plot(x, mean, "o-" if scale.is_numeric else "o", **look)
         chosen = [(name, line[name][0]) for name in rest if line[name][0] is not None]
         entries.append((drawn, ", ".join(v if k == "learner" else f"{k}={v}" for k, v in chosen)))
-    if scale.is_numeric and 0 < 30 * scale.levels[0] < scale.levels[-1]:
+    if scale.is_numeric and scale.levels[0] > 0 and 3 * np.median(scale.levels) < scale.levels[-1]:
         ax.set_xscale("log")
         style.plain_ticks(ax.xaxis)
     else:

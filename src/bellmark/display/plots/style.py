@@ -44,7 +44,7 @@ def text(thing: Label, width: int = 40) -> str:
 def wrapped(name: str, among: int) -> str:
     """A long name for one of so many rows, on as many lines as there is room for."""
     lines = textwrap.wrap(
-        words.label(name, 200), 30, max_lines=max(1, 20 // among), placeholder="…"
+        words.label(words.variant(name), 200), 30, max_lines=max(1, 20 // among), placeholder="…"
     )
     return "\n".join(map(text, lines[:4]))
 
@@ -72,7 +72,7 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]]) -> None:
     if not entries:
         return
     # Matplotlib leaves out a name that begins with an underscore.
-    names = [f"\N{ZERO WIDTH SPACE}{text(name, 64)}" for _, name in entries[:12]]
+    names = [f"\N{ZERO WIDTH SPACE}{text(words.variant(name), 64)}" for _, name in entries[:12]]
     slanted = [len(tick.get_text()) for tick in ax.get_xticklabels() if tick.get_rotation()]
     ax.legend(
         [handle for handle, _ in entries[:12]],
