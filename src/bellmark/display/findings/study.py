@@ -44,7 +44,13 @@ def describe_study(study: Study, rows: int) -> Finding:
     finding.figures.append(Figure("runs", f"{runs:,}", f"{variants} on {seeds}"))
 
     cells = [
-        [words.variant(name), words.figure(centre), _span(low, high), f"{done:,}", *[f"{lost:,}"] * (failed > 0)]
+        [
+            words.variant(name),
+            words.figure(centre),
+            _span(low, high),
+            f"{done:,}",
+            *[f"{lost:,}"] * (failed > 0),
+        ]
         for name, centre, low, high, done, lost in ranking[:rows]
     ]
     header = ["variant", f"mean {metric}", "95% interval", "runs", *["failed"] * (failed > 0)]

@@ -61,7 +61,7 @@ def sensitivity(
 ) -> Axes:
     """The mean final result against a setting of the grid, by default its first.
 
-    With one setting there is a line and a band for the best six choices of the rest. With a `second`
+    With one setting, the best six choices of the rest get a line and a band. With a `second`
     there is a heat map, whose cells show the best choice of the rest.
     """
     if not _require_study(study).settings:
