@@ -66,3 +66,11 @@ def test_the_list_holds_problems_and_learners_with_their_settings(bellmark, answ
     assert listed["problems"]["egg-drop"]["settings"]["floors"] == 25
     assert "trace_decay" in listed["learners"]["Sarsa"]["settings"]
     assert "floors=25" in bellmark("list").stdout
+
+
+def test_files_are_written_even_if_nobody_reads_the_output(tmp_path):
+    command = [sys.executable, "-m", "bellmark", "solve", "forest", "--out", tmp_path / "out.csv"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert b"Traceback" not in process.stderr.read()
+    assert (tmp_path / "out.csv").exists()

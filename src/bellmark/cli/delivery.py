@@ -56,7 +56,9 @@ def present(result: Any, as_json: bool, rows: int, files: Files, again: str = ""
     with session():
         files.write(result, "save")
         finding = describe(result, 0 if as_json else rows)
-    show(finding, as_json)
-    with session():
-        command = shlex.join(["bellmark", *sys.argv[1:], *again.split()])
-        files.write(result, "report", "plot", "out", command=command)
+    try:
+        show(finding, as_json)
+    finally:  # A pipe that closes early, as head's does, must not cost the files.
+        with session():
+            command = shlex.join(["bellmark", *sys.argv[1:], *again.split()])
+            files.write(result, "report", "plot", "out", command=command)
