@@ -96,6 +96,15 @@ def test_a_grid_without_a_goal_goes_to_sparse_lu():
     assert_optimal(model, best)
 
 
+@pytest.mark.usefixtures("as_if_large")
+def test_a_grid_with_a_pocket_that_is_cheaper_than_the_way_out():
+    model = families.grid(0.004)
+    model.rewards[np.isin(model.states, [20, 21, 39, 40])] = -0.001
+    best = bm.solve(model.mdp())
+    assert best.iterations < 20
+    assert_optimal(model, best)
+
+
 def test_threads_may_solve_at_once():
     mdp = families.queue(0.002).mdp()
     with ThreadPoolExecutor(4) as pool:

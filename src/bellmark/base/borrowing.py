@@ -5,7 +5,6 @@ from typing import Any, TypeVar
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
-
 V = TypeVar("V")
 
 

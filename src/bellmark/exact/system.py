@@ -113,6 +113,14 @@ class System(NamedTuple):
         return copy
 
 
+def deterministic(
+    first_pair: Indices, next_state: Indices, reward: Floats, discount: float
+) -> System:
+    """A system with one outcome for each pair."""
+    rows = np.arange(len(reward) + 1, dtype=np.uint32), next_state, np.ones(len(reward))
+    return System(first_pair, *rows, reward, np.empty(0), discount)
+
+
 def offsets(counts: Flags | Counts | Indices) -> Indices:
     """Where each of a run of groups with these sizes begins, and where the last ends."""
     first = np.zeros(len(counts) + 1, np.uint32)

@@ -14,7 +14,7 @@ from bellmark.base.jit import inlined, lean_kernel
 from bellmark.exact.answer import Answer, EndlessError, Request, Snapshot
 from bellmark.exact.criteria.base import Stage, Sum
 from bellmark.exact.structure.components import components
-from bellmark.exact.system import System, first_best, magnitude, signed, span
+from bellmark.exact.system import System, deterministic, first_best, magnitude, signed, span
 from bellmark.exact.total import optimum
 from bellmark.exact.total.methods import policy_iteration
 from bellmark.exact.total.search import Search
@@ -127,20 +127,13 @@ def _bracket(system: System, policy: Counts, outcomes: Counts) -> tuple[Floats, 
 def _adversary(chain: System) -> System:
     """The model in which each of a chain's outcomes is an action, and rewards are costs."""
     first_pair = chain.first_outcome[chain.first_pair]
-    return _deterministic(first_pair, chain.next_state, -chain.payments(), chain.discount)
+    return deterministic(first_pair, chain.next_state, -chain.payments(), chain.discount)
 
 
 def _against(system: System, outcomes: Counts) -> System:
     """The model in which each pair has only the given outcome."""
     rows = system.next_state[outcomes], system.payments()[outcomes]
-    return _deterministic(system.first_pair, *rows, system.discount)
-
-
-def _deterministic(
-    first_pair: Indices, next_state: Indices, reward: Floats, discount: float
-) -> System:
-    rows = np.arange(len(reward) + 1, dtype=np.uint32), next_state, np.ones(len(reward))
-    return System(first_pair, *rows, reward, np.empty(0), discount)
+    return deterministic(system.first_pair, *rows, system.discount)
 
 
 def _worst_outcomes(system: System, values: Floats) -> tuple[Floats, Counts]:

@@ -16,6 +16,7 @@ SMALL = 30_000  # Below this many transitions, elimination costs less than findi
 DEEP = 30  # From this many steps across, the order of a sweep matters.
 PATIENCE = 100  # The most rounds that `auto` gives one strategy.
 POLICY_SWEEPS = 20  # Between two improvements.
+SETTLED = 0.05  # A policy that changes in less than this share of states needs no full sweeps.
 SHRINKAGE = 0.03  # Sweeping a policy further than this is wasted if the policy then changes.
 
 
@@ -123,12 +124,20 @@ def _eliminate_while_cheap(search: Search, sweeper: Sweeper) -> Generator[str, N
 
 def _sweep_while_quick(search: Search, sweeper: Sweeper) -> Rounds:
     """For deep models with a drift. Nothing need improve until the news has crossed them."""
+    is_slow = has_settled = False
     for round_ in itertools.count():
-        before = search.residual
-        sweeper.sweep()
+        residual, policy = search.residual, search.policy.copy()
+        if has_settled:
+            sweeper.spread()
+        else:
+            sweeper.sweep()
+        if has_settled and is_slow:
+            sweeper.settle_pockets()
         sweeper.follow(POLICY_SWEEPS)
         yield "Gauss-Seidel outward from the goal"
-        if round_ > 4 + sweeper.depth / POLICY_SWEEPS and not search.residual < before / 2:
+        has_settled = int(np.count_nonzero(policy != search.policy)) < SETTLED * len(policy)
+        is_slow = not search.residual < residual / 2
+        if is_slow and round_ > 4 + sweeper.depth / POLICY_SWEEPS:
             return
 
 

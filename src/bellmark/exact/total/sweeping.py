@@ -8,11 +8,14 @@ from bellmark.base.arrays import Counts, Flags, Floats, Indices
 from bellmark.base.jit import lean_kernel
 from bellmark.exact import backups
 from bellmark.exact.backups import best_pair
+from bellmark.exact.chains import elimination_budget
+from bellmark.exact.elimination import eliminate
 from bellmark.exact.structure.components import components, crossings
-from bellmark.exact.system import System, group_maxima, offsets, span
+from bellmark.exact.system import System, deterministic, first_best, group_maxima, offsets, span
 from bellmark.exact.total.search import Search
 from bellmark.models.policy import NO_PAIR
 
+POCKET = 10  # How many steps around a cycle are solved with it.
 NEWS = 0.01  # The share of the residual above which a change is worth passing on.
 SPARE_BACKUPS = 1000  # Beyond one for each state, since small models cost little.
 
@@ -52,6 +55,26 @@ class Sweeper:
         for _ in range(times):
             backups.follow(chain, own_pair, values, values, 0, chain.size)
         search.values[order] = values
+
+    def settle_pockets(self) -> None:
+        """Solve exactly around the cycles where the policy lingers, which sweeps fill slowly."""
+        search, system = self._search, self._search.system
+        chain = system.following(search.policy)
+        moves = chain.probability * (chain.next_state != chain.owners().repeat(chain.row_lengths))
+        likeliest = chain.next_state[first_best(chain.first_outcome, moves)]
+        label = components(deterministic(chain.first_pair, likeliest, chain.reward, 1.0)).label
+        edge = np.flatnonzero(np.bincount(label)[label] > 1)
+        near = np.full(system.size, NO_PAIR)
+        for _ in range(POCKET):
+            near[edge] = pairs = search.policy[edge]
+            pairs = pairs[pairs != NO_PAIR]
+            reached = system.regrouped(pairs, system.first_pair).next_state
+            edge = np.unique(reached[near[reached] == NO_PAIR])
+        local = system.following(near)
+        shortfall = backups.action_values(local, search.values) - search.values[local.live]
+        correction = eliminate(local.paying(shortfall), elimination_budget(chain))
+        if correction is not None and np.isfinite(correction).all():
+            search.values += correction
 
     def spread(self) -> bool:
         """Chase the last improvement's changes backwards, and say whether they died out."""
