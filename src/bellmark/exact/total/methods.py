@@ -50,8 +50,7 @@ def policy_iteration(search: Search, sweeper: Sweeper | None = None) -> Rounds:
         if np.array_equal(evaluated, search.policy):
             return
         if sweeper and (solver.factorises or not solver.is_used):
-            for _ in range(POLICY_SWEEPS if solver.factorises else 1):  # As a round costs.
-                sweeper.sweep()
+            sweeper.sweep(POLICY_SWEEPS if solver.factorises else 1)  # As much as a round costs.
 
 
 def modified_policy_iteration(search: Search) -> Rounds:

@@ -38,19 +38,20 @@ class Sweeper:
         worst = system.reward[system.best_pairs(system.reward)[system.live]].min(initial=0)
         search.values = np.where(system.live, worst * steps, 0.0)
 
-    def sweep(self) -> None:
+    def sweep(self, times: int = 1) -> None:
         """Back up every state: component by component, and outward from the goals in each."""
-        search = self._search
-        backups.sweep(search.system, self._order, search.values, search.values, search.policy)
+        search, (system, order, offset) = self._search, self._in_order
+        values, policy = search.values[order], search.policy[order] - offset
+        in_turn = np.arange(system.size, dtype=np.uint32)
+        for _ in range(times):
+            backups.sweep(system, in_turn, values, values, policy)
+        search.values[order], search.policy[order] = values, policy + offset
 
     def follow(self, times: int) -> None:
-        """Sweep the policy alone, on a copy that lies in memory in the order of the sweep."""
-        search, order = self._search, self._order
-        pairs, values = search.policy[order], search.values[order]
-        chain = search.system.regrouped(pairs[pairs != NO_PAIR], offsets(pairs != NO_PAIR))
-        place = np.empty_like(order)
-        place[order] = np.arange(len(order))
-        _renumber(chain, place)
+        """The same for the policy alone."""
+        search, (system, order, offset) = self._search, self._in_order
+        values, chain = search.values[order], system.following(search.policy[order] - offset)
+        _fold_self_loops(chain)
         own_pair = chain.best_pairs(chain.reward)
         for _ in range(times):
             backups.follow(chain, own_pair, values, values, 0, chain.size)
@@ -100,20 +101,30 @@ class Sweeper:
         return graph.distances(~is_left[label] & is_best)
 
     @functools.cached_property
-    def _order(self) -> Indices:
+    def _in_order(self) -> tuple[System, Counts, Counts]:
+        """A copy of the system that lies in memory in the order of a sweep.
+
+        Also, for each of its states, the number and the shift in pairs' numbers that lead back.
+        """
+        system = self._search.system
         rank = self._label.astype(np.int64) * (self.depth + 1) + self._distances
-        rank = rank.astype(np.min_scalar_type(rank.max()))  # Short keys get a radix sort.
-        return np.argsort(rank, kind="stable").astype(np.uint32)
+        order = np.argsort(rank.astype(np.min_scalar_type(rank.max())), kind="stable")  # By radix.
+        counts = np.diff(system.first_pair)[order]
+        first = offsets(counts)
+        offset = (system.first_pair[order].astype(np.int64) - first[:-1]) * (counts > 0)
+        copy = system.regrouped(np.arange(len(system.reward)) + offset.repeat(counts), first)
+        place = np.empty(system.size, np.uint32)
+        place[order] = np.arange(system.size)
+        return copy._replace(next_state=place[copy.next_state]), order, offset
 
 
 @lean_kernel
-def _renumber(chain: System, place: Indices) -> None:
-    """Renumber a chain's successors, and fold each self-loop into the rest of its row."""
-    for state in range(len(place)):
+def _fold_self_loops(chain: System) -> None:
+    """Spread each self-loop's chance over the rest of its row."""
+    for state in range(len(chain.first_pair) - 1):
         for pair in span(chain.first_pair, state):
             escape = 1 - chain.discount
             for outcome in span(chain.first_outcome, pair):
-                chain.next_state[outcome] = place[chain.next_state[outcome]]
                 chain.probability[outcome] *= chain.next_state[outcome] != state
                 escape += chain.discount * chain.probability[outcome]
             chain.reward[pair] /= escape
