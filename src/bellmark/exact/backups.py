@@ -144,25 +144,25 @@ def _measure_advantages(system: System, values: Floats, advantage: Floats, doubt
 @inlined
 def measure_pair(
     system: System, state: int, pair: int, values: Floats
-) -> tuple[float, float, float, bool]:
-    """A pair's expected rise in value, its rounding, the row sum's error, and whether it moves.
+) -> tuple[float, float, float, float]:
+    """A pair's expected rise in value, its rounding, the row sum's error, and its chance to move.
 
     Summing differences from the state's own value makes the rounding, which includes the
     reward's, grow with those and not with the values.
     """
-    rise, size, terms, moves = 0.0, abs(system.reward[pair]), 4.0, False
+    rise, size, terms, leaving = 0.0, abs(system.reward[pair]), 4.0, 0.0
     coarse, fine = -1.0, 0.0
     for outcome in span(system.first_outcome, pair):
         chance, target = system.probability[outcome], system.next_state[outcome]
         step = chance * (values[target] - values[state])
         rise, size, terms = rise + step, size + abs(step), terms + 1
-        moves |= target != state
+        leaving += chance if target != state else 0.0
         if len(system.outcome_reward):
             size += chance * abs(system.outcome_reward[outcome])
         rounded = (chance + 2) - 2  # Multiples of 2**-51 add up without error.
         coarse, fine = coarse + rounded, fine + (chance - rounded)
     defect = abs(coarse + fine) + (terms * EPSILON) ** 2
-    return rise, (terms * EPSILON + defect) * size + system.reward_error, defect, moves
+    return rise, (terms * EPSILON + defect) * size + system.reward_error, defect, leaving
 
 
 @inlined

@@ -40,15 +40,16 @@ def certify(
         order: The system's acyclic order, if it has one.
     """
     excess = np.empty(len(system.reward))
-    largest = measure_excess(system, values, policy, excess)
+    largest, least_leaving = measure_excess(system, values, policy, excess)
     if not largest < math.inf:
         return math.inf
-    if largest == 0 and order is not None:
-        return 0.0
-    constant = largest / (1 - system.discount) if system.discount < 1 else math.inf
-    if constant > enough:
-        constant = min(constant, _solved_bound(system.paying(excess), policy, largest, order))
-    return constant * (1 + 4 * EPSILON)
+    bound = largest / (1 - system.discount) if system.discount < 1 else math.inf
+    if order is not None and system.discount == 1:
+        # No state is entered twice, so only self-loops can prolong an episode.
+        bound = min(bound, largest * (system.size + 1) / least_leaving)
+    if bound > enough:
+        bound = min(bound, _solved_bound(system.paying(excess), policy, largest, order))
+    return bound * (1 + 4 * EPSILON)
 
 
 def _solved_bound(errors: System, policy: Counts, largest: float, order: Indices | None) -> float:
@@ -60,7 +61,7 @@ def _solved_bound(errors: System, policy: Counts, largest: float, order: Indices
     bounds = _rough_values(padded, policy, order)
     # Padding's own rounding is far below the half of it that the check is asked to find.
     padded.reward[:] -= MARGIN / 2
-    worst = measure_excess(padded, bounds, np.full(errors.size, NO_PAIR), excess)
+    worst, _ = measure_excess(padded, bounds, np.full(errors.size, NO_PAIR), excess)
     return float(bounds.max()) * largest if worst <= 0 and bounds.min() >= 0 else math.inf
 
 
@@ -78,28 +79,31 @@ def _rough_values(system: System, policy: Counts, order: Indices | None) -> Floa
 
 
 @lean_kernel
-def measure_excess(system: System, values: Floats, policy: Counts, excess: Floats) -> float:
-    """Fill in each pair's excess, and return the largest (at least 0).
+def measure_excess(
+    system: System, values: Floats, policy: Counts, excess: Floats
+) -> tuple[float, float]:
+    """Fill in each pair's excess. Return the largest (at least 0), and the least chance to move.
 
     A row's probabilities need not sum to exactly 1. The excess covers them both as they stand and
     rescaled; and a discount of up to six decimals both as it was typed and as it is stored.
     """
-    discount, largest = system.discount, 0.0
+    discount, largest, least_leaving = system.discount, 0.0, 1.0
     blur = 3 * EPSILON * (1 - discount) + min(EPSILON / 4, 1e-10 * (1 - discount))
     for state in range(len(values)):
         here = values[state]
         for pair in span(system.first_pair, state):
             reward, is_chosen = system.reward[pair], signed(pair) == policy[state]
-            rise, doubt, defect, moves = measure_pair(system, state, pair, values)
+            rise, doubt, defect, leaving = measure_pair(system, state, pair, values)
             advantage = reward + discount * rise - (1 - discount) * here
             doubt += (defect + blur) * abs(here)
             found = (abs(advantage) if is_chosen else advantage) + doubt
             if reward == -np.inf:
                 found = -np.inf
-            elif discount == 1 and not moves:  # Staying put for ever is worth 0 or is infinite.
+            elif discount == 1 and leaving == 0:  # Staying put for ever is worth 0 or is infinite.
                 worth = 0.0 if reward == 0 else reward * np.inf
                 found = -np.inf if (worth == here if is_chosen else worth <= here) else np.inf
             excess[pair] = found
+            least_leaving = min(least_leaving, leaving if leaving > 0 else 1.0)
             if not found <= largest:
                 largest = found if found < np.inf else np.inf
-    return largest
+    return largest, least_leaving
