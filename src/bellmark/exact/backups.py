@@ -76,14 +76,14 @@ def challenge(
         stop, last = min(block + BLOCK, end), first
         # Listing the rivals first, with no branch to mispredict, lets their rows load together.
         for state in range(unsigned(block), unsigned(stop)):
-            if policy[state] != NO_PAIR:
-                ceiling[policy[state]] = -np.inf
-                for pair in span(system.first_pair, state):
-                    rivals[last, 0], rivals[last, 1] = pair, state
-                    last += unsigned(ceiling[pair] + drift > backed_up[state])
-                ceiling[policy[state]] = backed_up[state] - drift
+            current, best = policy[state], backed_up[state]
+            for pair in span(system.first_pair, state):
+                rivals[0, last], rivals[1, last] = pair, state
+                last += unsigned((ceiling[pair] + drift > best) & (signed(pair) != current))
+            if current != NO_PAIR:
+                ceiling[unsigned(current)] = best - drift
         for rival in range(first, last):
-            pair, state = unsigned(rivals[rival, 0]), unsigned(rivals[rival, 1])
+            pair, state = unsigned(rivals[0, rival]), unsigned(rivals[1, rival])
             value, best = _back_up(system, pair, values), backed_up[state]
             ceiling[pair] = value - drift
             if value > best + margin * abs(best):

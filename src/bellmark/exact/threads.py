@@ -11,8 +11,8 @@ import numpy as np
 from bellmark.exact.system import System
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-SHARE = 5e-4  # The fewest seconds of work that are worth waking a thread for.
-FEW = 1_000_000  # Below this many transitions, a pass is never shared.
+SHARE = 2.5e-4  # The fewest seconds of work that are worth waking a thread for.
+FEW = 2_000_000  # Below this many transitions, a pass is never shared.
 MANY = 5_000_000  # Above this many, it is shared from the first.
 
 # A kernel whose last two arguments are a range of states. It returns a least and a greatest.

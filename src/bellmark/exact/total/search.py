@@ -35,7 +35,7 @@ class Search:
         self.precision = system.precision(self._longest_row) + backups.tie(system.discount)
         self.sparse_solver = SparseSolver()
         self._improved_on, self._ceiling = np.zeros(system.size), system.reward.copy()
-        self._drift, self._rivals = 0.0, np.empty((len(system.reward), 2), np.uint32)
+        self._drift, self._rivals = 0.0, np.empty((2, len(system.reward)), np.uint32)
         self._reward_error = system.reward_error + self.precision * system.cancellation()
         self._follow: Pass = backups.follow
         self._crew = Crew(system)
