@@ -139,9 +139,10 @@ def _replan(agent: Agent, rule: PlannerRule) -> None:
     q.values[:-1], q.rival[:] = outlook.hope, np.inf
     q.values[model.pairs], rule.noise[model.pairs] = plan.q, noise
 
-    # The last two terms keep planning's cost for each step bounded in a large problem.
-    lasts = max(min(steps, 32), REPLAN_GROWTH * steps, len(model.chance) / 16, len(q.values) / 256)
-    outlook.replan_at = steps + int(lasts)
+    # A large model is planned more seldom, which bounds planning's cost for each step.
+    size = len(model.chance)
+    upkeep = max(size * min(size / 2**19, 1), len(q.values) / 256)
+    outlook.replan_at = steps + int(max(min(steps, 32), REPLAN_GROWTH * steps, upkeep))
 
 
 def _lie_of_the_land(
