@@ -1,4 +1,4 @@
-"""The default learner: its gap, and its need of steps beside the best Q-learning of a grid search."""
+"""The default learner: its gap, and the steps it needs beside the best-tuned Q-learning."""
 
 import itertools
 import math

@@ -9,7 +9,7 @@ V = TypeVar("V")
 
 
 def borrowed(value: V) -> V:
-    """The same array or Generator. In compiled code it has no owner, so it must not reach Python."""
+    """The same array or Generator. Compiled, it has no owner, so it must not reach Python."""
     return value
 
 
