@@ -1,0 +1,85 @@
+"""Praphruetpong Athiwaratkun's Swingy Monkey learner, and what each of its choices is worth."""
+
+import math
+from dataclasses import replace
+
+import polars as pl
+from common import parser, picture, show
+
+import bellmark as bm
+
+
+def features(observation):
+    distance, gap_top, top, velocity = observation
+    return distance, gap_top - top, velocity, top
+
+
+def no_jumping_above_the_gap(observation):
+    _, gap_top, top, _ = observation
+    return True, top <= gap_top
+
+
+BOUNDS = {"features": features, "low": (-150, -200, -40, 0), "high": (500, 300, 40, 400)}
+WHOLE = 1000  # A cell this wide leaves its feature out.
+CELLS = bm.Grid(widths=(50, 25, WHOLE, WHOLE), **BOUNDS)
+EXPLORATION = bm.EpsilonGreedy(
+    bm.Exponential(0.5, 500, over="episodes"), weights=(0.92, 0.08), explore_unknown=True
+)
+STEADY = bm.QLearning(step_size=0.2, discount=0.8, exploration=EXPLORATION, ties="first")
+DECAYING = replace(STEADY, step_size=bm.Exponential(1 / math.e, 15, over="best_score"))
+
+
+def main(out, quick):
+    seeds, early, late = (2, 20, 50) if quick else (40, 1_000, 5_000)
+
+    def sweep(title, learners, **options):
+        """Scores are those of the games played while learning, as in the write-up."""
+        usual = {"representation": CELLS, "action_mask": no_jumping_above_the_gap, "games": 0}
+        options = {"seeds": seeds, "episodes": late, **usual, **options}
+        study = bm.sweep(bm.problems.swingy_monkey(), learners, **options)
+        scores = study.table.group_by("variant", maintain_order=True).agg(
+            mean_score=pl.mean("training_score"),
+            median_best=pl.median("best_score"),
+            share_past_400=(pl.col("best_score") > 400).mean(),
+        )
+        show(title, scores)
+        return study
+
+    masks = {"off": False, "on": no_jumping_above_the_gap}
+    learners = {"steady": STEADY, "decaying": DECAYING}
+    grid = {"action_mask": masks, "episodes": [early, late]}
+    variants = sweep("The write-up's four variants", learners, grid=grid)
+    sizes = sweep("Step sizes", STEADY, grid={"step_size": [0.02, 0.05, 0.1, 0.2, 0.4, 0.8]})
+    with picture(out / "swingy-monkey-learner.png", 2) as (left, right):
+        bm.plots.scores(variants.run(variants.variants[-1].name), left)
+        bm.plots.sensitivity(sizes, ax=right, metric="training_score")
+
+    widths = {f"{x} by {y}": (x, y, WHOLE, WHOLE) for x in (25, 50, 100) for y in (12, 25, 50)}
+    cells = sweep("Cell sizes", DECAYING, grid={"representation.widths": widths})
+    seen = {
+        "neither": {"learner": DECAYING},
+        "velocity": {
+            "learner": DECAYING,
+            "representation": replace(CELLS, widths=(50, 25, 10, WHOLE)),
+        },
+        "height": {
+            "learner": DECAYING,
+            "representation": replace(CELLS, widths=(50, 25, WHOLE, 100)),
+        },
+        "both": {"learner": DECAYING, "representation": replace(CELLS, widths=(50, 25, 10, 100))},
+    }
+    extras = sweep("With and without velocity and height", seen)
+    with picture(out / "swingy-monkey-cells.png", 2) as axes:
+        for ax, study in zip(axes, (cells, extras), strict=True):
+            bm.plots.ranking(study, ax, metric="training_score")
+
+    network = {
+        "learner": replace(STEADY, step_size=None),
+        "representation": bm.Network(hidden=(32, 32), update_every=8, **BOUNDS),
+    }
+    rivals = {"grid": DECAYING, "grid with velocity": seen["velocity"], "network": network}
+    sweep("A network on all four features", rivals, episodes=early, seeds=min(seeds, 10))
+
+
+if __name__ == "__main__":
+    main(**vars(parser.parse_args()))
