@@ -90,19 +90,22 @@ def _draw_lines(
 ) -> None:
     scale, entries = _scale(study, summary, setting), []
     summary = summary.with_columns(_place=scale.places)
-    lines = summary.partition_by(rest) if rest else [summary]
-    for index, line in enumerate(lines[:MOST_LINES]):
+    lines = (summary.partition_by(rest) if rest else [summary])[:MOST_LINES]
+    names = [variant.name for variant in study.variants]  # So colours agree from plot to plot.
+    lines.sort(key=lambda line: min(map(names.index, line["variant"])))
+    for index, line in enumerate(lines):
         points = line.sort("_place").select("_place", metric, "low", "high").cast(pl.Float64)
         (x, mean, low, high), colour = points.to_numpy().T, style.colour(index)
         look: Any = {"color": colour, "markersize": 4.5, "linewidth": 1.8}
         if scale.is_numeric:
             ax.fill_between(x, low, high, color=colour, alpha=0.16, linewidth=0)
         else:
-            x = x + 0.06 * (index - (len(lines[:MOST_LINES]) - 1) / 2)
+            x = x + 0.06 * (index - (len(lines) - 1) / 2)
             ax.vlines(x, low, high, color=colour)
         (drawn,) = ax.plot(x, mean, "o-" if scale.is_numeric else "o", **look)
         chosen = [(name, line[name][0]) for name in rest if line[name][0] is not None]
-        entries.append((drawn, ", ".join(v if k == "learner" else f"{k}={v}" for k, v in chosen)))
+        parts = (v if k == "learner" else f"{k.removeprefix('given_')}={v}" for k, v in chosen)
+        entries.append((drawn, ", ".join(parts)))
     if scale.is_numeric and scale.levels[0] > 0 and 3 * np.median(scale.levels) < scale.levels[-1]:
         ax.set_xscale("log")
         style.plain_ticks(ax.xaxis)
