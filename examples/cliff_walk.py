@@ -1,4 +1,4 @@
-"""Sutton and Barto's figure 6.3: SARSA, Expected SARSA and Q-learning on the cliff, by step size."""
+"""Sutton and Barto's figure 6.3: three learners on the cliff, by step size."""
 
 from common import parser, picture, show
 
@@ -27,7 +27,7 @@ def mean_returns(episodes, seeds):
 def main(out, quick):
     interim = mean_returns(*(5, 2) if quick else (100, 2_000))
     asymptotic = mean_returns(*(10, 2) if quick else (100_000, 10))
-    with picture(out / "cliff-walk.png", 1) as ax:
+    with picture(out / "cliff-walk-step-sizes.png", 1) as ax:
         for name, colour in zip(LEARNERS, ("C3", "C0", "0.2"), strict=True):
             ax.plot(asymptotic["step_size"], asymptotic[name], "o-", color=colour, label=name)
             ax.plot(interim["step_size"], interim[name], "o:", color=colour, mfc="white")

@@ -17,7 +17,7 @@ def show(title, table):
     style = {"tbl_hide_column_data_types": True, "tbl_hide_dataframe_shape": True}
     sizes = {"tbl_rows": -1, "tbl_cols": -1, "tbl_width_chars": 140, "fmt_str_lengths": 60}
     with pl.Config(tbl_formatting="ASCII_MARKDOWN", **style, **sizes):
-        print(f"\n{title}\n\n{table.with_columns(pl.col(pl.Float64).round_sig_figs(3))}")
+        print(f"\n{title}\n\n{table.with_columns(pl.col(pl.Float64).round(9).round_sig_figs(3))}")
 
 
 @contextmanager

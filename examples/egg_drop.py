@@ -84,6 +84,11 @@ class EggStudy:
         study = self.sweep(
             "4. Step sizes", GREEDY, grid={"episodes": self.lengths, "step_size": sizes}
         )
+        study = study.only(
+            *study.table.filter(pl.col("episodes") > self.short)["variant"].unique(
+                maintain_order=True
+            )
+        )
         with picture(self.out / "egg-drop-step-sizes.png", 2) as axes:
             for ax, metric in zip(axes, ("post", "gap"), strict=True):
                 bm.plots.sensitivity(study, "step_size", ax=ax, metric=metric)
@@ -113,7 +118,7 @@ class EggStudy:
         run = study.run(study.variants[-1].name)
         print(bm.diagnose(run, tolerance=0))
         with picture(self.out / "egg-drop-hundred.png", 2) as (left, right):
-            bm.plots.policy(run, left)
+            bm.plots.policy(run, left).set_ylim(0, 20)
             bm.plots.visits(run, right)
 
     def open_questions(self):

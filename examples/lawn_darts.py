@@ -12,7 +12,7 @@ def main(out, quick):
     print(best)
     rows = [(total, best.policy[total], (1 + best.values[total]) / 2) for total in (0, 85, 90, 100)]
     show("The best play", pl.DataFrame(rows, ["total", "aim", "chance to win"], orient="row"))
-    with picture(out / "lawn-darts.png", 2) as (left, right):
+    with picture(out / "lawn-darts-optimum.png", 2) as (left, right):
         bm.plots.values(best, left)
         bm.plots.policy(best, right)
 

@@ -29,6 +29,11 @@ STEADY = bm.QLearning(step_size=0.2, discount=0.8, exploration=EXPLORATION, ties
 DECAYING = replace(STEADY, step_size=bm.Exponential(1 / math.e, 15, over="best_score"))
 
 
+def on_cells(distance=50, rise=25, velocity=WHOLE, height=WHOLE):
+    cells = replace(CELLS, widths=(distance, rise, velocity, height))
+    return {"learner": DECAYING, "representation": cells}
+
+
 def main(out, quick):
     seeds, early, late = (2, 20, 50) if quick else (40, 1_000, 5_000)
 
@@ -49,29 +54,26 @@ def main(out, quick):
     learners = {"steady": STEADY, "decaying": DECAYING}
     grid = {"action_mask": masks, "episodes": [early, late]}
     variants = sweep("The write-up's four variants", learners, grid=grid)
-    sizes = sweep("Step sizes", STEADY, grid={"step_size": [0.02, 0.05, 0.1, 0.2, 0.4, 0.8]})
-    with picture(out / "swingy-monkey-learner.png", 2) as (left, right):
+    step_sizes = [0.02, 0.05, 0.1, 0.2, 0.4, 0.8]
+    sizes = sweep("Step sizes", STEADY, grid={"step_size": step_sizes})
+    with picture(out / "swingy-monkey-study-learner.png", 2) as (left, right):
         bm.plots.scores(variants.run(variants.variants[-1].name), left)
-        bm.plots.sensitivity(sizes, ax=right, metric="training_score")
+        bm.plots.sensitivity(sizes, ax=right, metric="training_score").set_xticks(step_sizes)
 
-    widths = {f"{x} by {y}": (x, y, WHOLE, WHOLE) for x in (25, 50, 100) for y in (12, 25, 50)}
-    cells = sweep("Cell sizes", DECAYING, grid={"representation.widths": widths})
+    shapes = {f"{x} by {y}": on_cells(x, y) for x in (25, 50, 100) for y in (12, 25, 50)}
+    cells = sweep("Cell sizes", shapes)
     seen = {
-        "neither": {"learner": DECAYING},
-        "velocity": {
-            "learner": DECAYING,
-            "representation": replace(CELLS, widths=(50, 25, 10, WHOLE)),
-        },
-        "height": {
-            "learner": DECAYING,
-            "representation": replace(CELLS, widths=(50, 25, WHOLE, 100)),
-        },
-        "both": {"learner": DECAYING, "representation": replace(CELLS, widths=(50, 25, 10, 100))},
+        "neither": on_cells(),
+        "velocity": on_cells(velocity=10),
+        "height": on_cells(height=100),
+        "both": on_cells(velocity=10, height=100),
     }
     extras = sweep("With and without velocity and height", seen)
-    with picture(out / "swingy-monkey-cells.png", 2) as axes:
-        for ax, study in zip(axes, (cells, extras), strict=True):
-            bm.plots.ranking(study, ax, metric="training_score")
+    with picture(out / "swingy-monkey-study-cells.png", 2) as axes:
+        for ax, study, title in zip(
+            axes, (cells, extras), ("cell sizes", "added features"), strict=True
+        ):
+            bm.plots.ranking(study, ax, metric="training_score").set_title(title, loc="right")
 
     network = {
         "learner": replace(STEADY, step_size=None),

@@ -181,7 +181,7 @@ class Study:
         Runs are only looked at on checkpoints. `reached` is the share that got there, and the
         others count as taking for ever.
         """
-        is_outside = (pl.col("gap") > settings.number("gap", gap, 0)).fill_null(True)
+        is_outside = (_samples("gap") > settings.number("gap", gap, 0)).fill_null(True)
         if self.metric != "gap":
             raise SettingError("this problem has no exact optimum, so its runs have no gap")
         has_settled = is_outside.cum_sum(reverse=True) == 0

@@ -1,13 +1,14 @@
 """Where batches run: on threads, in local processes, on a Dask cluster or any other executor."""
 
 import functools
+import os
 import signal
 import sys
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from threading import Event
+from threading import Event, Thread
 from typing import Any
 
 from bellmark.base.errors import SettingError
@@ -62,9 +63,9 @@ class Processes(Borrowed):
     def __init__(self, width: int) -> None:
         import loky
 
-        # Workers leave Ctrl-C to this process, and end by themselves if it is killed.
-        deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-        self._new_pool = functools.partial(loky.ProcessPoolExecutor, width, timeout=10, **deaf)
+        self._new_pool = functools.partial(
+            loky.ProcessPoolExecutor, width, initializer=_serve, initargs=(os.getpid(),)
+        )
         super().__init__(self._new_pool(), width)
 
     def submit(self, trial: Trial, seeds: Sequence[int]) -> Future[Batch]:
@@ -76,6 +77,19 @@ class Processes(Borrowed):
 
     def close(self) -> None:
         self._executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
+
+
+def _serve(parent: int) -> None:
+    """A worker leaves Ctrl-C to its parent, and does not outlive it."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        Thread(target=watch, daemon=True).start()
 
 
 class Cluster(Crew):

@@ -8,6 +8,7 @@ import os
 import uuid
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -83,7 +84,8 @@ def _manifest(trials: Sequence[Trial]) -> dict[str, Any]:
         }
         for trial in trials
     }
-    return {"format": FORMAT, "variants": variants}
+    version = next((found.version for found in metadata.distributions(name="bellmark")), None)
+    return {"format": FORMAT, "version": version, "variants": variants}
 
 
 def _problem_digest(problem: Any) -> str:
@@ -100,8 +102,9 @@ def _problem_digest(problem: Any) -> str:
 
 
 def _difference(kept: dict[str, Any], wanted: dict[str, Any]) -> str | None:
-    if kept["format"] != wanted["format"]:
-        return f"its format is {kept['format']!r}"
+    for key in "format", "version":
+        if kept[key] != wanted[key]:
+            return f"its {key} is {kept[key]!r}, and not {wanted[key]!r}"
     if odd := sorted(kept["variants"].keys() ^ wanted["variants"].keys()):
         return f"only one of the two has the variant {odd[0]!r}"
     for name, ours in wanted["variants"].items():
