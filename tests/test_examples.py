@@ -16,7 +16,9 @@ CASES = [
 
 @pytest.mark.compiled
 @pytest.mark.parametrize(("name", "page", "printed"), CASES)
-def test_an_example_draws_the_pictures_of_its_page(name, page, printed, tmp_path, monkeypatch, capsys):
+def test_an_example_draws_the_pictures_of_its_page(
+    name, page, printed, tmp_path, monkeypatch, capsys
+):
     monkeypatch.syspath_prepend(EXAMPLES)
     monkeypatch.setattr(sys, "argv", [name, "--quick", "--out", str(tmp_path)])
     runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")

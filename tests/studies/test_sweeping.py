@@ -32,6 +32,7 @@ def sweep(problem=EGGS, learners=Q, **keywords):
         (EGGS, bm.DoubleQLearning(), {"steps": 500}),
         (bm.problems.cliff_walk(), Q, {"steps": 500}),  # Early policies never end.
         (bm.problems.lawn_darts(target=20), Q, {"steps": 500}),
+        (bm.problems.egg_drop(floors=17, random_start=True), Q, {"steps": 500}),
         (gymnasium.make("CliffWalking-v1"), Q, {"steps": 200}),
     ],
 )

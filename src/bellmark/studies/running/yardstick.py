@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from bellmark.base.arrays import Counts, Floats
 from bellmark.base.errors import ModelError
+from bellmark.exact.calls import from_start
 from bellmark.exact.elimination import eliminate
 from bellmark.exact.grading import grade
 from bellmark.exact.solving import solve
@@ -55,10 +56,15 @@ class Yardstick:
         values = eliminate(chains, STACK_BUDGET)
         if values is None or not values.max() < np.inf:
             return math.nan
-        begins = np.flatnonzero(self._model.start)
-        got, best = values.reshape(count, size).take(begins, 1), self._optimum.values.array[begins]
+        got, best = values.reshape(count, size), self._optimum.values.array
         lost = np.subtract(best, got, out=np.zeros(got.shape), where=best > got)
-        return (self._model.start[begins] * np.array([got, lost])).sum(axis=2).T
+        return np.transpose([self._from_start(got), self._from_start(lost)])
+
+    def _from_start(self, values: Floats) -> Floats:
+        means = np.einsum("i,ki->k", self._model.start, values)
+        for at in np.flatnonzero(~np.isfinite(means)):
+            means[at] = from_start(self._model, values[at])
+        return means
 
 
 def _chosen(rows: Pairs, choices: NDArray[Any]) -> Counts:
