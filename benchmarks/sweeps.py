@@ -1,6 +1,8 @@
 """Sweeps through ``bm.sweep`` with its default checkpoints, every one graded exactly."""
 
 import statistics
+import timeit
+import warnings
 
 import bellmark as bm
 from bellmark.learning.learn import prepare
@@ -13,6 +15,7 @@ JAX_BATCHES = 256, 512  # Seeds in lock step. The faster batch counts.
 
 
 def main(quick):
+    warnings.filterwarnings("ignore", ".*never saw a reward")
     two_workers(quick)
     pin_to_one_core()
     overhead(quick)
@@ -27,17 +30,17 @@ def sweeping(mdp, seeds, steps, workers=1):
 def two_workers(quick):
     rows = []
     for name in TABLES:
-        for seeds, steps in (128, STEPS), (1000, 100_000):
+        for seeds, steps in (64, STEPS), (400, 100_000):
             jobs = (sweeping(table(name), seeds // (4 if quick else 1), steps, n) for n in (1, 2))
             one, two = side_by_side(*jobs, repeats=1 if quick else 3)
             rows.append((name, f"{steps:,}", f"{one:.2f}", f"{two:.2f}", f"{one / two:.2f}x"))
     show("Seconds on one worker and on two", ["", "steps a run", "one", "two", "gain"], rows)
 
 
-def overhead(quick):
+def overhead(quick, tables=TABLES):
     """Everything but the compiled loop is overhead, setting a run up and grading included."""
     rows, seeds, steps = [], 500 if quick else 10_000, 100_000
-    for name in TABLES:
+    for name in tables:
         mdp, sample = table(name), 200
         runs = [prepare(mdp, Q_LEARNING, seed=seed) for seed in range(2 * sample)]
 
@@ -45,7 +48,8 @@ def overhead(quick):
             for _ in range(sample):
                 runs.pop()._advance(steps, NEVER)
 
-        whole, loop = side_by_side(sweeping(mdp, seeds, steps), bare, repeats=1)
+        _, loop = side_by_side(sweeping(mdp, 1, steps), bare, repeats=1)
+        whole = timeit.timeit(sweeping(mdp, seeds, steps), number=1)
         rows.append((name, f"{whole:.2f}", f"{1 - loop * seeds / sample / whole:.0%}"))
     show(f"{seeds:,} runs of {steps:,} steps on one core", ["", "seconds", "overhead"], rows)
 
