@@ -16,6 +16,7 @@ NAMES = [
     "monkey",
     "startup",
     "sweeps",
+    "whole",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
