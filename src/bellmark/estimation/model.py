@@ -84,7 +84,8 @@ class Estimate(MDP):
         rows = OutcomeRows(state, action, next_state, count / tries, total / count)
         acts = np.bincount(state, minlength=len(states)) > 0
         if start is None:
-            start = {states[at]: 1 / acts.sum() for at in np.flatnonzero(acts).tolist()}
+            acting = np.flatnonzero(acts).tolist()
+            start = {states[at]: 1 / len(acting) for at in acting}
 
         unseen = np.flatnonzero(~acts & ~terminal)
         if len(unseen):

@@ -87,6 +87,7 @@ class Samples:
             states = Labels([*names, end_label(names)])
         start = np.zeros(len(seen))
         start[np.searchsorted(seen, list(self.starts))] = list(self.starts.values())
+        start /= start.sum()
         return Estimate.counted(
             self.tally.with_columns(
                 state=np.searchsorted(seen, state), next_state=np.searchsorted(seen, next_state)
@@ -97,7 +98,7 @@ class Samples:
             reward_range=self.reward_range,
             discount=discount,
             unseen_value=unseen_value,
-            start={states[at]: start[at] / start.sum() for at in np.flatnonzero(start).tolist()},
+            start={states[at]: start[at] for at in np.flatnonzero(start).tolist()},
         ), seen[:-1]
 
 
