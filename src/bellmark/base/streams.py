@@ -31,9 +31,8 @@ class Stream(NamedTuple):
     def split(self, count: int | np.integer) -> tuple[np.uint32, np.uint32]:
         """A whole number below `count`, and the 32 bits that choosing it left unused."""
         bits = self.bits()
-        return np.uint32(((bits >> u64(32)) * u64(count)) >> u64(32)), np.uint32(
-            bits & u64(2**32 - 1)
-        )
+        whole = ((bits >> u64(32)) * u64(count)) >> u64(32)
+        return np.uint32(whole), np.uint32(bits & u64(2**32 - 1))
 
     def below(self, count: int | np.integer) -> np.uint32:
         return self.split(count)[0]

@@ -1,6 +1,7 @@
 """An MDP as a Gymnasium environment."""
 
 import functools
+import itertools
 
 import gymnasium
 import numpy as np
@@ -34,49 +35,42 @@ class TableEnv(ProblemEnv):
     @functools.cached_property
     def P(self) -> dict[int, dict[int, list[Outcome]]]:  # noqa: N802
         """The table in the form of Gymnasium's toy-text environments."""
+        first, next_state, probability, *_ = transitions = self._mdp.transitions
+        ends = self._mdp.pairs.terminal
+        columns = probability, next_state, transitions.payments(), ends[next_state]
+        outcomes = list(zip(*(column.tolist() for column in columns), strict=True))
+        rows = [outcomes[begin:end] for begin, end in itertools.pairwise(first.tolist())]
         return {
-            position: {action: self._outcomes(position, action) for action in self._numbers}
-            for position in range(len(self.states))
+            at: {
+                action: [(1.0, at, 0.0, True)] if is_end else rows[self._pair(at, action)]
+                for action in self._numbers
+            }
+            for at, is_end in enumerate(ends.tolist())
         }
 
     def _begin(self) -> None:
         self.position = self._draw(self._start_thresholds)
 
     def _advance(self, action: int) -> tuple[float, bool]:
-        if self._mdp.pairs.terminal[self.position]:
+        ends = self._mdp.pairs.terminal
+        if ends[self.position]:
             return 0.0, True
+        first, next_state, probability, reward, outcome_reward = self._mdp.transitions
         pair = self._pair(self.position, action)
-        first, _, probability, _, _ = self._mdp.transitions
-        drawn = self._draw(probability[first[pair] : first[pair + 1]].cumsum())
-        _, self.position, reward, terminated = self._outcome(pair, int(first[pair]) + drawn)
-        return reward, terminated
+        begin, end = first.item(pair), first.item(pair + 1)
+        outcome = begin + self._draw(probability[begin:end].cumsum())
+        self.position = next_state.item(outcome)
+        paid = outcome_reward.item(outcome) if len(outcome_reward) else reward.item(pair)
+        return paid, ends.item(self.position)
 
     def _report(self) -> tuple[int, Info]:
         pairs, mask = self._mdp.pairs, np.zeros(len(self.actions), np.int8)
-        mask[pairs.action[pairs.first[self.position] : pairs.first[self.position + 1]]] = 1
+        mask.put(pairs.action[pairs.first[self.position] : pairs.first[self.position + 1]], 1)
         return self.position, {"state": self.states[self.position], "action_mask": mask}
 
     def _draw(self, thresholds: Floats) -> int:
         return int(thresholds.searchsorted(self.np_random.random() * thresholds[-1], "right"))
 
     def _pair(self, position: int, action: int) -> int:
-        legal = self._mdp.pairs.of(position)
-        # With no match, argmax gives the first.
-        return legal[(self._mdp.pairs.action[legal.start : legal.stop] == action).argmax()]
-
-    def _outcomes(self, position: int, action: int) -> list[Outcome]:
-        if self._mdp.pairs.terminal[position]:
-            return [(1.0, position, 0.0, True)]
-        pair, first = self._pair(position, action), self._mdp.transitions.first
-        return [self._outcome(pair, outcome) for outcome in range(first[pair], first[pair + 1])]
-
-    def _outcome(self, pair: int, outcome: int) -> Outcome:
-        _, next_state, probability, reward, outcome_reward = self._mdp.transitions
-        after = int(next_state[outcome])
-        paid = outcome_reward[outcome] if len(outcome_reward) else reward[pair]
-        return (
-            float(probability[outcome]),
-            after,
-            float(paid),
-            bool(self._mdp.pairs.terminal[after]),
-        )
+        pair = self._mdp.pairs.find(position, self.actions[action])
+        return self._mdp.pairs.of(position).start if pair is None else pair

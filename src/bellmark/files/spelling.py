@@ -11,9 +11,7 @@ import unicodedata
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
-from bellmark.models.labels import Label
+from bellmark.models.labels import Label, unwrapped
 
 WHOLE = "0|-?[1-9][0-9]{0,99}"
 
@@ -52,20 +50,6 @@ def spell_label(label: Label, *, guard: bool = False) -> str:
         label = str(label)
     is_safe = label.isprintable() and not (guard and label.startswith(_FORMULA))
     return label if label and is_safe and parse_label(label) == label else repr(label)
-
-
-def unwrapped(label: Any) -> Label:
-    """An equal label made of Python's own types, where there is one."""
-    if type(label) in (int, str, float, bool):
-        return label
-    if isinstance(label, tuple | list | np.ndarray):
-        return tuple(map(unwrapped, label))
-    if isinstance(label, np.generic):
-        return label.item()
-    for kind, convert in (int, int), (float, float), (str, str.__str__):
-        if isinstance(label, kind):
-            return convert(label)
-    return label
 
 
 def is_plain(label: Any) -> bool:

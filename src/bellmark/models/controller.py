@@ -15,7 +15,7 @@ from bellmark.base.errors import CompileError, ModelError
 from bellmark.base.snapshot import snapshot
 from bellmark.base.user_code import Function, result_type
 from bellmark.models.dynamics import Observation
-from bellmark.models.labels import Labels
+from bellmark.models.labels import Label, Labels, unwrapped
 
 
 class Controller(Protocol):
@@ -106,11 +106,10 @@ def _look_up(policy: Mapping[Any, Any], observation: Any) -> Any:
         raise ModelError(f"the policy has no action for the observation {key!r}") from None
 
 
-def _hashable(observation: Any) -> Any:
-    if isinstance(observation, np.ndarray | np.generic):
-        observation = observation.tolist()
+def _hashable(observation: Any) -> Label:
+    """A dict counts as its values, in the order of their keys."""
     if isinstance(observation, Mapping):
         observation = [observation[key] for key in sorted(observation)]
     if isinstance(observation, tuple | list):
         return tuple(map(_hashable, observation))
-    return observation
+    return unwrapped(observation)

@@ -2,12 +2,17 @@
 
 import functools
 import reprlib
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from bellmark.base.arrays import Counts
+
 Label = Any  # Any hashable value. Typed loosely so that users' functions can unpack it.
+
+
+_NUMBERS = int, float, np.integer, np.floating
 
 
 class Labels(Sequence[Label]):
@@ -20,11 +25,18 @@ class Labels(Sequence[Label]):
 
     def find(self, label: Label) -> int | None:
         """The label's position, or None."""
-        if isinstance(self._labels, range):
-            is_number = isinstance(label, int | float | np.integer | np.floating) and label % 1 == 0
-            is_known = is_number and int(label) in self._labels
-            return self._labels.index(int(label)) if is_known else None
-        return self._positions.get(label) if isinstance(label, Hashable) else None
+        labels = self._labels
+        if not isinstance(labels, range):
+            try:
+                return self._positions.get(label)
+            except TypeError:  # What cannot be hashed is no label.
+                return None
+        is_whole = isinstance(label, _NUMBERS) and label % 1 == 0
+        return labels.index(int(label)) if is_whole and int(label) in labels else None
+
+    def find_all(self, labels: Iterable[Label]) -> Counts:
+        """Each label's position, or -1."""
+        return np.array([-1 if at is None else at for at in map(self.find, labels)], np.int64)
 
     def index(self, value: Label, start: int = 0, stop: int | None = None) -> int:
         position = self.find(value)
@@ -53,3 +65,17 @@ class Labels(Sequence[Label]):
 
     def __repr__(self) -> str:
         return reprlib.repr(list(self._labels[:7]))
+
+
+def unwrapped(label: Any) -> Label:
+    """An equal label made of Python's own types, where there is one. Sequences become tuples."""
+    if type(label) in (int, str, float, bool):
+        return label
+    if isinstance(label, (tuple, list)):
+        return tuple(map(unwrapped, label))
+    if isinstance(label, (np.ndarray, np.generic)):
+        return unwrapped(label.tolist()) if label.ndim else label.item()
+    for kind, convert in (int, int), (float, float), (str, str.__str__):
+        if isinstance(label, kind):
+            return convert(label)
+    return label

@@ -4,8 +4,6 @@ import numbers
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-import numpy as np
-
 from bellmark.base.arrays import Floats
 from bellmark.base.errors import ModelError
 from bellmark.models.builders import functions, steps
@@ -192,19 +190,13 @@ class MDP(Saveable):
 
     def actions(self, state: Label) -> list[Label]:
         """The legal actions in a state; none if it is terminal."""
-        return [self.pairs.action_of(pair) for pair in self.pairs.of(self.pairs.locate(state))]
+        return self.pairs.actions_at(self.pairs.locate(state))
 
     def outcomes(self, state: Label, action: Label) -> list[tuple[float, Label, float]]:
         """The ``(probability, next_state, reward)`` triples that follow an action."""
         if (pair := self.pairs.find(self.pairs.locate(state), action)) is None:
             raise KeyError(f"action {action!r} is not legal in state {state!r}")
-        first, next_state, probability, reward, outcome_reward = self.transitions
-        row = slice(first[pair], first[pair + 1])
-        paid = outcome_reward[row] if len(outcome_reward) else reward[pair]
-        return [
-            (float(p), self.states[s], float(r))
-            for p, s, r in np.broadcast(probability[row], next_state[row], paid)
-        ]
+        return [(p, self.states[s], r) for p, s, r in self.transitions.of(pair)]
 
     def to_arrays(self, layout: str, *, sparse: bool = False) -> tuple[Any, Floats]:
         """The transitions, and the expected rewards by state and action, for `from_arrays`.

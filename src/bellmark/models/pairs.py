@@ -6,8 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from bellmark.base.arrays import Flags, Indices
+from bellmark.base.arrays import Counts, Flags, Floats, Indices
 from bellmark.models.labels import Label, Labels
+
+NO_PAIR = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,16 +49,47 @@ class Pairs:
 
     def of(self, position: int) -> range:
         """The pairs of the state at this position."""
-        return range(self.first[position], self.first[position + 1])
+        return range(self.first.item(position), self.first.item(position + 1))
 
     def find(self, position: int, action: Label) -> int | None:
         """The pair that takes an action in the state at this position, or None if illegal."""
         pairs, code = self.of(position), self.actions.find(action)
+        if code is not None and code < len(pairs) and self.action.item(pairs[code]) == code:
+            return pairs[code]  # As where every action is legal.
         matches = np.flatnonzero(self.action[pairs.start : pairs.stop] == code)
         return pairs[matches[0]] if len(matches) else None
 
+    def find_all(self, states: Any, actions: Any) -> Counts:
+        """The pairs of these states and actions, all by position; NO_PAIR where there is none."""
+        if not len(self):
+            return np.full(len(states), NO_PAIR)
+        keys = self.state.astype(np.int64) * len(self.actions) + self.action
+        wanted = states.astype(np.int64) * len(self.actions) + actions
+        order = np.argsort(keys, kind="stable")
+        nearest = order.take(np.searchsorted(keys, wanted, sorter=order), mode="clip")
+        return np.where((keys[nearest] == wanted) & (actions >= 0), nearest, NO_PAIR)
+
+    def matching(self, other: "Pairs") -> Counts:
+        """For each pair of another layout, ours that has the same labels, or NO_PAIR."""
+        if other is self:
+            return np.arange(len(self))
+        states, actions = self.states.find_all(other.states), self.actions.find_all(other.actions)
+        return self.find_all(states[other.state], actions[other.action])
+
+    def chosen(self, choices: Any) -> Counts:
+        """Each state's pair, from its place among the state's own."""
+        return np.where(self.terminal, NO_PAIR, self.first[:-1].astype(np.int64) + choices)
+
+    def by_state(self, amounts: Any) -> Floats:
+        """Add up each state's amounts, which are given by pair."""
+        return np.bincount(self.state, amounts, len(self.states)).astype(float, copy=False)
+
     def action_of(self, pair: int) -> Label:
-        return self.actions[self.action[pair]]
+        return self.actions[self.action.item(pair)]
+
+    def actions_at(self, position: int) -> list[Label]:
+        """The legal actions of the state at this position."""
+        return list(map(self.action_of, self.of(position)))
 
     def describe(self, pair: int) -> str:
         """A pair in the user's words, for messages."""

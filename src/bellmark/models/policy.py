@@ -6,9 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from bellmark.models.labels import Label
+from bellmark.models.pairs import NO_PAIR as NO_PAIR
 from bellmark.models.values import ByState
-
-NO_PAIR = -1
 
 
 class Policy(ByState):
@@ -18,7 +17,7 @@ class Policy(ByState):
     """
 
     def __getitem__(self, state: Label) -> Label:
-        pair = self.array[self.pairs.locate(state)]
+        pair = self.array.item(self.pairs.locate(state))
         if pair == NO_PAIR:
             raise KeyError(f"state {state!r} has no action to take")
         return self.pairs.action_of(pair)

@@ -66,6 +66,8 @@ class Simulator:
         object.__setattr__(self, "discount", settings.number("discount", self.discount, 0, 1))
         if self.step_limit is not None:
             object.__setattr__(self, "step_limit", settings.whole("step_limit", self.step_limit, 1))
+        if self.bounds is not None:
+            object.__setattr__(self, "bounds", tuple(self.bounds))
         names = self.action_names
         if not 0 < len(names) == len(set(names)):
             raise ModelError(f"a simulator needs one or more distinct actions, not {names!r}")

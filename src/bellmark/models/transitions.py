@@ -1,5 +1,6 @@
 """What follows each state-action pair."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -26,6 +27,19 @@ class Transitions(NamedTuple):
     probability: Floats
     reward: Floats  # For each pair, the expected reward.
     outcome_reward: Floats  # For each outcome; empty if each pair's reward is certain.
+
+    def of(self, pair: int) -> list[tuple[float, int, float]]:
+        """One pair's outcomes: the probability, next state's position and reward of each."""
+        row = slice(self.first.item(pair), self.first.item(pair + 1))
+        paid = self.outcome_reward[row].tolist() or itertools.repeat(self.reward.item(pair))
+        return list(
+            zip(self.probability[row].tolist(), self.next_state[row].tolist(), paid, strict=False)
+        )
+
+    def payments(self) -> Floats:
+        """Each outcome's reward."""
+        is_certain = not len(self.outcome_reward)
+        return np.repeat(self.reward, np.diff(self.first)) if is_certain else self.outcome_reward
 
     def matrix(self, states: int) -> Any:
         """The probabilities as a SciPy pairs-by-states array that shares this memory."""

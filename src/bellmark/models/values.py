@@ -36,7 +36,7 @@ class StateValues(ByState):
     """A number for each state: ``values[state]``. As an array, it follows ``mdp.states``."""
 
     def __getitem__(self, state: Label) -> Any:
-        return self.array[self.pairs.locate(state)].item()
+        return self.array.item(self.pairs.locate(state))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.array, dtype=dtype, copy=copy)
@@ -55,8 +55,8 @@ class ActionValues(ByState):
             if state in pairs.states:
                 if (pair := pairs.find(pairs.locate(state), action)) is None:
                     raise KeyError(f"action {action!r} is not legal in state {state!r}")
-                return self.array[pair].item()
-        return {pairs.action_of(i): self.array[i].item() for i in pairs.of(pairs.locate(key))}
+                return self.array.item(pair)
+        return {pairs.action_of(i): self.array.item(i) for i in pairs.of(pairs.locate(key))}
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         shape = len(self.pairs.states), len(self.pairs.actions)

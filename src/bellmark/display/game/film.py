@@ -1,6 +1,5 @@
 """Save a session as a GIF. This needs no display and no pygame."""
 
-import io
 from pathlib import Path
 
 from PIL import Image
@@ -8,6 +7,7 @@ from PIL import Image
 from bellmark.base.progress import Progress
 from bellmark.display.game.painter import Painter
 from bellmark.display.game.session import Session
+from bellmark.files.writing.atomic import replacing
 
 PICTURES_A_SECOND = 25
 
@@ -21,10 +21,10 @@ def record(session: Session, path: Path, seconds: float) -> None:
             pictures.append(picture.quantize(palette=palette, dither=Image.Dither.NONE))
             session.advance(1 / PICTURES_A_SECOND)
             progress.update(done / count)
-    film, duration = io.BytesIO(), 1000 // PICTURES_A_SECOND
+    duration = 1000 // PICTURES_A_SECOND
     options = {"duration": duration, "loop": 0, "optimize": False}
-    pictures[0].save(film, "GIF", save_all=True, append_images=pictures[1:], **options)
-    path.write_bytes(film.getvalue())
+    with replacing(path) as file:
+        pictures[0].save(file, "GIF", save_all=True, append_images=pictures[1:], **options)
 
 
 def _palette(sampler: Image.Image) -> Image.Image:

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from bellmark.base.errors import ModelError
 from bellmark.files.archive.names import LeftOut, name_of
 from bellmark.files.archive.runs import stored
-from bellmark.files.spelling import is_plain, unwrapped
-from bellmark.models.labels import Labels
+from bellmark.files.spelling import is_plain
+from bellmark.models.labels import Labels, unwrapped
 
 
 class Encoder:

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 from bellmark.base.errors import SettingError
 
 _HOMES_OF_CLASSES = "models", "exact", "learning", "problems", "estimation", "files.archive"
-_OTHERS = "bellmark.base.streams:Stream", "bellmark.files.spelling:unwrapped"
+_OTHERS = "bellmark.base.streams:Stream", "bellmark.models.labels:unwrapped"
 
 
 @dataclass(frozen=True, repr=False)

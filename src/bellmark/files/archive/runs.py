@@ -12,13 +12,13 @@ import numpy as np
 
 from bellmark.base.errors import SettingError
 from bellmark.files.archive.names import LeftOut
-from bellmark.files.spelling import unwrapped
 from bellmark.learning.learn import prepare
 from bellmark.learning.policies import EnvironmentPolicy, ObservationPolicy, SimulatorPolicy
 from bellmark.learning.representations.representation import Discrete
 from bellmark.learning.run import Run
 from bellmark.learning.task import Task
 from bellmark.learning.training import Training
+from bellmark.models.labels import unwrapped
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
 from bellmark.models.simulator import Simulator

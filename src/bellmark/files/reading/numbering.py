@@ -8,8 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from bellmark.base.errors import ModelError
-from bellmark.files.spelling import unwrapped
-from bellmark.models.labels import Label, Labels
+from bellmark.models.labels import Label, Labels, unwrapped
 
 Codes = NDArray[np.integer[Any]]
 

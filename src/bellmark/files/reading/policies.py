@@ -115,12 +115,11 @@ def _matched(table: Table, role: str, found: Labels, codes: Codes, known: Labels
 
 def _legal_pairs(table: Table, pairs: Pairs, state: Codes, action: Codes) -> Codes:
     """Each state's chosen pair. What the table says of terminal states is ignored."""
-    wanted = state * len(pairs.actions) + action
-    keys = pairs.state.astype(np.int64) * len(pairs.actions) + pairs.action
-    if (illegal := ~np.isin(wanted, keys) & ~pairs.terminal[state]).any():
+    found = pairs.find_all(state, action)
+    if (illegal := (found == NO_PAIR) & ~pairs.terminal[state]).any():
         row = int(illegal.argmax())
         fault = f"{pairs.actions[action[row]]!r} is not legal in state {pairs.states[state[row]]!r}"
         raise table.fault(row, "action", fault)
-    chosen, taken = np.full(len(pairs.states), NO_PAIR), np.flatnonzero(np.isin(keys, wanted))
-    chosen[pairs.state[taken]] = taken
+    chosen = np.full(len(pairs.states), NO_PAIR)
+    chosen[state] = found
     return chosen

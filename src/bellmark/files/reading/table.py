@@ -16,8 +16,8 @@ from bellmark.base.errors import ModelError
 from bellmark.files.reading import numbering, numerals
 from bellmark.files.reading.headers import NUMBERS
 from bellmark.files.reading.numbering import Codes
-from bellmark.files.spelling import parse_label, unwrapped
-from bellmark.models.labels import Labels
+from bellmark.files.spelling import parse_label
+from bellmark.models.labels import Labels, unwrapped
 
 TYPED_BY_HAND = 20_000  # A table with more labels than this was made by a program.
 

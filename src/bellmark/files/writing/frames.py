@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from bellmark.base.errors import ModelError, SettingError
 from bellmark.exact.budgets import RandomPolicy
 from bellmark.exact.plan import Plan
-from bellmark.files.spelling import spell_label, unwrapped
-from bellmark.models.labels import Label, Labels
+from bellmark.files.spelling import spell_label
+from bellmark.models.labels import Label, Labels, unwrapped
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
 from bellmark.models.policy import NO_PAIR, Policy
@@ -74,13 +74,13 @@ def _columns(thing: Any) -> Columns:
 
 
 def _outcomes(mdp: MDP) -> Columns:
-    first, next_state, probability, reward, outcome_reward = mdp.transitions
+    first, next_state, probability, *_ = mdp.transitions
     pair = np.repeat(np.arange(len(mdp.pairs), dtype=np.uint32), np.diff(first))
     return {
         **_pairs(mdp.pairs, pair),
         "next_state": Labelled(mdp.states, next_state),
         "probability": probability,
-        "reward": outcome_reward if len(outcome_reward) else reward[pair],
+        "reward": mdp.transitions.payments(),
     }
 
 
