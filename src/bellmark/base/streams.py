@@ -39,4 +39,6 @@ class Stream(NamedTuple):
 
 
 def new_stream(seed: np.random.SeedSequence) -> Stream:
-    return Stream(np.random.SFC64(seed).state["state"]["state"])
+    words = np.empty(36, np.uint64)[16:20]  # Padded, to share no cache line with another thread.
+    words[:] = np.random.SFC64(seed).state["state"]["state"]
+    return Stream(words)

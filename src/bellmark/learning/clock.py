@@ -21,4 +21,5 @@ _FIELDS = np.dtype(
 
 
 def new_clock() -> Clock:
-    return np.zeros(1, _FIELDS).view(np.recarray)[0]
+    # Padded, so that no other thread's run shares its cache lines.
+    return np.zeros(7, _FIELDS).view(np.recarray)[3]
