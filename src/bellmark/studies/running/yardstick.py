@@ -53,7 +53,8 @@ class Yardstick:
         chains = System.of(self._model).regrouped(chosen[acts], offsets(acts.ravel()))
         lengths = np.diff(chains.first_outcome[chains.first_pair[::size]])
         chains.next_state[:] += np.repeat(np.arange(count, dtype=np.uint32) * size, lengths)
-        values = eliminate(chains, STACK_BUDGET)
+        with np.errstate(all="ignore"):  # A policy may never end.
+            values = eliminate(chains, STACK_BUDGET)
         if values is None or not values.max() < np.inf:
             return math.nan
         got, best = values.reshape(count, size), self._optimum.values.array
