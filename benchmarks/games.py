@@ -10,8 +10,6 @@ import bellmark as bm
 from benchmarks.measure import show
 
 GAME = bm.problems.swingy_monkey()
-CART_TILE_LEARNER = bm.QLearning(step_size=bm.Linear(0.3, 0, 10**6))
-CART_NETWORK_LEARNER = bm.QLearning(step_size=bm.Linear(1e-3, 0, 10**5))
 
 # Mean scores and standard errors over the first 100, 1,000 and 5,000 games, from an independent
 # simulation of the write-up with 40 seeds. The keys: is the step size decaying, is there a mask?
@@ -58,7 +56,7 @@ def write_up_scores(decaying, masked, games, seeds):
 def main(quick):
     write_up(seeds=5 if quick else 40)
     recommended(2e7 if quick else 2e8, seeds=1 if quick else 5)
-    representations(seeds=2 if quick else 20)
+    representations(seeds=2 if quick else 10)
 
 
 def with_error(samples):
@@ -101,19 +99,21 @@ def representations(seeds):
         bm.problems.cart_pole(),
         {"low": (-2.4, -3, -0.21, -3.5), "high": (2.4, 3, 0.21, 3.5)},
     )
-    monkey_learner = bm.QLearning(
-        discount=0.85, exploration=bm.EpsilonGreedy(0.1, weights=(0.9, 0.1))
-    )
     contests = [
-        (GAME, monkey_learner, recommended, 10**7),
-        (GAME, monkey_learner, bm.Tiles((25, 15, 6, 1), **view), 10**7),
-        (GAME, monkey_learner, bm.Network(**view), 2 * 10**5),
-        (cart, bm.QLearning(), bm.Grid((3, 3, 8, 12), **bounds), 10**6),
-        (cart, CART_TILE_LEARNER, bm.Tiles(4, **bounds), 10**6),
-        (cart, CART_NETWORK_LEARNER, bm.Network(**bounds), 10**5),
+        (GAME, recommended, 10**7),
+        (GAME, bm.Tiles((12, 15, 5, 1), **view), 10**7),
+        (GAME, bm.Network((32, 32), update_every=8, **view), 10**6),
+        (cart, bm.Grid((6, 6, 12, 12), **bounds), 10**7),
+        (cart, bm.Tiles(6, **bounds), 10**6),
+        (cart, bm.Network(**bounds), 10**5),
     ]
     rows = []
-    for problem, learner, representation, steps in contests:
+    for problem, representation, steps in contests:
+        learner = problem.recommended.get("learner", bm.QLearning())
+        if not representation.is_table:  # It has no visit counts for the step size to fall with.
+            learner = dataclasses.replace(
+                learner, step_size=bm.Linear(representation.step_size, 0, steps)
+            )
         began, scores = time.perf_counter(), []
         for seed in range(seeds):
             run = bm.learn(

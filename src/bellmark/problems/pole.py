@@ -5,6 +5,7 @@ import math
 from numpy.random import Generator
 
 from bellmark.base.jit import inlined
+from bellmark.learning.representations.grid import Grid
 from bellmark.models.simulator import Simulator
 from bellmark.models.terms import described
 
@@ -22,6 +23,7 @@ def cart_pole(discount: float = 0.99, step_limit: int | None = 500) -> Simulator
     The observation is ``(position, velocity, angle, angular velocity)``.
     """
     high = 2 * MAX_POSITION, math.inf, 2 * MAX_ANGLE, math.inf
+    usual = MAX_POSITION, 3.0, MAX_ANGLE, 3.5
     return Simulator(
         reset,
         step,
@@ -29,6 +31,7 @@ def cart_pole(discount: float = 0.99, step_limit: int | None = 500) -> Simulator
         discount=discount,
         step_limit=step_limit,
         bounds=([-bound for bound in high], high),
+        recommended={"representation": Grid((6, 6, 12, 12), low=[-x for x in usual], high=usual)},
         name="cart-pole",
     )
 
