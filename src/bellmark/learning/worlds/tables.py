@@ -27,6 +27,7 @@ class TableWorld(NamedTuple):
     slots: Any
     first: Indices  # Pair p owns the slots first[p] to first[p + 1].
     width: Index  # How many that is, if the same for all pairs, which saves a look-up; else 0.
+    is_even: bool  # Besides, each is as likely as the next, as with dice, so no alias is needed.
     starts: Any  # Slots too.
     end: Index  # Stands for every terminal state.
     step_limit: int = 0
@@ -37,7 +38,10 @@ class TableWorld(NamedTuple):
     def step(
         self, state: Index, pair: Index, action: int, luck: Stream
     ) -> tuple[Index, float, bool, bool]:
-        if self.width:
+        if self.is_even:
+            slot = self.slots[Index(pair * self.width + luck.below(self.width))]
+            state, reward = slot.next_state, slot.reward
+        elif self.width:
             state, reward = draw(self.slots, Index(pair * self.width), self.width, luck)
         else:
             first, stop = self.first[pair], self.first[pair + 1]
@@ -95,11 +99,12 @@ def _new_world(mdp: MDP) -> TableWorld:
 
     width = int(sizes.max())
     if len(sizes) * width > max(1.5 * len(probability), 2**14):
-        return TableWorld(alias_slots(first, *columns), first, Index(0), starts, end)
+        return TableWorld(alias_slots(first, *columns), first, Index(0), False, starts, end)
     filled = (np.arange(width) < sizes[:, None]).ravel()
     first = np.arange(len(first), dtype=Index) * width
     slots = alias_slots(first, *(_padded(column, filled) for column in columns))
-    return TableWorld(slots, first, Index(width), starts, end)
+    is_even = width > 1 and bool(np.all(slots.keep >= 2**32))
+    return TableWorld(slots, first, Index(width), is_even, starts, end)
 
 
 def _padded(column: Any, filled: Flags) -> Any:
