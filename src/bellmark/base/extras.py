@@ -9,6 +9,6 @@ def require(module: str, extra: str) -> Any:
         return importlib.import_module(module)
     except ModuleNotFoundError as missing:
         raise ModuleNotFoundError(
-            f'this needs {missing.name}; in the source folder, run: pip install ".[{extra}]"',
+            f'this needs {missing.name}; run: pip install "bellmark[{extra}]"',
             name=missing.name,
         ) from None

@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 import polars as pl
 
 from bellmark.base.errors import ModelError, SettingError
+from bellmark.base.extras import require
 from bellmark.files.reading.headers import Wanted
 from bellmark.files.reading.table import Table
 
@@ -19,7 +20,7 @@ MAX_TEXT = 32_767
 
 def read(path: Path, wanted: Wanted, sheet: str | None) -> Table:
     """Read the named sheet, or else the only one that has the wanted columns."""
-    openpyxl = _openpyxl()
+    openpyxl = require("openpyxl", "xlsx")
     try:
         with warnings.catch_warnings(action="ignore"):  # About styles and the like.
             data = io.BytesIO(path.read_bytes())
@@ -39,7 +40,7 @@ def write(frame: pl.DataFrame, file: BinaryIO) -> None:
             f"a worksheet holds {MAX_ROWS:,} rows and {MAX_TEXT:,} letters a cell, and this table "
             "has more; write .csv or .parquet"
         )
-    openpyxl = _openpyxl()
+    openpyxl = require("openpyxl", "xlsx")
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet()
     sheet.freeze_panes = "A2"
@@ -83,11 +84,3 @@ def _read_book(book: Any, path: Path, wanted: Wanted, name: str | None) -> Table
 def _content(row: tuple[Any, ...], position: int) -> Any:
     cell = row[position] if position < len(row) else None
     return cell.strip() or None if isinstance(cell, str) else cell
-
-
-def _openpyxl() -> Any:
-    try:
-        import openpyxl
-    except ImportError:
-        raise SettingError("xlsx files need an extra: pip install 'bellmark[xlsx]'") from None
-    return openpyxl
