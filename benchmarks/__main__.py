@@ -17,6 +17,7 @@ NAMES = [
     "startup",
     "sweeps",
     "whole",
+    "fuzzing",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

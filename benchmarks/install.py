@@ -110,7 +110,8 @@ def missing_extras(site):
         "xlsx": site.run("bellmark", *workbook, status=2),
     }
     for extra, message in messages.items():
-        assert (command := f'pip install "bellmark[{extra}]"') in " ".join(message.split()), message
+        command = f'pip install "bellmark[{extra}]"'
+        assert command in " ".join(message.split()), message
     site.run(*shlex.split(command))
     site.run("bellmark", *workbook)
 

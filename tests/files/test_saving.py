@@ -165,10 +165,11 @@ def test_a_foreign_file_is_refused(path, data):
     ("change", "fault"),
     [
         ({"version": 2}, "version 2"),
-        ({"contents": [["definition", "builtins:print"]]}, "not part of bellmark"),
-        ({"contents": [["definition", "bellmark.files.saving:save"]]}, "may not"),
-        ({"contents": [["object", "bellmark.files.archive.container:Path", {}]]}, "may not"),
-        ({"contents": [["object", "bellmark.problems.chains:forest", {}]]}, "not a class"),
+        ({"contents": [["definition", "builtins:print"]]}, "may not"),
+        ({"contents": [["definition", "save"]]}, "may not"),
+        ({"contents": [["object", "Path", {}]]}, "may not"),
+        ({"contents": [["object", "cart-pole.step", {}]]}, "not a class"),
+        ({"contents": [["definition", "MDP"]]}, "holds no model"),
     ],
 )
 def test_a_file_can_name_only_what_is_allowed(path, change, fault):

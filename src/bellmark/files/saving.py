@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from bellmark.base.errors import CompileError, ModelError, SettingError
-from bellmark.files.archive import container, names, runs
+from bellmark.exact.budgets import BudgetedSolution
+from bellmark.files.archive import container, runs
 from bellmark.files.archive.decoding import decode
 from bellmark.files.archive.encoding import Encoder
 from bellmark.files.suffixes import TABLES
 from bellmark.learning.run import Run
-from bellmark.models.simulator import Simulator
+from bellmark.models.saveable import Saveable
 
 
 def save(thing: Any, path: str | os.PathLike[str]) -> None:
@@ -23,9 +24,7 @@ def save(thing: Any, path: str | os.PathLike[str]) -> None:
         from bellmark.files.writing.tables import write_table
 
         return write_table(thing, path)
-    if isinstance(thing, Simulator) or not (
-        isinstance(thing, Mapping) or names.name_of(type(thing))
-    ):
+    if not _is_saveable(thing):
         kind = type(thing).__name__
         raise SettingError(f"save takes a model, solution, policy or run, not a {kind}")
     encoder = Encoder(is_lenient=isinstance(thing, Run))
@@ -55,11 +54,17 @@ def load(
     """
     code = runs.Code(problem, learner, representation, action_mask)
     try:
-        thing = decode(*container.read(Path(path).expanduser()), code)
+        thing = runs.revived(decode(*container.read(Path(path).expanduser()), code), code)
+        if not _is_saveable(thing):
+            raise ValueError("it holds no model, solution, policy or run")
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise ModelError(f"cannot read {path}: {error.strerror}") from None
-    except (container.ForeignFileError, CompileError):
+    except (container.ForeignFileError, runs.MismatchError, CompileError):
         raise
     except Exception as error:  # Damage can show in the zip, the JSON, an array or any class.
         raise ModelError(f"{path} is damaged or cut short: {error}") from None
-    return runs.revived(thing, code)
+    return thing
+
+
+def _is_saveable(thing: Any) -> bool:
+    return isinstance(thing, Saveable | Mapping | BudgetedSolution)

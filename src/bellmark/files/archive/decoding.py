@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bellmark.files.archive import names
+from bellmark.files.archive.learned import check_learned
 from bellmark.files.archive.runs import Code, with_code
 from bellmark.files.archive.soundness import check
 from bellmark.learning.policies import ObservationPolicy
@@ -65,13 +66,14 @@ def _object(kind: Any, fields: dict[str, Any]) -> Any:
         thing = object.__new__(kind)
         vars(thing).update(fields)
     check(thing)
+    check_learned(thing)
     return thing
 
 
 def _array(array: NDArray[Any], is_aligned: bool) -> NDArray[Any]:
     """NumPy's format keeps the padding of records, but forgets that it is alignment."""
     if not array.dtype.names:
-        return array
+        return np.require(array, requirements="C")
     fields = [(name, array.dtype[name]) for name in array.dtype.names]
     return array.view(np.dtype(fields, align=is_aligned)).view(np.recarray)
 

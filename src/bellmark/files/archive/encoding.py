@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bellmark.base.cache import is_ours
 from bellmark.base.errors import ModelError
 from bellmark.files.archive.names import LeftOut, name_of
 from bellmark.files.archive.runs import stored
@@ -55,7 +56,7 @@ class Encoder:
             return ["plain", unwrapped(thing)]
         if callable(thing) and (name := name_of(thing)):
             return ["definition", name]
-        if callable(thing) or self.is_lenient:
+        if callable(thing) or (self.is_lenient and not is_ours(type(thing))):
             return self._node(LeftOut.of(thing))
         raise _unsaveable(thing)
 
@@ -91,6 +92,8 @@ def _as_json(labels: Labels) -> str:
 
 
 def _unsaveable(label: Any) -> ModelError:
+    if is_ours(type(label)):
+        return ModelError(f"the saved format has no name for a {type(label).__name__}")
     return ModelError(
         f"cannot save {reprlib.repr(label)}, of type {type(label).__name__}: labels must be "
         "numbers, strings, None, or nested tuples of those"

@@ -1,14 +1,91 @@
-"""The only classes and functions that a saved file may name. All other code is left out."""
+"""The only classes and functions that a saved file may name. All other code is left out.
+
+A file holds no module path, so moving a class changes only its line in this table. Its name and
+its fields are part of the format.
+"""
 
 import importlib
-import inspect
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from bellmark.base.errors import SettingError
 
-_HOMES_OF_CLASSES = "models", "exact", "learning", "problems", "estimation", "files.archive"
-_OTHERS = "bellmark.base.streams:Stream", "bellmark.models.labels:unwrapped"
+_HOMES = {
+    "base.streams": "Stream",
+    "models.labels": "unwrapped",
+    "models.mdp": "MDP EnumeratedMDP",
+    "models.pairs": "Pairs",
+    "models.policy": "Policy",
+    "models.simulator": "Simulator",
+    "models.terms": "Terms",
+    "models.transitions": "Transitions",
+    "models.values": "StateValues ActionValues",
+    "exact.answer": "Answer Snapshot",
+    "exact.budgets": "BudgetedSolution RandomPolicy",
+    "exact.criteria.average": "Average",
+    "exact.criteria.horizon": "FiniteHorizon",
+    "exact.criteria.total": "Total",
+    "exact.criteria.worst_case": "WorstCase",
+    "exact.plan": "Plan",
+    "exact.played.results": "Interval Rollouts",
+    "exact.solution": "Solution Iteration",
+    "learning.agent": "Agent",
+    "learning.checkpoints": "Checkpoint Glance",
+    "learning.episodes": "EpisodeLog",
+    "learning.exploration": "Greedy EpsilonGreedy Softmax UpperConfidence "
+    "_EpsilonGreedy _GuidedEpsilonGreedy _Softmax _UpperConfidence",
+    "learning.lens": "Lens CompiledLens Masked Unmasked",
+    "learning.loop": "Cursor",
+    "learning.policies": "EnvironmentPolicy ObservationPolicy SimulatorPolicy Judge",
+    "learning.queue": "Queue",
+    "learning.representations.grid": "Grid Gridded EvenCells EdgedCells CellLabels _Tuples",
+    "learning.representations.network": "Network Neural Replay",
+    "learning.representations.perceptron": "Adam",
+    "learning.representations.representation": "Discrete Numbered",
+    "learning.representations.tiles": "Tiles TileCoded",
+    "learning.rules.custom": "Rule CustomRule Rescanning",
+    "learning.rules.differential_q_learning": "DifferentialQLearning DifferentialQRule",
+    "learning.rules.double_q_learning": "DoubleQLearning DoubleQRule",
+    "learning.rules.dyna_q": "DynaQ DynaQRule",
+    "learning.rules.expected_sarsa": "ExpectedSarsa ExpectedSarsaRule",
+    "learning.rules.monte_carlo": "MonteCarlo MonteCarloRule",
+    "learning.rules.n_step_sarsa": "NStepSarsa NStepSarsaRule",
+    "learning.rules.planner": "Planner PlannerRule",
+    "learning.rules.prediction": "TDPrediction MonteCarloPrediction PredictionRule Following",
+    "learning.rules.prioritised_sweeping": "PrioritisedSweeping SweepingRule",
+    "learning.rules.q_learning": "QLearning QLearningRule",
+    "learning.rules.sarsa": "Sarsa SarsaRule",
+    "learning.schedules": "Constant Geometric Exponential Linear Power Formula "
+    "FixedRate ScheduledRate _Decay _Ramp _PowerLaw _Formula",
+    "learning.table": "Table",
+    "learning.tally": "Tally",
+    "learning.traces": "LastStep Traces",
+    "learning.trajectory": "Trajectory",
+    "problems.car": "reset step",
+    "problems.monkey.rules": "Rules",
+    "problems.monkey.simulator": "State Tree reset step observe score",
+    "problems.monkey.solver": "Solver",
+    "problems.pole": "reset step",
+    "estimation.intervals": "Evidence",
+    "estimation.model": "Estimate Coverage",
+    "estimation.simulators": "SampledEstimate Check",
+    "files.archive.names": "LeftOut",
+    "files.archive.runs": "SavedRun Code",
+}
+
+# What files put before the names in these modules, since each problem has its own.
+_PREFIXES = {
+    "problems.car": "mountain-car.",
+    "problems.pole": "cart-pole.",
+    **{home: "swingy-monkey." for home in _HOMES if home.startswith("problems.monkey")},
+}
+
+PLACES = {
+    _PREFIXES.get(home, "") + attribute: (f"bellmark.{home}", attribute)
+    for home, attributes in _HOMES.items()
+    for attribute in attributes.split()
+}
+_NAMES = {place: name for name, place in PLACES.items()}
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,19 +107,13 @@ class LeftOut:
 
 def name_of(definition: Any) -> str | None:
     """What a file calls this class or function, or None if it may not name it."""
-    if not (inspect.isclass(definition) or inspect.isfunction(definition)):
-        return None
-    name = f"{definition.__module__}:{definition.__qualname__}"
-    homes = _HOMES_OF_CLASSES if inspect.isclass(definition) else ("problems",)
-    is_known = name in _OTHERS or name.startswith(tuple(f"bellmark.{home}." for home in homes))
-    return name if is_known and definition.__qualname__.isidentifier() else None
+    place = getattr(definition, "__module__", ""), getattr(definition, "__qualname__", "")
+    return _NAMES.get(place)
 
 
 def find(name: str) -> Any:
     """The reverse of `name_of`."""
-    module, _, attribute = name.partition(":")
-    if not module.startswith("bellmark.") or "__" in name:
-        raise ValueError(f"it names {name!r}, which is not part of bellmark")
-    if name_of(definition := getattr(importlib.import_module(module), attribute)) != name:
+    if name not in PLACES:
         raise ValueError(f"it names {name!r}, which saved files may not")
-    return definition
+    module, attribute = PLACES[name]
+    return getattr(importlib.import_module(module), attribute)

@@ -12,16 +12,24 @@ import numpy as np
 
 from bellmark.base.errors import SettingError
 from bellmark.files.archive.names import LeftOut
+from bellmark.files.archive.soundness import is_array
 from bellmark.learning.learn import prepare
+from bellmark.learning.loop import Cursor
 from bellmark.learning.policies import EnvironmentPolicy, ObservationPolicy, SimulatorPolicy
 from bellmark.learning.representations.representation import Discrete
 from bellmark.learning.run import Run
+from bellmark.learning.table import Index
+from bellmark.learning.tally import Tally
 from bellmark.learning.task import Task
 from bellmark.learning.training import Training
 from bellmark.models.labels import unwrapped
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
 from bellmark.models.simulator import Simulator
+
+
+class MismatchError(SettingError):
+    """What was passed to `load` is not what the run was saved with."""
 
 
 class Code(NamedTuple):
@@ -85,14 +93,17 @@ def revived(thing: Any, given: Code) -> Any:
 def _continued(saved: SavedRun, code: Code) -> Training:
     options = {**code._asdict(), "discount": saved.discount, "step_limit": saved.step_limit}
     training = prepare(**options, seed=saved.state["seed"])
-    state, task = dict(saved.state), training.task
+    state, task = saved.state, training.task
     if not np.array_equal(state["agent"].q.first, training.agent.q.first):
-        raise SettingError("the problem passed to load has other states or actions than the run's")
-    if _lacks_code(state["cursor"]):  # An uncompiled simulator's state can be any object.
-        state["cursor"] = training.cursor
-    state["rows"] = training.rows
-    for name, part in state.items():
-        setattr(training, name, _grafted(part, getattr(training, name, None)))
+        raise MismatchError("the problem passed to load has other states or actions than the run's")
+    for name in "luck", "agent", "rule", "log":
+        setattr(training, name, _grafted(state[name], getattr(training, name)))
+    if not _lacks_code(state["cursor"]):  # An uncompiled simulator's state can be any object.
+        position, row, pair = state["cursor"]
+        position = _retyped(position, training.cursor.position)
+        training.cursor = Cursor(position, Index(row), Index(pair))
+    training.checkpoints, training.glances = state["checkpoints"], state["glances"]
+    training.watched, training.interrupted = state["watched"], state["interrupted"]
     if saved.starts is not None:
         task.world = task.world._replace(starts=saved.starts)
     task.recall(saved.labelled, saved.has_score)
@@ -100,12 +111,29 @@ def _continued(saved: SavedRun, code: Code) -> Training:
 
 
 def _grafted(saved: Any, new: Any) -> Any:
-    """The saved state, with the new run's code wherever code was left out."""
-    if isinstance(saved, LeftOut):
-        return new
-    if isinstance(saved, tuple) and isinstance(new, tuple) and len(saved) == len(new):
-        kind = saved if hasattr(saved, "_make") else new  # A user's NamedTuple is saved plain.
-        return getattr(kind, "_make", tuple)(map(_grafted, saved, new))
+    """The new run's part, holding the saved numbers. So it has the form that kernels expect."""
+    if isinstance(new, Tally):  # It grows with the run.
+        new = new._replace(outcomes=np.empty_like(new.outcomes, shape=len(saved.outcomes)))
+    if isinstance(new, tuple):
+        parts = [_grafted(*both) for both in zip(saved, new, strict=True)]
+        return getattr(new, "_make", tuple)(parts)
+    if isinstance(new, np.random.Generator):
+        new.bit_generator.state = saved.bit_generator.state
+    elif isinstance(new, np.void):
+        for field in new.dtype.names or ():
+            new[field] = saved[field]
+    elif isinstance(new, np.ndarray):
+        if not is_array(saved, new.dtype, *new.shape):
+            raise ValueError("its arrays do not fit its settings")
+        if new.flags.writeable:
+            new[...] = saved
+    return new  # Code and single numbers follow from the settings.
+
+
+def _retyped(saved: Any, example: Any) -> Any:
+    """A simulator's state, in the example's own classes. A user's NamedTuple is saved plain."""
+    if isinstance(saved, tuple) and isinstance(example, tuple) and len(saved) == len(example):
+        return getattr(example, "_make", tuple)(map(_retyped, saved, example))
     return saved
 
 
@@ -115,7 +143,9 @@ def _supplied(name: str, saved: Any, given: Any) -> Any:
     if isinstance(given, Simulator) and isinstance(saved, Simulator):
         given = dataclasses.replace(given, discount=saved.discount)
     if not _agree(saved, given):
-        raise SettingError(f"the run was saved with {name}={saved!r}, which differs from {given!r}")
+        raise MismatchError(
+            f"the run was saved with {name}={saved!r}, which differs from {given!r}"
+        )
     return given
 
 

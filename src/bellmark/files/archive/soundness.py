@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from bellmark.exact.plan import Plan
+from bellmark.exact.solution import Solution
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
 from bellmark.models.policy import NO_PAIR, Policy
@@ -16,20 +17,25 @@ def check(thing: Any) -> None:
     """Raise a ValueError unless the parts of a model or a table of results fit each other."""
     is_sound = True
     if isinstance(thing, Pairs):
-        is_sound = _are_offsets(thing.first, len(thing.states), len(thing.action))
-        is_sound &= _is_vector(thing.action, np.uint32, len(thing))
+        is_sound = are_offsets(thing.first, len(thing.states), len(thing.action))
+        is_sound &= is_array(thing.action, np.uint32, len(thing))
         is_sound &= bool(np.all(thing.action < len(thing.actions)))
     elif isinstance(thing, MDP):
         is_sound = _is_sound_model(thing)
     elif isinstance(thing, ByState):
         thing.array.flags.writeable = False
         pairs = thing.pairs
-        is_sound = len(thing.array) == len(
-            pairs if isinstance(thing, ActionValues) else pairs.states
-        )
+        rows = pairs if isinstance(thing, ActionValues) else pairs.states
+        kinds = [np.int64] if isinstance(thing, Policy) else [np.int64, np.float64]
+        is_sound = any(is_array(thing.array, kind, len(rows)) for kind in kinds)
         if is_sound and isinstance(thing, Policy):
             is_own = (pairs.first[:-1] <= thing.array) & (thing.array < pairs.first[1:])
             is_sound = bool(np.all(is_own | (thing.array == NO_PAIR)))
+    elif isinstance(thing, Solution):
+        answer, pairs = thing._answer, thing.mdp.pairs
+        is_sound = thing.values.pairs is thing.policy.pairs is pairs
+        is_sound &= is_array(answer.values, np.float64, len(pairs.states))
+        is_sound &= is_array(answer.onward, np.float64, len(answer.onward) and len(pairs.states))
     if is_sound and isinstance(thing, Plan):
         for step in range(thing.horizon):
             check(thing.at(step))
@@ -41,23 +47,27 @@ def _is_sound_model(mdp: MDP) -> bool:
     first, next_state, probability, reward, outcome_reward = mdp.transitions
     fits = (
         type(mdp.pairs) is Pairs
-        and _are_offsets(first, len(mdp.pairs), len(next_state))
-        and _is_vector(next_state, np.uint32, len(probability))
-        and _is_vector(probability, np.float64, len(next_state))
-        and _is_vector(reward, np.float64, len(mdp.pairs))
-        and _is_vector(outcome_reward, np.float64, len(outcome_reward) and len(next_state))
-        and _is_vector(mdp.start, np.float64, len(mdp.states))
+        and are_offsets(first, len(mdp.pairs), len(next_state))
+        and is_array(next_state, np.uint32, len(probability))
+        and is_array(probability, np.float64, len(next_state))
+        and is_array(reward, np.float64, len(mdp.pairs))
+        and is_array(outcome_reward, np.float64, len(outcome_reward) and len(next_state))
+        and is_array(mdp.start, np.float64, len(mdp.states))
     )
     if fits:
         RawTransitions(first, next_state, probability, reward, False).checked(mdp.pairs)
-    return fits
+    return fits and bool(
+        np.isfinite(outcome_reward).all()
+        and mdp.start.min() >= 0
+        and np.isclose(mdp.start.sum(), 1)
+    )
 
 
-def _are_offsets(first: Any, rows: int, total: int) -> bool:
-    return _is_vector(first, np.uint32, rows + 1) and bool(
+def are_offsets(first: Any, rows: int, total: int) -> bool:
+    return is_array(first, np.uint32, rows + 1) and bool(
         first[0] == 0 and first[-1] == total and np.all(first[:-1] <= first[1:])
     )
 
 
-def _is_vector(array: Any, dtype: type, length: int) -> bool:
-    return isinstance(array, np.ndarray) and array.dtype == dtype and array.shape == (length,)
+def is_array(array: Any, dtype: Any, *shape: Any) -> bool:
+    return isinstance(array, np.ndarray) and array.dtype == dtype and array.shape == shape
