@@ -4,6 +4,7 @@ import pytest
 
 import bellmark as bm
 from bellmark.files.archive import names
+from bellmark.files.archive.encoding import Encoder
 from bellmark.learning.exploration import Exploration
 from bellmark.learning.learn import prepare
 from bellmark.learning.schedules import Schedule
@@ -36,3 +37,10 @@ LEARNERS = [
 def test_every_learners_working_parts_have_names(learner, tmp_path):
     bm.Run(prepare(bm.problems.forest(), learner)).save(tmp_path / "run")
     assert bm.load(tmp_path / "run").learner == learner
+
+
+@pytest.mark.parametrize("name", ["cart_pole", "mountain_car", "swingy_monkey"])
+def test_a_built_in_simulators_code_has_names(name):
+    encoder = Encoder(is_lenient=False)
+    encoder.part(getattr(bm.problems, name)())
+    assert [node for node in encoder.nodes if node[:2] == ["object", "LeftOut"]] == []

@@ -1,7 +1,9 @@
 """Put together again what `encoding` took apart."""
 
 import dataclasses
+import inspect
 import json
+import numbers
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from bellmark.learning.policies import ObservationPolicy
 from bellmark.models.labels import Label, Labels
 
 _BIT_GENERATORS = {"SFC64": np.random.SFC64, "PCG64": np.random.PCG64}
+_PLAIN: dict[Any, Any] = {float: numbers.Real, int: numbers.Real, str: str}
 
 
 def decode(nodes: list[list[Any]], arrays: list[NDArray[Any]], given: Code) -> Any:
@@ -60,6 +63,9 @@ def decode(nodes: list[list[Any]], arrays: list[NDArray[Any]], given: Code) -> A
 def _object(kind: Any, fields: dict[str, Any]) -> Any:
     if not isinstance(kind, type):
         raise ValueError(f"{kind.__name__} is not a class")
+    for name, declared in inspect.get_annotations(kind).items():
+        if name in fields and not isinstance(fields[name], _PLAIN.get(declared, object)):
+            raise ValueError(f"the {name} of its {kind.__name__} is no {declared.__name__}")
     if issubclass(kind, tuple) or dataclasses.is_dataclass(kind):
         thing: Any = kind(**fields)
     else:

@@ -33,8 +33,8 @@ def check_learned(thing: Any) -> None:
 def _is_sound_run(
     saved: SavedRun, agent: Agent, rule: Any, log: Any, cursor: Cursor, rows: Pairs, **rest: Any
 ) -> bool:
-    q, widths = agent.q, np.diff(rows.first)
-    choices = [checkpoint.choices for checkpoint in rest["checkpoints"]]
+    q, widths, checkpoints = agent.q, np.diff(rows.first), rest["checkpoints"]
+    choices = [checkpoint.choices for checkpoint in checkpoints]
     return (
         type(q) is Table
         and np.array_equal(q.first[:-1], rows.first)
@@ -42,6 +42,8 @@ def _is_sound_run(
         and working.is_sound_agent(agent, log)
         and working.is_sound_rule(rule, agent)
         and (cursor.state == NO_EPISODE or working.are_own_pairs(q, cursor.state, cursor.pair))
+        and np.all(np.diff([0, *(checkpoint.steps for checkpoint in checkpoints)]) >= 0)
+        and all(checkpoint.steps <= agent.clock.steps for checkpoint in checkpoints)
         and all(np.all(taken < np.maximum(widths, 1)) for taken in choices if len(taken))
         and all(taken.dtype.kind == "u" for taken in choices)
         and (

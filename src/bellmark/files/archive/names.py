@@ -62,6 +62,7 @@ _HOMES = {
     "learning.traces": "LastStep Traces",
     "learning.trajectory": "Trajectory",
     "problems.car": "reset step",
+    "problems.monkey.learning": "features",
     "problems.monkey.rules": "Rules",
     "problems.monkey.simulator": "State Tree reset step observe score",
     "problems.monkey.solver": "Solver",
