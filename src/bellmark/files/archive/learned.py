@@ -35,7 +35,7 @@ def _is_sound_run(
 ) -> bool:
     q, widths, checkpoints = agent.q, np.diff(rows.first), rest["checkpoints"]
     choices = [checkpoint.choices for checkpoint in checkpoints]
-    return (
+    return bool(
         type(q) is Table
         and np.array_equal(q.first[:-1], rows.first)
         and np.array_equal(saved.labelled.first, rows.first[: len(saved.labelled.first)])
