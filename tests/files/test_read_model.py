@@ -164,7 +164,7 @@ def test_a_number_that_can_be_read_in_two_ways_is_not_guessed(read):
         (CLEAN.replace(",-1500", ""), "line 6, column 'reward': .* empty"),
         (CLEAN.replace("-1500", "-1500,5"), "line 6: the row has 6 cells"),
         (CLEAN.replace("1200.5", "1200,5"), "line 2: the row has 6 cells"),
-        (CLEAN.replace("reward", "cost"), "no column for reward.*found 'state'"),
+        (CLEAN.replace("reward", "cost"), "no column for reward.*found 'state'.*minus the cost"),
         (lines(f"{HEADER},Reward", *ROWS), "'reward' and 'Reward' both mean reward"),
         (lines(f"{HEADER},note", *ROWS[:3], f'{ROWS[3]},"oh', ROWS[4]), "line 5: a quote"),
         (lines(*ROWS), "no column for state"),
@@ -238,3 +238,24 @@ def test_a_missing_extra_names_its_install_command(tmp_path, monkeypatch):
     with pytest.raises(ModuleNotFoundError, match=r'pip install "bellmark\[xlsx\]"'):
         bm.problems.forest().save(tmp_path / "forest.xlsx")
     assert not list(tmp_path.iterdir())
+
+
+def test_merged_cells_hold_for_each_of_their_rows(tmp_path):
+    sheet = (book := openpyxl.Workbook()).active
+    for row in CLEAN.replace("action", "Decision").splitlines():
+        sheet.append(row.split(","))
+    for span in "A2:A3", "B2:B3", "E2:E3", "A4:A6", "B4:B5":
+        sheet.merge_cells(span)
+    book.save(tmp_path / "merged.xlsx")
+    assert outcomes(bm.read_model(tmp_path / "merged.xlsx", discount=0.9)) == OUTCOMES
+
+
+@pytest.mark.parametrize("slip", ["nuef", "nef", "neeuf"])
+def test_a_mistyped_next_state_is_not_quietly_an_end(read, slip):
+    with pytest.warns(UserWarning, match=f"'{slip}' has no rows.*slip for 'neuf'"):
+        read(CLEAN.replace("réparer,neuf", f"réparer,{slip}"))
+
+
+def test_a_list_of_dicts_is_a_table():
+    rows = pl.read_csv(CLEAN.encode()).to_dicts()
+    assert outcomes(bm.read_model(rows, discount=0.9)) == OUTCOMES

@@ -1,8 +1,9 @@
 """A progress bar that shows only when work turns out to be long and someone is watching."""
 
+import importlib
 import threading
 import time
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
     import rich.progress
@@ -18,12 +19,15 @@ class Progress:
         enabled &= threading.current_thread() is threading.main_thread()  # One bar at a time.
         self._due = time.monotonic() + PATIENCE if enabled else float("inf")
         self._bar: rich.progress.Progress | None = None
+        self._cell: Any = None  # The bar's place in a notebook.
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._bar:
+        if self._cell:
+            self._cell.update({"text/plain": ""}, raw=True)
+        elif self._bar:
             self._bar.stop()
 
     def update(self, share_done: float | None, note: str = "") -> None:
@@ -33,7 +37,10 @@ class Progress:
         self._bar = self._bar or self._open()
         total = None if share_done is None else 1
         self._bar.update(self._bar.task_ids[0], completed=share_done, total=total, note=note)
-        self._bar.refresh()
+        if self._cell:
+            self._cell.update(self._bar.make_tasks_table(self._bar.tasks))
+        else:
+            self._bar.refresh()
         self._due = time.monotonic() + 0.1
 
     def _open(self) -> "rich.progress.Progress":
@@ -51,8 +58,11 @@ class Progress:
             transient=True,
             auto_refresh=False,
             redirect_stdout=False,
-            disable=not (console.is_terminal or console.is_jupyter),
+            disable=console.is_jupyter or not console.is_terminal,
         )
         bar.add_task(self._title, total=None, note="")
         bar.start()
+        if console.is_jupyter:  # Rich would need ipywidgets, which many notebooks lack.
+            display = importlib.import_module("IPython.display").display
+            self._cell = display({"text/plain": ""}, raw=True, display_id=True)
         return bar

@@ -138,7 +138,10 @@ def _candidate(
         unseen_value = worst_value(samples.reward_range[0], discount, task.step_limit)
     named = task.labelled(training.rows)
     model, rows = samples.model(named, int(agent.q.end), discount, unseen_value, labelled=True)
-    model = replace(model, step_limit=task.step_limit)
+    words = task.problem.terms if isinstance(task.problem, Simulator) else model.terms
+    parts = model.terms.state if task.representation.features else words.state
+    terms = replace(model.terms, state=parts, action=words.action)
+    model = replace(model, step_limit=task.step_limit, terms=terms)
     best = solve(model).policy
     judge = _judging(Judge(agent.representation, agent.q, True), model, rows, best)
     return _Candidate(model, rows, best, task.policy(training.rows, judge))

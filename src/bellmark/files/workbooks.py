@@ -1,5 +1,6 @@
 """Excel workbooks, through the optional openpyxl."""
 
+import functools
 import io
 import itertools
 import math
@@ -12,7 +13,7 @@ import polars as pl
 from bellmark.base.errors import ModelError, SettingError
 from bellmark.base.extras import require
 from bellmark.files.reading.headers import Wanted
-from bellmark.files.reading.table import Table
+from bellmark.files.reading.table import TYPED_BY_HAND, Table
 
 MAX_ROWS = 1_048_576  # Excel's own limits.
 MAX_TEXT = 32_767
@@ -23,10 +24,8 @@ def read(path: Path, wanted: Wanted, sheet: str | None) -> Table:
     openpyxl = require("openpyxl", "xlsx")
     try:
         with warnings.catch_warnings(action="ignore"):  # About styles and the like.
-            data = io.BytesIO(path.read_bytes())
-            return _read_book(
-                openpyxl.load_workbook(data, True, data_only=True), path, wanted, sheet
-            )
+            load = functools.partial(openpyxl.load_workbook, io.BytesIO(path.read_bytes()))
+            return _read_book(load, path, wanted, sheet)
     except ModelError:
         raise
     except Exception as error:  # A damaged workbook fails in many ways, in several libraries.
@@ -59,7 +58,8 @@ def write(frame: pl.DataFrame, file: BinaryIO) -> None:
     book.save(file)
 
 
-def _read_book(book: Any, path: Path, wanted: Wanted, name: str | None) -> Table:
+def _read_book(load: Any, path: Path, wanted: Wanted, name: str | None) -> Table:
+    book = load(read_only=True, data_only=True)
     sheets = {sheet.title: sheet for sheet in book.worksheets if name in (None, sheet.title)}
     if not sheets:
         raise ModelError(f"{path} has no sheet {name!r}, only {book.sheetnames}")
@@ -73,12 +73,21 @@ def _read_book(book: Any, path: Path, wanted: Wanted, name: str | None) -> Table
     header = wanted.check(headers[title], source)
 
     rows = list(itertools.islice(sheets[title].values, header.row + 1, MAX_ROWS))
-    columns = [
-        pl.Series(role, [_content(row, at) for row in rows], dtype=pl.Object)
-        for role, at in header.positions.items()
-    ]
+    columns = {at: [_content(row, at) for row in rows] for at in header.positions.values()}
     first = header.row + 2
-    return Table(source, pl.DataFrame(columns), header.titles, lambda row: f"row {first + row}")
+    if len(rows) <= TYPED_BY_HAND and any(None in column for column in columns.values()):
+        _repeat_merged(columns, load()[title].merged_cells.ranges, first)  # Needs a full load.
+    cells = [pl.Series(role, columns[at], dtype=pl.Object) for role, at in header.positions.items()]
+    return Table(source, pl.DataFrame(cells), header.titles, lambda row: f"row {first + row}")
+
+
+def _repeat_merged(columns: dict[int, list[Any]], merged: Any, first: int) -> None:
+    """A cell that is merged over several rows holds for each of them."""
+    for span in merged:
+        column, top = columns.get(span.min_col - 1, []), span.min_row - first
+        if top >= 0:
+            for row in range(len(column))[top + 1 : span.max_row - first + 1]:
+                column[row] = column[top]
 
 
 def _content(row: tuple[Any, ...], position: int) -> Any:

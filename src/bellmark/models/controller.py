@@ -16,6 +16,7 @@ from bellmark.base.snapshot import snapshot
 from bellmark.base.user_code import Function, result_type
 from bellmark.models.dynamics import Observation
 from bellmark.models.labels import Label, Labels, unwrapped
+from bellmark.models.policy import Policy
 
 
 class Controller(Protocol):
@@ -61,7 +62,8 @@ def action_chooser(policy: Any, actions: Labels, first: int = 0) -> Callable[[An
     """
     if not (callable(policy) or isinstance(policy, Mapping)):
         raise ModelError(f"a policy must be a function or a mapping, not {policy!r}")
-    ask = policy if callable(policy) else lambda observation: _look_up(policy, observation)
+    is_table = type(policy) is Policy or not callable(policy)
+    ask = (lambda observation: _look_up(policy, observation)) if is_table else policy
     numbers = {number: number for number in range(first, first + len(actions))}
     known = {name: first + position for position, name in enumerate(actions)} | numbers
 
@@ -103,7 +105,11 @@ def _look_up(policy: Mapping[Any, Any], observation: Any) -> Any:
     try:
         return policy[key]
     except KeyError:
-        raise ModelError(f"the policy has no action for the observation {key!r}") from None
+        advice = ". If its states are a grid's cells, pass model.on_observations(policy)"
+        raise ModelError(
+            f"the policy has no action for the observation {key!r}"
+            + advice * isinstance(policy, Policy)
+        ) from None
 
 
 def _hashable(observation: Any) -> Label:

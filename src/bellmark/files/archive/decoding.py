@@ -17,7 +17,12 @@ from bellmark.learning.policies import ObservationPolicy
 from bellmark.models.labels import Label, Labels
 
 _BIT_GENERATORS = {"SFC64": np.random.SFC64, "PCG64": np.random.PCG64}
-_PLAIN: dict[Any, Any] = {float: numbers.Real, int: numbers.Real, str: str}
+_PLAIN: dict[Any, Any] = {
+    float: numbers.Real,
+    int: numbers.Real,
+    str: str,
+    bool: (numbers.Real, np.bool_),
+}
 
 
 def decode(nodes: list[list[Any]], arrays: list[NDArray[Any]], given: Code) -> Any:

@@ -8,6 +8,7 @@ from bellmark.files.archive import working
 from bellmark.files.archive.runs import SavedRun
 from bellmark.files.archive.soundness import is_array
 from bellmark.learning.agent import Agent
+from bellmark.learning.checkpoints import Checkpoint
 from bellmark.learning.loop import NO_EPISODE, Cursor
 from bellmark.learning.policies import ObservationPolicy
 from bellmark.learning.table import Table
@@ -43,7 +44,7 @@ def _is_sound_run(
         and working.is_sound_rule(rule, agent)
         and (cursor.state == NO_EPISODE or working.are_own_pairs(q, cursor.state, cursor.pair))
         and np.all(np.diff([0, *(checkpoint.steps for checkpoint in checkpoints)]) >= 0)
-        and all(checkpoint.steps <= agent.clock.steps for checkpoint in checkpoints)
+        and all(type(c) is Checkpoint and c.steps <= agent.clock.steps for c in checkpoints)
         and all(np.all(taken < np.maximum(widths, 1)) for taken in choices if len(taken))
         and all(taken.dtype.kind == "u" for taken in choices)
         and (

@@ -13,7 +13,7 @@ NUMBERS = "probability", "reward"
 
 _NAMES = {
     "state": "state s idstatefrom statefrom fromstate from currentstate obs observation",
-    "action": "action a idaction",
+    "action": "action a idaction decision",
     "next_state": "nextstate sp s' idstateto stateto tostate to sprime snext nexts newstate "
     "nextobs nextobservation",
     "probability": "probability p prob",
@@ -64,9 +64,11 @@ class Wanted(NamedTuple):
     def check(self, header: Header, source: str) -> Header:
         if missing := self.missing(header):
             found = ", ".join(repr(name[:30]) for name in header.names[:12] if name) or "nothing"
+            has_cost = "reward" in missing and any("cost" in _key(name) for name in header.names)
+            advice = ". Rewards are maximised, so put minus the cost in a column of them" * has_cost
             raise ModelError(
                 f"{source} has no column for {', '.join(missing)}. Its header must name "
-                f"{', '.join(self.required)}; found {found}"
+                f"{', '.join(self.required)}; found {found}{advice}"
             )
         for role, position in header.positions.items():
             rivals = [name for name in header.names if _ROLES.get(_key(name)) == role]

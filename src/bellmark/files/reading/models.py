@@ -1,5 +1,8 @@
 """Read a model from a table with one row for each outcome."""
 
+import itertools
+import re
+import warnings
 from typing import Any
 
 import numpy as np
@@ -8,10 +11,11 @@ from bellmark.base.arrays import Flags
 from bellmark.base.errors import ModelError
 from bellmark.files.reading.headers import Wanted
 from bellmark.files.reading.sources import read_table
-from bellmark.files.reading.table import Table
+from bellmark.files.reading.table import TYPED_BY_HAND, Table
 from bellmark.models.builders.outcome_rows import OutcomeRows
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
+from bellmark.models.pairs import Pairs
 
 COLUMNS = Wanted(
     ("state", "action", "next_state", "probability", "reward"), ("idoutcome", "terminated", "done")
@@ -55,9 +59,32 @@ def read_model(
     if "terminated" in table or "done" in table:
         rows, states = rows.ending(terminations(table), states)
     try:
-        return MDP.assemble(*rows.grouped(states, actions), start, discount)
+        mdp = MDP.assemble(*rows.grouped(states, actions), start, discount)
     except ModelError as error:
         raise ModelError(f"{table.source}: {error}") from None
+    if len(states) <= TYPED_BY_HAND:
+        _warn_of_false_ends(mdp.pairs, table.source)
+    return mdp
+
+
+def _warn_of_false_ends(pairs: Pairs, source: str) -> None:
+    """A mistyped next state has no rows, so it would quietly count as an end that is worth 0."""
+    ends = set(itertools.compress(pairs.states, pairs.terminal))
+    for state in itertools.compress(pairs.states, ~pairs.terminal):
+        is_word = isinstance(state, str) and re.fullmatch(r"[^\W\d][a-zß-ÿ _]{3,40}", state)
+        if ends and is_word and (slips := ends & _slips(state)):
+            slip = f"{min(slips)!r} has no rows, so it is terminal; is it a slip for {state!r}?"
+            warnings.warn(f"{source}: {slip}", stacklevel=3)
+            return
+
+
+def _slips(word: str) -> set[str]:
+    """The word with an inner letter lost or doubled, or swapped with the next."""
+    return {
+        word[:at] + typed + word[at + 2 :]
+        for at, (letter, following) in enumerate(itertools.pairwise(word[1:]), 1)
+        for typed in (following, letter * 2 + following, following + letter)
+    }
 
 
 def terminations(table: Table) -> Flags:

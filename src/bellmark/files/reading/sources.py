@@ -1,8 +1,9 @@
 """Open whatever holds a table: a text file, Parquet, a workbook or a data frame."""
 
+import itertools
 import os
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -59,7 +60,12 @@ def _from_file(
 
 
 def _from_frame(frame: Any, wanted: Wanted, source: str) -> Table:
-    """Read a Polars frame, or anything that maps names to columns, as pandas and dicts do."""
+    """Read a Polars frame, a list of dicts, or what maps names to columns, as pandas does."""
+    if isinstance(frame, list) and frame and all(isinstance(row, Mapping) for row in frame):
+        frame = {
+            name: [row.get(name) for row in frame]
+            for name in dict.fromkeys(itertools.chain(*frame))
+        }
     is_polars = isinstance(frame, pl.DataFrame | pl.LazyFrame)
     if not (is_polars or hasattr(frame, "keys")):
         raise ModelError(f"expected a file's path or a data frame, not {reprlib.repr(frame)}")
