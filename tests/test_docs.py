@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import bellmark as bm
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -34,3 +36,17 @@ def test_links_lead_somewhere(page):
         linked = page.parent / target if target else page
         assert linked.exists(), target
         assert not anchor or anchor in anchors(linked), anchor
+
+
+def test_the_reference_lists_every_public_name():
+    listed = re.findall(r"`([\w.]+)[`(]", (ROOT / "docs" / "reference.md").read_text("utf-8"))
+    public = [
+        *bm.__all__,
+        *(
+            f"{module}.{name}"
+            for module in ("plots", "problems")
+            for name in dir(getattr(bm, module))
+        ),
+        *(f"MDP.{name}" for name in dir(bm.MDP) if name.startswith("from_")),
+    ]
+    assert sorted(set(public) - set(listed)) == []

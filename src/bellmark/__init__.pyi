@@ -64,3 +64,5 @@ from .studies.study import Study as Study
 from .studies.sweeping import sweep as sweep
 from .studies.tuning import Tuning as Tuning
 from .studies.tuning import tune as tune
+
+__version__: str

@@ -93,6 +93,8 @@ def read_policy(pairs: Pairs, policy: Any) -> Behaviour:
         raise ModelError(
             "a policy is a dict or a function of the state, a list of actions, or a "
             f"states-by-actions matrix, not {type(policy).__name__}"
+            + "; pass its .policy"
+            * hasattr(policy, "policy")
         )
     rows = policy if isinstance(policy, Sequence) else np.asarray(policy)
     if len(rows) != len(pairs.states):

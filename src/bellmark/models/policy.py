@@ -2,8 +2,10 @@
 
 import itertools
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from bellmark.models.labels import Label
 from bellmark.models.pairs import NO_PAIR as NO_PAIR
@@ -13,7 +15,8 @@ from bellmark.models.values import ByState
 class Policy(ByState):
     """One action for each non-terminal state: ``policy[state]`` or ``policy(state)``.
 
-    Its `array` holds each state's chosen pair, or `NO_PAIR`.
+    Its `array` holds each state's chosen pair, or `NO_PAIR`. ``numpy.asarray(policy)`` gives the
+    actions in the order of the states. Where there is none, that is None, or -1 among counts.
     """
 
     def __getitem__(self, state: Label) -> Label:
@@ -24,6 +27,13 @@ class Policy(ByState):
 
     def __call__(self, state: Label) -> Label:
         return self[state]
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        actions = self.pairs.actions
+        are_counts = all(isinstance(a, int | np.integer) and 0 <= a < 2**63 for a in actions)
+        kind, blank = (int, -1) if are_counts else (object, None)
+        taken = np.append(self.pairs.action, len(actions))[self.array]  # NO_PAIR is the last.
+        return np.asarray(np.fromiter([*actions, blank], kind)[taken], dtype)
 
     def __iter__(self) -> Iterator[Label]:
         return itertools.compress(self.pairs.states, self.array != NO_PAIR)

@@ -52,12 +52,20 @@ def plot(result: Any, path: str | Path | Axes | None = None, ax: Axes | None = N
 
 
 def _new_figure(columns: int, is_for_screen: bool) -> Any:
-    make: Any = Figure
-    if is_for_screen:
-        from matplotlib.pyplot import figure as make
+    make: Any = _screen_figure if is_for_screen else Figure
     figure = make(figsize=(columns * style.SIZE[0], style.SIZE[1] + 0.3), layout="constrained")
     figure.get_layout_engine().set(w_pad=0.15, h_pad=0.1)
     figure.subplots(1, columns)
+    return figure
+
+
+def _screen_figure(**options: Any) -> Any:
+    from matplotlib import pyplot
+
+    figure: Any = pyplot.figure(**options)
+    if "inline" in pyplot.get_backend():
+        # A notebook shows a cell's result and then its open figures, which would be this twice.
+        figure._repr_mimebundle_ = lambda **_: pyplot.close(figure)
     return figure
 
 

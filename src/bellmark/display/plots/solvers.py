@@ -16,11 +16,13 @@ MOST_ITERATIONS = 500
 
 
 def convergence(solutions: Any, ax: Axes | None = None) -> Axes:
-    """How far each iteration's values were from the final ones, for one or a list of solutions.
+    """How far each iteration's values were from the final ones, for solutions alone or together.
 
-    They must come from ``solve(..., history=True)``. The dashed line leaves out the error that all
-    states share, which changes no policy and which a method can remove at the end.
+    They must come from ``solve(..., history=True)``; a dict names them. The dashed line leaves out
+    the error that all states share, which changes no policy and which a method can remove.
     """
+    names = list(solutions) if isinstance(solutions, dict) else None
+    solutions = list(solutions.values()) if names else solutions
     solutions = solutions if isinstance(solutions, list | tuple) else [solutions]
     if not all(isinstance(best, Solution) and best.history for best in solutions):
         raise SettingError("convergence needs solutions from bm.solve(..., history=True)")
@@ -32,12 +34,12 @@ def convergence(solutions: Any, ax: Axes | None = None) -> Axes:
         whole, apart = np.array([_errors(one.values.array, best.values.array) for one in kept]).T
         (line,) = ax.plot(numbers, whole, "o-" if len(kept) < 15 else "-", color=colour, ms=3.5)
         ax.plot(numbers, apart, "--", color=colour, linewidth=1)
-        entries.append((line, best.method))
+        entries.append((line, str(names[index]) if names else best.method))
         heights += [whole, apart]
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], nbins=7))
     style.fit_scale(ax, np.concatenate(heights), from_zero=True)
     dashes = Line2D([], [], color=style.MUTED, linestyle="--", linewidth=1)
-    style.legend(ax, [*entries, (dashes, "but for a constant")])
+    style.legend(ax, [*entries, (dashes, "less the error that all states share")])
     return ax
 
 

@@ -47,6 +47,8 @@ def also_played(played: Callable[..., Any]) -> Callable[[Callable[P, R]], Verb[P
         def verb(mdp: Any, *args: Any, **keywords: Any) -> Any:
             if isinstance(mdp, Simulator) or _is_environment(mdp):
                 return played(exact, mdp, *args, **keywords)
+            if (discount := keywords.pop("discount", None)) is not None and isinstance(mdp, MDP):
+                mdp = dataclasses.replace(mdp, discount=discount)
             return exact(mdp, *args, **keywords)
 
         return verb

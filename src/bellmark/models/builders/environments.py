@@ -3,6 +3,7 @@
 import copy
 import math
 import random
+import reprlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -83,7 +84,8 @@ def check_by_playing(env: Any) -> None:
 def _bare(env: Any) -> Any:
     """The environment inside the wrappers, if its table tells the whole story."""
     if not isinstance(env, gymnasium.Env):
-        raise ModelError(f"expected an environment such as gymnasium.make('Taxi-v4'), not {env!r}")
+        given = reprlib.repr(env)[:80]
+        raise ModelError(f"expected an environment such as gymnasium.make('Taxi-v4'), not {given}")
     core: Any = env.unwrapped
     name = env.spec.id if env.spec else type(core).__name__
     if not hasattr(core, "P"):
