@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from bellmark.files.archive import names
 from bellmark.files.archive.learned import check_learned
+from bellmark.files.archive.names import LeftOut
 from bellmark.files.archive.runs import Code, with_code
 from bellmark.files.archive.soundness import check
 from bellmark.learning.policies import ObservationPolicy
@@ -69,7 +70,7 @@ def _object(kind: Any, fields: dict[str, Any]) -> Any:
     if not isinstance(kind, type):
         raise ValueError(f"{kind.__name__} is not a class")
     for name, declared in inspect.get_annotations(kind).items():
-        if name in fields and not isinstance(fields[name], _PLAIN.get(declared, object)):
+        if name in fields and not isinstance(fields[name], (_PLAIN.get(declared, object), LeftOut)):
             raise ValueError(f"the {name} of its {kind.__name__} is no {declared.__name__}")
     if issubclass(kind, tuple) or dataclasses.is_dataclass(kind):
         thing: Any = kind(**fields)

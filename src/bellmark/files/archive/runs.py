@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bellmark.base.errors import SettingError
+from bellmark.base.packing import flatten, is_numeric
 from bellmark.files.archive.names import LeftOut
 from bellmark.files.archive.soundness import is_array
 from bellmark.learning.learn import prepare
@@ -100,7 +101,12 @@ def _continued(saved: SavedRun, code: Code) -> Training:
         setattr(training, name, _grafted(state[name], getattr(training, name)))
     if not _lacks_code(state["cursor"]):  # An uncompiled simulator's state can be any object.
         position, row, pair = state["cursor"]
-        position = _retyped(position, training.cursor.position)
+        example = training.cursor.position
+        if getattr(code.problem, "compiled", True) and not (
+            is_numeric(position) and len(flatten(position)) == len(flatten(example))
+        ):
+            raise ValueError("its problem's state has another form")
+        position = _retyped(position, example)
         training.cursor = Cursor(position, Index(row), Index(pair))
     training.checkpoints, training.glances = state["checkpoints"], state["glances"]
     training.watched, training.interrupted = state["watched"], state["interrupted"]

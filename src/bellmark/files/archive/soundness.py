@@ -26,8 +26,8 @@ def check(thing: Any) -> None:
         thing.array.flags.writeable = False
         pairs = thing.pairs
         rows = pairs if isinstance(thing, ActionValues) else pairs.states
-        kinds = [np.int64] if isinstance(thing, Policy) else [np.int64, np.float64]
-        is_sound = any(is_array(thing.array, kind, len(rows)) for kind in kinds)
+        kinds = "iu" if isinstance(thing, Policy) else "biuf"
+        is_sound = thing.array.dtype.kind in kinds and thing.array.shape == (len(rows),)
         if is_sound and isinstance(thing, Policy):
             is_own = (pairs.first[:-1] <= thing.array) & (thing.array < pairs.first[1:])
             is_sound = bool(np.all(is_own | (thing.array == NO_PAIR)))
