@@ -70,6 +70,11 @@ def test_the_same_seed_twice_on_blackjack():
     assert first.policy[20, 10, 0] == 0
 
 
+def test_a_policy_learned_on_blackjack_is_graded_by_its_exact_model():
+    run = bm.learn(gymnasium.make("Blackjack-v1"), episodes=3000, seed=0, discount=1)
+    assert 0 < bm.grade(bm.problems.blackjack(), run.policy).gap < 0.15
+
+
 def test_a_table_behind_an_environment_grades_the_history():
     env = gymnasium.make("FrozenLake-v1", is_slippery=False)
     run = bm.learn(env, steps=1500, seed=0, discount=0.9)

@@ -58,6 +58,7 @@ def test_a_users_schedule_runs_in_the_loop():
     ("call", "message"),
     [
         (lambda: bm.Geometric(1, 1.5), "ratio"),
+        (lambda: bm.Sarsa(step_size=lambda n: 1 / n), "bm.Formula"),
         (lambda: bm.Linear(1, 0, 0), "duration"),
         (lambda: bm.Power(1, over="frames"), "'steps', 'episodes'"),
         (lambda: bm.EpsilonGreedy(bm.Linear(0, 2, 10)), "largest exploration rate"),

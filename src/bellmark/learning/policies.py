@@ -25,10 +25,14 @@ class EnvironmentPolicy(Policy):
         self._label = label
 
     def __getitem__(self, observation: Any) -> Label:
-        return super().__getitem__(self._label(observation))
+        label = self._label(observation)
+        return super().__getitem__(label) if label in self.pairs.states else self.__missing__(label)
 
-    def __call__(self, observation: Any) -> Label:
-        return self.get(observation, self.pairs.actions[0])
+    def __missing__(self, label: Label) -> Label:
+        return self.pairs.actions[0]
+
+    def __contains__(self, observation: Any) -> bool:
+        return self._label(observation) in self.pairs.states
 
 
 @record

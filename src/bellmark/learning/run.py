@@ -183,8 +183,10 @@ def train(
     """Check what the user asked for, do it, and tell them what they need to know."""
     if steps is None and episodes is None:
         raise SettingError("say how long to learn, with steps= or episodes=")
-    steps = None if steps is None else settings.whole("steps", steps, 1, NEVER // 4)
-    episodes = None if episodes is None else settings.whole("episodes", episodes, 1, NEVER // 4)
+    steps = None if steps is None else min(settings.whole("steps", steps, 1), NEVER // 4)
+    episodes = (
+        None if episodes is None else min(settings.whole("episodes", episodes, 1), NEVER // 4)
+    )
     if watch is not None:
         pairs = _states(training)
         training.watched = pairs.states.find(watch)

@@ -201,6 +201,8 @@ class ScheduledRate(NamedTuple):
 
 def check_rate(name: str, rate: Rate, high: float = math.inf) -> None:
     if not isinstance(rate, Schedule):
+        if callable(rate):
+            raise SettingError(f"to use a function as {name}, pass bm.Formula(function, over=...)")
         settings.number(name, rate, 0, high)
     elif not isinstance(rate, Formula):  # The others are monotone, so their ends bound them.
         settings.number(f"the largest {name}", max(rate(0), rate(1e300)), 0, high)
