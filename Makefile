@@ -1,10 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint demo
+.PHONY: test coverage lint demo benchmarks
 
 test: lint
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n 2
+
+# Coverage sees into kernels only when they are not compiled.
+coverage: .venv/installed
+	NUMBA_DISABLE_JIT=1 $(BIN)/pytest -q -n 2 --cov=bellmark --cov-fail-under=90
+
+benchmarks: .venv/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --group peers
+	$(BIN)/python -m benchmarks
 
 demo: .venv/installed
 	mkdir -p out
