@@ -45,6 +45,7 @@ def _is_sound_run(
         and (cursor.state == NO_EPISODE or working.are_own_pairs(q, cursor.state, cursor.pair))
         and np.all(np.diff([0, *(checkpoint.steps for checkpoint in checkpoints)]) >= 0)
         and all(type(c) is Checkpoint and c.steps <= agent.clock.steps for c in checkpoints)
+        and np.array([checkpoint[:4] for checkpoint in checkpoints]).dtype != object
         and all(np.all(taken < np.maximum(widths, 1)) for taken in choices if len(taken))
         and all(taken.dtype.kind == "u" for taken in choices)
         and (
