@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 import json
 import numbers
+from collections import ChainMap
 from typing import Any
 
 import numpy as np
@@ -69,9 +70,7 @@ def decode(nodes: list[list[Any]], arrays: list[NDArray[Any]], given: Code) -> A
 def _object(kind: Any, fields: dict[str, Any]) -> Any:
     if not isinstance(kind, type):
         raise ValueError(f"{kind.__name__} is not a class")
-    for name, declared in inspect.get_annotations(kind).items():
-        if name in fields and not isinstance(fields[name], (_PLAIN.get(declared, object), LeftOut)):
-            raise ValueError(f"the {name} of its {kind.__name__} is no {declared.__name__}")
+    _check_plain_fields(kind, fields)
     if issubclass(kind, tuple) or dataclasses.is_dataclass(kind):
         thing: Any = kind(**fields)
     else:
@@ -80,6 +79,13 @@ def _object(kind: Any, fields: dict[str, Any]) -> Any:
     check(thing)
     check_learned(thing)
     return thing
+
+
+def _check_plain_fields(kind: type, fields: dict[str, Any]) -> None:
+    declared = ChainMap(*map(inspect.get_annotations, kind.__mro__))
+    for name, value in fields.items():
+        if not isinstance(value, (_PLAIN.get(declared.get(name), object), LeftOut)):
+            raise ValueError(f"the {name} of its {kind.__name__} is no {declared[name].__name__}")
 
 
 def _array(array: NDArray[Any], is_aligned: bool) -> NDArray[Any]:

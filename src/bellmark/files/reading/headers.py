@@ -65,7 +65,7 @@ class Wanted(NamedTuple):
         if missing := self.missing(header):
             found = ", ".join(repr(name[:30]) for name in header.names[:12] if name) or "nothing"
             has_cost = "reward" in missing and any("cost" in _key(name) for name in header.names)
-            advice = ". Rewards are maximised, so put minus the cost in a column of them" * has_cost
+            advice = ". Rewards are maximised, so a reward is minus the cost" * has_cost
             raise ModelError(
                 f"{source} has no column for {', '.join(missing)}. Its header must name "
                 f"{', '.join(self.required)}; found {found}{advice}"
