@@ -8,7 +8,7 @@ with a bonus for what it has rarely tried. It runs on the learning loop, as a ru
 import copy
 from collections import deque
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -80,7 +80,7 @@ class Samples:
     ) -> tuple[Estimate, Indices]:
         """The model of the rows that were seen, and which those are."""
         state, _, next_state = (self.tally[name].to_numpy() for name in OUTCOME)
-        seen = np.union1d(np.union1d(state, next_state), [end])
+        seen: Any = np.flatnonzero(np.bincount(np.r_[state, next_state, end]))
         states = Labels(range(len(seen)))
         if labelled:
             names = Labels([rows.states[row] for row in seen[:-1].tolist()])

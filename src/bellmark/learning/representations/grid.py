@@ -1,5 +1,6 @@
 """A grid of cells over the features, each cell a state of the table."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -148,10 +149,14 @@ class CellLabels(Labels):
         self.shape = shape
 
     def find(self, label: Label) -> int | None:
-        fits = isinstance(label, tuple) and len(label) == len(self.shape)
-        if not (fits and all(i in range(n) for i, n in zip(label, self.shape, strict=True))):
+        if not (isinstance(label, tuple) and len(label) == len(self.shape)):
             return None
-        return int(np.ravel_multi_index(tuple(map(int, label)), self.shape))
+        position = 0
+        for number, count in zip(label, self.shape, strict=True):
+            if number not in range(count):
+                return None
+            position = position * count + int(number)
+        return position
 
 
 @dataclass(frozen=True)
@@ -162,10 +167,14 @@ class _Tuples(Sequence[Label]):
         return math.prod(self.shape)
 
     def __iter__(self) -> Any:
-        return np.ndindex(self.shape)
+        return itertools.product(*map(range, self.shape))
 
     def __getitem__(self, position: Any) -> Any:
         picked = range(len(self))[position]
         if isinstance(picked, range):
             return [self[at] for at in picked]
-        return tuple(map(int, np.unravel_index(picked, self.shape)))
+        numbers = []
+        for count in reversed(self.shape):  # Several times as fast as np.unravel_index.
+            picked, number = divmod(picked, count)
+            numbers.append(number)
+        return tuple(reversed(numbers))

@@ -1,6 +1,7 @@
 """Read the table ``P`` that Gymnasium's toy-text environments carry."""
 
 import copy
+import functools
 import math
 import random
 import reprlib
@@ -132,13 +133,13 @@ def _entries(table: Any) -> Any:
 
 def _read_table(table: Any, states: Labels, actions: Labels) -> tuple[OutcomeRows, Flags]:
     """The outcomes that can happen, and which of them end the episode."""
-    rows, where = [], "the table P"
+    rows, where, position = [], "the table P", functools.cache(states.index)
     try:
         for state, by_action in _entries(table):
             for action, outcomes in _entries(by_action):
                 where = f"state {state}, action {action}"
                 pair = states.index(state), actions.index(action)
-                listed = [(*pair, states.index(s), p, r, end) for p, s, r, end in outcomes]
+                listed = [(*pair, position(s), p, r, end) for p, s, r, end in outcomes]
                 rows += [row for row in listed if row[3] != 0] or listed
         columns = np.array(rows, dtype=float).reshape(-1, 6).T.copy()
     except (TypeError, ValueError) as error:
