@@ -1,5 +1,7 @@
 from html.parser import HTMLParser
 
+import gymnasium
+
 import bellmark as bm
 
 
@@ -48,3 +50,15 @@ def test_a_run_with_no_table_is_graded_by_playing(tmp_path):
     page = Page(run.report(tmp_path / "pole.html"))
     assert "averages a return of 3 an episode" in page.texts["h1"][0]
     assert "1,000 cut off at 3 steps" in page.text
+
+
+def test_a_report_on_an_environment_whose_episodes_end_in_a_live_state(tmp_path):
+    lake = gymnasium.make("FrozenLake-v1", desc=["SFG"], is_slippery=False)
+    lake.unwrapped.P[1][2] = [(1.0, 0, 1.0, True)]
+    run = bm.learn(lake, bm.QLearning(exploration=bm.EpsilonGreedy(1)), steps=300, seed=0)
+    assert "which is optimal" in Page(run.report(tmp_path / "run.html")).text
+
+
+def test_a_report_lists_seeds_that_lie_far_apart(tmp_path):
+    study = bm.sweep(bm.problems.egg_drop(4), bm.QLearning(), seeds=[0, 1, 2**60], steps=20)
+    assert f"0, 1, {2**60}" in Page(study.report(tmp_path / "study.html")).text

@@ -51,6 +51,12 @@ def test_discrete_observations_are_taken_as_they_are(space, questions, most_list
     assert np.asarray(run.visits).sum() == 150
 
 
+@pytest.mark.parametrize(("space", "questions"), QUIZZES, ids=lambda part: type(part).__name__)
+def test_a_saved_policy_takes_the_same_observations(space, questions, tmp_path):
+    bm.learn(Quiz(space, questions), LEARNER, episodes=150, seed=0).policy.save(tmp_path / "policy")
+    assert list(map(bm.load(tmp_path / "policy"), questions)) == [-1, 0, 1]
+
+
 def test_a_vast_space_costs_only_what_is_seen(monkeypatch):
     monkeypatch.setattr(observed_states, "MAX_STATES", 3)
     monkeypatch.setattr(observed_states, "MAX_LISTED", 2)

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bellmark.files.suffixes import TABLES
+from bellmark.files.suffixes import PICTURES, TABLES
 
 PROBLEM, SOLVING, LEARNING, OUTPUT = "The problem", "Solving", "Learning", "Output"
 
@@ -104,8 +104,5 @@ Json = Annotated[
 Rows = Annotated[int, counted("The most rows to print of a table.", OUTPUT)]
 Out = Annotated[Path | None, written("Write the policy and its values as a table.", *TABLES)]
 Save = Annotated[Path | None, written("Save the whole result, such as to result.bellmark.")]
-Plot = Annotated[
-    Path | None,
-    written("Save a picture of the chief plots.", ".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp"),
-]
+Plot = Annotated[Path | None, written("Save a picture of the chief plots.", *PICTURES)]
 Report = Annotated[Path | None, written("Write a self-contained HTML page.")]

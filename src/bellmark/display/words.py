@@ -31,7 +31,7 @@ def percent(share: float) -> str:
 
 def printable(text: str) -> str:
     """Spell out control characters, which a terminal would obey."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+    return re.sub(r"[^ -~\n]", lambda c: c[0] if c[0].isprintable() else ascii(c[0])[1:-1], text)
 
 
 def label(thing: Label, width: int = 60) -> str:

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from bellmark.base.arrays import Counts, Flags
+from bellmark.base.summary import Summarised
 from bellmark.estimation.intervals import Evidence, ValueInterval, value_interval
 from bellmark.estimation.tally import OUTCOME, Tally
-from bellmark.exact.summary import Summarised
 from bellmark.models.builders.outcome_rows import OutcomeRows, end_label
 from bellmark.models.labels import Label, Labels
 from bellmark.models.mdp import MDP

@@ -10,13 +10,13 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.base.arrays import Counts, Indices
 from bellmark.base.errors import SettingError
+from bellmark.base.summary import Summarised
 from bellmark.estimation.model import Estimate, worst_value
 from bellmark.estimation.sampling import Sampler, Samples
 from bellmark.exact.behaviour import Fixed, read_policy
 from bellmark.exact.evaluation import evaluate
 from bellmark.exact.played.results import Rollouts
 from bellmark.exact.solving import solve
-from bellmark.exact.summary import Summarised
 from bellmark.learning.exploration import EpsilonGreedy
 from bellmark.learning.learn import prepare
 from bellmark.learning.policies import Judge, ObservationPolicy

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bellmark.base.arrays import Counts, Flags, Floats
+from bellmark.base.arrays import Counts, Flags, Floats, copy_floats
 from bellmark.base.errors import ModelError
 from bellmark.exact.plan import Plan
 from bellmark.exact.system import System, offsets
@@ -144,27 +144,22 @@ def _from_choices(pairs: Pairs, choices: Any) -> Behaviour:
         only[states] = taken
         return Fixed(only)
     weights = Fixed(only).weights(pairs)
-    weights[taken] = _numbers(chances)
+    weights[taken] = copy_floats("a policy's probabilities", chances)
     acts = only != NO_PAIR
     acts[states + mixed] = True
     return _normalised(pairs, weights, acts)
 
 
 def _find_pairs(pairs: Pairs, states: Counts, actions: list[Label]) -> Counts:
-    wanted = np.array(
-        [-1 if (c := pairs.actions.find(a)) is None else c for a in actions], np.int64
-    )
-    keys = pairs.state.astype(np.int64) * (len(pairs.actions) + 1) + pairs.action + 1
-    wanted += states * (len(pairs.actions) + 1) + 1
-    order = np.argsort(keys, kind="stable")
-    codes = order.take(np.searchsorted(keys, wanted, sorter=order), mode="clip")
-    if (illegal := np.flatnonzero(keys[codes] != wanted)).size:
+    found = pairs.find_all(states, pairs.actions.find_all(actions))
+    if (illegal := np.flatnonzero(found == NO_PAIR)).size:
         raise _illegal(pairs, int(states[illegal[0]]), actions[illegal[0]])
-    return codes
+    return found
 
 
 def _from_matrix(pairs: Pairs, rows: Any) -> Mixed:
-    matrix, shape = _numbers(rows), (len(pairs.states), len(pairs.actions))
+    matrix = copy_floats("a policy's probabilities", rows)
+    shape = len(pairs.states), len(pairs.actions)
     if matrix.shape != shape:
         raise ModelError(f"the policy has shape {matrix.shape}, not states by actions, {shape}")
     weights = matrix[pairs.state, pairs.action]
@@ -177,22 +172,15 @@ def _from_matrix(pairs: Pairs, rows: Any) -> Mixed:
 def _normalised(pairs: Pairs, weights: Floats, acts: Flags) -> Mixed:
     for pair in np.flatnonzero(~(weights >= 0))[:1].tolist():
         raise ModelError(f"{pairs.describe(pair)}: the policy's probability is {weights[pair]:g}")
-    totals = np.bincount(pairs.state, weights, len(pairs.states))
+    totals = pairs.by_state(weights)
     for at in np.flatnonzero(acts & (np.abs(totals - 1) > SUM_TOLERANCE))[:1].tolist():
         fault = f"the policy's probabilities sum to {totals[at]:.7g}, not 1"
         raise ModelError(f"state {pairs.states[at]!r}: {fault}")
     return Mixed(weights / np.where(acts, totals, 1)[pairs.state])
 
 
-def _numbers(chances: Any) -> Floats:
-    try:
-        return np.array(chances, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise ModelError(f"a policy's probabilities must be numbers: {error}") from None
-
-
 def _illegal(pairs: Pairs, at: int, action: Label) -> ModelError:
-    legal = [pairs.action_of(pair) for pair in pairs.of(at)]
+    legal = pairs.actions_at(at)
     shown = ", ".join(map(repr, legal[:8])) + (", ..." if len(legal) > 8 else "")
     return ModelError(
         f"the policy takes action {action!r} in state {pairs.states[at]!r}, "

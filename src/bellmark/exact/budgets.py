@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bellmark.base import settings
-from bellmark.base.arrays import Floats
+from bellmark.base.arrays import Floats, copy_floats
 from bellmark.base.errors import ModelError, SettingError
+from bellmark.base.summary import Summarised
 from bellmark.exact import calls
 from bellmark.exact.answer import RELATIVE_TOLERANCE, EndlessError, Request
 from bellmark.exact.behaviour import Fixed, Mixed
-from bellmark.exact.summary import Summarised
 from bellmark.exact.system import EPSILON, System, magnitude
 from bellmark.exact.total import optimum
 from bellmark.exact.total.programming import Spending, best_spending
@@ -97,7 +97,7 @@ def solve_within(mdp: MDP, budgets: Budgets, request: Request) -> BudgetedSoluti
     ceiling, elsewhere = _charged_optimum(mdp, costs, spending)
     ceiling += spending.prices @ limits + 4 * EPSILON * (spending.prices @ np.abs(limits))
 
-    total = np.bincount(mdp.pairs.state, spending.usage, system.size)[mdp.pairs.state]
+    total = mdp.pairs.by_state(spending.usage)[mdp.pairs.state]
     policy = Mixed(np.where(total > 0, spending.usage / total, elsewhere.weights(mdp.pairs)))
     earned, *spent = (
         optimum.optimise(policy.chain(paid), Request(tolerance=0.0))
@@ -159,10 +159,7 @@ def _read_cost(pairs: Pairs, name: Any, cost: Any) -> Floats:
             )
     elif callable(cost):
         cost = [cost(*key) for key in keys]
-    try:
-        amounts = np.array(cost, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise ModelError(f"budget {name!r}: costs must be numbers: {error}") from None
+    amounts = copy_floats(f"budget {name!r}: costs", cost)
     if amounts.shape == (shape := (len(pairs.states), len(pairs.actions))):
         amounts = amounts[pairs.state, pairs.action]
     if amounts.shape != (len(pairs),):

@@ -8,6 +8,7 @@ import numpy as np
 
 from bellmark.base.arrays import Flags
 from bellmark.base.errors import ModelError
+from bellmark.base.summary import Summarised
 from bellmark.exact import calls
 from bellmark.exact.answer import Request
 from bellmark.exact.behaviour import read_steps, silent_states
@@ -16,7 +17,6 @@ from bellmark.exact.criteria.base import Criterion, Play
 from bellmark.exact.plan import Plan
 from bellmark.exact.played import dispatch
 from bellmark.exact.structure.graph import Graph
-from bellmark.exact.summary import Summarised
 from bellmark.exact.system import System, magnitude
 from bellmark.models.mdp import MDP
 from bellmark.models.values import StateValues

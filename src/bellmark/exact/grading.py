@@ -8,13 +8,13 @@ import numpy as np
 
 from bellmark.base import settings
 from bellmark.base.errors import SettingError
+from bellmark.base.summary import Summarised
 from bellmark.exact import calls
 from bellmark.exact.criteria.base import Blame, shortfall
 from bellmark.exact.evaluation import Evaluation, evaluate, horizon_of
 from bellmark.exact.played import dispatch
 from bellmark.exact.solution import Solution
 from bellmark.exact.solving import solve
-from bellmark.exact.summary import Summarised
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
 from bellmark.models.values import StateValues

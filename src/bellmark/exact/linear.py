@@ -34,18 +34,10 @@ class SparseSolver:
         return _factorise(chain)
 
 
-def matrix(system: System) -> Any:
-    """The probabilities as a SciPy pairs-by-states array."""
-    from scipy.sparse import csr_array
-
-    rows = system.probability, system.next_state.view(np.int32), system.first_outcome.view(np.int32)
-    return csr_array(rows, shape=(len(system.reward), system.size))
-
-
 def _factorise(chain: System) -> Floats:
     from scipy.sparse import csr_array, eye_array, linalg
 
-    moves, rewards = matrix(chain), chain.by_state(chain.reward)
+    moves, rewards = chain.matrix(), chain.by_state(chain.reward)
     rows = moves.data, moves.indices, moves.indptr[chain.first_pair]
     equations = eye_array(chain.size) - chain.discount * csr_array(rows, (chain.size,) * 2)
     # The diagonal dominates, so no pivoting is needed. A nudge keeps rounding from cancelling it.

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from bellmark.base import settings
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
-from bellmark.models.policy import NO_PAIR, Policy
+from bellmark.models.policy import Policy
 
 
 class Plan(Policy):
@@ -30,8 +29,7 @@ class Plan(Policy):
     def at(self, step: int) -> Policy:
         """The policy for one step."""
         choice = self.choices[settings.whole("step", step, 0, self.horizon - 1)]
-        chosen = self.pairs.first[:-1].astype(np.int64) + choice
-        return Policy(self.pairs, np.where(self.pairs.terminal, NO_PAIR, chosen))
+        return Policy(self.pairs, self.pairs.chosen(choice))
 
     def __call__(self, state: Label, step: int = 0) -> Label:
         at = self.pairs.locate(state)

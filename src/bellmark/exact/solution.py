@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from bellmark.base.arrays import Flags
+from bellmark.base.summary import Summarised
 from bellmark.exact.answer import Answer
 from bellmark.exact.criteria.base import Criterion
-from bellmark.exact.summary import Summarised
 from bellmark.exact.system import EPSILON, System
+from bellmark.models.conveniences import Reportable, Saveable
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
 from bellmark.models.policy import Policy
-from bellmark.models.saveable import Saveable
 from bellmark.models.values import ActionValues, StateValues
 
 
@@ -32,7 +32,7 @@ class Iteration:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution(Saveable, Summarised):
+class Solution(Saveable, Reportable, Summarised):
     """The optimum of a model.
 
     Attributes:
@@ -80,18 +80,6 @@ class Solution(Saveable, Summarised):
         pairs = self.mdp.pairs
         ours = pairs.of(pairs.locate(state))
         return {pairs.action_of(pair) for pair in ours if self.optimal_pairs[pair]}
-
-    def plot(self, path: Any = None, ax: Any = None) -> Any:
-        """Draw the values and the policy, and save the picture if given a path. See `bm.plots`."""
-        from bellmark.display.plots.overview import plot
-
-        return plot(self, path, ax)
-
-    def report(self, path: Any) -> Any:
-        """Write a self-contained HTML page, and return its path."""
-        from bellmark.display.reports.page import report
-
-        return report(self, path)
 
     def _facts(self) -> dict[str, Any]:
         missed = "" if self.converged else f", NOT within the tolerance {self.tolerance:.2g}"

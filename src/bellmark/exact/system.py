@@ -9,6 +9,7 @@ from bellmark.base.arrays import Counts, Flags, Floats, Indices
 from bellmark.base.jit import inlined, lean_kernel
 from bellmark.models.mdp import MDP
 from bellmark.models.policy import NO_PAIR
+from bellmark.models.transitions import Transitions
 
 EPSILON = float(np.finfo(float).eps)  # Twice the largest relative error of one operation.
 
@@ -52,8 +53,11 @@ class System(NamedTuple):
 
     def payments(self) -> Floats:
         """Each outcome's reward."""
-        certain = not len(self.outcome_reward)
-        return np.repeat(self.reward, self.row_lengths) if certain else self.outcome_reward
+        return Transitions(*self[1:6]).payments()
+
+    def matrix(self) -> Any:
+        """The probabilities as a SciPy pairs-by-states array."""
+        return Transitions(*self[1:6]).matrix(self.size)
 
     def paying(self, reward: Floats) -> Self:
         """The same dynamics with other rewards."""

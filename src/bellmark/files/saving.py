@@ -12,7 +12,7 @@ from bellmark.files.archive.decoding import decode
 from bellmark.files.archive.encoding import Encoder
 from bellmark.files.suffixes import TABLES
 from bellmark.learning.run import Run
-from bellmark.models.saveable import Saveable
+from bellmark.models.conveniences import Saveable
 
 
 def save(thing: Any, path: str | os.PathLike[str]) -> None:

@@ -1,4 +1,5 @@
-"""The file endings that mean a table. Any other means the saved format."""
+"""The file endings of pictures and of tables. To `save`, any other means the saved format."""
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 TABLES = (*SEPARATORS, ".parquet", ".xlsx")
+PICTURES = ".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp"

@@ -1,20 +1,20 @@
 """What a run notes down as it goes, and the history that is made of it."""
 
 import bisect
-import math
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bellmark.base import settings
-from bellmark.base.arrays import Counts, Floats
-from bellmark.base.errors import ModelError, SettingError
-from bellmark.models.mdp import MDP
+from bellmark.base.arrays import Counts, Floats, Indices
+from bellmark.base.errors import SettingError
+from bellmark.base.jit import record
+from bellmark.learning.clock import Clock
+from bellmark.learning.learner import NEVER
+from bellmark.learning.table import Index, Table, best_pair
 from bellmark.models.pairs import Pairs
-from bellmark.models.policy import NO_PAIR, Policy
 
 if TYPE_CHECKING:
     import polars as pl
@@ -22,10 +22,12 @@ if TYPE_CHECKING:
 MAX_CHECKPOINTS = 1000
 MAX_CHOICES = 2**25  # States times checkpoints, in the policies kept for grading.
 
-# Ten a decade, the same for every run, so that runs of any length can be compared.
-_ROUND_NUMBERS = sorted(
+MAX_NOTED = 2**20  # The same for the loop's notes. Beyond this, Python's share hardly shows.
+# Round numbers, ten or three a decade, so that runs of any length can be compared.
+DENSE = sorted(
     {n * 10**e // 10 for e in range(18) for n in (10, 12, 15, 20, 25, 30, 40, 50, 60, 80)}
 )
+SPARSE = [n * 10**e for e in range(18) for n in (1, 2, 5)]
 
 
 class Checkpoint(NamedTuple):
@@ -34,6 +36,50 @@ class Checkpoint(NamedTuple):
     earlier_returns: float  # Summed over finished episodes.
     total_reward: float
     choices: NDArray[Any]  # Each state's action, counted within its row; empty with no model.
+
+
+@record
+class Notes(NamedTuple):
+    """Checkpoints that the loop takes itself.
+
+    Coming back to Python for one costs as much as thousands of steps, and holds up other threads.
+    """
+
+    marks: Counts  # For each, the step and the episode at which it is due. One more never is.
+    taken: Counts  # One number.
+    counts: Counts  # For each, the steps and episodes,
+    totals: Floats  # the returns and rewards,
+    choices: Indices  # and the policy.
+    trust_untried: bool
+
+    def next_stop(self, last_step: int, last_episode: int) -> tuple[int, int]:
+        at = self.taken[0]
+        return min(self.marks[at, 0], last_step), min(self.marks[at, 1], last_episode)
+
+    def take_if_due(self, q: Table, clock: Clock) -> None:
+        at = self.taken[0]
+        if clock.steps < self.marks[at, 0] and clock.episodes < self.marks[at, 1]:
+            return
+        self.counts[at, 0], self.counts[at, 1] = clock.steps, clock.episodes
+        self.totals[at, 0] = clock.earlier_returns
+        self.totals[at, 1] = clock.earlier_returns + clock.episode_return
+        for state in range(self.choices.shape[1]):
+            choice = best_pair(q, Index(state), self.trust_untried) - q.first[state]
+            self.choices[at, state] = max(choice, 0)
+        self.taken[0] += 1
+
+
+def new_notes(marks: Sequence[int], unit: str, states: int, trust_untried: bool) -> Notes:
+    count, due = len(marks), np.full((len(marks) + 1, 2), NEVER)
+    due[:count, int(unit == "episodes")] = marks
+    blanks = np.empty((count, 2), np.int64), np.empty((count, 2)), np.empty((count, states), Index)
+    return Notes(due, np.zeros(1, np.int64), *blanks, trust_untried)
+
+
+def noted(notes: Notes, rows: Pairs) -> list[Checkpoint]:
+    policies = _narrowed(notes.choices[: notes.taken[0]], rows)
+    lines = zip(notes.counts.tolist(), notes.totals.tolist(), policies, strict=False)
+    return [Checkpoint(*counts, *totals, policy) for counts, totals, policy in lines]  # type: ignore[call-arg]
 
 
 class Glance(NamedTuple):
@@ -45,10 +91,12 @@ class Glance(NamedTuple):
     greedy: int
 
 
-def plan(checkpoints: int | Iterable[int] | None, done: int, last: int) -> list[int]:
+def plan(
+    checkpoints: int | Iterable[int] | None, done: int, last: int, usual: list[int] = DENSE
+) -> list[int]:
     """The counts of steps or episodes, past those done, at which to stop and take note."""
     if checkpoints is None:
-        marks: Iterable[int] = _ROUND_NUMBERS[: bisect.bisect(_ROUND_NUMBERS, last)]
+        marks: Iterable[int] = usual[: bisect.bisect(usual, last)]
     elif isinstance(checkpoints, Iterable):
         marks = [settings.whole("a checkpoint", mark, 1) for mark in checkpoints]
         if len(marks) > MAX_CHECKPOINTS:
@@ -60,23 +108,25 @@ def plan(checkpoints: int | Iterable[int] | None, done: int, last: int) -> list[
 
 
 def choices(rows: Pairs, best_pairs: Counts) -> NDArray[Any]:
-    offsets = np.maximum(best_pairs - rows.first[:-1], 0)
-    return offsets.astype(np.min_scalar_type(len(rows.actions)))
+    return _narrowed(np.maximum(best_pairs - rows.first[:-1], 0), rows)
+
+
+def _narrowed(choices: NDArray[Any], rows: Pairs) -> NDArray[Any]:
+    return choices.astype(np.min_scalar_type(len(rows.actions)))
 
 
 def thinned(checkpoints: list[Checkpoint]) -> list[Checkpoint]:
     """Drop every other checkpoint, though never the latest, once they take too much memory."""
     room = min(MAX_CHECKPOINTS, max(8, MAX_CHOICES // (len(checkpoints[-1].choices) + 1)))
-    return checkpoints if len(checkpoints) <= room else checkpoints[::-2][::-1]
+    return checkpoints if len(checkpoints) <= room else thinned(checkpoints[::-2][::-1])
 
 
-def history_table(
-    checkpoints: Sequence[Checkpoint], rows: Pairs, model: MDP | None, criterion: str
-) -> "pl.DataFrame":
+def history_table(checkpoints: Sequence[Checkpoint], grades: Floats) -> "pl.DataFrame":
+    """`grades` holds a value and a gap for each checkpoint."""
     import polars as pl
 
     steps, episodes, returns, rewards = (np.array([c[i] for c in checkpoints]) for i in range(4))
-    values, gaps = _grades(checkpoints, rows, model, criterion)
+    values, gaps = grades.T
 
     def lately(total: Any, count: Any) -> Floats:
         with np.errstate(invalid="ignore"):
@@ -91,31 +141,6 @@ def history_table(
         "gap": gaps,
     }
     return pl.DataFrame(columns, nan_to_null=True)
-
-
-def _grades(
-    checkpoints: Sequence[Checkpoint], rows: Pairs, model: MDP | None, criterion: str
-) -> Floats:
-    """The exact value and gap at each checkpoint, or NaN where there is none."""
-    from bellmark.exact.evaluation import evaluate
-    from bellmark.exact.solving import solve
-
-    grades = np.full((2, len(checkpoints)), math.nan)
-    if model is None:
-        return grades
-    with suppress(ModelError):  # The best total is unbounded or has no limit.
-        best = solve(model, criterion=criterion).value
-        for at, checkpoint in enumerate(checkpoints):
-            if at and np.array_equal(checkpoint.choices, checkpoints[at - 1].choices):
-                grades[:, at] = grades[:, at - 1]
-                continue
-            chosen = np.where(
-                rows.terminal, NO_PAIR, checkpoint.choices + rows.first[:-1].astype(int)
-            )
-            with suppress(ModelError):
-                value = evaluate(model, Policy(rows, chosen), criterion=criterion).value
-                grades[:, at] = value, best - value if value < best else 0.0
-    return grades
 
 
 def watch_table(glances: Sequence[Glance], actions: Sequence[Any]) -> "pl.DataFrame":

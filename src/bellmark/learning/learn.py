@@ -59,7 +59,8 @@ def learn(
             own limit, or else one that the learner picks: for most, 10,000 steps or ten a state.
         watch: A state whose Q values to record in `run.watched`.
         checkpoints: How many evenly spaced rows `run.history` gets, or a list of where they fall,
-            in episodes if those are given and else in steps. By default, ten a decade.
+            in episodes if those are given and else in steps. By default, ten a decade, or three
+            for a `Planner` on a large model.
         progress: Show a progress bar if the run turns out to be long.
     """
     training = prepare(

@@ -36,6 +36,7 @@ class Learner(settings.Settings):
 
     criterion: ClassVar[str] = "total"
     needs_table: ClassVar[bool] = False
+    plans_result: ClassVar[bool] = False  # Whether `learned` is more than the table that acts.
 
     def __post_init__(self) -> None:
         if self.discount is not None:

@@ -1,17 +1,17 @@
 """Learned policies that answer to observations."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from bellmark.base.arrays import Counts, Flags, Floats
 from bellmark.base.jit import lean_kernel, record
+from bellmark.learning.labeller import Labeller
 from bellmark.learning.lens import CompiledLens, Lens
 from bellmark.learning.table import Index, Table, best_pair
+from bellmark.models.conveniences import Saveable
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
 from bellmark.models.policy import Policy
-from bellmark.models.saveable import Saveable
 
 
 class EnvironmentPolicy(Policy):
@@ -20,7 +20,7 @@ class EnvironmentPolicy(Policy):
     Where the run never came, it takes the first action.
     """
 
-    def __init__(self, pairs: Pairs, array: Counts, label: Callable[[Any], Label]) -> None:
+    def __init__(self, pairs: Pairs, array: Counts, label: Labeller) -> None:
         super().__init__(pairs, array)
         self._label = label
 

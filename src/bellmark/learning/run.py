@@ -3,20 +3,24 @@
 import functools
 import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from bellmark.base import settings
-from bellmark.base.errors import SettingError
+import numpy as np
+
+from bellmark.base.errors import ModelError, SettingError
+from bellmark.exact.grading import Grade
 from bellmark.learning import checkpoints as checkpoint_tables
 from bellmark.learning.episodes import episode_table
-from bellmark.learning.learner import NEVER, Learner
+from bellmark.learning.learner import Learner
 from bellmark.learning.policies import Judge
 from bellmark.learning.table import Table
-from bellmark.learning.training import Training
+from bellmark.learning.training import Training, checked_lengths
+from bellmark.learning.yardstick import Yardstick
+from bellmark.models.conveniences import Reportable, Saveable
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
-from bellmark.models.saveable import Saveable
 from bellmark.models.values import ActionValues, StateValues
 
 if TYPE_CHECKING:
@@ -24,7 +28,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Run(Saveable):
+class Run(Saveable, Reportable):
     """What a learner has learned, and how it got there. It never changes; see `resume`."""
 
     training: Training
@@ -96,10 +100,18 @@ class Run(Saveable):
         `mean_return` (of an episode, undiscounted) and `mean_reward` (of a step) cover the stretch
         since the row before. `value` and `gap` are exact, and null if the problem has no table.
         """
-        training = self.training
-        return checkpoint_tables.history_table(
-            training.checkpoints, training.rows, training.task.model(), self.learner.criterion
-        )
+        checkpoints = self.training.checkpoints
+        grades = np.full((len(checkpoints), 2), np.nan)
+        with suppress(ModelError):  # The best total is unbounded or has no limit.
+            if self._yardstick:
+                policies = [checkpoint.choices for checkpoint in checkpoints]
+                grades = self._yardstick.grade_all(self.training.rows, policies)
+        return checkpoint_tables.history_table(checkpoints, grades)
+
+    @functools.cached_property
+    def grade(self) -> Grade | None:
+        """The policy beside the optimum, as from `bm.grade`; None if the problem has no table."""
+        return self._yardstick.grade(self.policy) if self._yardstick else None
 
     @functools.cached_property
     def returns(self) -> "pl.DataFrame":
@@ -114,8 +126,7 @@ class Run(Saveable):
         """The watched state over time: each action's `q`, and whether it was the `greedy` one."""
         if (state := self.training.watched) is None:
             raise SettingError("no state was watched; pass watch= to learn or resume")
-        actions = [self._pairs.action_of(pair) for pair in self._pairs.of(state)]
-        return checkpoint_tables.watch_table(self.training.glances, actions)
+        return checkpoint_tables.watch_table(self.training.glances, self._pairs.actions_at(state))
 
     def resume(
         self,
@@ -147,17 +158,10 @@ class Run(Saveable):
     def _learned(self) -> Table:
         return self.training.learned()
 
-    def plot(self, path: Any = None, ax: Any = None) -> Any:
-        """Draw progress and the policy, and save the picture if given a path. See `bm.plots`."""
-        from bellmark.display.plots.overview import plot
-
-        return plot(self, path, ax)
-
-    def report(self, path: Any) -> Any:
-        """Write a self-contained HTML page, and return its path."""
-        from bellmark.display.reports.page import report
-
-        return report(self, path)
+    @functools.cached_property
+    def _yardstick(self) -> Yardstick | None:
+        model = self.training.task.model()
+        return None if model is None else Yardstick(model, self.learner.criterion)
 
     @functools.cached_property
     def _pairs(self) -> Pairs:
@@ -181,12 +185,7 @@ def train(
     progress: bool,
 ) -> Run:
     """Check what the user asked for, do it, and tell them what they need to know."""
-    if steps is None and episodes is None:
-        raise SettingError("say how long to learn, with steps= or episodes=")
-    steps = None if steps is None else min(settings.whole("steps", steps, 1), NEVER // 4)
-    episodes = (
-        None if episodes is None else min(settings.whole("episodes", episodes, 1), NEVER // 4)
-    )
+    steps, episodes = checked_lengths(steps, episodes)
     if watch is not None:
         pairs = _states(training)
         training.watched = pairs.states.find(watch)

@@ -9,14 +9,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from bellmark.base import jit
+from bellmark.base import jit, settings
 from bellmark.base.arrays import Counts
 from bellmark.base.errors import SettingError
 from bellmark.base.interrupts import deferred_interrupt
 from bellmark.base.progress import Progress
 from bellmark.base.streams import new_stream
 from bellmark.learning import checkpoints, loop
-from bellmark.learning.checkpoints import Checkpoint, Glance
+from bellmark.learning.checkpoints import Checkpoint, Glance, Notes
 from bellmark.learning.episodes import new_log
 from bellmark.learning.learner import NEVER, Learner
 from bellmark.learning.table import Index, Table, best_pair, best_pairs
@@ -24,7 +24,20 @@ from bellmark.learning.task import Task
 
 CHUNK_SECONDS = 0.05  # The loop cannot hear Ctrl-C, so it returns about this often.
 FIRST_CHUNK = 16  # steps
-GLANCES = 1000
+GLANCES, FEWEST_GLANCES = 1000, 20
+# A learner that must plan for each look at its result is looked at less often in a large problem.
+COSTLY_PAIRS = 20_000
+PLANNED_PAIRS = 1_000_000  # Over all glances.
+NO_NOTES = checkpoints.new_notes([], "steps", 0, False)
+
+
+def checked_lengths(steps: Any, episodes: Any) -> tuple[int | None, int | None]:
+    if steps is None and episodes is None:
+        raise SettingError("say how long to learn, with steps= or episodes=")
+    return (
+        None if steps is None else min(settings.whole("steps", steps, 1), NEVER // 4),
+        None if episodes is None else min(settings.whole("episodes", episodes, 1), NEVER // 4),
+    )
 
 
 class Training:
@@ -88,29 +101,49 @@ class Training:
         wanted = {unit: n for unit, n in (("steps", steps), ("episodes", episodes)) if n}
         ends = {unit: begun[unit] + wanted.get(unit, NEVER) for unit in begun}
         unit = "episodes" if episodes else "steps"
-        noted = set(checkpoints.plan(marks, begun[unit], ends[unit]))
-        glanced = [] if self.watched is None else checkpoints.plan(GLANCES, begun[unit], ends[unit])
+        is_costly = self.learner.plans_result and len(self.rows) > COSTLY_PAIRS
+        usual = checkpoints.SPARSE if is_costly else checkpoints.DENSE
+        planned = checkpoints.plan(marks, begun[unit], ends[unit], usual)
+        notes = self._new_notes(planned[:-1], unit)
+        stops = set(planned[len(notes.counts) :])
+        glanced = self._plan_glances(begun[unit], ends[unit])
         # By default, skip checkpoints that come too early in a large problem to show anything.
         earliest = len(self.rows) // 100 if marks is None else 0
 
         self.task.begin(self.luck)
-        self._advance(0, 0)  # Compile now, while Ctrl-C can still break in.
+        if stop is None:
+            self._advance(0, 0)  # Compile now, while Ctrl-C can still break in.
         self._glance()
         listening = deferred_interrupt() if stop is None else nullcontext(stop)
         with listening as pressed, Progress("Learning", enabled=progress) as bar:
-            for mark in sorted(noted.union(glanced)):
-                for _ in self._chunks(**{**ends, unit: mark}, pressed=pressed):
+            for mark in sorted(stops.union(glanced)):
+                for _ in self._chunks(**{**ends, unit: mark}, notes=notes, pressed=pressed):
                     bar.update(max((clock[u] - begun[u]) / n for u, n in wanted.items()))
                 self._glance()
-                is_over = pressed.is_set() or any(clock[u] >= ends[u] for u in wanted)
-                if is_over or (mark in noted and clock["steps"] >= earliest):
-                    self._take_checkpoint()
-                if is_over:
+                if pressed.is_set() or any(clock[u] >= ends[u] for u in wanted):
                     break
+                if mark in stops and clock["steps"] >= earliest:
+                    self._take_checkpoint()
+            noted = checkpoints.noted(notes, self.rows)
+            self.checkpoints += [each for each in noted if each.steps >= earliest]
+            self._take_checkpoint()
         self.interrupted = pressed.is_set()
         self._refuse_overflow()
 
-    def _chunks(self, steps: int, episodes: int, pressed: Event) -> Iterator[None]:
+    def _plan_glances(self, done: int, last: int) -> list[int]:
+        if self.watched is None:
+            return []
+        affordable = PLANNED_PAIRS // len(self.rows) if self.learner.plans_result else GLANCES
+        return checkpoints.plan(min(max(affordable, FEWEST_GLANCES), GLANCES), done, last)
+
+    def _new_notes(self, marks: list[int], unit: str) -> Notes:
+        """The loop takes the checkpoints if it can read any policy straight from a modest table."""
+        states = len(self.rows.states) if self.task.may_have_model else 0
+        if states and (self.learner.plans_result or states * len(marks) > checkpoints.MAX_NOTED):
+            return NO_NOTES
+        return checkpoints.new_notes(marks, unit, states, self.learner.starts_informed)
+
+    def _chunks(self, steps: int, episodes: int, notes: Notes, pressed: Event) -> Iterator[None]:
         """Advance until the clock shows either count, yielding whenever some time has passed."""
         clock = self.agent.clock
         while (
@@ -119,7 +152,7 @@ class Training:
             and not pressed.is_set()
         ):
             pause, began = self.learner.next_pause(self.agent, self.rule), time.perf_counter()
-            self._advance(min(steps, pause, now + self.chunk), episodes)
+            self._advance(min(steps, pause, now + self.chunk), episodes, notes)
             seconds, taken = time.perf_counter() - began, int(clock["steps"]) - now
             # Grow by steps, as a learner may be slower later than it was at first.
             self.chunk = max(
@@ -131,8 +164,8 @@ class Training:
                 self.rule = self.learner.pause(self.task, self.agent, self.rule)
             yield
 
-    def _advance(self, last_step: int, last_episode: int) -> None:
-        parts = self.task.world, self.luck, self.agent, self.rule, self.log, self.cursor
+    def _advance(self, last_step: int, last_episode: int, notes: Notes = NO_NOTES) -> None:
+        parts = self.task.world, self.luck, self.agent, self.rule, self.log, notes, self.cursor
         with self.task.running(), jit.wrapping():
             position, state, pair = loop.advance(*parts, last_step, last_episode)
         self.cursor = loop.Cursor(position, Index(state), Index(pair))

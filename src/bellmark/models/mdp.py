@@ -7,9 +7,9 @@ from typing import Any, Self
 from bellmark.base.arrays import Floats
 from bellmark.base.errors import ModelError
 from bellmark.models.builders import functions, steps
+from bellmark.models.conveniences import Saveable
 from bellmark.models.labels import Label, Labels
 from bellmark.models.pairs import Pairs
-from bellmark.models.saveable import Saveable
 from bellmark.models.start import start_distribution
 from bellmark.models.terms import Terms
 from bellmark.models.transitions import RawTransitions, Transitions

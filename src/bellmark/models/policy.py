@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from bellmark.base.arrays import Counts
 from bellmark.models.labels import Label
 from bellmark.models.pairs import NO_PAIR as NO_PAIR
+from bellmark.models.pairs import Pairs
 from bellmark.models.values import ByState
 
 
@@ -34,6 +36,15 @@ class Policy(ByState):
         kind, blank = (int, -1) if are_counts else (object, None)
         taken = np.append(self.pairs.action, len(actions))[self.array]  # NO_PAIR is the last.
         return np.asarray(np.fromiter([*actions, blank], kind)[taken], dtype)
+
+    def on(self, pairs: Pairs) -> Counts:
+        """The `array` that makes the same choices in another layout, as far as that has them."""
+        if pairs is self.pairs:
+            return self.array
+        taken = pairs.matching(self.pairs)[self.array[self.array != NO_PAIR]]
+        taken, chosen = taken[taken != NO_PAIR], np.full(len(pairs.states), NO_PAIR)
+        chosen[pairs.state[taken]] = taken
+        return chosen
 
     def __iter__(self) -> Iterator[Label]:
         return itertools.compress(self.pairs.states, self.array != NO_PAIR)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.base.arrays import Floats
+from bellmark.base.arrays import Floats, copy_floats
 from bellmark.base.errors import ModelError
 from bellmark.models.pairs import Pairs
 from bellmark.models.transitions import SUM_TOLERANCE
@@ -21,7 +21,7 @@ def start_distribution(pairs: Pairs, start: Any) -> Floats:
     if hasattr(start, "to_dict"):  # A pandas Series.
         start = start.to_dict()
     if isinstance(start, list | np.ndarray) or _is_vector(start, len(pairs.states)):
-        chances = _numbers(start)
+        chances = copy_floats("start probabilities", start)
         if chances.shape != (len(pairs.states),):
             raise ModelError(
                 f"start has shape {chances.shape}, but there are {len(pairs.states)} states"
@@ -30,7 +30,7 @@ def start_distribution(pairs: Pairs, start: Any) -> Floats:
         by_state = start.items() if isinstance(start, Mapping) else [(start, 1.0)]
         positions = [_position(pairs, state) for state, _ in by_state]
         chances = np.zeros(len(pairs.states))
-        chances[positions] = _numbers([chance for _, chance in by_state])
+        chances[positions] = copy_floats("start probabilities", [chance for _, chance in by_state])
     if not np.all(chances >= 0):
         at = int(np.argmin(chances >= 0))
         raise ModelError(f"start gives state {pairs.states[at]!r} the probability {chances[at]:g}")
@@ -47,10 +47,3 @@ def _position(pairs: Pairs, state: Any) -> int:
     if (position := pairs.states.find(state)) is None:
         raise ModelError(f"start {state!r} is not a state; states look like {pairs.states!r}")
     return position
-
-
-def _numbers(chances: Any) -> Floats:
-    try:
-        return np.array(chances, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise ModelError(f"start probabilities must be numbers: {error}") from None

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from bellmark.models.conveniences import Saveable
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
-from bellmark.models.saveable import Saveable
 
 
 class ByState(Mapping[Label, Any], Saveable):

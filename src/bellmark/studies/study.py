@@ -12,6 +12,7 @@ import polars.selectors as cs
 from bellmark.base import settings
 from bellmark.base.errors import SettingError
 from bellmark.learning.run import Run
+from bellmark.models.conveniences import Reportable
 from bellmark.studies import statistics
 from bellmark.studies.statistics import Comparison
 from bellmark.studies.variants import Variant
@@ -22,7 +23,7 @@ SHOWN = 12  # Variants, when a study is printed.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Study:
+class Study(Reportable):
     """Every variant's runs on the same seeds.
 
     Wherever a method takes a `metric`, that is a numeric column, by default `Study.metric`.
@@ -207,18 +208,6 @@ class Study:
         """Learn one row's run again, to look inside it. By default, the best variant's first."""
         name = self.summary()["variant"][0] if variant is None else variant
         return self.variant(name).learn(self.seeds[0] if seed is None else seed, **more)
-
-    def plot(self, path: Any = None, ax: Any = None) -> Any:
-        """Draw learning curves and the ranking, and save them if given a path. See `bm.plots`."""
-        from bellmark.display.plots.overview import plot
-
-        return plot(self, path, ax)
-
-    def report(self, path: Any) -> Any:
-        """Write a self-contained HTML page, and return its path."""
-        from bellmark.display.reports.page import report
-
-        return report(self, path)
 
     @functools.cached_property
     def _labels(self) -> pl.DataFrame:

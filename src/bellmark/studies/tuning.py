@@ -13,7 +13,7 @@ from bellmark.base import settings
 from bellmark.base.errors import SettingError
 from bellmark.base.extras import require
 from bellmark.base.progress import Progress
-from bellmark.exact.summary import Summarised
+from bellmark.base.summary import Summarised
 from bellmark.studies.running.trial import Measures
 from bellmark.studies.statistics import Estimate
 from bellmark.studies.study import COSTS, Study

@@ -16,9 +16,9 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.base.errors import ModelError, SettingError
 from bellmark.learning.learn import learn, prepare
-from bellmark.learning.learner import NEVER, Learner
+from bellmark.learning.learner import Learner
 from bellmark.learning.run import Run
-from bellmark.learning.training import Training
+from bellmark.learning.training import Training, checked_lengths
 from bellmark.models.mdp import MDP
 from bellmark.models.simulator import Simulator
 
@@ -57,15 +57,7 @@ class Variant:
 
     def lengths(self) -> tuple[int | None, int | None]:
         """The steps and the episodes to learn for."""
-        steps, episodes = (
-            None
-            if (n := self.keywords.get(unit)) is None
-            else settings.whole(unit, n, 1, NEVER // 4)
-            for unit in LENGTHS
-        )
-        if steps is None and episodes is None:
-            raise SettingError("say how long each run learns, with steps= or episodes=")
-        return steps, episodes
+        return checked_lengths(*map(self.keywords.get, LENGTHS))
 
 
 def expand(problem: Any, learners: Any, grid: Mapping[str, Any], shared: Keywords) -> list[Variant]:

@@ -88,8 +88,8 @@ def _span(low: float | None, high: float | None) -> str:
 
 
 def _seeds(seeds: tuple[int, ...]) -> str:
-    is_run_of_numbers = len(seeds) > 2 and seeds == tuple(range(seeds[0], seeds[-1] + 1))
-    return f"{seeds[0]} to {seeds[-1]}" if is_run_of_numbers else ", ".join(map(str, seeds))
+    is_a_row = len(seeds) > 2 and seeds == tuple(range(seeds[0], seeds[0] + len(seeds)))
+    return f"{seeds[0]} to {seeds[-1]}" if is_a_row else ", ".join(map(str, seeds))
 
 
 def _lengths(study: Study) -> dict[str, str]:

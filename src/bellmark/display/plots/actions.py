@@ -10,7 +10,7 @@ from bellmark.display import words
 from bellmark.display.plots import style
 from bellmark.display.plots.curves import require_run
 from bellmark.display.plots.layout import Scale
-from bellmark.display.plots.subject import by_state, subject_of
+from bellmark.display.plots.subject import subject_of
 from bellmark.display.verdict import grade_of
 from bellmark.learning.run import Run
 from bellmark.models.labels import Label
@@ -76,7 +76,7 @@ def watched(run: Run, ax: Axes | None = None) -> Axes:
     pairs = run.q.pairs
     at = run.training.watched
     assert at is not None
-    actions = [pairs.action_of(pair) for pair in pairs.of(at)]
+    actions = pairs.actions_at(at)
     steps, numbers, greedy = (
         table[column].to_numpy().reshape(-1, len(actions)) for column in ("steps", "q", "greedy")
     )
@@ -110,4 +110,4 @@ def _telling_state(result: Any) -> Label:
         mistakes = grade.costliest(1)
         return mistakes[0].state if mistakes else _telling_state(grade.optimum)
     pairs = result.visits.pairs
-    return pairs.states[int(np.argmax(by_state(pairs, result.visits.array)))]
+    return pairs.states[int(np.argmax(pairs.by_state(result.visits.array)))]

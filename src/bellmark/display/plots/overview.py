@@ -13,11 +13,10 @@ from bellmark.base.errors import SettingError
 from bellmark.display.plots import actions, curves, policies, solvers, states, studies, style
 from bellmark.display.verdict import grade_of
 from bellmark.exact.solution import Solution
+from bellmark.files.suffixes import PICTURES
 from bellmark.files.writing.atomic import replacing
 from bellmark.learning.run import Run
 from bellmark.studies.study import Study
-
-FORMATS = ".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp"
 
 
 class Panel(NamedTuple):
@@ -36,8 +35,8 @@ def plot(result: Any, path: str | Path | Axes | None = None, ax: Axes | None = N
     """Draw a result's two chief plots and return the figure; or only the first, into `ax`."""
     if isinstance(path, Axes):
         path, ax = None, path
-    if path is not None and Path(path).suffix.lower() not in FORMATS:
-        raise SettingError(f"a picture's name must end in {', '.join(FORMATS)}, not {str(path)!r}")
+    if path is not None and Path(path).suffix.lower() not in PICTURES:
+        raise SettingError(f"a picture's name must end in {', '.join(PICTURES)}, not {str(path)!r}")
     chief = panels(result)[:2]
     if ax is None:
         figure = _new_figure(len(chief), is_for_screen=path is None)

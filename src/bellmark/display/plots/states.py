@@ -12,7 +12,7 @@ from bellmark.display import words
 from bellmark.display.plots import style
 from bellmark.display.plots.curves import require_run
 from bellmark.display.plots.layout import Layout, Place
-from bellmark.display.plots.subject import by_state, subject_of
+from bellmark.display.plots.subject import subject_of
 from bellmark.learning.run import Run
 
 MOST_POINTS = 600
@@ -58,10 +58,7 @@ def visits(run: Run, ax: Axes | None = None, *, place: Place | None = None) -> A
     """How often a run was in each state while it learned."""
     subject = subject_of(require_run(run))
     ax = style.prepare(ax, "Visits while learning", up="visits")
-    pairs = run.visits.pairs
-    counts = by_state(pairs, run.visits.array)
-    if subject.pairs is not pairs:
-        counts = counts[[pairs.locate(state) for state in subject.pairs.states]]
+    counts = subject.pairs.by_state(run.visits.array[run.visits.pairs.matching(subject.pairs)])
     if not counts.any():
         return style.remark(ax, "No state was visited.")
     layout, cells, arrows = subject.place(place)

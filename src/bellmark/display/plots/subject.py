@@ -16,7 +16,7 @@ from bellmark.exact.solution import Solution
 from bellmark.learning.representations.grid import Grid
 from bellmark.learning.run import Run
 from bellmark.models.pairs import Pairs
-from bellmark.models.policy import NO_PAIR, Policy
+from bellmark.models.policy import Policy
 from bellmark.models.terms import Terms
 
 
@@ -44,29 +44,24 @@ class Subject:
 def subject_of(result: Any) -> Subject:
     if isinstance(result, Solution):
         pairs, terms = result.mdp.pairs, result.mdp.terms
-        chosen = _chosen(pairs, result.policy)
-        return Subject(pairs, terms, ~pairs.terminal, chosen, result.values.array, result)
+        chosen, values = result.policy.array, result.values.array
+        return Subject(pairs, terms, ~pairs.terminal, chosen, values, result)
     if not isinstance(result, Run):
         raise SettingError(f"expected a solution or a run, not {type(result).__name__}")
     grade = grade_of(result)
     return _graded(grade, result.policy) if grade else _estimated(result)
 
 
-def by_state(pairs: Pairs, numbers: Any) -> Any:
-    """Sum numbers that are given by pair."""
-    return np.bincount(pairs.state, numbers, len(pairs.states))
-
-
 def _graded(grade: Grade, policy: Policy) -> Subject:
     best, got = subject_of(grade.optimum), grade.evaluation
-    chosen = _chosen(best.pairs, policy)
+    chosen = policy.on(best.pairs)
     return replace(best, chosen=chosen, values=got.values.array, reached=got.visits.array > 0)
 
 
 def _estimated(run: Run) -> Subject:
     """With no model to go by, the learner's own estimates for the states that it has seen."""
     pairs = run.q.pairs
-    seen = by_state(pairs, run.visits.array) > 0
+    seen = pairs.by_state(run.visits.array) > 0
     chosen = run.training.best_pairs()[: len(seen)]
     values = np.where(seen, run.q.array[chosen], np.nan)
     terms, representation = words.terms_of(run.problem), run.training.task.representation
@@ -76,13 +71,3 @@ def _estimated(run: Run) -> Subject:
         names = terms.state if is_named else [f"feature {part}" for part in parts]
         terms = replace(terms, state=tuple(f"{name} bin" for name in names))
     return Subject(pairs, terms, seen, chosen, values)
-
-
-def _chosen(pairs: Pairs, policy: Policy) -> Counts:
-    if policy.pairs is pairs:
-        return policy.array
-    found = (
-        None if pairs.terminal[at] else pairs.find(at, policy(state))
-        for at, state in enumerate(pairs.states)
-    )
-    return np.array([NO_PAIR if pair is None else pair for pair in found])

@@ -109,7 +109,7 @@ class Sum(Criterion):
 
 def shortfall(best: Floats, got: Floats) -> Floats:
     """How much less was got: never negative, and nothing if both are -inf."""
-    return np.subtract(best, got, out=np.zeros(len(best)), where=best > got)
+    return np.subtract(best, got, out=np.zeros(got.shape), where=best > got)
 
 
 def weighted(weights: Floats, amounts: Floats) -> Floats:

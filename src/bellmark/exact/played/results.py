@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from bellmark.exact.summary import Summarised
+from bellmark.base.summary import Summarised
 
 CONFIDENCE = 0.95
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from bellmark.base.arrays import Floats
 from bellmark.base.errors import ModelError
-from bellmark.exact.linear import matrix
 from bellmark.exact.structure.graph import Graph
 from bellmark.exact.system import System, magnitude
 
@@ -59,4 +58,4 @@ def _flow_matrix(system: System) -> Any:
 
     count = len(system.reward)
     own = csr_array((np.ones(count), system.owners(), np.arange(count + 1)), (count, system.size))
-    return (own - system.discount * matrix(system))[:, np.flatnonzero(system.live)]
+    return (own - system.discount * system.matrix())[:, np.flatnonzero(system.live)]

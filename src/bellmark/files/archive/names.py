@@ -12,7 +12,6 @@ from bellmark.base.errors import SettingError
 
 _HOMES = {
     "base.streams": "Stream",
-    "models.labels": "unwrapped",
     "models.mdp": "MDP EnumeratedMDP",
     "models.pairs": "Pairs",
     "models.policy": "Policy",
@@ -34,6 +33,7 @@ _HOMES = {
     "learning.episodes": "EpisodeLog",
     "learning.exploration": "Greedy EpsilonGreedy Softmax UpperConfidence "
     "_EpsilonGreedy _GuidedEpsilonGreedy _Softmax _UpperConfidence",
+    "learning.labeller": "Labeller",
     "learning.lens": "Lens CompiledLens Masked Unmasked",
     "learning.loop": "Cursor",
     "learning.policies": "EnvironmentPolicy ObservationPolicy SimulatorPolicy Judge",

@@ -16,14 +16,13 @@ from bellmark.files.archive.names import LeftOut
 from bellmark.files.archive.soundness import is_array
 from bellmark.learning.learn import prepare
 from bellmark.learning.loop import Cursor
-from bellmark.learning.policies import EnvironmentPolicy, ObservationPolicy, SimulatorPolicy
+from bellmark.learning.policies import ObservationPolicy, SimulatorPolicy
 from bellmark.learning.representations.representation import Discrete
 from bellmark.learning.run import Run
 from bellmark.learning.table import Index
 from bellmark.learning.tally import Tally
 from bellmark.learning.task import Task
 from bellmark.learning.training import Training
-from bellmark.models.labels import unwrapped
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
 from bellmark.models.simulator import Simulator
@@ -56,8 +55,6 @@ class SavedRun:
 
 def stored(thing: Any) -> Any:
     """The form in which to save something."""
-    if isinstance(thing, EnvironmentPolicy):
-        return EnvironmentPolicy(thing.pairs, thing.array, unwrapped)
     if not isinstance(thing, Run):
         return thing
     training, task = thing.training, thing.training.task

@@ -12,7 +12,7 @@ Every amount comes from the rewards seen, so their unit and sign do not matter.
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -42,6 +42,8 @@ class Planner(CountingLearner):
 
     It explores to find the best policy, not to earn well meanwhile. `run.q` is its cautious view.
     """
+
+    plans_result: ClassVar[bool] = True
 
     def step_limit(self, task: Task) -> int:
         """Restart once the discount has made the rest moot, so that no trap eats the budget."""

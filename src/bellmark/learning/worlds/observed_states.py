@@ -2,13 +2,14 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from bellmark.base.errors import ModelError
+from bellmark.learning.labeller import Labeller
 from bellmark.models.labels import Label, Labels
 
 MAX_LISTED = 100_000  # A larger space's states are numbered as they turn up,
@@ -19,18 +20,15 @@ class ObservedStates:
     """Rows of the table by label. A label is the observation, with arrays and dicts as tuples."""
 
     def __init__(self, space: Any) -> None:
-        self.space = space
+        self.space, self.label = space, _labeller(space)
         self.capacity = min(count(space), MAX_STATES)
         self.is_listed = self.capacity <= MAX_LISTED
         listed = _all_labels(space) if self.is_listed else []
         self.rows = {label: row for row, label in enumerate(listed)}
 
-    def label(self, observation: Any) -> Label:
-        return _label(self.space, observation)
-
     def row(self, observation: Any) -> int:
         try:
-            label = _label(self.space, observation)
+            label = self.label(observation)
             if (row := self.rows.get(label)) is not None:
                 return row
         except (KeyError, TypeError, ValueError):
@@ -83,13 +81,8 @@ def _all_labels(space: Any) -> Sequence[Label]:
     return ranges[0] if isinstance(space, spaces.Discrete) else list(itertools.product(*ranges))
 
 
-def _label(space: Any, observation: Any) -> Label:
-    if isinstance(space, spaces.Discrete):
-        return (
-            observation.item() if isinstance(observation, np.ndarray | np.generic) else observation
-        )
-    if isinstance(space, spaces.Dict) and isinstance(observation, Mapping):
-        observation = [observation[key] for key in space]
-    if isinstance(space, spaces.Tuple | spaces.Dict):
-        return tuple(itertools.starmap(_label, zip(_members(space), observation, strict=True)))
-    return tuple(np.ravel(observation).tolist())
+def _labeller(space: Any) -> Labeller:
+    if not isinstance(space, spaces.Tuple | spaces.Dict):
+        return Labeller(is_array=not isinstance(space, spaces.Discrete))
+    keys = tuple(space.keys()) if isinstance(space, spaces.Dict) else ()
+    return Labeller(parts=tuple(map(_labeller, _members(space))), keys=keys)

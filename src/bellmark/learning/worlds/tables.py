@@ -90,10 +90,9 @@ _worlds: WeakKeyDictionary[MDP, TableWorld] = WeakKeyDictionary()  # Many runs s
 
 
 def _new_world(mdp: MDP) -> TableWorld:
-    first, next_state, probability, reward, outcome_reward = mdp.transitions
+    first, next_state, probability, *_ = mdp.transitions
     starts, end = _start_slots(mdp.pairs, mdp.start), Index(len(mdp.states))
-    sizes = np.diff(first)
-    reward = outcome_reward if len(outcome_reward) else np.repeat(reward, sizes)
+    sizes, reward = np.diff(first), mdp.transitions.payments()
     next_state = np.where(_ends(mdp, reward)[next_state], end, next_state)
     columns = probability, next_state, reward
 

@@ -65,9 +65,9 @@ def _inherited(seen: Evidence, losses: Floats, starved: dict[str, Flags]) -> Bla
         "discount": (seen.discount - model_discount) * seen.ahead(seen.values),
         "exploration-cost": seen.discount * seen.ahead(seen.next_values - seen.values),
     }
-    found = {kind: seen.by_state(influence * bias) for kind, bias in biases.items()}
+    found = {kind: seen.pairs.by_state(influence * bias) for kind, bias in biases.items()}
     for kind, pairs in _residual_kinds(seen, starved["rarely-visited"]).items():
-        found[kind] = seen.by_state(influence * seen.residual * pairs)
+        found[kind] = seen.pairs.by_state(influence * seen.residual * pairs)
 
     # The best path stops at a starved state, which takes the blame for all that lies beyond.
     entering = _entering(seen, forgone)

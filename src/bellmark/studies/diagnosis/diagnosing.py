@@ -10,7 +10,7 @@ from bellmark.base import settings
 from bellmark.base.errors import ModelError, SettingError
 from bellmark.exact.behaviour import Mixed
 from bellmark.exact.evaluation import evaluate
-from bellmark.exact.grading import Grade, grade
+from bellmark.exact.grading import Grade
 from bellmark.learning.run import Run
 from bellmark.studies.diagnosis import symptoms
 from bellmark.studies.diagnosis.blame import blame
@@ -34,12 +34,12 @@ def diagnose(run: Run, *, tolerance: float | None = None) -> Diagnosis:
         raise SettingError(f"diagnose needs a run from bm.learn, not {type(run).__name__}")
     if tolerance is not None:
         tolerance = settings.number("tolerance", tolerance, 0)
-    if (model := run.training.task.model()) is None:
-        return _from_symptoms(run, "This problem has no table to find the optimum from")
     try:
-        graded = grade(model, run.policy, criterion=run.learner.criterion)
+        graded = run.grade
     except ModelError as fault:
         return _from_symptoms(run, f"The run cannot be graded ({fault})")
+    if graded is None:
+        return _from_symptoms(run, "This problem has no table to find the optimum from")
     with np.errstate(all="ignore"):  # Values may be infinite.
         return _from_model(Evidence(run, graded), tolerance)
 

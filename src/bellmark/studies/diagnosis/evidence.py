@@ -12,7 +12,6 @@ from bellmark.learning.exploration import EpsilonGreedy, Greedy, Softmax
 from bellmark.learning.rules.expected_sarsa import ExpectedSarsa
 from bellmark.learning.run import Run
 from bellmark.learning.schedules import Schedule
-from bellmark.models.pairs import Pairs
 from bellmark.models.policy import NO_PAIR
 
 NOISE_SWEEPS = 10
@@ -25,17 +24,14 @@ class Evidence:
     def __init__(self, run: Run, grade: Grade) -> None:
         self.run, self.grade, self.mdp = run, grade, grade.optimum.mdp
         self.pairs, self.system = self.mdp.pairs, System.of(self.mdp)
-        own = _own_pairs(run.q.pairs, self.pairs)
+        own = run.q.pairs.matching(self.pairs)
         self.q: Floats = run.q.array[own]
         self.visits: Counts = run.visits.array[own]
-        self.state_visits = self.by_state(self.visits)
+        self.state_visits = self.pairs.by_state(self.visits)
         self.widths = np.diff(self.pairs.first)  # By state, as are the next two.
-        self.chosen = self.system.best_pairs(np.isin(own, run.policy.array).astype(float))
+        self.chosen = run.policy.on(self.pairs)
         self.values = np.where(self.chosen == NO_PAIR, 0.0, self.q[self.chosen])
         self.discount = 1.0 if run.learner.criterion == "average" else run.training.task.discount
-
-    def by_state(self, amounts: Any) -> Floats:
-        return np.bincount(self.pairs.state, amounts, len(self.pairs.states)).astype(float)
 
     def ahead(self, by_state: Floats) -> Floats:
         """The mean, over a pair's outcomes, of a number for each state."""
@@ -85,14 +81,14 @@ class Evidence:
         if isinstance(rule, Softmax):
             lead = np.minimum(self.q - self.values[state], 0)
             weights = np.exp(lead / np.maximum(self._now(rule.temperature, visits), 1e-300))
-        return weights / self.by_state(weights)[state]
+        return weights / self.pairs.by_state(weights)[state]
 
     @functools.cached_property
     def next_values(self) -> Floats:
         """By state: what the learner's targets take it to be worth."""
         if not self.is_on_policy:
             return self.values
-        return self.by_state(self.chance * self.q)
+        return self.pairs.by_state(self.chance * self.q)
 
     @functools.cached_property
     def is_on_policy(self) -> bool:
@@ -119,7 +115,7 @@ class Evidence:
         variance = self._over_outcomes(targets**2)
         if self.is_on_policy:
             swing = self.q - self.next_values[self.pairs.state]
-            variance += self.discount**2 * self.ahead(self.by_state(self.chance * swing**2))
+            variance += self.discount**2 * self.ahead(self.pairs.by_state(self.chance * swing**2))
         own, inherited = kept * variance, np.zeros(len(self.q))
         takes_turns = size[self.best] >= BRISK  # The best action and the chosen one, at leading.
         for _ in range(NOISE_SWEEPS):
@@ -139,12 +135,3 @@ class Evidence:
             return np.full(len(self.q), rate(float(self.run.training.agent.clock[rate.over])))
         distinct, places = np.unique(counts[rate.over], return_inverse=True)
         return np.array(list(map(rate.curve().at, distinct.astype(float).tolist())))[places]
-
-
-def _own_pairs(own: Pairs, models: Pairs) -> Any:
-    """The run's pair for each of the model's. An environment's table has rows of its own."""
-    if own is models:
-        return np.arange(len(own))
-    states = np.array([own.states.find(state) or 0 for state in models.states])
-    actions = np.array([own.actions.index(action) for action in models.actions])
-    return own.first[states[models.state]] + actions[models.action]

@@ -96,7 +96,7 @@ class Cluster(Crew):
     """Dask, which itself moves a lost worker's batches to others."""
 
     def __init__(self, client: Any) -> None:
-        self._client, self._executor = client, client.get_executor(pure=False)
+        self._executor = client.get_executor(pure=False)
         # Sent once, as a task and not as scattered data, so that it outlives any worker.
         self._parcel = functools.cache(lambda trial: client.submit(bytes, pack(trial), pure=False))
         self._threads = functools.lru_cache(1)(lambda second: sum(client.nthreads().values()))

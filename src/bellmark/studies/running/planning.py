@@ -6,10 +6,10 @@ from typing import Any
 
 from bellmark.base.errors import ModelError, SettingError
 from bellmark.learning import checkpoints as checkpoint_plans
+from bellmark.learning.yardstick import Yardstick
 from bellmark.models.mdp import MDP
 from bellmark.studies.running.parcels import pack
 from bellmark.studies.running.trial import Measures, Trial, is_compiled
-from bellmark.studies.running.yardstick import Yardstick
 from bellmark.studies.variants import Variant
 
 STEPS_AN_EPISODE = 100  # A guess, for when only the episodes are known.
@@ -68,8 +68,7 @@ def _marks(
     last = episodes or steps or 0
     if checkpoints is None:
         earliest = min(last // 100, 100 if episodes else 10_000)
-        rounded = (digit * 10**power for power in range(19) for digit in (1, 2, 5))
-        checkpoints = [mark for mark in rounded if mark >= earliest]
+        checkpoints = [mark for mark in checkpoint_plans.SPARSE if mark >= earliest]
     return checkpoint_plans.plan(checkpoints, 0, last)
 
 

@@ -15,8 +15,7 @@ from bellmark.learning.learner import Learner
 from bellmark.learning.run import Run
 from bellmark.learning.task import Task
 from bellmark.learning.training import FIRST_CHUNK, Training
-from bellmark.studies.running.sprint import Sprint
-from bellmark.studies.running.yardstick import Yardstick
+from bellmark.learning.yardstick import Yardstick
 from bellmark.studies.variants import Variant
 
 Row = dict[str, Any]
@@ -67,7 +66,7 @@ class Trial:
                 layout, self._chunk = training.rows, max(FIRST_CHUNK, training.chunk // 8)
                 choices += [checkpoint.choices for checkpoint in training.checkpoints]
         if self.yardstick and finished:
-            _add_grades(finished, self.yardstick.grade(layout, choices), self.yardstick)
+            _add_grades(finished, self.yardstick.grade_all(layout, choices), self.yardstick)
         return Batch(finished + failed, time.perf_counter() - began)
 
     def _training(self, seed: int) -> Training:
@@ -75,8 +74,7 @@ class Trial:
             if not is_compiled(training := self.variant.prepare(seed)):
                 return training
             self.shared = training.task, training.learner
-        kind = Sprint if Sprint.suits(*self.shared, self.marks) else Training
-        return kind(*self.shared, seed)
+        return Training(*self.shared, seed)
 
     def _row(self, training: Training) -> Row:
         steps, episodes, returns, rewards, _ = training.checkpoints[-1]
@@ -96,12 +94,9 @@ class Trial:
             row["training_score"] = float(training.log.totals[:, SCORE].sum()) / episodes
             row["best_score"] = float(clock["best_score"])
         if self.measures or self.games:
-            run = Run(training.finished() if isinstance(training, Sprint) else training)
-            row |= (
-                _played(run, self.games, self.variant.keywords.get("discount"))
-                if self.games
-                else {}
-            )
+            run = Run(training)
+            if self.games:
+                row |= _played(run, self.games, self.variant.keywords.get("discount"))
             row |= {name: float(measure(run)) for name, measure in self.measures.items()}
         return row
 
@@ -129,7 +124,7 @@ def _add_grades(rows: list[Row], grades: Floats, yardstick: Yardstick) -> None:
         row["curve_value"] = list(itertools.islice(values, len(row["curve_steps"])))
         row["curve_gap"] = list(itertools.islice(gaps, len(row["curve_steps"])))
         row["value"], row["gap"] = row["curve_value"][-1], row["curve_gap"][-1]
-        row["optimal_value"] = yardstick.optimal_value
+        row["optimal_value"] = yardstick.optimum.value
 
 
 def is_compiled(training: Training) -> bool:

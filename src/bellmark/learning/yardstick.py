@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from bellmark.base.arrays import Counts, Floats
 from bellmark.base.errors import ModelError
 from bellmark.exact.calls import from_start
+from bellmark.exact.criteria.base import shortfall
 from bellmark.exact.elimination import eliminate
-from bellmark.exact.grading import grade
+from bellmark.exact.grading import Grade, grade
 from bellmark.exact.solving import solve
 from bellmark.exact.system import System, offsets
 from bellmark.models.mdp import MDP
@@ -25,25 +26,26 @@ STACK_TRANSITIONS, STACK_BUDGET = 30_000, 1e6
 
 class Yardstick:
     def __init__(self, model: MDP, criterion: str) -> None:
-        self._model, self._optimum = model, solve(model, criterion=criterion)
-        self.optimal_value = self._optimum.value
+        self._model, self.optimum = model, solve(model, criterion=criterion)
         longest = int(System.of(model).row_lengths.max())
         self._height = STACK_TRANSITIONS // (len(model.states) * longest) * (criterion == "total")
 
-    def grade(self, rows: Pairs, choices: Sequence[NDArray[Any]]) -> Floats:
+    def grade(self, policy: Policy) -> Grade:
+        return grade(self._model, policy, optimum=self.optimum)
+
+    def grade_all(self, rows: Pairs, choices: Sequence[NDArray[Any]]) -> Floats:
         """A value and a gap, as `grade` gives them or else NaN, for each checkpoint's choices."""
         grades = np.full((len(choices), 2), math.nan)
         if self._height and rows is self._model.pairs:
             for at in range(0, len(choices), self._height):
                 stack = slice(at, at + self._height)
-                grades[stack] = self._together(_chosen(rows, np.array(choices[stack])))
+                grades[stack] = self._together(rows.chosen(np.array(choices[stack])))
         for at in np.flatnonzero(np.isnan(grades[:, 0])).tolist():
             if at and np.array_equal(choices[at], choices[at - 1]):
                 grades[at] = grades[at - 1]
                 continue
             with suppress(ModelError):  # The policy's total has no limit.
-                policy = Policy(rows, _chosen(rows, choices[at]))
-                got = grade(self._model, policy, optimum=self._optimum)
+                got = self.grade(Policy(rows, rows.chosen(choices[at])))
                 grades[at] = got.value, got.gap
         return grades
 
@@ -57,8 +59,8 @@ class Yardstick:
             values = eliminate(chains, STACK_BUDGET)
         if values is None or not values.max() < np.inf:
             return math.nan
-        got, best = values.reshape(count, size), self._optimum.values.array
-        lost = np.subtract(best, got, out=np.zeros(got.shape), where=best > got)
+        got = values.reshape(count, size)
+        lost = shortfall(self.optimum.values.array, got)
         return np.transpose([self._from_start(got), self._from_start(lost)])
 
     def _from_start(self, values: Floats) -> Floats:
@@ -66,7 +68,3 @@ class Yardstick:
         for at in np.flatnonzero(~np.isfinite(means)):
             means[at] = from_start(self._model, values[at])
         return means
-
-
-def _chosen(rows: Pairs, choices: NDArray[Any]) -> Counts:
-    return np.where(rows.terminal, NO_PAIR, choices + rows.first[:-1].astype(np.int64))

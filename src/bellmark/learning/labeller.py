@@ -1,0 +1,27 @@
+"""From a discrete environment's observations to states' labels."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bellmark.models.labels import Label, unwrapped
+
+
+@dataclass(frozen=True)
+class Labeller:
+    """Makes tuples of arrays and dicts. It is plain data, so that a saved policy can keep it."""
+
+    is_array: bool = False
+    parts: tuple["Labeller", ...] = ()  # Of a tuple or a dict.
+    keys: tuple[Any, ...] = ()  # Of a dict, in the order of its space.
+
+    def __call__(self, observation: Any) -> Label:
+        if self.is_array:
+            return tuple(np.ravel(observation).tolist())
+        if not self.parts:
+            return unwrapped(observation)
+        if self.keys and isinstance(observation, Mapping):
+            observation = [observation[key] for key in self.keys]
+        return tuple([part(seen) for part, seen in zip(self.parts, observation, strict=True)])
