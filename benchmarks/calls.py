@@ -16,7 +16,7 @@ DISCOUNT = 0.98
 SERVICE = {"idle": (0, 0), "first": (0.5, 0), "second": (0, 0.45), "both": (0.3, 0.25)}
 LEARNERS = (
     *(bm.QLearning(), bm.Sarsa(trace_decay=0.8), bm.ExpectedSarsa(), bm.DoubleQLearning()),
-    *(bm.NStepSarsa(), bm.MonteCarlo(), bm.DynaQ(), bm.PrioritisedSweeping()),
+    *(bm.NStepSarsa(), bm.MonteCarlo()),
     *(bm.DifferentialQLearning(), bm.TDPrediction(), bm.MonteCarloPrediction()),
 )
 
@@ -103,9 +103,21 @@ def learning(timed, size):
     mdp, how = random_model(size), {"steps": 20 * size, "seed": 0}
     for learner in LEARNERS:
         timed(f"learn, {type(learner).__name__}", bm.learn, mdp, learner, **how)
+    for learner in bm.DynaQ(), bm.PrioritisedSweeping():
+        timed(
+            f"learn, {type(learner).__name__}, 1/10 the steps",
+            bm.learn,
+            mdp,
+            learner,
+            steps=2 * size,
+        )
+
+
+def planning(timed, size):
+    mdp, how = random_model(size), {"steps": 20 * size, "seed": 0}
     timed("learn, default", bm.learn, mdp, **how)
     run = timed("learn, default, queues", bm.learn, queue_model(size), **how)
-    timed("learn, default, watching", bm.learn, mdp, watch=0, **how)
+    timed("learn, default, watching, 1/10 the steps", bm.learn, mdp, watch=0, steps=2 * size)
     timed("run.policy", lambda: run.policy)
     timed("run.history", lambda: run.history)
     timed("run.resume", run.resume, steps=size)
@@ -179,4 +191,4 @@ def commanding(timed, size):
     timed.command("sweep best.bellmark --learner qlearning --seeds 2")
 
 
-PARTS = building, solving, learning, playing, filing, drawing, studying, commanding
+PARTS = building, solving, learning, planning, playing, filing, drawing, studying, commanding
