@@ -1,6 +1,7 @@
 """Every public function and command: on a small input, a large one, and ten times that.
 
-Each call is timed once. Its memory is how far the process grew at its peak, which only Linux tells.
+Each call is timed once, in processor time over all threads, which other jobs disturb little. Its
+memory is how far the process grew at its peak, which only Linux tells.
 """
 
 import ctypes
@@ -37,18 +38,23 @@ class Stopwatch:
     def __call__(self, name, function, *arguments, **keywords):
         gc.collect()
         before = _reset_peak()
-        began = time.perf_counter()
+        began = _seconds()
         result = function(*arguments, **keywords)
-        seconds = time.perf_counter() - began
+        seconds = _seconds() - began
         self.readings[name].append((seconds, _megabytes("VmHWM") - before))
         return result
 
     def command(self, line):
         """In a process of its own, all of whose memory counts."""
-        began, words = time.perf_counter(), line.split()
+        began, words = _seconds(), line.split()
         subprocess.run([sys.executable, "-c", COMMAND, *words], capture_output=True, check=True)
-        reading = time.perf_counter() - began, _megabytes("VmHWM", Path("status"))
+        reading = _seconds() - began, _megabytes("VmHWM", Path("status"))
         self.readings[f"bellmark {line}"].append(reading)
+
+
+def _seconds():
+    finished = os.times()
+    return time.process_time() + finished.children_user + finished.children_system
 
 
 def _megabytes(field, status=STATUS):
@@ -82,4 +88,4 @@ def main(quick: bool) -> None:
         (name, *(f"{seconds:.3f}" for seconds, _ in readings), f"{readings[-1][1]:.0f}")
         for name, readings in stopwatch.readings.items()
     ]
-    show("Seconds, by the size of the input", header, rows)
+    show("Processor seconds, by the size of the input", header, rows)
