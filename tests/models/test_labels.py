@@ -1,6 +1,7 @@
 import dataclasses
 
 import numpy as np
+import pytest
 
 import bellmark as bm
 from bellmark.models.labels import Labels, unwrapped
@@ -28,3 +29,8 @@ def test_pairs_are_matched_by_their_labels():
 def test_a_simulators_bounds_may_be_one_array():
     car = dataclasses.replace(bm.problems.mountain_car(), bounds=np.array([[-2, -1], [2, 1]]))
     assert bm.to_gymnasium(car).observation_space.high.tolist() == [2, 1]
+
+
+def test_a_simulator_with_countless_actions_is_refused_at_once():
+    with pytest.raises(bm.SettingError, match="actions"):
+        dataclasses.replace(bm.problems.mountain_car(), actions=10**12)

@@ -12,6 +12,10 @@ import bellmark as bm
 from bellmark.base import settings
 from bellmark.cli import expressions, scripts
 from bellmark.files.suffixes import TABLES
+from bellmark.models.kinds import (
+    ENVIRONMENT_DISCOUNT,
+    is_environment,
+)
 
 GYM, LOG = "gym:", "log:"
 LEARNERS_SETTINGS = ". A learner's settings go in its call: --learner 'sarsa(step_size=0.5)'"
@@ -28,7 +32,7 @@ def load(source: str, assigned: list[str] | None, discount: float | None) -> Any
     make = maker(source, assigned, discount)
     problem = expressions.call(make, source) if callable(make) else make
     if not isinstance(problem, bm.MDP | bm.Simulator):
-        if not hasattr(problem, "action_space"):
+        if not is_environment(problem):
             kinds = "an MDP, a Simulator or a Gymnasium environment"
             raise bm.ModelError(f"{source} gives {reprlib.repr(problem)}, which is not {kinds}")
         return problem
@@ -82,16 +86,10 @@ def is_saved_run(source: str) -> bool:
     )
 
 
-def is_compiled(problem: Any) -> bool:
-    return isinstance(problem, bm.MDP) or (isinstance(problem, bm.Simulator) and problem.compiled)
-
-
 def as_model(problem: Any, discount: float | None) -> Any:
     """Read an environment's table."""
     if isinstance(problem, bm.MDP | bm.Simulator):
         return problem
-    from bellmark.exact.played.dispatch import ENVIRONMENT_DISCOUNT
-
     discount = ENVIRONMENT_DISCOUNT if discount is None else discount
     name = f"{GYM}{problem.spec.id}" if problem.spec else type(problem).__name__
     return _named(bm.MDP.from_gymnasium(problem, discount=discount), name)

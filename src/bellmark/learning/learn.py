@@ -7,7 +7,6 @@ from typing import Any
 
 from bellmark.base import settings
 from bellmark.base.errors import SettingError
-from bellmark.exact.played.dispatch import ENVIRONMENT_DISCOUNT
 from bellmark.learning.learner import Learner
 from bellmark.learning.lens import Function
 from bellmark.learning.representations.representation import Discrete, Representation
@@ -17,6 +16,7 @@ from bellmark.learning.run import Run, train
 from bellmark.learning.task import Task
 from bellmark.learning.training import Training
 from bellmark.learning.worlds.choice import task_for
+from bellmark.models.kinds import ENVIRONMENT_DISCOUNT
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
 from bellmark.models.simulator import Simulator

@@ -14,6 +14,8 @@ from bellmark.base.errors import ModelError
 from bellmark.models.labels import Label, Labels
 from bellmark.models.terms import Terms
 
+MAX_ACTIONS = 1_000_000
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Simulator:
@@ -76,7 +78,7 @@ class Simulator:
     def action_names(self) -> Labels:
         if isinstance(self.actions, Iterable) and not isinstance(self.actions, str):
             return Labels(list(self.actions))
-        return Labels(range(settings.whole("actions", self.actions, 1)))
+        return Labels(range(settings.whole("actions", self.actions, 1, MAX_ACTIONS)))
 
     @property
     def arguments(self) -> tuple[Any, ...]:

@@ -110,7 +110,8 @@ def conduct(
         shelf = Shelf(directory, trials)
         ledger.restore(shelf.runs(ledger.schema).filter(pl.col("seed").is_in(list(seeds))))
         ledger.keep = shelf.keep
-        wanted = {trial: ledger.missing(trial.variant.name, seeds) for trial in trials}
+        done = ledger.done()
+        wanted = {t: [s for s in seeds if s not in done.get(t.variant.name, ())] for t in trials}
     for variant, fault in faults.items():
         ledger.add([failure(variant, seed, fault) for seed in seeds])
     _work(wanted, ledger, workers, executor, progress)

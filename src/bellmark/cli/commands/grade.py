@@ -28,9 +28,10 @@ def grade(
         import bellmark as bm
         from bellmark.cli import output, problems
         from bellmark.display.findings.grade import describe_grade
+        from bellmark.models.kinds import is_table_environment
 
         world = problems.load(problem, assigned, discount)
-        if hasattr(getattr(world, "unwrapped", None), "P"):
+        if is_table_environment(world):
             world = problems.as_model(world, discount)
         own = {} if isinstance(world, bm.MDP) else {"discount": discount}
         chosen = problems.load_policy(policy, world)

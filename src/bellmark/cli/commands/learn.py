@@ -56,13 +56,14 @@ def learn(
     with session():
         import bellmark as bm
         from bellmark.cli import delivery, expressions, problems
+        from bellmark.models.kinds import is_compiled
 
         files = delivery.Files(problem, save=save, out=out, plot=plot, report=report)
         world = problems.load(problem, assigned, discount)
         if resume is None and problems.is_saved_run(problem):
             resume = Path(problem)
         if steps is None and episodes is None:
-            steps = COMPILED_STEPS if problems.is_compiled(world) else PYTHON_STEPS
+            steps = COMPILED_STEPS if is_compiled(world) else PYTHON_STEPS
         parts = {
             "learner": expressions.read_part(learner, "--learner"),
             "representation": expressions.read_part(representation, "--representation"),

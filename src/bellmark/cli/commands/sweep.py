@@ -70,6 +70,7 @@ def sweep(
         import bellmark as bm
         from bellmark.base import settings
         from bellmark.cli import delivery, expressions, problems
+        from bellmark.models.kinds import is_compiled
 
         files = delivery.Files(problem, out=out, plot=plot, report=report)
         maker = problems.maker(problem, assigned, discount)
@@ -79,7 +80,7 @@ def sweep(
         if steps is None and episodes is None and not grid.keys() & {"steps", "episodes"}:
             steps = (
                 COMPILED_STEPS
-                if problems.is_compiled(problems.load(problem, assigned, discount))
+                if is_compiled(problems.load(problem, assigned, discount))
                 else PYTHON_STEPS
             )
         study = bm.sweep(

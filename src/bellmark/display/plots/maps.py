@@ -99,7 +99,9 @@ def moves(mdp: MDP | None, layout: Layout) -> Counts | None:
     where = np.full((len(mdp.states), 2), np.nan)
     where[layout.states] = np.column_stack([layout.down.ranks, layout.across.ranks])
     first, next_state, probability, *_ = mdp.transitions
-    sample = np.random.default_rng(0).permutation(min(len(next_state), 10**6))[:20_000]
+    sample = np.random.default_rng(0).choice(
+        len(next_state), min(len(next_state), 20_000), replace=False
+    )
     pair = np.searchsorted(first, sample, side="right") - 1
     step, chance = where[next_state[sample]] - where[mdp.pairs.state[pair]], probability[sample]
     is_near = np.abs(step).max(axis=1) <= 2

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import sys
 from collections.abc import Callable
 from typing import Any, ParamSpec, Protocol, TypeVar, overload
 
@@ -12,10 +11,13 @@ from bellmark.exact.played.matches import environment_match, simulator_match
 from bellmark.exact.played.results import BestPlay, ExactScore, Performance
 from bellmark.exact.played.rollouts import Effort, roll_out
 from bellmark.models.controller import Controller
+from bellmark.models.kinds import (
+    ENVIRONMENT_DISCOUNT,
+    is_environment,
+    is_table_environment,
+)
 from bellmark.models.mdp import MDP
 from bellmark.models.simulator import Simulator
-
-ENVIRONMENT_DISCOUNT = 0.99  # An environment has none of its own.
 
 P = ParamSpec("P")
 R = TypeVar("R", covariant=True)
@@ -45,7 +47,7 @@ def also_played(played: Callable[..., Any]) -> Callable[[Callable[P, R]], Verb[P
     def extend(exact: Callable[..., Any]) -> Any:
         @functools.wraps(exact)
         def verb(mdp: Any, *args: Any, **keywords: Any) -> Any:
-            if isinstance(mdp, Simulator) or _is_environment(mdp):
+            if isinstance(mdp, Simulator) or is_environment(mdp):
                 return played(exact, mdp, *args, **keywords)
             if (discount := keywords.pop("discount", None)) is not None and isinstance(mdp, MDP):
                 mdp = dataclasses.replace(mdp, discount=discount)
@@ -96,7 +98,7 @@ def evaluate(
             return solver.evaluate(match.player)
         return roll_out(match, discount, effort)
     note = ""
-    if hasattr(problem.unwrapped, "P") and not effort.is_given:
+    if is_table_environment(problem) and not effort.is_given:
         try:
             mdp = MDP.from_gymnasium(problem, discount=discount)
         except ModelError as refusal:
@@ -125,8 +127,3 @@ def _refuse_settings(keywords: dict[str, Any]) -> None:
     for name, value in keywords.items():
         if value is not None and value not in ("auto", "total"):
             raise SettingError(f"{name}={value!r} does not apply to a problem that has no table")
-
-
-def _is_environment(problem: Any) -> bool:
-    gymnasium = sys.modules.get("gymnasium")  # Nobody has one without having imported it.
-    return gymnasium is not None and isinstance(problem, gymnasium.Env)

@@ -23,6 +23,9 @@ from bellmark.learning.task import Task
 from bellmark.learning.worlds import observed_states
 from bellmark.learning.worlds.callback import Server
 from bellmark.models.builders import environments
+from bellmark.models.kinds import (
+    is_table_environment,
+)
 from bellmark.models.labels import Labels
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
@@ -66,7 +69,7 @@ class DiscreteEnvironmentTask(EnvironmentTask):
             )
         self._states = states = observed_states.ObservedStates(space)
         self._graded_discount, self.lists_states = discount, states.is_listed
-        self.may_have_model = hasattr(env.unwrapped, "P") and states.is_listed
+        self.may_have_model = is_table_environment(env) and states.is_listed
         if states.is_listed:
             self.state_count = states.capacity
             self.pair_count = states.capacity * len(self._actions)

@@ -1,7 +1,7 @@
 """Gather rows into frames, and hand each frame on to be kept."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 
 import polars as pl
 
@@ -37,9 +37,11 @@ class Ledger:
         """Start from runs that were kept earlier."""
         self._frames, self.count = [runs], len(runs)
 
-    def missing(self, variant: str, seeds: Sequence[int]) -> list[int]:
-        done = set(self.frame().filter(pl.col("variant") == variant)["seed"])
-        return [seed for seed in seeds if seed not in done]
+    def done(self) -> dict[str, set[int]]:
+        """The seeds that each variant has finished."""
+        return {
+            name: set(seeds) for name, seeds in self.frame().group_by("variant").agg("seed").rows()
+        }
 
     def add(self, rows: list[Row]) -> None:
         self._rows += rows

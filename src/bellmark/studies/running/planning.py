@@ -7,9 +7,12 @@ from typing import Any
 from bellmark.base.errors import ModelError, SettingError
 from bellmark.learning import checkpoints as checkpoint_plans
 from bellmark.learning.yardstick import Yardstick
+from bellmark.models.kinds import (
+    is_compiled,
+)
 from bellmark.models.mdp import MDP
 from bellmark.studies.running.parcels import pack
-from bellmark.studies.running.trial import Measures, Trial, is_compiled
+from bellmark.studies.running.trial import Measures, Trial
 from bellmark.studies.variants import Variant
 
 STEPS_AN_EPISODE = 100  # A guess, for when only the episodes are known.
@@ -38,7 +41,7 @@ def plan(
         key = id(variant.problem), variant.keywords.get("discount", task.discount), criterion
         if key not in yardsticks:
             yardsticks[key] = _yardstick(task.model(), criterion)
-        shared = (task, training.learner) if is_compiled(training) else None
+        shared = (task, training.learner) if is_compiled(task.problem) else None
         played = 0 if yardsticks[key] or isinstance(task.problem, MDP) else games
         trials.append(Trial(variant, marks, measures, played, yardsticks[key], shared))
     if not trials:

@@ -16,6 +16,9 @@ from bellmark.learning.run import Run
 from bellmark.learning.task import Task
 from bellmark.learning.training import FIRST_CHUNK, Training
 from bellmark.learning.yardstick import Yardstick
+from bellmark.models.kinds import (
+    is_compiled,
+)
 from bellmark.studies.variants import Variant
 
 Row = dict[str, Any]
@@ -71,7 +74,8 @@ class Trial:
 
     def _training(self, seed: int) -> Training:
         if self.shared is None:
-            if not is_compiled(training := self.variant.prepare(seed)):
+            training = self.variant.prepare(seed)
+            if not is_compiled(training.task.problem):
                 return training
             self.shared = training.task, training.learner
         return Training(*self.shared, seed)
@@ -103,7 +107,7 @@ class Trial:
 
 def _played(run: Run, games: int, discount: float | None) -> Row:
     """Play for no longer than the run took to learn, within bounds."""
-    most = COMPILED_PLAY if is_compiled(run.training) else PYTHON_PLAY
+    most = COMPILED_PLAY if is_compiled(run.problem) else PYTHON_PLAY
     played = evaluate(
         run.problem,
         run.policy,
@@ -125,11 +129,6 @@ def _add_grades(rows: list[Row], grades: Floats, yardstick: Yardstick) -> None:
         row["curve_gap"] = list(itertools.islice(gaps, len(row["curve_steps"])))
         row["value"], row["gap"] = row["curve_value"][-1], row["curve_gap"][-1]
         row["optimal_value"] = yardstick.optimum.value
-
-
-def is_compiled(training: Training) -> bool:
-    """Whether the world runs without Python, and so keeps no state and needs no GIL."""
-    return training.task.continues_episodes
 
 
 def failure(variant: Variant, seed: int, fault: BaseException) -> Row:
