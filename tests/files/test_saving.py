@@ -127,6 +127,17 @@ def test_a_users_rule_is_passed_again(path):
         bm.load(path, learner=bm.QLearning())
 
 
+def test_a_run_of_a_users_own_class_can_be_inspected_without_it(path):
+    class Mine(bm.DynaQ):
+        pass
+
+    run = bm.learn(bm.problems.egg_drop(), Mine(), steps=501, seed=1)
+    shelved = reloaded(run, path)
+    assert (shelved.policy, shelved.q, shelved.values) == (run.policy, run.q, run.values)
+    assert shelved.history.equals(run.history)
+    assert_same(bm.load(path, learner=Mine()).resume(steps=500), run.resume(steps=500))
+
+
 def test_a_run_on_an_environment_goes_on_with_a_new_one(path):
     run = bm.learn(gym.make("Blackjack-v1"), bm.QLearning(), steps=200, seed=1)
     assert reloaded(run, path).policy((20, 10, 0)) == run.policy((20, 10, 0))

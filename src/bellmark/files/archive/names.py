@@ -71,6 +71,7 @@ _HOMES = {
     "estimation.model": "Estimate Coverage",
     "estimation.simulators": "SampledEstimate Check",
     "files.archive.names": "LeftOut",
+    "files.archive.own_learners": "LeftOutLearner",
     "files.archive.runs": "SavedRun Code",
 }
 

@@ -13,6 +13,7 @@ import numpy as np
 from bellmark.base.errors import SettingError
 from bellmark.base.packing import flatten, is_numeric
 from bellmark.files.archive.names import LeftOut
+from bellmark.files.archive.own_learners import stored_learner
 from bellmark.files.archive.soundness import is_array
 from bellmark.learning.learn import prepare
 from bellmark.learning.loop import Cursor
@@ -63,7 +64,7 @@ def stored(thing: Any) -> Any:
     problem = task.problem if isinstance(task.problem, MDP | Simulator) else LeftOut("environment")
     options = task.options
     return SavedRun(
-        Code(problem, training.learner, options["representation"], options["action_mask"]),
+        Code(problem, stored_learner(training), options["representation"], options["action_mask"]),
         options["discount"],
         task.step_limit,
         getattr(task.world, "starts", None),
