@@ -1,6 +1,13 @@
+import signal
+
 import pytest
 
 from bellmark.base import jit
+
+
+def pytest_configure():
+    """A job in the background ignores Ctrl-C, which some tests press."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_runtest_setup(item):

@@ -185,7 +185,7 @@ def test_ctrl_c_keeps_the_run_so_far(monkeypatch):
         patch.setattr(checkpoints, "MAX_NOTED", 0)
         patch.setattr(training.Training, "_take_checkpoint", press_at_100)
         with pytest.warns(UserWarning, match="interrupted"):
-            run = bm.learn(EGGS, LEARNERS[0], steps=10**12, seed=0)
+            run = bm.learn(EGGS, LEARNERS[0], steps=10**5, seed=0)
     assert run.interrupted
     assert run.history["steps"].is_unique().all()
     assert_same(run.resume(steps=100), bm.learn(EGGS, LEARNERS[0], steps=200, seed=0))

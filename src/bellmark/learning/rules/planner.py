@@ -33,6 +33,7 @@ REPLAN_GROWTH = 0.04  # A plan lasts for this share of the steps so far.
 CURIOSITY_HORIZON = 50  # Steps. If hope never faded, looping for ever would collect all of it.
 CAUTION = 0.5  # Standard errors.
 
+# The hope is how much better than it looks an unknown may be.
 _OUTLOOK = np.dtype([("hope", np.float64), ("typical", np.float64), ("replan_at", np.int64)])
 
 
@@ -104,18 +105,19 @@ class PlannerRule(NamedTuple):
         times, total = self.tally.totals(agent.q, pair, agent.discount)
         if times == 1:
             self.sober_q[pair] = total
+        guess = self.sober_values[step.state] + self.outlook.hope
         trust, offset = hopeful(
-            float(times), self.noise[pair], self.sober_q[pair], self.outlook.hope, self.fade
+            float(times), self.noise[pair], self.sober_q[pair], guess, self.fade
         )
         agent.q.write(step.state, pair, offset + trust * total / times)
 
 
 @inlined
-def hopeful(times: Any, noise: Any, sober_q: Any, hope: float, fade: float) -> tuple[Any, Any]:
+def hopeful(times: Any, noise: Any, sober_q: Any, guess: Any, fade: float) -> tuple[Any, Any]:
     """The trust in a pair's mean target, and what its Q value holds besides. Takes arrays too."""
     doubt = 1 / (1 + times * times)
     besides = (1 - fade) * noise / np.sqrt(times) + fade * sober_q
-    return (1 - doubt) * (1 - fade), (1 - doubt) * besides + doubt * hope
+    return (1 - doubt) * (1 - fade), (1 - doubt) * besides + doubt * guess
 
 
 def _replan(agent: Agent, rule: PlannerRule) -> None:
@@ -131,14 +133,16 @@ def _replan(agent: Agent, rule: PlannerRule) -> None:
     )
 
     # Mostly a little hope, to settle close calls; at times a vast one, in case the scale is off.
-    outlook.hope = top + scale * 0.03 / rng.uniform(0.003, 1) ** 3
-    noise = rng.normal(0.5, 1.15, len(model.pairs)) * model.targets(sober.values)[1]
-    has_untried = (
-        np.bincount(rule.tally.owner[q.legal & (q.visits == 0)], minlength=model.states) > 0
+    outlook.hope = scale * 0.001 / rng.uniform(0.01, 1) ** 5
+    # Quiet plans put the best-looking policy to the test, and noisy ones its rivals.
+    noise = (
+        rng.uniform(0, 1.8) * rng.normal(0.3, 1, len(model.pairs)) * model.targets(sober.values)[1]
     )
-    view = hopeful(model.times, noise, sober.q, outlook.hope, rule.fade)
-    plan = model.plan(*view, has_untried | (visits == 0), outlook.hope)
-    q.values[:-1], q.rival[:] = outlook.hope, np.inf
+    view = hopeful(model.times, noise, sober.q, sober.values[model.owner] + outlook.hope, rule.fade)
+
+    untried = np.bincount(rule.tally.owner[q.legal & (q.visits == 0)], minlength=model.states)
+    plan = model.plan(*view, (untried > 0) | (visits == 0), top + outlook.hope)
+    q.values[:-1], q.rival[:] = top + outlook.hope, np.inf
     q.values[model.pairs], rule.noise[model.pairs] = plan.q, noise
 
     # A large model is planned more seldom, which bounds planning's cost for each step.
