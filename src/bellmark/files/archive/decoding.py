@@ -42,7 +42,7 @@ def decode(nodes: list[list[Any]], arrays: list[NDArray[Any]], given: Code) -> A
                 thing = _array(arrays[number], is_aligned)
             case ["record", number, is_aligned]:
                 thing = _array(arrays[number].reshape(1), is_aligned)[0]
-            case ["number", kind, value]:
+            case ["number", kind, int() | float() as value]:
                 thing = np.dtype(kind).type(value)
             case ["generator", state]:
                 thing = np.random.Generator(_BIT_GENERATORS[part(state)["bit_generator"]]())

@@ -101,7 +101,8 @@ def _continued(saved: SavedRun, code: Code) -> Training:
         position, row, pair = state["cursor"]
         example = training.cursor.position
         if getattr(code.problem, "compiled", True) and not (
-            is_numeric(position) and len(flatten(position)) == len(flatten(example))
+            is_numeric(numbers := np.array(flatten(position)))
+            and len(numbers) == len(flatten(example))
         ):
             raise ValueError("its problem's state has another form")
         position = _retyped(position, example)

@@ -1,6 +1,7 @@
 """Check a loaded learner's working arrays, since kernels trust their indices and links."""
 
 import functools
+import itertools
 import math
 from typing import Any
 
@@ -14,6 +15,7 @@ from bellmark.learning.representations.grid import EdgedCells, EvenCells, Gridde
 from bellmark.learning.representations.network import Neural, Replay
 from bellmark.learning.representations.tiles import TileCoded
 from bellmark.learning.rules.dyna_q import DynaQRule
+from bellmark.learning.rules.monte_carlo import MonteCarloRule
 from bellmark.learning.rules.planner import PlannerRule
 from bellmark.learning.rules.prediction import PredictionRule
 from bellmark.learning.rules.prioritised_sweeping import SweepingRule
@@ -81,20 +83,31 @@ def is_sound_representation(held: Any, q: Table, features: int, actions: int) ->
                 and is_array(latest, np.uint32, 1)
                 and latest[0] < q.end
             )
-        case Neural(centre, scale, layers, signals=signals, inputs=inputs, latest=latest):
-            sizes = [features, *(layer.shape[1] for layer in layers[:-1]), actions]
-            return bool(
-                are_per_feature(centre, scale)
-                and all(
-                    is_array(layer, np.float64, sizes[depth] + 1, sizes[depth + 1])
-                    for depth, layer in enumerate(layers)
-                )
-                and is_array(signals, np.float64, len(layers) + 1, max(sizes))
-                and is_array(inputs, np.float64, q.end, features)
-                and is_array(latest, np.uint32, 1)
-                and latest[0] < q.end
-            )
+        case Neural():
+            return are_per_feature(held.centre, held.scale) and _is_sound_network(held, q, actions)
     return False
+
+
+def _is_sound_network(network: Neural, q: Table, actions: int) -> bool:
+    *moments, updates = network.adam
+    sizes = [len(network.centre), *(layer.shape[1] for layer in network.layers[:-1]), actions]
+    shapes = [(inputs + 1, outputs) for inputs, outputs in itertools.pairwise(sizes)]
+    return bool(
+        all(
+            is_array(layer, np.float64, *shape)
+            for layers in (network.layers, network.target_layers, *moments)
+            for layer, shape in zip(layers, shapes, strict=True)
+        )
+        and all(layer.min() >= 0 for layer in network.adam.square)
+        and is_array(updates, np.int64, 1)
+        and updates[0] >= 0
+        and is_array(network.step_size, np.float64, 1)
+        and is_array(network.signals, np.float64, len(sizes), max(sizes))
+        and is_array(network.slopes, np.float64, len(sizes), max(sizes))
+        and is_array(network.inputs, np.float64, q.end, sizes[0])
+        and is_array(network.latest, np.uint32, 1)
+        and network.latest[0] < q.end
+    )
 
 
 def are_own_pairs(q: Table, states: Any, pairs: Any) -> bool:
@@ -142,6 +155,11 @@ def _trajectory(trajectory: Trajectory, agent: Agent) -> Any:
         return False
     waiting = entries[np.arange(left, joined) % len(entries)]
     return are_own_pairs(agent.q, waiting.state, waiting.pair)
+
+
+@_fits.register
+def _monte_carlo(rule: MonteCarloRule, agent: Agent) -> Any:
+    return rule.returns.min() >= 0
 
 
 @_fits.register
