@@ -32,42 +32,49 @@ def advance(
     last_episode: int,
 ) -> Cursor:
     """Act and learn until the clock shows the last step or the last episode."""
-    q, clock = agent.q, agent.clock
-    position, state, pair = cursor
+    clock = agent.clock
     while clock.steps < last_step and clock.episodes < last_episode:
         step, episode = notes.next_stop(last_step, last_episode)
         while clock.steps < step and clock.episodes < episode:
-            if state == NO_EPISODE:
-                position = world.reset(luck)
-                state = world.show(position, agent)
-                pair = agent.choose(state)
+            cursor = play_episode(world, luck, agent, rule, log, cursor, step)
+        notes.take_if_due(agent.q, clock)
+    return cursor
 
-            cut_off_at = clock.episode_began + world.step_limit
-            terminated = is_last = False
-            while not is_last and clock.steps < step:
-                action = pair - q.first[state]
-                position, reward, terminated, truncated = world.step(position, pair, action, luck)
-                is_last = terminated or truncated or clock.steps + 1 >= cut_off_at
-                next_state = q.end if terminated else world.show(position, agent)
-                next_pair = q.first[next_state]
-                if rule.looks_ahead() and not terminated:
-                    next_pair = agent.choose(next_state)
 
-                rule.update(agent, Step(state, pair, reward, next_state, next_pair, is_last))
-                q.visits[pair] += 1
-                clock.steps += 1
-                clock.episode_return += reward
-                clock.saw_reward |= reward != 0
+@inlined
+def play_episode(
+    world: Any, luck: Any, agent: Agent, rule: Any, log: EpisodeLog, cursor: Cursor, last_step: int
+) -> Cursor:
+    """Begin an episode or go on with one, until it ends or the clock shows the last step."""
+    q, clock = agent.q, agent.clock
+    position, state, pair = cursor
+    if state == NO_EPISODE:
+        position = world.reset(luck)
+        state = world.show(position, agent)
+        pair = agent.choose(state)
 
-                if not is_last:
-                    agent.representation.refresh(q, next_state)
-                    state = next_state
-                    pair = next_pair if rule.looks_ahead() else agent.choose(state)
-            if is_last:
-                score = world.score(position, clock.episode_return)
-                end_episode(agent, log, score, not terminated)
-                state = NO_EPISODE
-        notes.take_if_due(q, clock)
+    cut_off_at = clock.episode_began + world.step_limit
+    while clock.steps < last_step:
+        action = pair - q.first[state]
+        position, reward, terminated, truncated = world.step(position, pair, action, luck)
+        is_last = terminated or truncated or clock.steps + 1 >= cut_off_at
+        next_state = q.end if terminated else world.show(position, agent)
+        next_pair = q.first[next_state]
+        if rule.looks_ahead() and not terminated:
+            next_pair = agent.choose(next_state)
+
+        rule.update(agent, Step(state, pair, reward, next_state, next_pair, is_last))
+        q.visits[pair] += 1
+        clock.steps += 1
+        clock.episode_return += reward
+        clock.saw_reward |= reward != 0
+
+        if is_last:
+            end_episode(agent, log, world.score(position, clock.episode_return), not terminated)
+            state = NO_EPISODE
+            break
+        agent.representation.refresh(q, next_state)
+        state, pair = next_state, next_pair if rule.looks_ahead() else agent.choose(next_state)
     return Cursor(position, state, pair)
 
 
