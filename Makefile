@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 .PHONY: test coverage lint demo benchmarks
 
-test: lint
+test: lint coverage
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n 2
 
 # Coverage sees into kernels only when they are not compiled.
