@@ -8,8 +8,10 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 
+from bellmark.base import jit
 from bellmark.base.errors import SettingError
 from bellmark.base.packing import flatten, is_numeric
 from bellmark.files.archive.names import LeftOut
@@ -106,6 +108,8 @@ def _continued(saved: SavedRun, code: Code) -> Training:
         ):
             raise ValueError("its problem's state has another form")
         position = _retyped(position, example)
+        if jit.ENABLED and numba.typeof(position) != numba.typeof(example):
+            raise ValueError("its problem's state holds other kinds of number")
         training.cursor = Cursor(position, Index(row), Index(pair))
     training.checkpoints, training.glances = state["checkpoints"], state["glances"]
     training.watched, training.interrupted = state["watched"], state["interrupted"]
