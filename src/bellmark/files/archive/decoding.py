@@ -16,6 +16,7 @@ from bellmark.files.archive.names import LeftOut
 from bellmark.files.archive.runs import Code, with_code
 from bellmark.files.archive.soundness import check
 from bellmark.learning.policies import ObservationPolicy
+from bellmark.learning.schedules import Formula
 from bellmark.models.labels import Label, Labels
 
 _BIT_GENERATORS = {"SFC64": np.random.SFC64, "PCG64": np.random.PCG64}
@@ -71,7 +72,8 @@ def _object(kind: Any, fields: dict[str, Any]) -> Any:
     if not isinstance(kind, type):
         raise ValueError(f"{kind.__name__} is not a class")
     _check_plain_fields(kind, fields)
-    if issubclass(kind, tuple) or dataclasses.is_dataclass(kind):
+    # A Formula's constructor would try to compile the function that was left out.
+    if issubclass(kind, tuple) or (dataclasses.is_dataclass(kind) and kind is not Formula):
         thing: Any = kind(**fields)
     else:
         thing = object.__new__(kind)

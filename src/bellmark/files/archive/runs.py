@@ -143,7 +143,9 @@ def _retyped(saved: Any, example: Any) -> Any:
     """A simulator's state, in the example's own classes. A user's NamedTuple is saved plain."""
     if isinstance(saved, tuple) and isinstance(example, tuple) and len(saved) == len(example):
         return getattr(example, "_make", tuple)(map(_retyped, saved, example))
-    return saved
+    # With the JIT off, the loop hands back NumPy's numbers where a kernel gives Python's.
+    is_boxed = isinstance(saved, np.generic) and not isinstance(example, np.generic)
+    return saved.item() if is_boxed else saved
 
 
 def _supplied(name: str, saved: Any, given: Any) -> Any:
