@@ -22,7 +22,7 @@ print(run.q[0, 0], bool(passes.buffer))
 
 
 @pytest.mark.compiled
-def test_a_second_process_compiles_nothing_until_a_callee_is_edited(tmp_path):
+def test_kernels_are_compiled_again_only_if_edited_or_damaged(tmp_path):
     shutil.copytree(PACKAGE, tmp_path / "bellmark", ignore=shutil.ignore_patterns("__pycache__"))
 
     def run():
@@ -30,8 +30,19 @@ def test_a_second_process_compiles_nothing_until_a_callee_is_edited(tmp_path):
         command = sys.executable, "-c", PROGRAM
         return subprocess.check_output(command, env=environment, cwd=tmp_path, text=True).split()
 
+    def edit(name, old, new):
+        (path,) = tmp_path.rglob(name)
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+
     assert run() == ["0.5", "True"]
+    for bystander in "jungle.py", "layouts.py":
+        edit(bystander, "\nimport ", "\n# A comment.\nimport ")
     assert run() == ["0.5", "False"]
-    callee = tmp_path / "bellmark/learning/rules/q_learning.py"
-    callee.write_text(callee.read_text().replace("= step.reward +", "= 10 * step.reward +"))
+
+    edit("q_learning.py", "= step.reward +", "= 10 * step.reward +")
+    cut, zeroed, *_ = sorted(tmp_path.rglob("*.nbc"), key=lambda path: path.stat().st_size)
+    cut.write_bytes(cut.read_bytes()[:1000])
+    zeroed.write_bytes(zeroed.read_bytes()[:1000] + bytes(500) + zeroed.read_bytes()[1500:])
     assert run() == ["5.0", "True"]
+    assert run() == ["5.0", "False"]
