@@ -52,6 +52,12 @@ def read_criterion(criterion: str, horizon: int | None) -> Criterion:
     return FiniteHorizon(endless, settings.whole("horizon", horizon, 1, MAX_HORIZON))
 
 
+def check_doubt(mdp: MDP, aim: Criterion) -> None:
+    """The average ignores the discount, and so cannot rest on it to make a doubt harmless."""
+    if mdp.doubt and isinstance(aim, Average):
+        mdp.doubt.check(1, "in the long run")
+
+
 @contextmanager
 def in_users_words(mdp: MDP, earner: str) -> Iterator[None]:
     """Name the state that a solver complains of. Infinities are expected, so NumPy is hushed."""

@@ -89,6 +89,7 @@ def evaluate(
     """
     calls.require_model("evaluate", mdp)
     aim = calls.read_criterion(criterion, horizon_of(policy, horizon))
+    calls.check_doubt(mdp, aim)
     play = Play(System.of(mdp), mdp.start, read_steps(mdp.pairs, policy, aim.horizon))
     unknown = _unknown_states(mdp, play)
     with calls.in_users_words(mdp, "the policy's"):

@@ -78,6 +78,7 @@ def solve(
     """
     calls.require_model("solve", mdp)
     aim = calls.read_criterion(criterion, horizon)
+    calls.check_doubt(mdp, aim)
     request = Request(
         calls.read_name("method", method, METHODS, OTHER_METHOD_NAMES),
         None if tolerance is None else settings.number("tolerance", tolerance, 0),

@@ -8,6 +8,7 @@ from bellmark.base.arrays import Floats
 from bellmark.base.errors import ModelError
 from bellmark.models.builders import functions, steps
 from bellmark.models.conveniences import Saveable
+from bellmark.models.doubts import Doubt, gravest
 from bellmark.models.labels import Label, Labels
 from bellmark.models.pairs import Pairs
 from bellmark.models.start import start_distribution
@@ -25,9 +26,12 @@ class MDP(Saveable):
     discount: float
     step_limit: int | None = None  # Where learners' episodes are cut off. Solving ignores it.
     terms: Terms = field(default_factory=Terms, kw_only=True)
+    doubt: Doubt | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "discount", checked_discount(self.discount))
+        if self.doubt:
+            self.doubt.check(self.discount)
 
     @classmethod
     def from_function(
@@ -90,7 +94,7 @@ class MDP(Saveable):
             max_states=max_states,
             max_transitions=max_transitions,
         )
-        return replace(mdp, tail_cut=outcomes.tail_cut)
+        return replace(mdp, tail_cut=outcomes.tail_cut, doubt=gravest(mdp.doubt, outcomes.doubt))
 
     @classmethod
     def from_pairs(
@@ -106,7 +110,8 @@ class MDP(Saveable):
     ) -> Self:
         """Copy a model from a matrix with one row for each state-action pair, in any order.
 
-        A row that is all zero, or whose reward is -inf, is an action that is unavailable.
+        A row that is all zero, or whose reward is -inf, is an action that is unavailable. An
+        all-zero row with a reward that could be worth collecting is refused.
 
         Args:
             transitions: Sparse or dense, with a column for each state.
@@ -180,8 +185,9 @@ class MDP(Saveable):
         step_limit: int | None = None,
     ) -> Self:
         """Validate what a builder gathered."""
-        transitions = raw.checked(pairs)
-        return cls(pairs, transitions, start_distribution(pairs, start), discount, step_limit)
+        transitions, doubt = raw.checked(pairs)
+        start = start_distribution(pairs, start)
+        return cls(pairs, transitions, start, discount, step_limit, doubt=doubt)
 
     @property
     def states(self) -> Labels:

@@ -1,13 +1,15 @@
 """What follows each state-action pair."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from bellmark.base.arrays import Floats, Indices
 from bellmark.base.errors import ModelError
+from bellmark.models import rounding
+from bellmark.models.doubts import Doubt, gravest, wrong_sum
 from bellmark.models.pairs import Pairs
 
 # Wide enough for float32 and for six typed decimals, too narrow for a slip such as 0.999.
@@ -58,8 +60,9 @@ class RawTransitions:
     probability: Floats
     reward: Floats
     reward_per_outcome: bool  # Otherwise there is one for each pair.
+    doubt: Doubt | None = None
 
-    def checked(self, pairs: Pairs) -> Transitions:
+    def checked(self, pairs: Pairs) -> tuple[Transitions, Doubt | None]:
         """Refuse faulty rows by name, drop impossible outcomes, and normalise."""
         if len(self.probability) > MOST_OUTCOMES:
             raise ModelError(f"a model can hold at most {MOST_OUTCOMES:,} transitions")
@@ -67,28 +70,31 @@ class RawTransitions:
         if not lowest >= 0:
             outcome = int(np.argmin(self.probability >= 0))
             raise self._fault(pairs, outcome, f"a probability is {self.probability[outcome]:g}")
-        return (self._possible() if lowest == 0 else self)._normalised(pairs)
-
-    def _possible(self) -> Self:
-        kept = np.flatnonzero(self.probability)
-        return type(self)(
-            np.searchsorted(kept, self.first),
-            self.next_state[kept],
-            self.probability[kept],
-            self.reward[kept] if self.reward_per_outcome else self.reward,
-            self.reward_per_outcome,
-        )
-
-    def _normalised(self, pairs: Pairs) -> Transitions:
-        totals = self._row_sums(self.probability)
+        raw = self._possible() if lowest == 0 else self
+        totals = raw._row_sums(raw.probability)
         error = np.abs(totals - 1)
         if error.max(initial=0) > SUM_TOLERANCE:
             pair = int(np.argmax(error > SUM_TOLERANCE))
             total = f"probabilities sum to {totals[pair]:.7g}, not 1"
             raise ModelError(f"{pairs.describe(pair)}: {total}")
-        self._check_successors(pairs)
-        self._check_rewards(pairs)
+        raw._check_successors(pairs)
+        raw._check_rewards(pairs)
+        doubt = raw.doubt
+        if (worst := rounding.worst_unexplained(raw.first, raw.probability, error)) is not None:
+            doubt = gravest(doubt, wrong_sum(f"{pairs.describe(worst)}:", totals.item(worst)))
+        return raw._normalised(totals, error), doubt
 
+    def _possible(self) -> Self:
+        kept = np.flatnonzero(self.probability)
+        return replace(
+            self,
+            first=np.searchsorted(kept, self.first),
+            next_state=self.next_state[kept],
+            probability=self.probability[kept],
+            reward=self.reward[kept] if self.reward_per_outcome else self.reward,
+        )
+
+    def _normalised(self, totals: Floats, error: Floats) -> Transitions:
         probability, sizes = self.probability, np.diff(self.first)
         if np.any(error > sizes * np.finfo(float).eps):  # Rounding alone is as good as it gets.
             probability = probability / np.repeat(totals, sizes)

@@ -1,7 +1,8 @@
 """Files and study directories that bellmark 0.1.0 wrote still open whole, and their runs go on.
 
 A failure here means that users' files would break, so the files in `version_1` are never written
-again. `expected.json` holds what 0.1.0 gave for each of them.
+again. `expected.json` holds what 0.1.0 gave for each of them. The run `sarsa` was saved with the
+JIT off, and the others with it on.
 """
 
 import json
@@ -259,7 +260,7 @@ def test_a_run_goes_on_as_it_did(unpacked, name):
         assert longer.steps == longer.visits.array.sum() == run.steps + MORE_STEPS
     else:
         facts = learned(longer, expected["observations"])
-        assert_holds(facts, expected["resumed"], expected["tolerance"])
+        assert_holds(facts, expected["resumed"])
 
 
 def test_a_run_keeps_its_watched_state_and_its_average_reward(unpacked):

@@ -49,7 +49,7 @@ def test_a_pair_listed_twice_is_refused():
 
 def test_zero_rows_and_minus_infinity_are_unavailable():
     stored_zero = scipy.sparse.csr_array(([0.0, 1, 1], [0, 1, 0], [0, 1, 2, 3]))
-    assert build(stored_zero).actions(0) == [1]
+    assert build(stored_zero, [0, 10, -1]).actions(0) == [1]
     assert build(rewards=[-np.inf, 0, 0]).actions(0) == [1]
     assert build(rewards=[[0, -np.inf], [-np.inf, 0], [0, 0]]).actions(0) == [1]
 

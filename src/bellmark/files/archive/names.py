@@ -12,6 +12,7 @@ from bellmark.base.errors import SettingError
 
 _HOMES = {
     "base.streams": "Stream",
+    "models.doubts": "Doubt",
     "models.mdp": "MDP EnumeratedMDP",
     "models.pairs": "Pairs",
     "models.policy": "Policy",

@@ -1,5 +1,6 @@
 """What `draw` takes: a mapping, a sequence, or one of SciPy's discrete distributions."""
 
+import functools
 import numbers
 import reprlib
 from collections.abc import Mapping, Sequence
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from bellmark.base.errors import ModelError
+from bellmark.models.rounding import ARITHMETIC, is_rounding
 from bellmark.models.transitions import SUM_TOLERANCE
 
 Choices = list[tuple[Any, float]]  # Values with their chances, all positive.
@@ -22,10 +24,11 @@ class DrawReader:
         self.tail = tail
         self.max_values = max_values
         self.known: dict[Any, tuple[Choices, float]] = {}
+        self.worst_sum = 1.0  # Of those so far whose error is not rounding.
 
     def __call__(self, distribution: Any) -> tuple[Choices, float]:
         if isinstance(distribution, (dict, Mapping)):
-            return _checked(distribution), 0.0
+            return self._checked(distribution), 0.0
         if isinstance(distribution, Sequence) and len(distribution):
             self._check_size(len(distribution))
             return [(value, 1 / len(distribution)) for value in distribution], 0.0
@@ -40,14 +43,28 @@ class DrawReader:
             self.known[key] = self._tabulate(distribution)
         return self.known[key]
 
+    def _checked(self, chances: Mapping[Any, Any]) -> Choices:
+        for value, chance in chances.items():
+            if not (isinstance(chance, (float, numbers.Real)) and float(chance) >= 0):
+                raise ModelError(f"a draw gives {value!r} the probability {chance!r}")
+        if abs((total := sum(map(float, chances.values()))) - 1) > SUM_TOLERANCE:
+            raise ModelError(f"a draw's probabilities sum to {total:.7g}, not 1")
+        if abs(total - 1) > abs(self.worst_sum - 1) + ARITHMETIC and not _is_rounded(
+            *chances.values()
+        ):
+            self.worst_sum = total
+        return [(value, float(chance) / total) for value, chance in chances.items() if chance]
+
     def _tabulate(self, distribution: Any) -> tuple[Choices, float]:
         values = self._values(distribution)
         chances = distribution.pmf(values)
         below, above = _outside(distribution, values[0], values[-1])
         chances[0] += below  # The last value kept stands in for all those beyond it.
         chances[-1] += above
+        if _listed_values(distribution) is None and abs(chances.sum() - 1) <= SUM_TOLERANCE:
+            chances /= chances.sum()  # Nothing is missing, however SciPy rounds.
         labels = [int(value) if value % 1 == 0 else value for value in values.tolist()]
-        return _checked(dict(zip(labels, chances.tolist(), strict=True))), float(below + above)
+        return self._checked(dict(zip(labels, chances.tolist(), strict=True))), float(below + above)
 
     def _values(self, distribution: Any) -> Any:
         if (listed := _listed_values(distribution)) is not None:
@@ -98,10 +115,7 @@ def _identity(distribution: Any) -> Any:
     return family, repr(distribution.args), repr(distribution.kwds)
 
 
-def _checked(chances: Mapping[Any, Any]) -> Choices:
-    for value, chance in chances.items():
-        if not (isinstance(chance, (float, numbers.Real)) and float(chance) >= 0):
-            raise ModelError(f"a draw gives {value!r} the probability {chance!r}")
-    if abs((total := float(sum(chances.values()))) - 1) > SUM_TOLERANCE:
-        raise ModelError(f"a draw's probabilities sum to {total:.7g}, not 1")
-    return [(value, float(chance) / total) for value, chance in chances.items() if chance]
+@functools.lru_cache(REMEMBERED)
+def _is_rounded(*chances: float) -> bool:
+    row = np.array([chance for chance in chances if chance], float)
+    return bool(is_rounding(row, np.array([len(row)]), np.abs(row.sum(keepdims=True) - 1)))

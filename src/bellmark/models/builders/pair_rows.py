@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from bellmark.base.arrays import Flags, Floats
 from bellmark.base.errors import ModelError
+from bellmark.models.builders import empty_rows
 from bellmark.models.builders.inputs import as_floats, as_indices, as_rows, terminal_flags
 from bellmark.models.labels import Labels
 from bellmark.models.pairs import Pairs
@@ -25,10 +26,18 @@ def gather(
     state = as_indices("states", states, count)
     _expect_one_per_row("states", state, rows)
     labels, action = _number_actions(actions, state, count)
-    reward, per_outcome = _rewards(rewards, matrix)
+    rewards = _shaped_rewards(rewards, matrix)
+    per_outcome = rewards.ndim == 2
+    reward = _outcome_rewards(rewards, matrix) if per_outcome else rewards
 
     order = _sorted_order(state, action, labels)
-    kept = _available(matrix, reward, per_outcome, state, terminal_flags(terminal, count))
+    is_live = ~terminal_flags(terminal, count)[state] if terminal is not None else True
+    is_filled = matrix.indptr[1:] > matrix.indptr[:-1]
+    kept = _available(matrix, reward, per_outcome, state, is_filled & is_live)
+    doubt = None
+    if len(empty := np.flatnonzero(~is_filled & is_live)):
+        by_row = empty_rows.row_rewards(rewards, reward, matrix, empty) if per_outcome else reward
+        doubt = empty_rows.doubt(by_row, state, kept, empty, lambda row: labels[action[row]])
     if order is None and kept.all():
         matrix, reward = matrix.copy(), reward.copy()
     else:
@@ -37,7 +46,8 @@ def gather(
         matrix, state, action = matrix[order], state[order], action[order]
 
     pairs = Pairs.of_sorted(Labels(range(count)), labels, state, action)
-    return pairs, RawTransitions(matrix.indptr, matrix.indices, matrix.data, reward, per_outcome)
+    first, next_state, probability = matrix.indptr, matrix.indices, matrix.data
+    return pairs, RawTransitions(first, next_state, probability, reward, per_outcome, doubt)
 
 
 def _number_actions(actions: Any, state: Integers, count: int) -> tuple[Labels, Integers]:
@@ -72,8 +82,8 @@ def _rank_within_state(state: Integers, count: int) -> Integers:
     return rank
 
 
-def _rewards(rewards: Any, matrix: Any) -> tuple[Floats, bool]:
-    """The rewards, and whether there is one for each outcome and not for each row."""
+def _shaped_rewards(rewards: Any, matrix: Any) -> Any:
+    """A reward for each row, or a matrix shaped like the transitions."""
     if scipy.sparse.issparse(rewards) and rewards.shape in [(rows := matrix.shape[0],), (rows, 1)]:
         rewards = rewards.toarray()
     if not scipy.sparse.issparse(rewards):
@@ -81,11 +91,13 @@ def _rewards(rewards: Any, matrix: Any) -> tuple[Floats, bool]:
     if rewards.shape != matrix.shape:
         rewards = rewards.ravel() if rewards.shape == (matrix.shape[0], 1) else rewards
         _expect_one_per_row("rewards", rewards, matrix.shape[0])
-        return rewards, False
-    table = as_rows("rewards", rewards) if scipy.sparse.issparse(rewards) else rewards
+    return as_rows("rewards", rewards) if scipy.sparse.issparse(rewards) else rewards
+
+
+def _outcome_rewards(table: Any, matrix: Any) -> Floats:
     row = np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
     # A successor that is out of range is refused later, by name.
-    return table[row, matrix.indices.clip(0, matrix.shape[1] - 1)] if len(row) else row * 0.0, True
+    return table[row, matrix.indices.clip(0, matrix.shape[1] - 1)] if len(row) else row * 0.0
 
 
 def _sorted_order(state: Integers, action: Integers, labels: Labels) -> Integers | None:
@@ -103,12 +115,9 @@ def _sorted_order(state: Integers, action: Integers, labels: Labels) -> Integers
 
 
 def _available(
-    matrix: Any, reward: Floats, per_outcome: bool, state: Integers, terminal: Flags
+    matrix: Any, reward: Floats, per_outcome: bool, state: Integers, kept: Flags
 ) -> Flags:
-    """Which rows to keep: not those of terminal states, all zero, or with a reward of -inf."""
-    kept = matrix.indptr[1:] > matrix.indptr[:-1]
-    if terminal.any():
-        kept &= ~terminal[state]
+    """The kept rows, less those with a reward of -inf."""
     forbidden = reward == -np.inf
     if not forbidden.any():
         return kept

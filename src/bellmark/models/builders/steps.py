@@ -8,6 +8,7 @@ from bellmark.base import settings
 from bellmark.base.errors import ModelError
 from bellmark.models.builders.draws import Choices, DrawReader
 from bellmark.models.builders.functions import UNHASHABLE, is_hashable
+from bellmark.models.doubts import Doubt, wrong_sum
 from bellmark.models.labels import Label
 
 Draw = Callable[[Any], Any]
@@ -33,6 +34,7 @@ class Enumeration:
         self.max_paths = settings.whole("max_paths", max_paths, 1)
         self.read = DrawReader(settings.number("tail", tail, 1e-15, 0.1), self.max_paths)
         self.tail_cut = 0.0  # The greatest chance, over pairs, that some draw falls in a cut tail.
+        self.doubt: Doubt | None = None
         self.pairs_seen = 0
 
         # The path being run: for each draw, the value, the chance so far, and what is left to try.
@@ -43,6 +45,7 @@ class Enumeration:
         self.cut = 0.0
 
     def __call__(self, state: Label, action: Label) -> list[tuple[float, Label, float]]:
+        worst_sum = self.read.worst_sum
         try:
             merged = self._enumerate(state, action)
             self.pairs_seen += 1
@@ -52,6 +55,9 @@ class Enumeration:
                 raise ModelError(NOT_REPEATABLE)
         except ModelError as error:
             raise ModelError(f"state {state!r}, action {action!r}: {error}") from None
+        if self.read.worst_sum != worst_sum:
+            whose = f"state {state!r}, action {action!r}: a draw's"
+            self.doubt = wrong_sum(whose, self.read.worst_sum)
         self.tail_cut = max(self.tail_cut, self.cut)
         return [(chance, next_state, reward) for (next_state, reward), chance in merged.items()]
 
