@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import bellmark as bm
 from bellmark.studies.statistics import compare, estimate
@@ -15,10 +16,72 @@ def test_averages_by_hand():
     assert str(estimate(samples[:0])) == "none"
 
 
-def test_intervals_cover_the_mean_even_with_few_seeds():
-    draws = np.random.default_rng(0).normal(size=(300, 8))
-    covered = [low < 0 < high for _, low, high in map(estimate, draws)]
-    assert 0.91 < np.mean(covered) < 0.99
+# By shape: how to draw from it, and its mean, interquartile mean and median.
+SHAPES = {
+    "normal": (lambda rng, size: rng.normal(size=size), 0, 0, 0),
+    "exponential": (
+        lambda rng, size: rng.exponential(size=size),
+        1,
+        1 + 1.5 * math.log(4 / 3) - 0.5 * math.log(4),
+        math.log(2),
+    ),
+    "two-valued": (lambda rng, size: np.where(rng.random(size) < 0.3, 7.0, 2.0), 3.5, 2.5, 2),
+    "flag": (lambda rng, size: 1.0 * (rng.random(size) < 0.1), 0.1, 0, 0),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("seeds", [2, 3, 5, 10, 30, 200])
+def test_intervals_cover_every_statistic_from_two_seeds_up(shape, seeds):
+    draw, *truths = SHAPES[shape]
+    draws = draw(np.random.default_rng(0), (150, seeds))
+    for statistic, truth in zip(("mean", "iqm", "median"), truths, strict=True):
+        intervals = [estimate(samples, statistic) for samples in draws]
+        covered = sum(low - 1e-9 <= truth <= high + 1e-9 for _, low, high in intervals)
+        assert covered >= stats.binom.ppf(0.001, len(draws), 0.95)
+
+
+@pytest.mark.parametrize("seeds", [2, 5, 30, 200])
+def test_intervals_for_normal_samples_are_not_much_wider_than_students(seeds):
+    samples = stats.norm.ppf((np.arange(seeds) + 0.5) / seeds)
+    student = stats.ttest_1samp(samples, 0).confidence_interval()
+    assert 0.999 < estimate(samples).high / student.high < 1.2
+
+
+def test_a_share_gets_the_exact_binomial_interval():
+    exact = stats.binomtest(3, 10).proportion_ci()
+    assert estimate(np.repeat([1.0, 0.0], [3, 7])) == pytest.approx((0.3, *exact))
+
+
+def test_runs_that_agree_do_not_bound_the_mean():
+    assert estimate(np.full(10, 4.0)) == (4, -math.inf, math.inf)
+    assert estimate(np.full(10, 4.0), "median") == (4, 4, 4)
+    assert str(estimate(np.zeros(3), least=0)) == "0 on every seed"
+
+
+def test_runs_that_all_end_optimal_may_hide_one_as_bad_as_the_worst_checkpoint():
+    study = bm.sweep(bm.problems.egg_drop(floors=4), bm.Planner(), seeds=4, steps=300)
+    unseen = stats.binomtest(0, 4).proportion_ci().high
+    expected = 0, 0, unseen * study.curves["gap"].max()
+    assert study.summary().select("gap", "low", "high").row(0) == pytest.approx(expected)
+    assert expected[2] > 0
+
+
+def against_zero(leads, **more):
+    samples = {"a": leads, "b": 0 * leads}
+    return compare(samples, "score", lower_is_better=False, confidence=0.95, **more)
+
+
+def test_no_winner_is_named_against_the_test():
+    result = against_zero(np.r_[np.linspace(-1, -0.1, 160), np.linspace(10, 20, 40)])
+    assert result.low > 0
+    assert result.p_value < 0.05
+    assert result.winner is None
+
+
+def test_the_same_lead_on_every_seed_wins_unless_it_was_picked_from_many():
+    assert against_zero(np.ones(8)).winner == "a"
+    assert against_zero(np.ones(8), candidates=50).winner is None
 
 
 def test_an_infinite_gap_spoils_the_mean_but_not_the_middle():

@@ -1,60 +1,82 @@
 """Averages over seeds, with intervals that are honest about few seeds and infinite gaps."""
 
+import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bellmark.base import settings
 from bellmark.base.arrays import Floats
+from bellmark.studies.intervals import above_mean, above_quantiles
 
-STATISTICS = ("mean", "iqm", "median")
-RESAMPLES = 2000
-MOST_DRAWS = 20_000_000  # Many seeds get fewer resamples, though never under a fifth of them.
-HUGE = 1e300  # Stands for infinity, between two of which no percentile could be interpolated.
+UPPER_BOUNDS: dict[str, Callable[[Floats, float], float]] = {
+    "mean": above_mean,
+    "iqm": functools.partial(above_quantiles, levels=np.linspace(0.255, 0.745, 50)),
+    "median": functools.partial(above_quantiles, levels=np.array([0.5])),
+}
+HUGE = 1e300  # Stands for infinity, so that two of opposite sign have an average.
 
 
 class Estimate(NamedTuple):
-    """An average and its confidence interval. A single sample has no interval."""
+    """An average and its confidence interval.
+
+    A single sample has no interval. Samples that all agree may leave their mean unbounded.
+    """
 
     centre: float | None
     low: float | None
     high: float | None
 
+    @property
+    def is_unanimous(self) -> bool:
+        """Whether the mean is unbounded only because every sample is the same."""
+        return self.high == math.inf and self.centre is not None and math.isfinite(self.centre)
+
     def __str__(self) -> str:
+        if self.centre is None:
+            return "none"
+        if self.is_unanimous:
+            return f"{self.centre:.4g} on every seed"
         interval = "" if self.low is None else f" ({self.low:.4g} to {self.high:.4g})"
-        return "none" if self.centre is None else f"{self.centre:.4g}{interval}"
+        return f"{self.centre:.4g}{interval}"
 
 
-def estimate(samples: Floats, statistic: str = "mean", confidence: float = 0.95) -> Estimate:
-    """By the percentile bootstrap, widened for small samples (Hesterberg, 2015)."""
-    from scipy import stats
-
-    settings.one_of("statistic", statistic, STATISTICS)
-    settings.number("confidence", confidence, 0.01, 0.9999)
+def estimate(
+    samples: Floats,
+    statistic: str = "mean",
+    confidence: float = 0.95,
+    least: float = -math.inf,
+    worst: float = math.inf,
+) -> Estimate:
+    """No sample could be under `least`. If all agree, a rare one may be up to `worst` off."""
+    settings.one_of("statistic", statistic, UPPER_BOUNDS)
+    settings.number("confidence", confidence, 0.01, 1 - 1e-9)
     if not (count := len(samples)):
         return Estimate(None, None, None)
-    average: Any = {"mean": np.mean, "iqm": _interquartile_mean, "median": np.median}[statistic]
-    samples = np.clip(samples, -HUGE, HUGE)
-    centre = _restored(average(samples, axis=-1))
+    samples = np.sort(samples)
+    trimmed = {"mean": 0, "iqm": count // 4, "median": (count - 1) // 2}[statistic]
+    centre = _restored(np.clip(samples[trimmed : count - trimmed], -HUGE, HUGE).mean())
     if count == 1:
         return Estimate(centre, None, None)
-    if samples.min() == samples.max():
-        return Estimate(centre, centre, centre)
-    widening = math.sqrt(count / (count - 1))
-    tail = stats.norm.sf(widening * stats.t.isf((1 - confidence) / 2, count - 1))
-    with np.errstate(over="ignore"):  # In the standard error, which is not used.
-        interval = stats.bootstrap(
-            (samples,),
-            average,
-            n_resamples=min(RESAMPLES, max(RESAMPLES // 5, MOST_DRAWS // count)),
-            batch=max(1, 2**20 // count),
-            confidence_level=1 - 2 * max(tail, 1e-9),
-            method="percentile",
-            rng=np.random.default_rng(0),
-        ).confidence_interval
-    return Estimate(centre, _restored(interval.low), _restored(interval.high))
+    tail = (1 - confidence) / 2
+    low = -_upper_bound(-samples[::-1], statistic, tail)
+    high = _upper_bound(samples, statistic, tail)
+    if (low, high) == (-math.inf, math.inf) and np.isfinite(samples).all():
+        unseen = 1 - tail ** (1 / count)  # The share of runs that so many seeds could have missed.
+        low, high = centre - unseen * worst, centre + unseen * worst
+    return Estimate(centre, min(max(low, least), centre), max(high, centre))
+
+
+def _upper_bound(samples: Floats, statistic: str, tail: float) -> float:
+    if samples[-1] == -math.inf:
+        return -math.inf
+    finite = samples[np.isfinite(samples)]
+    # Raising the lowest samples keeps an upper bound true.
+    raised = np.clip(samples, finite[0] if len(finite) else -HUGE, HUGE)
+    return _restored(UPPER_BOUNDS[statistic](raised, tail))
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,7 +106,9 @@ class Comparison:
     def __repr__(self) -> str:
         verdict = f"{self.winner!r} is better" if self.winner else "No clear difference"
         interval = ""
-        if self.low is not None:
+        if Estimate(self.difference, self.low, self.high).is_unanimous:
+            interval = "the same on every seed, "
+        elif self.low is not None:
             interval = f"{self.confidence:.0%} interval {self.low:.3g} to {self.high:.3g}, "
         return (
             f"{verdict}: the {self.metric} of {self.first!r} less that of {self.second!r} "
@@ -94,31 +118,39 @@ class Comparison:
 
 
 def compare(
-    samples: dict[str, Floats], metric: str, *, lower_is_better: bool, confidence: float
+    samples: dict[str, Floats],
+    metric: str,
+    *,
+    lower_is_better: bool,
+    confidence: float,
+    candidates: int = 1,
 ) -> Comparison:
-    """Compare two named sets of samples that are paired in order."""
+    """Compare two named sets of samples that are paired in order.
+
+    If one was picked as the best of several `candidates`, Bonferroni's rule allows for that.
+    """
     from scipy import stats
 
     (first, ours), (second, theirs) = samples.items()
     is_tied = np.isclose(ours, theirs, rtol=1e-9, atol=0)
     differences = np.subtract(ours, theirs, out=np.zeros(len(ours)), where=~is_tied)
     leads = np.clip(-differences if lower_is_better else differences, -HUGE, HUGE)
-    p_value = 1.0 if is_tied.all() else float(stats.wilcoxon(leads[~is_tied]).pvalue)
-    centre, low, high = estimate(differences, "mean", confidence)
+    untied = leads[~is_tied]
+    p_value = min(1.0, candidates * float(stats.wilcoxon(untied).pvalue)) if len(untied) else 1.0
+    settings.number("confidence", confidence, 0.01, 0.9999)
+    mean = estimate(differences, "mean", 1 - (1 - confidence) / candidates)
+    centre, low, high = mean
     winner = None
-    if p_value < 1 - confidence and low is not None and high is not None and low * high > 0:
-        winner = first if leads.mean() > 0 else second
+    if p_value < 1 - confidence and low is not None and high is not None:
+        by_rank = np.sign(untied) @ stats.rankdata(np.abs(untied))  # The way that the test points.
+        is_sure = low > 0 or high < 0 or mean.is_unanimous or np.isinf(differences).any()
+        if is_sure and np.sign(by_rank) == np.sign(leads.mean()):
+            winner = first if by_rank > 0 else second
     wins, ties, losses = (int(np.count_nonzero(np.sign(leads) == sign)) for sign in (1, 0, -1))
     return Comparison(
         first, second, metric, centre, low, high, confidence, p_value, wins, ties, losses, winner
     )
 
 
-def _interquartile_mean(samples: Floats, axis: int) -> Any:
-    from scipy import stats
-
-    return stats.trim_mean(samples, 0.25, axis=axis)
-
-
-def _restored(number: Any) -> float:
+def _restored(number: float) -> float:
     return math.copysign(math.inf, number) if abs(number) > HUGE / 1e20 else float(number)

@@ -159,6 +159,8 @@ class Study(Reportable):
         """Compare two variants on the seeds that both finished. By default, the best two."""
         metric = self._metric(metric, self.table)
         names = [self.variant(name).name for name in (first, second) if name is not None]
+        # The best needs no allowance against its own runner-up, who was picked for luck too.
+        candidates = len(self.variants) - 1 if len(names) == 1 else 1
         if len(names) < 2:
             names += [name for name in self.summary(metric)["variant"] if name not in names]
         if len(set(names[:2])) < 2:
@@ -173,7 +175,11 @@ class Study(Reportable):
             raise SettingError(f"no seed has a {metric} for both {names[0]!r} and {names[1]!r}")
         samples = dict(zip(names, both.drop("seed").cast(pl.Float64).to_numpy().T, strict=False))
         return statistics.compare(
-            samples, metric, lower_is_better=metric in COSTS, confidence=confidence
+            samples,
+            metric,
+            lower_is_better=metric in COSTS,
+            confidence=confidence,
+            candidates=candidates,
         )
 
     def steps_to(self, gap: float, *, confidence: float = 0.95) -> pl.DataFrame:
@@ -223,6 +229,12 @@ class Study(Reportable):
     def _labelled(self) -> pl.DataFrame:
         return self._labels.join(self._runs.sort("seed"), "variant", maintain_order="left_right")
 
+    @functools.cached_property
+    def _worst_gaps(self) -> dict[str, float | None]:
+        """By variant, the largest finite gap at any checkpoint."""
+        gap = _samples("gap")
+        return dict(self.curves.group_by("variant").agg(gap.filter(gap.is_finite()).max()).rows())
+
     def _metric(self, metric: str | None, frame: pl.DataFrame) -> str:
         numeric = frame.select(cs.numeric()).columns
         metric = self.metric if metric is None else metric
@@ -230,12 +242,19 @@ class Study(Reportable):
         return metric
 
     def _averages(
-        self, frame: pl.DataFrame, by: Sequence[str], metric: str, *how: Any
+        self, frame: pl.DataFrame, by: Sequence[str], metric: str, statistic: str, confidence: float
     ) -> pl.DataFrame:
         groups = frame.group_by(by, maintain_order=True).agg(
             samples=_samples(metric).drop_nulls().cast(pl.Float64)
         )
-        estimates = [statistics.estimate(group.to_numpy(), *how) for group in groups["samples"]]
+        least = 0 if metric in COSTS else -math.inf
+        worst = self._worst_gaps if metric == "gap" else {}
+        estimates = [
+            statistics.estimate(
+                samples.to_numpy(), statistic, confidence, least, worst.get(name) or math.inf
+            )
+            for name, samples in zip(groups["variant"], groups["samples"], strict=True)
+        ]
         schema = dict.fromkeys((metric, "low", "high"), pl.Float64)
         averages = groups.select(by).hstack(pl.DataFrame(estimates, schema, orient="row"))
         averages = averages.with_columns(runs=groups["samples"].list.len().cast(pl.Int64))

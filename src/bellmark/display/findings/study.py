@@ -5,6 +5,7 @@ from typing import Any
 
 from bellmark.display import words
 from bellmark.display.findings.finding import Figure, Finding, Table, name_of, problem_settings
+from bellmark.studies.statistics import Estimate
 from bellmark.studies.study import Study
 
 MOST_DETAILED = 200  # variants
@@ -31,10 +32,10 @@ def describe_study(study: Study, rows: int) -> Finding:
     finding.settings |= _lengths(study) | {"seeds": _seeds(study.seeds)}
     finding.data |= {"interrupted": study.interrupted, "summary": summary.to_dicts()}
     if scored := [row for row in ranking if row[1] is not None]:
-        name, centre, low, high, *_ = scored[0]
+        name, centre, *_ = scored[0]
         finding.data["best"] = name
         finding.headline = f"{_quoted(name)} ends with a mean {metric} of {words.figure(centre, 3)}"
-        interval = "" if low is None else f"95% interval {_span(low, high)}"
+        interval = _interval_of_best(study, name, len(scored))
         finding.figures.append(Figure(f"best mean {metric}", words.figure(centre, 3), interval))
         if len(scored) > 1:
             _add_comparison(finding, study, scored[0], scored[1])
@@ -47,7 +48,7 @@ def describe_study(study: Study, rows: int) -> Finding:
         [
             words.variant(name),
             words.figure(centre),
-            _span(low, high),
+            _span(Estimate(centre, low, high)),
             f"{done:,}",
             *[f"{lost:,}"] * (failed > 0),
         ]
@@ -57,6 +58,15 @@ def describe_study(study: Study, rows: int) -> Finding:
     remark = f"The best {rows:,} of {len(ranking):,}." * (len(ranking) > rows)
     finding.tables += [Table("Ranking", header, cells, remark=remark)] * bool(cells)
     return finding
+
+
+def _interval_of_best(study: Study, name: str, candidates: int) -> str:
+    """The best of many is partly the luckiest, so Bonferroni's rule widens its interval."""
+    summary = study.only(name).summary(study.metric, confidence=1 - 0.05 / candidates)
+    best = Estimate(*summary.select(study.metric, "low", "high").row(0))
+    if best.low is None or best.is_unanimous:
+        return _span(best)
+    return f"95% interval {_span(best)}" + f", as the best of {candidates:,}" * (candidates > 1)
 
 
 def _add_comparison(finding: Finding, study: Study, best: Any, second: Any) -> None:
@@ -80,7 +90,10 @@ def _quoted(name: str) -> str:
     return f"“{words.label(words.variant(name), 120)}”"
 
 
-def _span(low: float | None, high: float | None) -> str:
+def _span(mean: Estimate) -> str:
+    _, low, high = mean
+    if mean.is_unanimous:
+        return "the same on every seed"
     if low is None or high is None:
         return ""
     is_rounding = abs(low) < 1e-10 * abs(high) < math.inf
