@@ -235,7 +235,7 @@ def test_a_workbook_is_searched_for_its_table(tmp_path):
 
 def test_a_missing_extra_names_its_install_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "openpyxl", None)
-    with pytest.raises(ModuleNotFoundError, match=r'pip install "bellmark\[xlsx\]"'):
+    with pytest.raises(ModuleNotFoundError, match=r"pip install .*\[xlsx\]"):
         bm.problems.forest().save(tmp_path / "forest.xlsx")
     assert not list(tmp_path.iterdir())
 

@@ -4,8 +4,8 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
 # Seconds. A hasty second press must not land in a kernel's return, where Numba can crash on it.
 GRACE = 1.0
@@ -14,13 +14,7 @@ GRACE = 1.0
 @contextmanager
 def deferred_interrupt() -> Iterator[threading.Event]:
     """Yield an event that Ctrl-C sets. If work goes on regardless, another press interrupts it."""
-    pressed = threading.Event()
-    is_main = threading.current_thread() is threading.main_thread()
-    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield pressed
-        return
-
-    insists_after = math.inf
+    pressed, insists_after = threading.Event(), math.inf
 
     def note(*_: object) -> None:
         nonlocal insists_after
@@ -29,8 +23,25 @@ def deferred_interrupt() -> Iterator[threading.Event]:
         pressed.set()
         insists_after = min(insists_after, time.monotonic() + GRACE)
 
-    signal.signal(signal.SIGINT, note)
-    try:
+    with _replacing(signal.default_int_handler, note, signal.SIGINT, signal.SIGTERM):
         yield pressed
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@contextmanager
+def sigterm_as_interrupt() -> Iterator[None]:
+    """Take SIGTERM, with which `timeout`, Slurm and Docker stop a program, for Ctrl-C."""
+    with _replacing(signal.SIG_DFL, signal.default_int_handler, signal.SIGTERM):
+        yield
+
+
+@contextmanager
+def _replacing(
+    usual: Callable[..., object] | signal.Handlers, handler: Callable[..., object], *signals: int
+) -> Iterator[None]:
+    """Handle those signals that have their usual handler. Only the main thread can."""
+    is_main = threading.current_thread() is threading.main_thread()
+    with ExitStack() as stack:
+        for number in signals:
+            if is_main and signal.getsignal(number) is usual:
+                stack.callback(signal.signal, number, signal.signal(number, handler))
+        yield

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from bellmark.cli.commands import catalogue, grade, learn, play, solve, sweep
+from bellmark.cli.consoles import spell_out_on_console
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -44,4 +45,5 @@ def bellmark(
 
 def main() -> None:
     atexit.register(gc.freeze)  # Spares the exit a slow search of Numba's objects for cycles.
+    spell_out_on_console()
     app(prog_name="bellmark")

@@ -3,27 +3,35 @@
 import os
 import shlex
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+import typer
 
 import bellmark as bm
 from bellmark.base.errors import SettingError
 from bellmark.base.extras import require
+from bellmark.base.interrupts import deferred_interrupt
 from bellmark.cli.output import show
 from bellmark.cli.problems import LOG, is_saved_run
-from bellmark.cli.session import say, session
+from bellmark.cli.session import INTERRUPTED, say, session
 from bellmark.display.findings.describe import describe
+from bellmark.display.findings.finding import Finding
+from bellmark.files.suffixes import TABLES
 
 
 class Files:
     """The files that a command is to write, by the option that names each."""
 
     def __init__(self, source: str, **paths: Path | None) -> None:
-        self._paths = {option: path for option, path in paths.items() if path}
+        self.paths = {option: path for option, path in paths.items() if path}
+        self.tables = [path for path in self.paths.values() if path.suffix.lower() in TABLES]
         script, mark, _ = source.removeprefix(LOG).partition(".py:")
         given = Path(script + mark.rstrip(":"))
         taken = {given.resolve(): "the problem"} if os.path.exists(given) else {}  # noqa: PTH110
-        for option, path in self._paths.items():
+        for option, path in self.paths.items():
             user = taken.setdefault(path.resolve(), f"--{option}")
             is_resumed = option == "save" and user == "the problem" and is_saved_run(source)
             if user != f"--{option}" and not is_resumed:
@@ -31,9 +39,23 @@ class Files:
             if path.suffix.lower() == ".xlsx":
                 require("openpyxl", "xlsx")
 
-    def write(self, result: Any, *options: str, command: str = "") -> None:
-        for option in filter(self._paths.get, options):
-            path = self._paths[option]
+    def check(self, problem: Any, horizon: int | None = None) -> None:
+        """Refuse, before the work, a model whose labels or size these files cannot hold."""
+        if not isinstance(problem, bm.MDP):
+            return
+        if (save := self.paths.get("save")) and save not in self.tables:
+            from bellmark.files.saving import check_labels
+
+            with _writing(save):
+                check_labels(problem.pairs)
+        for path in self.tables:
+            from bellmark.files.writing.tables import check_policy_table
+
+            with _writing(path):
+                check_policy_table(problem.pairs, horizon, path)
+
+    def write(self, result: Any, option: str, command: str = "") -> None:
+        with _writing(path := self.paths[option]):
             if option == "report":
                 from bellmark.display.reports.page import report
 
@@ -42,23 +64,59 @@ class Files:
                 result.plot(path)
             else:
                 (bm.save if option == "save" else bm.write_table)(result, path)
-            say(f"Wrote {path}")
-
-    def __bool__(self) -> bool:
-        return bool(self._paths)
 
 
-def present(result: Any, as_json: bool, rows: int, files: Files, again: str = "") -> None:
-    """Save a result, print it and draw it: in the order in which a failure loses least.
+def present(
+    result: Any,
+    as_json: bool,
+    rows: int,
+    files: Files,
+    again: str = "",
+    outline: Callable[[Any], Finding] | None = None,
+) -> None:
+    """Save a result, print it and draw it. No step's failure costs another.
 
-    `again` is what to add to the command line to repeat it.
+    `again` is what to add to the command line to repeat it. `outline` gives what to print if
+    grading fails or is interrupted.
     """
-    with session():
-        files.write(result, "save")
+    exit_codes = [INTERRUPTED] if getattr(result, "interrupted", False) else []
+    command = shlex.join(["bellmark", *sys.argv[1:], *again.split()])
+
+    @contextmanager
+    def attempt() -> Iterator[None]:
+        try:
+            with session():
+                yield
+        except typer.Exit as stop:
+            exit_codes.append(stop.exit_code)
+
+    def write(*options: str) -> None:
+        for option in filter(files.paths.get, options):
+            with attempt():
+                files.write(result, option, command)
+                say(f"Wrote {files.paths[option]}")
+
+    with deferred_interrupt():
+        write("save", "out")
+        finding, earlier = outline(result) if outline else None, len(exit_codes)
+    with attempt():
         finding = describe(result, 0 if as_json else rows)
     try:
-        show(finding, as_json)
+        if finding:
+            show(finding, as_json)
     finally:  # A pipe that closes early, as head's does, must not cost the files.
-        with session():
-            command = shlex.join(["bellmark", *sys.argv[1:], *again.split()])
-            files.write(result, "report", "plot", "out", command=command)
+        if INTERRUPTED not in exit_codes[earlier:]:  # They would begin the grading again.
+            write("report", "plot")
+    if exit_codes:
+        raise typer.Exit(min(exit_codes))
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, bm.ModelError, SettingError) as error:
+        reason = str(getattr(error, "strerror", None) or error)
+        raise SettingError(
+            reason if str(path) in reason else f"cannot write {path}: {reason}"
+        ) from error

@@ -1,6 +1,5 @@
 """The arguments that several commands take."""
 
-import os
 import re
 from collections.abc import Callable
 from decimal import Decimal
@@ -9,7 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
+from bellmark.base.errors import SettingError
 from bellmark.files.suffixes import PICTURES, TABLES
+from bellmark.files.writing.atomic import check_writable
 
 PROBLEM, SOLVING, LEARNING, OUTPUT = "The problem", "Solving", "Learning", "Output"
 
@@ -43,11 +44,11 @@ def _writable(suffixes: tuple[str, ...]) -> Callable[[Path | None], Path | None]
             return None
         if suffixes and path.suffix.lower() not in suffixes:
             raise typer.BadParameter(f"the name must end in {' or '.join(suffixes)}.")
-        if os.path.isdir(path):  # noqa: PTH112 (Path's raises if the name is too long.)
-            raise typer.BadParameter(f"{str(path)!r} is a folder.")
-        if not os.access(path.parent, os.W_OK | os.X_OK):
-            raise typer.BadParameter(f"there is no folder {str(path.parent)!r} to write in.")
-        return path
+        try:
+            check_writable(path)
+        except SettingError as error:
+            raise typer.BadParameter(f"{error}.") from None
+        return path.expanduser()
 
     return check
 

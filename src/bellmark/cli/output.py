@@ -2,15 +2,19 @@
 
 import json
 import math
+import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import typer
 from rich import box
 from rich.console import Console
 from rich.table import Column
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from bellmark.cli.consoles import SPELL_OUT
+from bellmark.cli.session import BAD_INPUT, say
 from bellmark.display.words import printable
 
 if TYPE_CHECKING:
@@ -18,10 +22,17 @@ if TYPE_CHECKING:
 
 
 def show(finding: "Finding", as_json: bool) -> None:
-    if as_json:
-        print_json(finding.data)
-    else:
-        _print_finding(finding)
+    try:
+        if as_json:
+            print_json(finding.data)
+        else:
+            _print_finding(finding)
+    except BrokenPipeError:  # Typer ends quietly.
+        raise
+    except OSError as error:
+        seed = f" (seed {finding.data['seed']})" if "seed" in finding.data else ""
+        say(f"error: cannot print the result: {error.strerror}\n{finding.headline}{seed}")
+        raise typer.Exit(BAD_INPUT) from None
 
 
 def _print_finding(finding: "Finding") -> None:
@@ -75,7 +86,7 @@ def print_table(table: "Table") -> None:
 
 
 def print_json(data: dict[str, Any]) -> None:
-    print(json.dumps(_plain(data), indent=2, allow_nan=False, default=str))
+    print(json.dumps(_plain(data), indent=2, allow_nan=False, default=str), flush=True)
 
 
 def _print_columns(console: Console, rows: Sequence[Sequence[Text]]) -> None:
@@ -100,5 +111,6 @@ def _plain(thing: Any) -> Any:
 
 
 def _text(text: str, style: str = "") -> Text:
-    """Rich reads no markup in a Text."""
-    return Text(printable(text), style)
+    """Rich reads no markup in a Text. Letters are spelled out before they are aligned."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return Text(printable(text).encode(encoding, SPELL_OUT).decode(encoding), style)

@@ -13,6 +13,7 @@ from bellmark.files.archive.encoding import Encoder
 from bellmark.files.suffixes import TABLES
 from bellmark.learning.run import Run
 from bellmark.models.conveniences import Saveable
+from bellmark.models.pairs import Pairs
 
 
 def save(thing: Any, path: str | os.PathLike[str]) -> None:
@@ -30,6 +31,11 @@ def save(thing: Any, path: str | os.PathLike[str]) -> None:
     encoder = Encoder(is_lenient=isinstance(thing, Run))
     encoder.part(thing)
     return container.write(path, encoder.nodes, encoder.arrays)
+
+
+def check_labels(pairs: Pairs) -> None:
+    """Raise what saving anything with these states and actions would."""
+    Encoder(is_lenient=False).part(pairs)
 
 
 def load(

@@ -17,6 +17,7 @@ from bellmark.files.reading.table import TYPED_BY_HAND, Table
 
 MAX_ROWS = 1_048_576  # Excel's own limits.
 MAX_TEXT = 32_767
+TOO_LARGE = "and this table has more; write .csv or .parquet"
 
 
 def read(path: Path, wanted: Wanted, sheet: str | None) -> Table:
@@ -32,13 +33,20 @@ def read(path: Path, wanted: Wanted, sheet: str | None) -> Table:
         raise ModelError(f"{path} is not a readable xlsx workbook: {error}") from None
 
 
-def write(frame: pl.DataFrame, file: BinaryIO) -> None:
+def check_height(rows: int) -> None:
+    if rows >= MAX_ROWS:
+        raise SettingError(f"a worksheet holds {MAX_ROWS:,} rows, {TOO_LARGE}")
+
+
+def check_cells(frame: pl.DataFrame) -> None:
     longest = frame.select(pl.max_horizontal(0, pl.col(pl.String).str.len_chars().max())).item()
-    if frame.height >= MAX_ROWS or longest > MAX_TEXT:
-        raise SettingError(
-            f"a worksheet holds {MAX_ROWS:,} rows and {MAX_TEXT:,} letters a cell, and this table "
-            "has more; write .csv or .parquet"
-        )
+    if longest > MAX_TEXT:
+        raise SettingError(f"a worksheet holds {MAX_TEXT:,} letters a cell, {TOO_LARGE}")
+
+
+def write(frame: pl.DataFrame, file: BinaryIO) -> None:
+    check_height(frame.height)
+    check_cells(frame)
     openpyxl = require("openpyxl", "xlsx")
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet()

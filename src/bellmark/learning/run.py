@@ -16,7 +16,7 @@ from bellmark.learning.episodes import episode_table
 from bellmark.learning.learner import Learner
 from bellmark.learning.policies import Judge
 from bellmark.learning.table import Table
-from bellmark.learning.training import Training, checked_lengths
+from bellmark.learning.training import Observer, Training, checked_lengths
 from bellmark.learning.yardstick import Yardstick
 from bellmark.models.conveniences import Reportable, Saveable
 from bellmark.models.labels import Label
@@ -143,12 +143,11 @@ class Run(Saveable, Reportable):
         On a table or a compiled simulator, the result is that of one long run, bit for bit.
         With `start`, episodes begin there for this stretch only, and a single start is watched.
         """
-        training = self.training.copy()
+        training = self.training.resumed()
         task = training.task
         if start is not None:
             training.task = task.starting_at(start)
             watch = start if watch is None and start in training.rows.states else watch
-        if start is not None or not task.continues_episodes:
             training.cut_episode()
         run = train(training, steps, episodes, watch, checkpoints, progress)
         training.task = task
@@ -183,6 +182,7 @@ def train(
     watch: Label,
     checkpoints: int | Iterable[int] | None,
     progress: bool,
+    observer: Observer | None = None,
 ) -> Run:
     """Check what the user asked for, do it, and tell them what they need to know."""
     steps, episodes = checked_lengths(steps, episodes)
@@ -194,7 +194,7 @@ def train(
                 f"watch={watch!r} is not a state with actions; states look like {pairs.states!r}"
             )
 
-    training.train(steps, episodes, checkpoints, progress)
+    training.train(steps, episodes, checkpoints, progress, observer=observer)
     run = Run(training)
     if run.interrupted:
         warnings.warn(f"interrupted; keeping the run's first {run.steps:,} steps", stacklevel=3)

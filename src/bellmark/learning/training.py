@@ -2,7 +2,7 @@
 
 import copy
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from threading import Event
 from typing import Any, Self
@@ -29,6 +29,9 @@ GLANCES, FEWEST_GLANCES = 1000, 20
 COSTLY_PAIRS = 20_000
 PLANNED_PAIRS = 1_000_000  # Over all glances.
 NO_NOTES = checkpoints.new_notes([], "steps", 0, False)
+
+# Called between chunks, with a function that gives the run as if it had been interrupted there.
+Observer = Callable[[Callable[[], "Training"]], None]
 
 
 def checked_lengths(steps: Any, episodes: Any) -> tuple[int | None, int | None]:
@@ -67,6 +70,13 @@ class Training:
         twin.chunk = FIRST_CHUNK
         return twin
 
+    def resumed(self) -> Self:
+        """A copy to go on with."""
+        twin = self.copy()
+        if not self.task.continues_episodes:
+            twin.cut_episode()
+        return twin
+
     def learned(self) -> Table:
         return self.learner.learned(self.agent, self.rule)
 
@@ -91,6 +101,7 @@ class Training:
         marks: int | Iterable[int] | None,
         progress: bool,
         stop: Event | None = None,
+        observer: Observer | None = None,
     ) -> None:
         """Go on for this many more steps or episodes, whichever run out first.
 
@@ -119,16 +130,31 @@ class Training:
             for mark in sorted(stops.union(glanced)):
                 for _ in self._chunks(**{**ends, unit: mark}, notes=notes, pressed=pressed):
                     bar.update(max((clock[u] - begun[u]) / n for u, n in wanted.items()))
+                    if observer:
+                        observer(lambda: self._so_far(notes, earliest))
                 self._glance()
                 if pressed.is_set() or any(clock[u] >= ends[u] for u in wanted):
                     break
                 if mark in stops and clock["steps"] >= earliest:
                     self._take_checkpoint()
-            noted = checkpoints.noted(notes, self.rows)
-            self.checkpoints += [each for each in noted if each.steps >= earliest]
-            self._take_checkpoint()
+            self._close_history(notes, earliest)
         self.interrupted = pressed.is_set()
         self._refuse_overflow()
+
+    def _so_far(self, notes: Notes, earliest: int) -> Self:
+        """A view that shares this run's arrays, and so holds only until the next chunk."""
+        self._refuse_overflow()
+        view = copy.copy(self)
+        view.interrupted = True
+        view._close_history(notes, earliest)
+        return view
+
+    def _close_history(self, notes: Notes, earliest: int) -> None:
+        if self.checkpoints:
+            earliest = max(earliest, self.checkpoints[-1].steps + 1)
+        noted = [each for each in checkpoints.noted(notes, self.rows) if each.steps >= earliest]
+        self.checkpoints = self.checkpoints + noted
+        self._take_checkpoint()
 
     def _plan_glances(self, done: int, last: int) -> list[int]:
         if self.watched is None:

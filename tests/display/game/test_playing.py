@@ -74,5 +74,5 @@ def test_faults_are_explained(tmp_path, monkeypatch):
     with pytest.raises(bm.SettingError, match="needs a policy"):
         bm.play(bm.problems.swingy_monkey(2018), gif=tmp_path / "a.gif")
     monkeypatch.setitem(sys.modules, "pygame", None)
-    with pytest.raises(ModuleNotFoundError, match=r'pip install "bellmark\[play\]"'):
+    with pytest.raises(ModuleNotFoundError, match=r"pip install .*\[play\]"):
         bm.play(MONKEY)

@@ -6,13 +6,15 @@ from typing import Annotated, Any
 import typer
 
 from bellmark.base.errors import SettingError
+from bellmark.base.interrupts import sigterm_as_interrupt
 from bellmark.cli import options
-from bellmark.cli.session import INTERRUPTED, session
+from bellmark.cli.session import session
 
 # Each takes a few seconds. They are counts and not times, so that a seed repeats a run anywhere.
 COMPILED_STEPS, PYTHON_STEPS = 10_000_000, 200_000
 
 
+@sigterm_as_interrupt()
 def learn(
     problem: options.Problem,
     assigned: options.Set = None,
@@ -51,15 +53,18 @@ def learn(
 ) -> None:
     """Learn a policy by trial and error, and grade it against the optimum.
 
-    Ctrl-C stops early, and shows and saves the run so far.
+    Ctrl-C or SIGTERM stops early, and shows and saves the run so far. --save is also written
+    every minute.
     """
     with session():
-        import bellmark as bm
-        from bellmark.cli import delivery, expressions, problems
+        from bellmark.cli import autosave, delivery, expressions, problems
+        from bellmark.display.findings.run import outline_run
+        from bellmark.learning.learn import prepare
         from bellmark.models.kinds import is_compiled
 
         files = delivery.Files(problem, save=save, out=out, plot=plot, report=report)
         world = problems.load(problem, assigned, discount)
+        files.check(world)
         if resume is None and problems.is_saved_run(problem):
             resume = Path(problem)
         if steps is None and episodes is None:
@@ -71,14 +76,18 @@ def learn(
         given = {"seed": seed, "discount": discount, "step_limit": step_limit}
         if resume is None:
             how: Any = parts | given | {"action_mask": action_mask}
-            run = bm.learn(world, steps=steps, episodes=episodes, **how)
+            training = prepare(world, **how)
         else:
             saved = _saved_run(resume, world, parts, given | {"action_mask": action_mask or None})
-            run = saved.resume(steps=steps, episodes=episodes)
+            training = saved.training.resumed()
+        if files.tables and not (held := training.task.representation).is_table:
+            raise SettingError(
+                f"cannot write {files.tables[0]}: {type(held).__name__} has no table of states; "
+                "keep the run with --save run.bellmark"
+            )
+        run = autosave.train_and_keep(training, steps, episodes, files)
     again = f"--seed {run.seed}" * (seed is None and resume is None)
-    delivery.present(run, as_json, rows, files, again)
-    if run.interrupted:
-        raise typer.Exit(INTERRUPTED)
+    delivery.present(run, as_json, rows, files, again, outline_run)
 
 
 def _saved_run(path: Path, world: Any, parts: dict[str, Any], given: dict[str, Any]) -> Any:

@@ -34,9 +34,12 @@ def play(
     """Play with the space bar, or watch a policy play."""
     with session():
         import bellmark as bm
+        from bellmark.base.extras import require
         from bellmark.cli import output, problems
 
         game = problems.load(problem, assigned, None)
+        if policy and not gif:
+            require("pygame", "play")  # Before the policy is solved or learned.
         scores = bm.play(game, _player(policy, game, steps, seed), gif, seconds=seconds, seed=seed)
     if as_json:
         output.print_json({"scores": scores})

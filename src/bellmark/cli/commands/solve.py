@@ -46,10 +46,11 @@ def solve(
 
         files = delivery.Files(problem, save=save, out=out, plot=plot, report=report)
         model = problems.as_model(problems.load(problem, assigned, discount), discount)
+        files.check(model, horizon)
         if isinstance(model, bm.MDP):
             keeps_history = report is not None and method != "auto" and len(model.states) <= 10**4
             best = bm.solve(model, method, tolerance, horizon, criterion, history=keeps_history)
-        elif files:
+        elif files.paths:
             raise bm.SettingError(f"{problem} has no table of states to save or draw")
         else:
             how: Any = {"method": method, "tolerance": tolerance}

@@ -1,18 +1,21 @@
 """``bellmark sweep``."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from bellmark.base.interrupts import sigterm_as_interrupt
 from bellmark.cli import options
-from bellmark.cli.session import INTERRUPTED, session
+from bellmark.cli.session import session
 from bellmark.files.suffixes import TABLES
 
 STUDY = "The study"
 COMPILED_STEPS, PYTHON_STEPS = 1_000_000, 50_000
 
 
+@sigterm_as_interrupt()
 def sweep(
     problem: options.Problem,
     assigned: options.Set = None,
@@ -64,12 +67,13 @@ def sweep(
 ) -> None:
     """Compare learners and settings over many seeds.
 
-    Ctrl-C stops early, and shows the runs that have finished.
+    Ctrl-C or SIGTERM stops early, and shows the runs that have finished.
     """
     with session():
         import bellmark as bm
         from bellmark.base import settings
         from bellmark.cli import delivery, expressions, problems
+        from bellmark.files.writing.tables import check_height
         from bellmark.models.kinds import is_compiled
 
         files = delivery.Files(problem, out=out, plot=plot, report=report)
@@ -77,6 +81,8 @@ def sweep(
         grid = {
             name: _values(text) for name, text in expressions.assignments(vary, "--vary").items()
         }
+        if out:
+            check_height(seeds * len(learner or [None]) * math.prod(map(len, grid.values())), out)
         if steps is None and episodes is None and not grid.keys() & {"steps", "episodes"}:
             steps = (
                 COMPILED_STEPS
@@ -101,8 +107,6 @@ def sweep(
         if len(study.failures) == len(study.table) > 0:
             raise bm.ModelError(f"every run failed. The first: {study.failures['error'][0]}")
     delivery.present(study, as_json, rows, files)
-    if study.interrupted:
-        raise typer.Exit(INTERRUPTED)
 
 
 def _learners(texts: list[str]) -> dict[str, Any]:

@@ -14,10 +14,11 @@ from bellmark.learning.run import Run
 from bellmark.studies.diagnosis.diagnosing import diagnose
 
 
-def describe_run(run: Run, rows: int) -> Finding:
-    verdict = verdict_on(run)
-    finding = Finding(
+def outline_run(run: Run) -> Finding:
+    """What is known without grading."""
+    return Finding(
         title=f"Learning {name_of(run.problem)}",
+        headline=f"After {words.count(run.steps, 'step')}, the learned policy was not graded.",
         settings=problem_settings(run.problem) | _settings(run),
         data={
             "steps": run.steps,
@@ -28,6 +29,10 @@ def describe_run(run: Run, rows: int) -> Finding:
             **dict.fromkeys(["value", "optimal_value", "gap"]),
         },
     )
+
+
+def describe_run(run: Run, rows: int) -> Finding:
+    finding, verdict = outline_run(run), verdict_on(run)
     if graded := verdict.grade or verdict.performance:
         add_grade(finding, run.problem, graded, "learned", rows)
     else:

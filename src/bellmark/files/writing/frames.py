@@ -42,7 +42,7 @@ def to_frame(thing: Any, spell: Speller | None = None) -> pl.DataFrame:
         if not isinstance(column, Labelled):
             return pl.Series(column)
         if id(column.labels) not in spelled:
-            spelled[id(column.labels)] = _label_series(column.labels, spell)
+            spelled[id(column.labels)] = label_series(column.labels, spell)
         positions = pl.Series(column.positions).cast(pl.UInt32, strict=False)
         return spelled[id(column.labels)].gather(positions)
 
@@ -144,7 +144,7 @@ def _every(labels: Labels) -> Labelled:
     return Labelled(labels, np.arange(len(labels)))
 
 
-def _label_series(labels: Labels, spell: Speller | None) -> pl.Series:
+def label_series(labels: Labels, spell: Speller | None) -> pl.Series:
     if isinstance(whole := labels[:], range):
         return pl.int_range(whole.start, whole.stop, whole.step, eager=True)
     plain = list(map(unwrapped, labels))

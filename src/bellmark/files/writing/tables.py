@@ -12,7 +12,8 @@ from bellmark.files import workbooks
 from bellmark.files.spelling import spell_label
 from bellmark.files.suffixes import SEPARATORS, TABLES
 from bellmark.files.writing.atomic import replacing
-from bellmark.files.writing.frames import to_frame
+from bellmark.files.writing.frames import Speller, label_series, to_frame
+from bellmark.models.pairs import Pairs
 
 
 def write_table(thing: Any, path: str | os.PathLike[str]) -> None:
@@ -22,7 +23,7 @@ def write_table(thing: Any, path: str | os.PathLike[str]) -> None:
     """
     if (suffix := Path(path).suffix.lower()) not in TABLES:
         raise SettingError(f"a table's file must end in one of {', '.join(TABLES)}, unlike {path}")
-    frame = to_frame(thing, functools.partial(spell_label, guard=suffix in SEPARATORS))
+    frame = to_frame(thing, _speller(path))
     with replacing(path) as file:
         if suffix == ".parquet":
             frame.write_parquet(file)
@@ -33,3 +34,21 @@ def write_table(thing: Any, path: str | os.PathLike[str]) -> None:
             accents = pl.any_horizontal(False, pl.col(pl.String).str.contains("[^ -~]").any())
             mark = frame.select(accents).item()
             frame.write_csv(file, separator=SEPARATORS[suffix], include_bom=mark)
+
+
+def check_policy_table(pairs: Pairs, horizon: int | None, path: Path) -> None:
+    """Raise what writing a policy with these states and actions would."""
+    check_height(int((~pairs.terminal).sum()) * horizon if horizon else len(pairs.states), path)
+    for labels in pairs.states, pairs.actions:
+        column = label_series(labels, _speller(path))
+        if path.suffix.lower() == ".xlsx":
+            workbooks.check_cells(column.to_frame())
+
+
+def check_height(rows: int, path: Path) -> None:
+    if path.suffix.lower() == ".xlsx":
+        workbooks.check_height(rows)
+
+
+def _speller(path: str | os.PathLike[str]) -> Speller:
+    return functools.partial(spell_label, guard=Path(path).suffix.lower() in SEPARATORS)
