@@ -15,7 +15,7 @@ from bellmark.learning.run import Run
 from bellmark.models.conveniences import Reportable
 from bellmark.studies import statistics
 from bellmark.studies.statistics import Comparison
-from bellmark.studies.variants import Variant
+from bellmark.studies.variant import Variant
 
 OPTIONAL = ("mean_score", "training_score", "best_score", "games", "cut_off")
 COSTS = ("gap", "steps", "episodes")  # For other metrics, higher is better.
@@ -33,6 +33,7 @@ class Study(Reportable):
     variants: tuple[Variant, ...]
     seeds: tuple[int, ...]
     _runs: pl.DataFrame
+    troubles: tuple[str, ...] = ()  # With the disk or the workers.
 
     @functools.cached_property
     def table(self) -> pl.DataFrame:
@@ -97,13 +98,13 @@ class Study(Reportable):
 
     @property
     def interrupted(self) -> bool:
-        """Whether Ctrl-C stopped the study before its last run."""
+        """Whether the study stopped before its last run, by Ctrl-C or as `remarks` say."""
         return len(self._runs) < len(self.variants) * len(self.seeds)
 
     @property
     def remarks(self) -> list[str]:
         """What anyone who reads the results should know."""
-        runs, remarks = self._runs, []
+        runs, remarks = self._runs, list(self.troubles)
         if self.interrupted:
             wanted = len(self.variants) * len(self.seeds)
             remarks.append(f"interrupted; keeping the {len(runs):,} of {wanted:,} runs that ended")

@@ -13,16 +13,20 @@ from bellmark.base.errors import SettingError
 from bellmark.base.interrupts import deferred_interrupt
 from bellmark.base.progress import Progress
 from bellmark.exact.threads import CORES
+from bellmark.studies.grids import expand
 from bellmark.studies.running import crews, planning
 from bellmark.studies.running.dispatch import Dispatcher
 from bellmark.studies.running.ledger import COLUMNS, Ledger
+from bellmark.studies.running.parcels import WorkersError
 from bellmark.studies.running.shelf import Shelf
-from bellmark.studies.running.trial import Measures, Trial, failure
+from bellmark.studies.running.trial import Trial, failure
 from bellmark.studies.study import Study
-from bellmark.studies.variants import Variant, expand
+from bellmark.studies.variant import Measures, Variant
 
 MAX_RUNS = 10_000_000
 MAX_WORKERS = 4096
+
+Wanted = Mapping[Trial, Sequence[int]]  # The seeds to run.
 
 
 def sweep(
@@ -69,12 +73,11 @@ def sweep(
     if not isinstance(grid, Mapping | None):
         raise SettingError(f"grid must be a dict such as {{'step_size': [0.1, 0.5]}}, not {grid!r}")
     shared = {"steps": steps, "episodes": episodes, **keywords}
-    variants = expand(problem, learners, grid or {}, shared)
+    variants = expand(problem, learners, grid or {}, shared, read_measures(measures))
     study = conduct(
         variants,
         read_seeds(seeds),
         checkpoints=checkpoints,
-        measures=measures,
         games=games,
         workers=workers,
         executor=executor,
@@ -91,7 +94,6 @@ def conduct(
     seeds: Sequence[int],
     *,
     checkpoints: int | Iterable[int] | None = None,
-    measures: Measures | None = None,
     games: int = 100,
     workers: int | None = None,
     executor: Any = None,
@@ -102,20 +104,31 @@ def conduct(
     if (count := len(variants) * len(seeds)) > MAX_RUNS:
         raise SettingError(f"the study has {count:,} runs, and the limit is {MAX_RUNS:,}")
     workers = CORES if workers is None else settings.whole("workers", workers, 1, MAX_WORKERS)
-    measures = _read_measures(measures or {}, variants)
-    trials, faults = planning.plan(variants, checkpoints, measures, settings.whole("games", games))
+    taken = {*COLUMNS, *(label for variant in variants for label in variant.labels)}
+    for name in (measures := variants[0].measures):
+        if not isinstance(name, str) or name in taken:
+            raise SettingError(f"a measure needs a name that no other column has, not {name!r}")
+    trials, faults = planning.plan(variants, checkpoints, settings.whole("games", games))
 
-    ledger, wanted = Ledger(measures), dict.fromkeys(trials, seeds)
+    ledger, wanted, shelf = Ledger(measures), dict.fromkeys(trials, seeds), None
     if directory is not None:
-        shelf = Shelf(directory, trials)
-        ledger.restore(shelf.runs(ledger.schema).filter(pl.col("seed").is_in(list(seeds))))
-        ledger.keep = shelf.keep
-        done = ledger.done()
-        wanted = {t: [s for s in seeds if s not in done.get(t.variant.name, ())] for t in trials}
+        shelf = Shelf(directory, trials, ledger.schema)
+        ledger.restore(shelf.runs.filter(pl.col("seed").is_in(list(seeds))))
+        ledger.keep, wanted = shelf.keep, _left(wanted, ledger)
+        if any(wanted.values()):
+            shelf.check_room()
     for variant, fault in faults.items():
         ledger.add([failure(variant, seed, fault) for seed in seeds])
-    _work(wanted, ledger, workers, executor, progress)
-    return Study(tuple(variants), tuple(seeds), ledger.frame())
+    halt, count = None, ledger.count
+    try:
+        _work(wanted, ledger, workers, executor, progress)
+    except WorkersError as fault:
+        if ledger.count == count:
+            raise SettingError(str(fault)) from None
+        halt = str(fault)
+    runs = ledger.frame()
+    troubles = filter(None, [halt, shelf.trouble if shelf else None])
+    return Study(tuple(variants), tuple(seeds), runs, tuple(troubles))
 
 
 def read_seeds(seeds: int | Iterable[int]) -> Sequence[int]:
@@ -128,29 +141,38 @@ def read_seeds(seeds: int | Iterable[int]) -> Sequence[int]:
     return listed
 
 
-def _read_measures(measures: Any, variants: Sequence[Variant]) -> Measures:
-    if not (isinstance(measures, Mapping) and all(map(callable, measures.values()))):
+def read_measures(measures: Measures | None) -> Measures:
+    if measures and not (isinstance(measures, Mapping) and all(map(callable, measures.values()))):
         raise SettingError(f"measures must be a dict of functions of a run, not {measures!r}")
-    taken = {*COLUMNS, *(label for variant in variants for label in variant.labels)}
-    for name in measures:
-        if not isinstance(name, str) or name in taken:
-            raise SettingError(f"a measure needs a name that no other column has, not {name!r}")
-    return dict(measures)
+    return dict(measures or {})
 
 
-def _work(
-    wanted: Mapping[Trial, Sequence[int]], ledger: Ledger, workers: int, executor: Any, shown: bool
-) -> None:
-    if not (total := sum(map(len, wanted.values()))):
+def _left(wanted: Wanted, ledger: Ledger) -> dict[Trial, Sequence[int]]:
+    done = ledger.done()
+    return {
+        trial: [seed for seed in seeds if seed not in done.get(trial.variant.name, ())]
+        for trial, seeds in wanted.items()
+    }
+
+
+def _work(wanted: Wanted, ledger: Ledger, workers: int, executor: Any, shown: bool) -> None:
+    if not any(wanted.values()):
         return
-    total, in_processes = total + ledger.count, False
+    in_processes = False
     if executor is None:
         workers, in_processes = planning.local_crew(wanted, workers)
-    with (
-        crews.hired(executor, workers, in_processes=in_processes) as crew,
-        deferred_interrupt() as pressed,
-        Progress("Sweeping", enabled=shown) as bar,
-    ):
+    try:
+        with crews.hired(executor, workers, in_processes=in_processes) as crew:
+            _dispatch(wanted, ledger, crew, shown)
+    except WorkersError:
+        if not in_processes:
+            raise
+        _work(_left(wanted, ledger), ledger, 1, None, shown)  # Here it is surely the same problem.
+
+
+def _dispatch(wanted: Wanted, ledger: Ledger, crew: crews.Crew, shown: bool) -> None:
+    total = ledger.count + sum(map(len, wanted.values()))
+    with deferred_interrupt() as pressed, Progress("Sweeping", enabled=shown) as bar:
         dispatcher = Dispatcher(crew, wanted)
         try:
             for rows in dispatcher:

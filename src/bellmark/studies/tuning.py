@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,18 +14,11 @@ from bellmark.base.errors import SettingError
 from bellmark.base.extras import require
 from bellmark.base.progress import Progress
 from bellmark.base.summary import Summarised
-from bellmark.studies.running.trial import Measures
+from bellmark.studies.grids import MAX_VARIANTS, Maker, keywords_for, labels_for
 from bellmark.studies.statistics import Estimate
 from bellmark.studies.study import COSTS, Study
-from bellmark.studies.sweeping import MAX_RUNS, conduct
-from bellmark.studies.variants import (
-    MAX_VARIANTS,
-    Keywords,
-    Maker,
-    Variant,
-    keywords_for,
-    labels_for,
-)
+from bellmark.studies.sweeping import MAX_RUNS, conduct, read_measures
+from bellmark.studies.variant import Keywords, Measures, Variant
 
 ROUND = 4  # Trials that run together. It is fixed, so that the workers change no result.
 WIDE = 20  # A range whose ends are this many times apart is searched on a log scale.
@@ -99,25 +92,22 @@ def tune(
         raise SettingError(
             f"space must be a dict such as {{'step_size': (0.01, 1)}}, not {space!r}"
         )
-    maker, given = Maker(problem), keywords_for(keywords, learner)
+    maker, given = Maker(problem, read_measures(measures)), keywords_for(keywords, learner)
 
     def variant(name: str, chosen: Keywords) -> Variant:
         made, changed, applied = maker.apply(given, chosen)
         for key in chosen.keys() - applied:
             raise maker.unknown(key, given)
-        return Variant(name, {"learner": name}, made, changed)
+        return maker.variant(name, {"learner": name}, made, changed)
 
     def run(named: Mapping[str, Keywords], seeds: range, **more: Any) -> Study:
         variants = [variant(*item) for item in named.items()]
-        return conduct(
-            variants,
-            seeds,
-            measures=measures,
-            games=games,
-            workers=workers,
-            executor=executor,
-            **more,
-        )
+        try:
+            return conduct(variants, seeds, games=games, workers=workers, executor=executor, **more)
+        except SettingError as fault:
+            with suppress(SettingError):
+                fault.add_note(f"The best settings so far were {search.best()[0]}.")
+            raise
 
     with _quiet_optuna() as optuna, Progress("Tuning", enabled=progress) as bar:
         search = Search(optuna, space, settings.whole("seed", seed, 0, 2**32 - 1), metric, minimise)
@@ -154,7 +144,7 @@ class Search:
         named = {str(trial.number): self._settings(trial.params) for trial in asked}
         if (study := run(named)).interrupted:
             if not self._results:
-                raise KeyboardInterrupt
+                raise SettingError(study.troubles[0]) if study.troubles else KeyboardInterrupt
             return False
         if len(study.failures):
             self._failure = study.failures["error"][0]
@@ -172,7 +162,7 @@ class Search:
 
     def best(self) -> tuple[Keywords, str]:
         self._results.sort(key=lambda result: (result[3] is None, *result[:2]))
-        if self._metric is None or self._results[0][3] is None:
+        if self._metric is None or not self._results or self._results[0][3] is None:
             raise SettingError(f"no trial gave a result: {self._failure}")
         return self._results[0][2], self._metric
 

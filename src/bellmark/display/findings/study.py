@@ -7,6 +7,7 @@ from bellmark.display import words
 from bellmark.display.findings.finding import Figure, Finding, Table, name_of, problem_settings
 from bellmark.studies.statistics import Estimate
 from bellmark.studies.study import Study
+from bellmark.studies.variant import Variant
 
 MOST_DETAILED = 200  # variants
 
@@ -16,16 +17,17 @@ def describe_study(study: Study, rows: int) -> Finding:
     ranking = summary.select("variant", study.metric, "low", "high", "runs", "failed").rows()
     runs, failed = len(study.table), len(study.failures)
     problems = {id(variant.problem): variant for variant in study.variants}
-    problem = study.variants[0].new_problem()
     is_shared = len(problems) == 1
-    name = name_of(problem) if is_shared else name_of(problem).partition("(")[0]
+    with study.variants[0].opened() as (problem, _, _):
+        name = name_of(problem) if is_shared else name_of(problem).partition("(")[0]
+        settings = problem_settings(problem) if is_shared else {"problem": name}
     finding = Finding(
         title=f"A study of {name}",
         headline="No run finished.",
         cautions=[
             words.sentence(remark.replace("; see study.failures", "")) for remark in study.remarks
         ],
-        settings=problem_settings(problem) if is_shared else {"problem": name},
+        settings=settings,
         details=[(v.name, _arguments(v, is_shared)) for v in study.variants[:MOST_DETAILED]],
         data={"metric": study.metric, "runs": runs, "failed": failed, "seeds": len(study.seeds)},
     )
@@ -114,7 +116,10 @@ def _lengths(study: Study) -> dict[str, str]:
     }
 
 
-def _arguments(variant: Any, is_shared: bool) -> str:
-    problem = [] if is_shared else [name_of(variant.new_problem())]
+def _arguments(variant: Variant, is_shared: bool) -> str:
+    problem = []
+    if not is_shared:
+        with variant.opened() as (made, _, _):
+            problem = [name_of(made)]
     keywords = (f"{name}={words.code(value)}" for name, value in variant.keywords.items())
     return ", ".join([*problem, *keywords])

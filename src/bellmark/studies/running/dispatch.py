@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from bellmark.studies.running.crews import Crew
+from bellmark.studies.running.crews import CLOSING_SECONDS, Crew
+from bellmark.studies.running.parcels import WorkersError
 from bellmark.studies.running.trial import Batch, Row, Trial, failure
 
 HEARTBEAT = 0.1  # seconds
@@ -25,7 +26,7 @@ class Dispatcher:
         self._waiting = deque(Job(trial, seeds) for trial, seeds in wanted.items() if seeds)
         self._left = sum(map(len, wanted.values()))
         self._sizes = dict.fromkeys(wanted, 1)
-        self._running: dict[concurrent.futures.Future[Batch], Job] = {}
+        self._running: dict[concurrent.futures.Future[Batch | str], Job] = {}
         self._suspects: deque[Job] = deque()
 
     def __iter__(self) -> Iterator[list[Row]]:
@@ -34,17 +35,20 @@ class Dispatcher:
             done, _ = concurrent.futures.wait(
                 self._running, HEARTBEAT, concurrent.futures.FIRST_COMPLETED
             )
-            yield [row for future in done for row in self._collect(future)]
+            self._crew.check()  # Before any run is blamed.
+            yield []
+            for future in done:
+                yield self._collect(future)
 
     def abandon(self) -> list[Row]:
         """Stop, and give the rows that were finished meanwhile."""
         for future in self._running:
             future.cancel()
-        self._crew.close()
+        self._crew.stop()
         begun = [future for future in self._running if not future.cancelled()]
-        done, _ = concurrent.futures.wait(begun, 3 * HEARTBEAT)
-        ended = (future for future in done if not future.cancelled() and not future.exception())
-        return [row for future in ended for row in future.result().rows]
+        done, _ = concurrent.futures.wait(begun, CLOSING_SECONDS)
+        ended = (f.result() for f in done if not f.cancelled() and not f.exception())
+        return [row for batch in ended if isinstance(batch, Batch) for row in batch.rows]
 
     def _top_up(self) -> None:
         """Keep a batch ready behind each that runs. Suspects go last, and one at a time."""
@@ -65,15 +69,18 @@ class Dispatcher:
     def _submit(self, job: Job) -> None:
         self._running[self._crew.submit(job.trial, job.seeds)] = job
 
-    def _collect(self, future: concurrent.futures.Future[Batch]) -> list[Row]:
+    def _collect(self, future: concurrent.futures.Future[Batch | str]) -> list[Row]:
         trial, seeds, is_retry = self._running.pop(future)
         try:
-            rows, seconds = future.result()
+            batch = future.result()
         except Exception as fault:  # The worker itself was lost, perhaps to one of these runs.
             if is_retry:
                 return [failure(trial.variant, seed, fault) for seed in seeds]
             self._suspects.extend(Job(trial, [seed], is_retry=True) for seed in seeds)
             return []
+        if isinstance(batch, str):
+            raise WorkersError(batch)
+        rows, seconds = batch
         fitting = int(len(seeds) * self._crew.batch_seconds / max(seconds, 1e-6))
         self._sizes[trial] = max(1, min(fitting, 16 * len(seeds)))
         return rows

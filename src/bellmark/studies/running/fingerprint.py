@@ -17,7 +17,7 @@ import numpy as np
 from numba.extending import is_jitted
 
 from bellmark.base.snapshot import names_in
-from bellmark.studies.running.parcels import is_users
+from bellmark.studies.running.references import is_users
 
 
 def fingerprint(value: Any) -> str:

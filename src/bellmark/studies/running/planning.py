@@ -1,19 +1,19 @@
 """What is settled before a study's first run: its checkpoints, its optima and its workers."""
 
+import multiprocessing
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
-from bellmark.base.errors import ModelError, SettingError
+from bellmark.base.errors import ModelError
 from bellmark.learning import checkpoints as checkpoint_plans
 from bellmark.learning.yardstick import Yardstick
 from bellmark.models.kinds import (
     is_compiled,
 )
 from bellmark.models.mdp import MDP
-from bellmark.studies.running.parcels import pack
-from bellmark.studies.running.trial import Measures, Trial
-from bellmark.studies.variants import Variant
+from bellmark.studies.running.trial import Trial
+from bellmark.studies.variant import Variant
 
 STEPS_AN_EPISODE = 100  # A guess, for when only the episodes are known.
 WORTH_PROCESSES = 300_000  # Steps of a Python environment, which take seconds, as starting does.
@@ -22,7 +22,6 @@ WORTH_PROCESSES = 300_000  # Steps of a Python environment, which take seconds, 
 def plan(
     variants: Sequence[Variant],
     checkpoints: int | Iterable[int] | None,
-    measures: Measures,
     games: int,
 ) -> tuple[list[Trial], dict[Variant, Exception]]:
     """A trial for each variant that can start, and why the others cannot. If none can, raise."""
@@ -32,18 +31,19 @@ def plan(
     for variant in variants:
         steps, episodes = variant.lengths()
         marks = _marks(checkpoints, steps, episodes)
-        try:
-            training = variant.prepare(0)
-        except Exception as fault:
-            faults[variant] = fault
-            continue
-        task, criterion = training.task, training.learner.criterion
-        key = id(variant.problem), variant.keywords.get("discount", task.discount), criterion
-        if key not in yardsticks:
-            yardsticks[key] = _yardstick(task.model(), criterion)
+        with ExitStack() as stack:
+            try:
+                training, _ = stack.enter_context(variant.prepared(0))
+            except Exception as fault:
+                faults[variant] = fault
+                continue
+            task, criterion = training.task, training.learner.criterion
+            key = id(variant.problem), variant.keywords.get("discount", task.discount), criterion
+            if key not in yardsticks:
+                yardsticks[key] = _yardstick(task.model(), criterion)
         shared = (task, training.learner) if is_compiled(task.problem) else None
         played = 0 if yardsticks[key] or isinstance(task.problem, MDP) else games
-        trials.append(Trial(variant, marks, measures, played, yardsticks[key], shared))
+        trials.append(Trial(variant, marks, played, yardsticks[key], shared))
     if not trials:
         raise faults[variants[0]]
     return trials, faults
@@ -56,12 +56,8 @@ def local_crew(wanted: Mapping[Trial, Sequence[int]], workers: int) -> tuple[int
     if not in_python or workers == 1:
         return workers, False
     steps = sum(_likely_steps(trial.variant) * len(seeds) for trial, seeds in in_python.items())
-    if steps >= WORTH_PROCESSES:
-        with suppress(SettingError):
-            for trial in wanted:
-                pack(trial)
-            return workers, True
-    return 1, False
+    can_have_children = not multiprocessing.current_process().daemon
+    return (workers, True) if steps >= WORTH_PROCESSES and can_have_children else (1, False)
 
 
 def _marks(

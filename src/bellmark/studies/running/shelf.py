@@ -3,12 +3,13 @@
 Every file is written whole or not at all, so a kill loses only the runs under way.
 """
 
+import io
 import json
 import os
+import tempfile
 import uuid
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from importlib import metadata
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,99 +17,105 @@ import polars as pl
 
 from bellmark.base.errors import SettingError
 from bellmark.files.writing.atomic import replacing
-from bellmark.models.mdp import MDP
-from bellmark.models.simulator import Simulator
-from bellmark.studies.running.fingerprint import fingerprint
+from bellmark.studies.running.manifest import Manifest
 from bellmark.studies.running.trial import Trial
 
-FORMAT = "bellmark study 1"
 RUNS_FILES = f"runs-{'[0-9a-f]' * 32}.parquet"
 
 
 class Shelf:
-    def __init__(self, directory: str | os.PathLike[str], trials: Sequence[Trial]) -> None:
-        self._folder = Path(directory).expanduser()
-        try:
-            self._folder.mkdir(parents=True, exist_ok=True)
-            self._claim(_manifest(trials))
-        except OSError as fault:
-            raise SettingError(f"cannot keep a study in {self._folder}: {fault.strerror}") from None
+    """Opening it refuses a directory that holds another study.
 
-    def runs(self, schema: Mapping[str, pl.DataType]) -> pl.DataFrame:
-        """Merge the runs kept so far. Those of a damaged file count as not done."""
+    Attributes:
+        runs: Those that it held when it was opened.
+    """
+
+    def __init__(
+        self,
+        directory: str | os.PathLike[str],
+        trials: Sequence[Trial],
+        schema: Mapping[str, pl.DataType],
+    ) -> None:
+        self._folder, manifest = Path(directory).expanduser(), Manifest(trials)
+        self._unwritten: list[pl.DataFrame] = []
+        self._fault = ""
+        with self._refusing_faults():
+            self._folder.mkdir(parents=True, exist_ok=True)
+            kept = self._claim(manifest.contents)
+        try:
+            difference = manifest.difference(kept)
+        except (LookupError, TypeError, AttributeError):
+            difference = "its study.json is missing, damaged or not bellmark's"
+        frames = self._read(schema)
+        self.runs = pl.concat([pl.DataFrame(schema=schema), *frames.values()])
+        self.runs = self.runs.unique(["variant", "seed"])
+        if difference := difference or manifest.replayed_difference(kept, self.runs):
+            raise SettingError(
+                f"{self._folder} holds a different study: {difference}. Choose another directory"
+            )
+        with suppress(OSError, SettingError):  # Tidying can wait for a disk that has room.
+            if len(frames) > 1:
+                self._write_runs(self.runs)
+                for path in frames:
+                    path.unlink(missing_ok=True)
+            if "constants" not in kept:
+                self._write_manifest(kept | {"constants": manifest.contents["constants"]})
+
+    @property
+    def trouble(self) -> str | None:
+        if count := sum(map(len, self._unwritten)):
+            return (
+                f"{count:,} finished runs could not be written to the disk in {self._folder} "
+                f"({self._fault}); they are in this study, but would have to be run again"
+            )
+        return None
+
+    def check_room(self) -> None:
+        with self._refusing_faults(), tempfile.TemporaryFile(dir=self._folder) as file:
+            file.write(b"bellmark")
+
+    def keep(self, runs: pl.DataFrame) -> None:
+        """Failed runs are left out, to be tried again. What cannot be written waits its turn."""
+        if len(finished := runs.filter(pl.col("error").is_null())):
+            self._unwritten.append(finished)
+        try:
+            while self._unwritten:
+                self._write_runs(self._unwritten[-1])
+                self._unwritten.pop()
+        except (OSError, SettingError) as fault:
+            self._fault = getattr(fault, "strerror", None) or str(fault)
+
+    def _claim(self, contents: dict[str, Any]) -> Any:
+        path = self._folder / "study.json"
+        if not path.exists() and not any(self._folder.glob(RUNS_FILES)):
+            self._write_manifest(contents)
+        with suppress(ValueError, FileNotFoundError):
+            return json.loads(path.read_bytes())
+
+    def _read(self, schema: Mapping[str, pl.DataType]) -> dict[Path, pl.DataFrame]:
+        """The runs of a damaged file count as not done."""
         frames = {}
         for path in self._folder.glob(RUNS_FILES):
             with suppress(OSError, pl.exceptions.PolarsError):
                 frames[path] = (
                     pl.read_parquet(path.read_bytes()).select(list(schema)).cast(pl.Schema(schema))
                 )
-        runs = pl.concat([pl.DataFrame(schema=schema), *frames.values()])
-        runs = runs.unique(["variant", "seed"])
-        if len(frames) > 1:
-            self.keep(runs)
-            for path in frames:
-                path.unlink(missing_ok=True)
-        return runs
+        return frames
 
-    def keep(self, runs: pl.DataFrame) -> None:
-        """Failed runs are left out, to be tried again."""
-        if len(finished := runs.filter(pl.col("error").is_null())):
-            with replacing(self._folder / f"runs-{uuid.uuid4().hex}.parquet") as draft:
-                finished.write_parquet(draft)
+    def _write_manifest(self, contents: dict[str, Any]) -> None:
+        with replacing(self._folder / "study.json") as draft:
+            draft.write(json.dumps(contents, indent=2).encode())
 
-    def _claim(self, manifest: dict[str, Any]) -> None:
-        path = self._folder / "study.json"
-        if not path.exists() and not any(self._folder.glob(RUNS_FILES)):
-            with replacing(path) as draft:
-                draft.write(json.dumps(manifest, indent=2).encode())
+    def _write_runs(self, runs: pl.DataFrame) -> None:
+        runs.write_parquet(parquet := io.BytesIO())  # Polars would hide what the disk says.
+        with replacing(self._folder / f"runs-{uuid.uuid4().hex}.parquet") as draft:
+            draft.write(parquet.getbuffer())
+
+    @contextmanager
+    def _refusing_faults(self) -> Iterator[None]:
         try:
-            difference = _difference(json.loads(path.read_bytes()), manifest)
-        except (ValueError, LookupError, TypeError, AttributeError, FileNotFoundError):
-            difference = "its study.json is missing, damaged or not bellmark's"
-        if difference:
+            yield
+        except OSError as fault:
             raise SettingError(
-                f"{self._folder} holds a different study: {difference}. Choose another directory"
-            )
-
-
-def _manifest(trials: Sequence[Trial]) -> dict[str, Any]:
-    problems = {id(trial.variant.problem): trial for trial in trials}
-    digests = {key: _problem_digest(trial.variant.new_problem()) for key, trial in problems.items()}
-    variants = {
-        trial.variant.name: {
-            "problem": digests[id(trial.variant.problem)],
-            **{key: fingerprint(value) for key, value in trial.variant.keywords.items()},
-            "checkpoints": fingerprint(trial.marks),
-            "games": trial.games,
-            "measures": fingerprint(sorted(trial.measures.items())),
-        }
-        for trial in trials
-    }
-    version = next((found.version for found in metadata.distributions(name="bellmark")), None)
-    return {"format": FORMAT, "version": version, "variants": variants}
-
-
-def _problem_digest(problem: Any) -> str:
-    if isinstance(problem, MDP):  # Labels count too, as settings and measures may refer to them.
-        pairs = problem.pairs
-        layout = pairs.first, pairs.action, pairs.states, pairs.actions
-        return fingerprint(
-            (layout, problem.transitions, problem.start, problem.discount, problem.step_limit)
-        )
-    if isinstance(problem, Simulator):
-        return fingerprint(problem)
-    problem.reset(seed=0)  # So that it no longer matters where it was left.
-    return fingerprint(problem)
-
-
-def _difference(kept: dict[str, Any], wanted: dict[str, Any]) -> str | None:
-    for key in "format", "version":
-        if kept[key] != wanted[key]:
-            return f"its {key} is {kept[key]!r}, and not {wanted[key]!r}"
-    if odd := sorted(kept["variants"].keys() ^ wanted["variants"].keys()):
-        return f"only one of the two has the variant {odd[0]!r}"
-    for name, ours in wanted["variants"].items():
-        theirs = kept["variants"][name]
-        if changed := [key for key in ours | theirs if ours.get(key) != theirs.get(key)]:
-            return f"{name!r} differs in its {changed[0]}"
-    return None
+                f"cannot keep a study on the disk in {self._folder}: {fault.strerror}"
+            ) from None

@@ -3,7 +3,8 @@
 import itertools
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from threading import Event
 from typing import Any, NamedTuple
@@ -19,10 +20,9 @@ from bellmark.learning.yardstick import Yardstick
 from bellmark.models.kinds import (
     is_compiled,
 )
-from bellmark.studies.variants import Variant
+from bellmark.studies.variant import Measures, Variant
 
 Row = dict[str, Any]
-Measures = Mapping[str, Callable[[Run], float]]
 
 # What a row holds for each checkpoint, as lists. Returns and rewards are running totals.
 CURVES = ("curve_steps", "curve_episodes", "curve_returns", "curve_rewards")
@@ -42,7 +42,6 @@ class Trial:
 
     variant: Variant
     marks: Any
-    measures: Measures
     games: int  # For the final policy to play, where no table can grade it.
     yardstick: Yardstick | None
     shared: tuple[Task, Learner] | None  # These serve every run, unless each needs its own.
@@ -57,12 +56,12 @@ class Trial:
         finished, failed, choices = [], [], []
         for seed in seeds:
             try:
-                training = self._training(seed)
-                training.chunk = self._chunk
-                training.train(*lengths, self.marks, False, stop)
-                if training.interrupted:
-                    break
-                finished.append(self._row(training))
+                with self._prepared(seed) as (training, measures):
+                    training.chunk = self._chunk
+                    training.train(*lengths, self.marks, False, stop)
+                    if training.interrupted:
+                        break
+                    finished.append(self._row(training, measures))
             except (Exception, SystemExit) as fault:
                 failed.append(failure(self.variant, seed, fault))
             else:
@@ -72,15 +71,17 @@ class Trial:
             _add_grades(finished, self.yardstick.grade_all(layout, choices), self.yardstick)
         return Batch(finished + failed, time.perf_counter() - began)
 
-    def _training(self, seed: int) -> Training:
-        if self.shared is None:
-            training = self.variant.prepare(seed)
-            if not is_compiled(training.task.problem):
-                return training
-            self.shared = training.task, training.learner
-        return Training(*self.shared, seed)
+    @contextmanager
+    def _prepared(self, seed: int) -> Iterator[tuple[Training, Measures]]:
+        if self.shared:
+            yield Training(*self.shared, seed), self.variant.measures
+            return
+        with self.variant.prepared(seed) as (training, measures):
+            if is_compiled(training.task.problem):
+                self.shared = training.task, training.learner
+            yield training, measures
 
-    def _row(self, training: Training) -> Row:
+    def _row(self, training: Training, measures: Measures) -> Row:
         steps, episodes, returns, rewards, _ = training.checkpoints[-1]
         clock = training.agent.clock
         row = {
@@ -97,11 +98,11 @@ class Trial:
         if training.task.has_score and episodes:
             row["training_score"] = float(training.log.totals[:, SCORE].sum()) / episodes
             row["best_score"] = float(clock["best_score"])
-        if self.measures or self.games:
+        if measures or self.games:
             run = Run(training)
             if self.games:
                 row |= _played(run, self.games, self.variant.keywords.get("discount"))
-            row |= {name: float(measure(run)) for name, measure in self.measures.items()}
+            row |= {name: float(measure(run)) for name, measure in measures.items()}
         return row
 
 

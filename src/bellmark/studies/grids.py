@@ -1,66 +1,31 @@
 """Spell a study's learners and grid out as variants, each the arguments of one `learn` call."""
 
-import copy
 import dataclasses
 import functools
 import inspect
 import itertools
 import math
 import numbers
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from bellmark.base import settings
-from bellmark.base.errors import ModelError, SettingError
-from bellmark.learning.learn import learn, prepare
+from bellmark.base.errors import SettingError
 from bellmark.learning.learner import Learner
-from bellmark.learning.run import Run
-from bellmark.learning.training import Training, checked_lengths
 from bellmark.models.mdp import MDP
 from bellmark.models.simulator import Simulator
+from bellmark.studies.running.copying import Copies, uncopyable
+from bellmark.studies.variant import LENGTHS, Keywords, Lent, Measures, Variant, close
 
 MAX_VARIANTS = 10_000
-LENGTHS = ("steps", "episodes")
 KEYWORDS = ("learner", "representation", "action_mask", "discount", "start", "step_limit", *LENGTHS)
 
-Keywords = dict[str, Any]
 
-
-@dataclass(frozen=True, eq=False)
-class Variant:
-    """One learner with one choice of settings, to be run on every seed.
-
-    Attributes:
-        name: Such as ``"sarsa, step_size=0.1"``.
-        labels: The learner's name and the grid's settings, as the study's table shows them.
-        problem: A model, a simulator, or a function that makes a new environment.
-        keywords: The rest of what `learn` is given.
-    """
-
-    name: str
-    labels: dict[str, Any]
-    problem: Any
-    keywords: Keywords
-
-    def learn(self, seed: int, **more: Any) -> Run:
-        return learn(self.new_problem(), seed=seed, **{**self.keywords, **more})
-
-    def prepare(self, seed: int) -> Training:
-        keywords = {key: value for key, value in self.keywords.items() if key not in LENGTHS}
-        return prepare(self.new_problem(), seed=seed, **keywords)
-
-    def new_problem(self) -> Any:
-        return self.problem() if callable(self.problem) else self.problem
-
-    def lengths(self) -> tuple[int | None, int | None]:
-        """The steps and the episodes to learn for."""
-        return checked_lengths(*map(self.keywords.get, LENGTHS))
-
-
-def expand(problem: Any, learners: Any, grid: Mapping[str, Any], shared: Keywords) -> list[Variant]:
+def expand(
+    problem: Any, learners: Any, grid: Mapping[str, Any], shared: Keywords, measures: Measures
+) -> list[Variant]:
     """Every learner with every combination of those of the grid's settings that it has."""
     named = {name: keywords_for(shared, entry) for name, entry in _named(learners).items()}
     axes = {key: _labelled(key, values) for key, values in grid.items()}
@@ -68,7 +33,7 @@ def expand(problem: Any, learners: Any, grid: Mapping[str, Any], shared: Keyword
         raise SettingError(
             f"the grid makes {count:,} variants, and the limit is {MAX_VARIANTS:,}; try bm.tune"
         )
-    maker, variants, used = Maker(problem), {}, set()
+    maker, variants, used = Maker(problem, measures), {}, set()
     for (learner, keywords), *picks in itertools.product(named.items(), *axes.values()):
         chosen = dict(zip(axes, picks, strict=True))
         made, changed, applied = maker.apply(
@@ -77,7 +42,7 @@ def expand(problem: Any, learners: Any, grid: Mapping[str, Any], shared: Keyword
         labels = {key: label for key, (label, _) in chosen.items() if key in applied}
         parts = [learner] * (len(named) > 1 or not labels) + [f"{k}={v}" for k, v in labels.items()]
         name = ", ".join(parts)
-        variants[name] = Variant(name, {"learner": learner, **labels}, made, changed)
+        variants[name] = maker.variant(name, {"learner": learner, **labels}, made, changed)
         used |= applied
     for key in axes.keys() - used:
         raise maker.unknown(key, next(iter(named.values())))
@@ -87,8 +52,9 @@ def expand(problem: Any, learners: Any, grid: Mapping[str, Any], shared: Keyword
 class Maker:
     """Applies settings by name, and builds each distinct problem once."""
 
-    def __init__(self, problem: Any) -> None:
-        self._problem = problem
+    def __init__(self, problem: Any, measures: Measures) -> None:
+        self._problem, self._measures = problem, measures
+        self._originals: dict[Copies, Any] = {}
         self._made: dict[Any, tuple[Any, Any]] = {}
 
     def apply(self, keywords: Keywords, chosen: Keywords) -> tuple[Any, Keywords, set[str]]:
@@ -108,6 +74,19 @@ class Maker:
         if identity not in self._made:  # The arguments are kept, so that no id is used again.
             self._made[identity] = self._make(arguments), arguments
         return self._made[identity][0], keywords, applied
+
+    def variant(self, name: str, labels: Keywords, problem: Any, keywords: Keywords) -> Variant:
+        if not isinstance(problem, Copies):
+            return Variant(name, labels, problem, keywords, self._measures)
+        env, companions = self._originals[problem], (keywords, self._measures)
+        if problem.is_referred_to_by(companions):  # As an action mask may, or features.
+            problem = Copies(env, companions)
+        variant = Variant(name, labels, problem, keywords, self._measures)
+        if not problem.is_whole and (opening := variant.opening()):
+            original = dataclasses.replace(variant, problem=Lent(lambda: env))
+            if original.departure(opening):
+                raise uncopyable("a copy of it plays differently")
+        return variant
 
     def unknown(self, key: str, keywords: Keywords) -> SettingError:
         known = [*_setting_names(keywords.get("learner")), *self._parameters, *KEYWORDS[1:]]
@@ -133,26 +112,26 @@ class Maker:
                     f"to vary the problem's {next(iter(arguments))}, pass the function that "
                     "makes the problem, such as bm.problems.egg_drop, without calling it"
                 )
-            return problem if isinstance(problem, MDP | Simulator) else _copier(problem)
+            if isinstance(problem, MDP | Simulator):
+                return problem
+            self._originals[copies := Copies(problem)] = problem
+            return copies
         try:
             inspect.signature(problem).bind(**arguments)
         except TypeError as fault:
             raise SettingError(f"cannot call the problem's function: {fault}") from None
         made = problem(**arguments)
-        return (
-            made if isinstance(made, MDP | Simulator) else functools.partial(problem, **arguments)
-        )
+        if isinstance(made, MDP | Simulator):
+            return made
+        if _core(again := problem(**arguments)) is _core(made):
+            return Lent(problem, **arguments)
+        close(made)
+        close(again)
+        return functools.partial(problem, **arguments)
 
 
-def _copier(env: Any) -> Callable[[], Any]:
-    """Each run gets an environment of its own, as it stands now."""
-    try:
-        return functools.partial(copy.deepcopy, copy.deepcopy(env))
-    except Exception as fault:
-        raise ModelError(
-            f"each run needs its own environment, and this one cannot be copied ({fault}); "
-            "pass a function that makes a new one"
-        ) from None
+def _core(env: Any) -> Any:
+    return getattr(env, "unwrapped", env)
 
 
 def _named(learners: Any) -> dict[str, Any]:
