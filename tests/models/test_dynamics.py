@@ -116,3 +116,44 @@ def test_a_function_with_the_wrong_arguments_is_refused():
 def test_common_slips_get_advice(reset, advice):
     with pytest.raises(bm.ModelError, match=advice):
         dynamics(simulator(reset))
+
+
+def rewards_both_ways(reset, step):
+    simulators = (
+        bm.Simulator(reset, step, actions=1, discount=1, step_limit=10, compiled=compiled)
+        for compiled in (False, True)
+    )
+    return [bm.evaluate(each, lambda seen: 0, episodes=3, seed=0).value for each in simulators]
+
+
+def test_a_negative_power_is_a_fraction():
+    assert rewards_both_ways(lambda rng: 0, lambda k, a, rng: (k + 1, 2**-k, k == 3)) == [1.875] * 2
+
+
+@pytest.mark.parametrize("narrow", [np.float32, np.int8])
+def test_a_narrow_first_state_does_not_narrow_the_later_ones(narrow):
+    growth = np.array([1000.1 if narrow is np.float32 else 1000])
+
+    def step(state, action, rng):
+        return growth.copy(), float(state[0]), False
+
+    plain, compiled = rewards_both_ways(lambda rng: np.zeros(1, narrow), step)
+    assert plain == compiled == pytest.approx(9 * growth[0], rel=1e-12)
+
+
+@pytest.mark.compiled
+def test_an_overflow_deep_in_an_episode_is_refused():
+    doubling = bm.Simulator(
+        lambda rng: 1, lambda size, a, rng: (2 * size, 1.0, False), actions=1, discount=0.9
+    )
+    with pytest.raises(bm.ModelError, match=r"test_dynamics.py, line \d+.*64 bits.*compiled=False"):
+        bm.evaluate(doubling, lambda seen: 0, episodes=1, step_limit=100)
+
+
+@pytest.mark.compiled
+def test_a_difference_that_no_check_foresees_is_found_by_a_trial():
+    def step(stock, action, rng):  # In Python `stock` is NumPy's, whose flags add up to True.
+        return rng.integers(1, 5), (stock > 0) + (stock < 9), False
+
+    with pytest.raises(bm.ModelError, match=r"step gives .* where Python gives .*compiled=False"):
+        rewards_both_ways(lambda rng: 1, step)

@@ -63,7 +63,7 @@ def as_argument(function: F) -> F:
 
 
 def as_guarded_argument(function: F, **own_options: Any) -> F:
-    """The same for a user's function: a bad index or a zero divisor raises, as in Python."""
+    """The same for a user's function, in which a bad index or a zero divisor raises."""
     options = {**_INLINE, "error_model": "python", "boundscheck": True, **own_options}
     return cast(F, numba.njit(**options, _nrt=True)(function))
 

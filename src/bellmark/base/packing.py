@@ -41,15 +41,16 @@ def widened(example: Any, other: Any) -> Any:
         return getattr(example, "_make", tuple)(map(widened, example, members))
     kind = max(*map(_kind, flatten(example)), *_kinds_in(other), bool, key=_KINDS.index)
     if isinstance(example, np.ndarray):
-        return example if _kind(example.flat[0]) is kind else example.astype(kind)
+        given = np.dtype(str(other.dtype)) if isinstance(other, types.Array) else kind
+        return example.astype(np.result_type(example.dtype, given))
     return np.array(example, kind).tolist()
 
 
 def packer(example: Any, role: str, kind: type | None = None) -> Callable[[Any], Any]:
     """A function from values shaped like the example to flat tuples, all of `kind` if given."""
     checks = " or ".join(_misfits(example, "value")) or "False"
-    members = [  # Adding 0 gets round Numba's lack of float(True).
-        f"{(kind or _kind(number)).__name__}({path} + 0), "
+    members = [
+        f"{(kind or _kind(number)).__name__}({path}), "
         for path, number in zip(_paths(example, "value"), flatten(example), strict=True)
     ]
     fault = f"{role} changed its size; it must always hold {len(members)} numbers"

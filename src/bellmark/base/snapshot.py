@@ -3,6 +3,9 @@
 Numba freezes globals and closed-over values when it compiles, and refuses to call plain helpers.
 So it is given a copy of the function whose helpers are compiled too. Copies are filed under their
 code and their frozen values: the same function gets the same dispatcher until one of those changes.
+
+A plain function keeps Python's meaning. One that the user has jitted keeps Numba's, which it also
+has when Python calls it.
 """
 
 import dis
@@ -22,12 +25,16 @@ from numba.extending import is_jitted
 from bellmark.base import jit
 from bellmark.base.cache import is_ours
 from bellmark.base.errors import CompileError
+from bellmark.base.faithful import pipeline
+
+Options = dict[str, Any] | None
 
 _LIBRARIES = sys.stdlib_module_names | {"numba", "numpy", "scipy"}
 _KEPT_OPTIONS = "fastmath", "error_model"
 _LONGEST_TUPLE = 1000  # Numba's limit.
 
 _dispatchers: dict[Hashable, Any] = {}
+_with_jitted_parts: set[Any] = set()
 _our_dispatcher = functools.cache(jit.as_argument)
 
 
@@ -36,21 +43,37 @@ def snapshot(function: Callable[..., Any]) -> Any:
     if function in _dispatchers.values():
         return function
     source, options = _unwrapped(function)
+    if _has_signatures(function):
+        return snapshot(_calling(function))
     if not isinstance(source, FunctionType) or _is_library(source.__module__):
         return snapshot(_calling(source))
     if is_ours(source):
         return _dispatchers.setdefault(source, _our_dispatcher(source))
     copier = _Copier()
     dispatcher = copier.function(source, options)
-    return _dispatchers.setdefault(tuple(copier.fingerprint), dispatcher)
+    dispatcher = _dispatchers.setdefault(tuple(copier.fingerprint), dispatcher)
+    if copier.met_jitted:
+        _with_jitted_parts.add(dispatcher)
+    return dispatcher
 
 
-def _unwrapped(function: Any) -> tuple[Any, dict[str, Any]]:
-    """The Python source of a function that may be jitted, and its options that affect results."""
+def is_plain(dispatcher: Any) -> bool:
+    """Whether a snapshot holds nothing that the user jitted, which may have frozen older values."""
+    return dispatcher not in _with_jitted_parts
+
+
+def _unwrapped(function: Any) -> tuple[Any, Options]:
+    """A function's Python source and, if it is jitted, its options that affect results."""
     if not is_jitted(function):
-        return function, {}
+        return function, None
     given = function.targetoptions
-    return function.py_func, {name: given[name] for name in _KEPT_OPTIONS if name in given}
+    options = {name: given[name] for name in _KEPT_OPTIONS if name in given}
+    return function.py_func, options | {"locals": function.locals}
+
+
+def _has_signatures(function: Any) -> bool:
+    """Whether the user has compiled it for good, for the types that they listed."""
+    return is_jitted(function) and not function._can_compile
 
 
 def _calling(target: Callable[..., Any]) -> Callable[..., Any]:
@@ -62,21 +85,25 @@ class _Copier:
 
     def __init__(self) -> None:
         self.fingerprint: list[Hashable] = []
+        self.met_jitted = False
         self._copies: dict[Hashable, Any] = {}
 
-    def function(self, original: FunctionType, options: dict[str, Any]) -> Any:
-        if original in self._copies:
-            self.fingerprint.append(("again", list(self._copies).index(original)))
-            return self._copies[original]
+    def function(self, original: FunctionType, options: Options) -> Any:
+        if (key := (original, repr(options))) in self._copies:
+            self.fingerprint.append(("again", list(self._copies).index(key)))
+            return self._copies[key]
         code, closure = original.__code__, original.__closure__ or ()
         _refuse_global_chance(original)
+        self.met_jitted |= options is not None
         self.fingerprint.append((code, code.co_filename, repr(options)))
         # The copy is registered while still empty, since it may refer to itself.
         scope: dict[str, Any] = {"__name__": original.__module__ or "__main__"}
         cells = tuple(CellType() for _ in closure)
         defaults = original.__defaults__ and self._value(original.__defaults__, [])
         copy = FunctionType(code, scope, original.__name__, defaults, cells)
-        self._copies[original] = jit.as_guarded_argument(copy, **options)
+        self._copies[key] = (
+            pipeline.compiled(copy) if options is None else jit.as_guarded_argument(copy, **options)
+        )
 
         attributes = names_in(code, "LOAD_ATTR", "LOAD_METHOD")
         for name in names_in(code, "LOAD_GLOBAL"):
@@ -85,12 +112,14 @@ class _Copier:
                 scope[name] = self._value(original.__globals__[name], attributes)
         for cell, source in zip(cells, closure, strict=True):
             cell.cell_contents = self._value(source.cell_contents, attributes)
-        return self._copies[original]
+        return self._copies[key]
 
     def _value(self, value: Any, attributes: list[str]) -> Any:
         source, options = _unwrapped(value)
         is_function = isinstance(source, FunctionType) and not _is_library(source.__module__)
-        if is_function and value not in _dispatchers.values():
+        if is_function and _has_signatures(value):
+            _Copier().function(source, options)  # Only to refuse it if it draws from no seed.
+        elif is_function and value not in _dispatchers.values():
             if not is_ours(source):
                 return self.function(source, options)
             value = value if _is_known_to_numba(value) else snapshot(value)

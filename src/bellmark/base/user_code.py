@@ -11,7 +11,6 @@ import numba
 import numpy as np
 from numba.core import errors, types
 from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import overload
 
 from bellmark.base import jit, packing
 from bellmark.base.cache import PACKAGE, is_ours
@@ -32,12 +31,6 @@ _HINTS = {
 }
 _PREAMBLE = "mode pipeline|Resolution failure"
 MAX_NUMBERS = 256  # In a state or a result. Compile time grows quickly beyond this.
-
-
-@overload(float, strict=False)  # type: ignore[untyped-decorator]
-def _float_of_flag(flag: Any) -> Any:
-    """Numba lacks ``float(won)``, which is a common way to write a reward."""
-    return (lambda flag: 1.0 if flag else 0.0) if isinstance(flag, types.Boolean) else None
 
 
 def compile_function(

@@ -2,6 +2,8 @@
 
 import copy
 import math
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numba
@@ -10,13 +12,16 @@ import numpy as np
 from bellmark.base import jit, packing
 from bellmark.base.borrowing import borrowed
 from bellmark.base.cache import is_ours
-from bellmark.base.errors import ModelError
-from bellmark.base.snapshot import snapshot
-from bellmark.base.user_code import Function, check_size, result_type
+from bellmark.base.errors import CompileError, ModelError
+from bellmark.base.snapshot import is_plain, snapshot
+from bellmark.base.user_code import RUN_UNCOMPILED, Function, check_size, result_type
 from bellmark.models.simulator import Simulator
 
 State = Any
 Observation = tuple[float, ...]
+
+_TRIAL_STEPS = 50
+_tried: set[tuple[Function, ...]] = set()
 
 
 @jit.record
@@ -102,9 +107,11 @@ def _packed(simulator: Simulator, reset: Any, step: Any, observe: Any, score: An
 
     def packed_step(state: State, action: int, rng: Any, *parameters: Any) -> Any:
         after, reward, terminated = step(unpack(state), action, rng, *parameters)
-        if not math.isfinite(reward):
+        if not math.isfinite(float(reward)):
             raise ModelError("step returned a reward that is NaN or infinite")
-        return pack(after), np.float64(reward), bool(terminated)
+        if terminated != 0 and terminated != 1:
+            raise ModelError("step returned a `terminated` that is neither True nor False")
+        return pack(after), float(reward), bool(terminated)
 
     def packed_observe(state: State) -> Observation:
         observation = pack_observation(observe(shown(state)))
@@ -114,16 +121,57 @@ def _packed(simulator: Simulator, reset: Any, step: Any, observe: Any, score: An
         return observation
 
     def packed_score(state: State) -> float:
-        return np.float64(score(unpack(state)))
+        points = float(score(unpack(state)))
+        if not math.isfinite(points):
+            raise ModelError("score returned NaN or infinity")
+        return points
 
     rest = _probe(), *simulator.arguments
-    return Dynamics(
+    packed = Dynamics(
         _compiled(packed_reset, *rest, role="reset"),
         _compiled(packed_step, state, 0, *rest, role="step"),
         _compiled(packed_observe, state, role="observe"),
         _compiled(packed_score, state, role="score") if simulator.score else score,
         simulator.arguments,
     )
+    if packed[:4] not in _tried and all(map(is_plain, (reset, step, observe, score))):
+        _compare(simulator, packed, pack)
+        _tried.add(packed[:4])
+    return packed
+
+
+def _compare(simulator: Simulator, packed: Dynamics, pack: Function) -> None:
+    """Play a little both ways, since nothing checks Numba's copies of NumPy's functions."""
+    results: list[tuple[str, Any, Any]] = []
+    # A fault is left for the run to raise, which may never take these actions.
+    with suppress(Exception), np.errstate(all="ignore"):
+        results.extend(_played_both_ways(simulator, packed, pack))
+    for role, expected, got in results:
+        numbers = packing.flatten(got), packing.flatten(expected)
+        if not np.allclose(*numbers, rtol=1e-6, atol=1e-6, equal_nan=True):
+            raise CompileError(
+                f"Compiled, the simulator's {role} gives {got} where Python gives {expected}. "
+                + RUN_UNCOMPILED
+            )
+
+
+def _played_both_ways(
+    simulator: Simulator, packed: Dynamics, pack: Function
+) -> Iterator[tuple[str, Any, Any]]:
+    """Each step starts from Python's state, so that differences of rounding cannot grow."""
+    plain, compiled = (
+        each._replace(parameters=copy.deepcopy(simulator.arguments))
+        for each in (plain_dynamics(simulator), packed)
+    )
+    rng, twin, is_over = _probe(), _probe(), True
+    for action in _probe().integers(len(simulator.action_names), size=_TRIAL_STEPS).tolist():
+        if is_over:
+            state = copy.deepcopy(plain.reset(rng))
+            yield "reset", pack(state), compiled.reset(twin)
+        before = pack(state)
+        yield "observe", plain.observe(state), compiled.observe(before)
+        state, reward, is_over = plain.step(state, action, rng)
+        yield "step", (pack(state), reward, is_over), compiled.step(before, action, twin)
 
 
 def _compiled(function: Function, *arguments: Any, role: str) -> Function:

@@ -1,0 +1,1 @@
+"""A compiler for users' functions, whose code gives what plain Python gives or else raises."""
