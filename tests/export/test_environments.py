@@ -1,7 +1,9 @@
+import pickle
+
 import gymnasium
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
+from gymnasium.utils.env_checker import check_env, data_equivalence
 
 import bellmark as bm
 import bellmark.export
@@ -52,3 +54,66 @@ def test_episodes_are_truncated_at_the_step_limit():
     env = bm.to_gymnasium(bm.problems.mountain_car(step_limit=3))
     env.reset(seed=0)
     assert [env.step(1)[2:4] for _ in range(3)] == [(False, False), (False, False), (False, True)]
+
+
+def length(env):
+    """How long a car that never pushes is let run, up to 500 steps."""
+    env.reset(seed=0)
+    return next((n for n in range(1, 500) if env.step(1)[3]), None)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "limit"),
+    [
+        ({}, 200),
+        ({"max_episode_steps": 300}, 300),
+        ({"max_episode_steps": -1}, None),
+        ({"step_limit": 300}, 300),
+        ({"step_limit": None}, None),
+        ({"step_limit": 300, "max_episode_steps": 5}, 5),
+    ],
+)
+def test_either_keyword_sets_a_registered_problems_limit(keywords, limit):
+    env = gymnasium.make("bellmark/MountainCar-v0", **keywords)
+    assert length(env) == length(env.spec.make()) == env.spec.max_episode_steps == limit
+
+
+def test_a_spec_makes_the_problem_again_with_any_limit():
+    spec = bm.to_gymnasium(bm.problems.mountain_car(step_limit=3)).spec
+    assert [length(spec.make()), length(gymnasium.make(spec, max_episode_steps=9))] == [3, 9]
+
+
+def test_the_state_is_rendered_as_text_only():
+    env = gymnasium.make("bellmark/EggDrop-v0", floors=7, render_mode="ansi_list")
+    env.reset()
+    assert env.render() == ["(2, 7)"]
+    with pytest.raises(TypeError, match="render_mode"), pytest.warns(UserWarning, match="render"):
+        gymnasium.make("bellmark/EggDrop-v0", render_mode="rgb_array")
+
+
+@pytest.mark.parametrize("mode", ["sync", "async"])
+def test_vector_environments_keep_labels_of_any_type(mode):
+    labels = [0, 0.5, "worn", (1, 2), 2**70, True]
+    mdp = bm.MDP.from_function(
+        lambda state, action: [(1 / 6, label, 1) for label in labels],
+        start=0,
+        actions=lambda state: [] if state == "worn" else ["run"],
+        discount=0.9,
+    )
+    envs = gymnasium.make_vec(bm.to_gymnasium(mdp).spec, 3, mode)
+    envs.reset(seed=0)
+    steps = [envs.step([0, 0, 0]) for _ in range(30)]
+    envs.close()
+    for positions, *_, info in steps:
+        assert list(info["state"]) == [mdp.states[at] for at in positions]
+
+
+@pytest.mark.parametrize("name", ["EggDrop", "Blackjack", "CartPole", "SwingyMonkey"])
+def test_a_pickled_environment_plays_on_alike(name):
+    made = gymnasium.make(f"bellmark/{name}-v0")
+    for env in made, bm.to_gymnasium(made.unwrapped.problem):
+        env.reset(seed=0)
+        twin = pickle.loads(pickle.dumps(env))
+        assert data_equivalence(twin.step(1), env.step(1))
+    envs = gymnasium.make_vec(f"bellmark/{name}-v0", 2)
+    assert len(envs.reset(seed=0)[0]) == len(envs.step([1, 1])[1]) == 2

@@ -149,3 +149,31 @@ def test_an_environments_exception_surfaces_with_its_own_line():
     with pytest.raises(LookupError, match="lost my place") as caught:
         bm.learn(Broken(spaces.Discrete(1), [0]), LEARNER, steps=5, seed=0)
     assert caught.traceback[-1].name == "step"
+
+
+@pytest.mark.parametrize(
+    "space",
+    [
+        spaces.Box(0, np.inf, (1,), np.int64),
+        spaces.Box(-np.inf, 5, (1,), np.int8),
+        spaces.Box(0, np.iinfo(np.int32).max, (1,), np.int64),
+        spaces.Box(0, np.finfo(np.float32).max, (1,)),
+        spaces.Dict(count=spaces.Box(0, np.inf, (1,), np.int16)),
+    ],
+    ids=str,
+)
+def test_a_types_extreme_is_no_bound(space):
+    seen = [np.array([i]) for i in range(3)]
+    questions = [{"count": part} for part in seen] if isinstance(space, spaces.Dict) else seen
+    with pytest.raises(bm.SettingError, match="feature 0 has no bounds"):
+        bm.learn(Quiz(space, questions), representation=CELLS, steps=5)
+    grid = bm.Grid(3, low=0, high=3)
+    run = bm.learn(Quiz(space, questions), LEARNER, representation=grid, steps=150, seed=0)
+    assert [run.policy(question) for question in questions] == [-1, 0, 1]
+
+
+def test_the_range_of_a_byte_is_a_bound():
+    questions = [np.array([100 * i]) for i in range(3)]
+    env = Quiz(spaces.Box(0, 255, (1,), np.uint8), questions)
+    run = bm.learn(env, LEARNER, representation=CELLS, steps=150, seed=0)
+    assert [run.policy(question) for question in questions] == [-1, 0, 1]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from bellmark.base import settings
 from bellmark.base.errors import ModelError, SettingError
 from bellmark.estimation.model import Estimate
+from bellmark.models.kinds import is_environment
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP, checked_discount
 from bellmark.models.simulator import Simulator
@@ -53,7 +54,7 @@ def estimate(
     if isinstance(log, MDP):
         raise ModelError("this problem is a model already; solve it with bm.solve")
     reading = {"encoding": encoding, "decimal": decimal, "sheet": sheet}
-    if isinstance(log, Simulator) or hasattr(log, "action_space"):
+    if isinstance(log, Simulator) or is_environment(log):
         from bellmark.estimation.simulators import from_simulator
 
         _refuse("a simulator", start=start, terminal=terminal or None, **reading)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bellmark.base import settings
-from bellmark.base.arrays import Counts, Indices
+from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.base.errors import SettingError
 from bellmark.base.summary import Summarised
 from bellmark.estimation.model import Estimate, worst_value
@@ -19,10 +19,11 @@ from bellmark.exact.played.results import Rollouts
 from bellmark.exact.solving import solve
 from bellmark.learning.exploration import EpsilonGreedy
 from bellmark.learning.learn import prepare
-from bellmark.learning.policies import Judge, ObservationPolicy
+from bellmark.learning.policies import Judge, MaskedPolicy, ObservationPolicy
 from bellmark.learning.representations.grid import Grid
 from bellmark.learning.table import Table
 from bellmark.learning.training import Training
+from bellmark.models.numbering import ActionNumbers, source_of
 from bellmark.models.policy import NO_PAIR, Policy
 from bellmark.models.simulator import Simulator
 
@@ -66,6 +67,8 @@ class SampledEstimate(Estimate):
 
     def on_observations(self, policy: Any) -> Any:
         """Turn a policy of this model's states into one that can play the simulator."""
+        if isinstance(self.policy, MaskedPolicy):
+            return self.policy.preferring(*_choices(self, self.rows, policy))
         if not isinstance(self.policy, ObservationPolicy):
             return policy  # Without a grid, the states are the observations.
         judge = _judging(self.policy.judge, self, self.rows, policy)
@@ -86,14 +89,17 @@ def from_simulator(
     is_simulator = isinstance(problem, Simulator)
     if grid is None and is_simulator:
         grid = problem.recommended.get("representation")
-    needs_grid = is_simulator or grid is not None or not _is_discrete(problem)
+    is_discrete, has_mask = (False, False) if is_simulator else _survey(problem, grid)
+    needs_grid = grid is not None or not is_discrete
     if needs_grid and not isinstance(grid, Grid):
         raise SettingError(f"cut the observations into cells with grid=bm.Grid(...), not {grid!r}")
     usual = COMPILED_STEPS if is_simulator and problem.compiled else PYTHON_STEPS
     steps = usual if steps is None else settings.whole("steps", steps, 1, 2**50)
 
     sampler = Sampler(exploration=EpsilonGreedy(EXPLORATION))
-    training = prepare(problem, sampler, seed=seed, representation=grid, discount=discount)
+    training = prepare(
+        problem, sampler, seed=seed, representation=grid, action_mask=has_mask, discount=discount
+    )
     training.train(steps, None, 1, progress=True)
     if training.interrupted:
         raise KeyboardInterrupt
@@ -117,10 +123,15 @@ def from_simulator(
     return SampledEstimate(**parts, policy=policy, check=check, rows=rows)
 
 
-def _is_discrete(env: Any) -> bool:
-    from bellmark.learning.worlds import observed_states
+def _survey(env: Any, grid: Grid | None) -> tuple[bool, bool]:
+    """Whether an environment's observations are discrete, and whether it masks actions."""
+    from bellmark.learning.worlds import bounds, observed_states
+    from bellmark.models.adapter import Adapter
 
-    return observed_states.count(env.observation_space) > 0
+    _, info = Adapter(env).example()
+    if grid is None:
+        bounds.require_numbers(env.observation_space)
+    return observed_states.count(env.observation_space) > 0, "action_mask" in info
 
 
 class _Candidate(NamedTuple):
@@ -142,24 +153,41 @@ def _candidate(
     parts = model.terms.state if task.representation.features else words.state
     terms = replace(model.terms, state=parts, action=words.action)
     model = replace(model, step_limit=task.step_limit, terms=terms)
-    best = solve(model).policy
-    judge = _judging(Judge(agent.representation, agent.q, True), model, rows, best)
-    return _Candidate(model, rows, best, task.policy(training.rows, judge))
+    if (source := source_of(named)) is not None:
+        actions = ActionNumbers(model.pairs.actions[:], source)
+        model = replace(model, pairs=replace(model.pairs, actions=actions))
+    best = solve(model)
+    ranked = Judge(agent.representation, _ranked(agent.q, model, rows, best.q.array), True)
+    judge = _judging(ranked, model, rows, best.policy)
+    return _Candidate(model, rows, best.policy, task.policy(training.rows, judge))
 
 
-def _judging(judge: Judge, model: Estimate, rows: Indices, policy: Any) -> Judge:
-    """A judge that follows a policy. A cell with no action copies the nearest that has one."""
+def _ranked(q: Table, model: Estimate, rows: Indices, worth: Floats) -> Table:
+    """A table whose values, from 0 to 1, say what to fall back on when an action is masked."""
+    tried, values = model.evidence.counts > 0, np.zeros_like(q.values)
+    pairs = q.first[rows[model.pairs.state[tried]]] + model.pairs.action[tried]
+    values[pairs[worth[tried].argsort()]] = np.linspace(0.5, 1, len(pairs))
+    return q._replace(values=values)
+
+
+def _choices(model: Estimate, rows: Indices, policy: Any) -> tuple[Indices, Indices]:
+    """The rows where a policy takes an action that was tried, and those actions."""
     if not isinstance(behaviour := read_policy(model.pairs, policy), Fixed):
         raise SettingError("to play a simulator, a policy needs one action for each state")
     chosen = behaviour.chosen[: len(rows)]
     acts = (chosen != NO_PAIR) & (model.evidence.counts[chosen] > 0)
+    return rows[acts], model.pairs.action[chosen[acts]]
+
+
+def _judging(judge: Judge, model: Estimate, rows: Indices, policy: Any) -> Judge:
+    """A judge that follows a policy. A cell with no action copies the nearest that has one."""
     action = np.full(judge.q.end, -1)
-    action[rows[acts]] = model.pairs.action[chosen[acts]]
+    np.put(action, *_choices(model, rows, policy))
     if cells := getattr(judge.representation, "cells", None):
         action = _nearest(action.reshape(cells.shape)).ravel()
 
     q: Table = copy.deepcopy(judge.q)
-    q.values[:] = 0
+    q.values[:] /= 2
     q.values[q.first[: q.end] + np.maximum(action, 0)] = 1
     return judge._replace(q=q)
 

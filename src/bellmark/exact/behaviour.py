@@ -10,6 +10,7 @@ from bellmark.base.errors import ModelError
 from bellmark.exact.plan import Plan
 from bellmark.exact.system import System, offsets
 from bellmark.models.labels import Label
+from bellmark.models.numbering import in_terms_of
 from bellmark.models.pairs import Pairs
 from bellmark.models.policy import NO_PAIR, Policy
 from bellmark.models.transitions import SUM_TOLERANCE
@@ -80,6 +81,7 @@ def read_policy(pairs: Pairs, policy: Any) -> Behaviour:
     """Read any form of policy. States that it is silent about get no pair, unless they have one."""
     if isinstance(policy, Fixed | Mixed):
         return policy
+    policy = in_terms_of(pairs, policy)
     if isinstance(policy, Policy) and policy.pairs is pairs:
         return Fixed(policy.array.astype(np.int64))
     if isinstance(policy, Mapping):

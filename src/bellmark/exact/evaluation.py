@@ -76,7 +76,7 @@ def evaluate(
 
     Args:
         mdp: The model. A simulator or an environment that cannot be graded exactly is played, and
-            takes the keywords `episodes`, `steps`, `step_limit`, `seed` and `discount`.
+            takes the keywords `episodes`, `steps`, `step_limit`, `seed`, `discount` and `labels`.
         policy: A `Policy`, a dict or a function that gives each state's action or
             ``{action: probability}``, a list of actions in the order of ``mdp.states``, or a
             states-by-actions matrix. It may leave out states that it never reaches. With a

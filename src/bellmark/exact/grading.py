@@ -99,7 +99,7 @@ def grade(
 
     Args:
         mdp: The model. A simulator or an environment that cannot be graded exactly is played, and
-            takes the keywords `episodes`, `steps`, `step_limit`, `seed` and `discount`.
+            takes the keywords `episodes`, `steps`, `step_limit`, `seed`, `discount` and `labels`.
         policy: In any form that `evaluate` takes.
         horizon: As for `solve`. By default the optimum's, or none.
         criterion: As for `solve`. By default the optimum's, or "total".

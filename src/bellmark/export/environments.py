@@ -1,12 +1,13 @@
 """The ways to an environment: from a problem, or by a built-in problem's name."""
 
-import functools
+import inspect
 from typing import Any
 
 import gymnasium
+from gymnasium.envs.registration import WrapperSpec
+from gymnasium.wrappers import TimeLimit
 
 from bellmark import problems
-from bellmark.base import settings
 from bellmark.base.errors import ModelError
 from bellmark.export.table import TableEnv
 from bellmark.models.environment import ProblemEnv, SimulatorEnv
@@ -14,27 +15,54 @@ from bellmark.models.mdp import MDP
 from bellmark.models.simulator import Simulator
 
 
-def to_gymnasium(problem: MDP | Simulator) -> ProblemEnv:
+def to_gymnasium(problem: MDP | Simulator, *, render_mode: str | None = None) -> ProblemEnv:
     """Any problem as a Gymnasium environment, truncated at the problem's step limit.
 
     Actions are numbers, and ``env.actions`` lists their labels. A simulator is observed as an
     array. An MDP is observed as a position in ``env.states``, and its `info` holds the `state`'s
-    label and an `action_mask`.
+    label and an `action_mask`. With ``render_mode="ansi"``, `render` gives the state as text.
     """
-    if isinstance(problem, Simulator):
-        return SimulatorEnv(problem)
-    if isinstance(problem, MDP):
-        return TableEnv(problem)
-    raise ModelError(f"expected an MDP or a Simulator, not {problem!r}")
+    return _environment(problem, render_mode, truncates=True)
 
 
 def register_built_in_problems() -> None:
     """Let ``gymnasium.make("bellmark/EggDrop-v0", floors=100)`` and the like work."""
     for name in vars(problems)["__all__"]:
-        title = name.title().replace("_", "")
-        gymnasium.register(f"bellmark/{title}-v0", functools.partial(_built_in, name))
+        gymnasium.register(
+            f"bellmark/{name.title().replace('_', '')}-v0",
+            f"{__name__}:_built_in",
+            max_episode_steps=_usual_limit(name),
+            additional_wrappers=(WrapperSpec("StepLimit", f"{__name__}:_with_step_limit", {}),),
+            kwargs={"problem": name},
+        )
 
 
-def _built_in(problem: str, /, render_mode: None = None, **parameters: Any) -> ProblemEnv:
-    settings.one_of("render_mode", render_mode, [None])
-    return to_gymnasium(getattr(problems, problem)(**parameters))
+def _environment(problem: MDP | Simulator, render_mode: str | None, truncates: bool) -> ProblemEnv:
+    if isinstance(problem, Simulator):
+        return SimulatorEnv(problem, render_mode, truncates=truncates)
+    if isinstance(problem, MDP):
+        return TableEnv(problem, render_mode, truncates=truncates)
+    raise ModelError(f"expected an MDP or a Simulator, not {problem!r}")
+
+
+def _usual_limit(problem: str) -> int | None:
+    parameter = inspect.signature(getattr(problems, problem)).parameters.get("step_limit")
+    return parameter.default if parameter else None
+
+
+def _built_in(problem: str, render_mode: str | None = None, **parameters: Any) -> ProblemEnv:
+    made = getattr(problems, problem)(**parameters)
+    return _environment(made, render_mode, truncates="step_limit" in parameters)
+
+
+vars(_built_in)["metadata"] = ProblemEnv.metadata  # Where `gymnasium.make` finds the render modes.
+
+
+def _with_step_limit(env: Any) -> Any:
+    """Let the problem's keyword `step_limit` replace the registered limit."""
+    keywords = env.unwrapped.spec.kwargs
+    is_usual = env.spec.max_episode_steps == _usual_limit(keywords["problem"])
+    if not ("step_limit" in keywords and isinstance(env, TimeLimit) and is_usual):
+        return env
+    limit = keywords["step_limit"]
+    return TimeLimit(env.env, int(limit)) if limit else env.env

@@ -5,11 +5,14 @@ import itertools
 
 import gymnasium
 import numpy as np
+from numpy.typing import NDArray
 
 from bellmark.base.arrays import Floats
 from bellmark.base.errors import ModelError
 from bellmark.models.environment import Info, ProblemEnv
+from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
+from bellmark.models.numbering import mask_at
 
 Outcome = tuple[float, int, float, bool]
 
@@ -21,10 +24,10 @@ class TableEnv(ProblemEnv):
     first legal one. Unlike standing still or a made-up penalty, that changes no optimal value.
     """
 
-    def __init__(self, mdp: MDP) -> None:
+    def __init__(self, mdp: MDP, render_mode: str | None = None, *, truncates: bool = True) -> None:
         if not len(mdp.pairs):
             raise ModelError("every state is terminal, so an environment would have no actions")
-        super().__init__(mdp, mdp.pairs.actions)
+        super().__init__(mdp, mdp.pairs.actions, render_mode, truncates)
         self.states = mdp.states
         self.observation_space = gymnasium.spaces.Discrete(len(mdp.states))
         self.initial_state_distrib = mdp.start
@@ -48,6 +51,10 @@ class TableEnv(ProblemEnv):
             for at, is_end in enumerate(ends.tolist())
         }
 
+    def action_mask(self, position: int) -> NDArray[np.int8]:
+        """Which actions are legal at a position."""
+        return mask_at(self._mdp.pairs, position)
+
     def _begin(self) -> None:
         self.position = self._draw(self._start_thresholds)
 
@@ -64,9 +71,16 @@ class TableEnv(ProblemEnv):
         return paid, ends.item(self.position)
 
     def _report(self) -> tuple[int, Info]:
-        pairs, mask = self._mdp.pairs, np.zeros(len(self.actions), np.int8)
-        mask.put(pairs.action[pairs.first[self.position] : pairs.first[self.position + 1]], 1)
-        return self.position, {"state": self.states[self.position], "action_mask": mask}
+        self.state, mask = self.states[self.position], self.action_mask(self.position)
+        if not self._steps and self._mdp.pairs.terminal[self.position]:
+            mask[:] = 1  # An episode cannot end before its first step, so any action ends it.
+        label = self.state if self._has_uniform_labels else _boxed(self.state)
+        return self.position, {"state": label, "action_mask": mask}
+
+    @functools.cached_property
+    def _has_uniform_labels(self) -> bool:
+        kinds = set(map(type, self.states))
+        return len(kinds) == 1 and (kinds != {int} or max(map(abs, self.states)) < 2**63)
 
     def _draw(self, thresholds: Floats) -> int:
         return int(thresholds.searchsorted(self.np_random.random() * thresholds[-1], "right"))
@@ -74,3 +88,21 @@ class TableEnv(ProblemEnv):
     def _pair(self, position: int, action: int) -> int:
         pair = self._mdp.pairs.find(position, self.actions[action])
         return self._mdp.pairs.of(position).start if pair is None else pair
+
+
+class _Int(int):
+    pass
+
+
+class _Float(float):
+    pass
+
+
+def _boxed(label: Label) -> Label:
+    """An equal label that a vector environment holds as an object.
+
+    Given a plain number, it makes an array of that type, which the other labels would not fit.
+    """
+    label = label.item() if isinstance(label, np.number) else label
+    box = {int: _Int, float: _Float, bool: np.bool_}.get(type(label))
+    return box(label) if box else label

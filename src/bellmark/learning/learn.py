@@ -51,7 +51,7 @@ def learn(
         seed: Fixes the run, bit for bit. By default one is drawn, and kept as `run.seed`.
         representation: A Grid, Tiles or a Network, for observations that are not discrete.
         action_mask: ``action_mask(observation)`` gives a flag for each action: is it legal? Or
-            True, to honour an environment's ``info["action_mask"]``.
+            True, to honour an environment's ``info["action_mask"]``. The policy keeps to it.
         discount: In place of the problem's own. An environment has none, and gets 0.99.
         start: Begin an MDP's episodes in this state, or in ``{state: probability}``. Checkpoints
             are still graded from the model's own start.

@@ -14,6 +14,27 @@ from bellmark.base.user_code import compile_function
 from bellmark.learning.table import Index, Table
 
 Function = Callable[[Any], Any]
+Info = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class InfoMask:
+    """Stands for an environment's ``info["action_mask"]``."""
+
+    seen: tuple[tuple[bool, ...], ...] = ()  # The first two different masks of the run.
+
+    def __call__(self, info: Info | None, actions: int) -> Any:
+        if info and "action_mask" in info:
+            return info["action_mask"]
+        if len(self.seen) > 1:
+            raise ModelError(
+                "the legal actions vary, and only the environment's info['action_mask'] tells "
+                "them; call policy(observation, info)"
+            )
+        return self.seen[0] if self.seen else [True] * actions
+
+
+Mask = Function | InfoMask | None
 
 
 @dataclass(frozen=True)
@@ -21,7 +42,7 @@ class Lens:
     """The user's functions of an observation, called from Python, with their results checked."""
 
     features: Function | None
-    action_mask: Function | None
+    action_mask: Mask
     size: int  # Of the features.
     actions: int
 
@@ -47,9 +68,8 @@ class Lens:
             raise ModelError(f"the observation {observation!r} gives NaN")
         return numbers
 
-    def legal(self, observation: Any) -> Flags:
-        mask = self.action_mask(observation) if self.action_mask else [True] * self.actions
-        return checked_mask(mask, self.actions)
+    def legal(self, observation: Any, info: Info | None = None) -> Flags:
+        return legal_actions(self.action_mask, observation, info, self.actions)
 
     def compile(self, example: tuple[float, ...]) -> "CompiledLens":
         features = compile_function(self.features or _unchanged, example, role="the features")
@@ -60,6 +80,13 @@ class Lens:
             return CompiledLens(features, Unmasked())
         mask = compile_function(self.action_mask, example, role="the action mask")
         return CompiledLens(features, Masked(mask))
+
+
+def legal_actions(mask: Mask, observation: Any, info: Info | None, actions: int) -> Flags:
+    if mask is None:
+        return np.ones(actions, np.bool_)
+    flags = mask(info, actions) if isinstance(mask, InfoMask) else mask(observation)
+    return checked_mask(flags, actions)
 
 
 def checked_mask(mask: Any, actions: int) -> Flags:

@@ -1,20 +1,24 @@
 """Learned policies that answer to observations."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from bellmark.base.arrays import Counts, Flags, Floats
+import numpy as np
+
+from bellmark.base.arrays import Counts, Flags, Floats, Indices
+from bellmark.base.errors import ModelError
 from bellmark.base.jit import lean_kernel, record
-from bellmark.learning.labeller import Labeller
-from bellmark.learning.lens import CompiledLens, Lens
+from bellmark.learning.lens import CompiledLens, Info, InfoMask, Lens, Mask, legal_actions
 from bellmark.learning.table import Index, Table, best_pair
+from bellmark.models.controller import Learned
 from bellmark.models.conveniences import Saveable
-from bellmark.models.labels import Label
+from bellmark.models.labeller import Labeller
+from bellmark.models.labels import Label, Labels
 from bellmark.models.pairs import Pairs
 from bellmark.models.policy import Policy
 
 
-class EnvironmentPolicy(Policy):
+class EnvironmentPolicy(Policy, Learned):
     """A policy that takes a discrete observation as its environment gives it, array or dict too.
 
     Where the run never came, it takes the first action.
@@ -23,6 +27,9 @@ class EnvironmentPolicy(Policy):
     def __init__(self, pairs: Pairs, array: Counts, label: Labeller) -> None:
         super().__init__(pairs, array)
         self._label = label
+
+    def __call__(self, observation: Any, info: Info | None = None) -> Label:
+        return self[observation]
 
     def __getitem__(self, observation: Any) -> Label:
         label = self._label(observation)
@@ -33,6 +40,39 @@ class EnvironmentPolicy(Policy):
 
     def __contains__(self, observation: Any) -> bool:
         return self._label(observation) in self.pairs.states
+
+
+class MaskedPolicy(EnvironmentPolicy):
+    """The same, learned under a mask. A call gives the best of the actions that are legal now.
+
+    ``policy[state]``, and a call that lacks the info, go by the last mask that was seen there.
+    """
+
+    def __init__(
+        self, pairs: Pairs, array: Counts, label: Labeller, ranks: Counts, mask: Mask
+    ) -> None:
+        super().__init__(pairs, array, label)
+        self.ranks = ranks  # By state and action. The highest is the best.
+        self.mask = mask
+
+    @property
+    def reads_info(self) -> bool:
+        return isinstance(self.mask, InfoMask)
+
+    def preferring(self, states: Indices, actions: Indices) -> "MaskedPolicy":
+        """The policy with these first choices, by position."""
+        array, ranks = self.array.copy(), self.ranks.copy()
+        array[states], ranks[states, actions] = self.pairs.first[states] + actions, ranks.shape[1]
+        return MaskedPolicy(self.pairs, array, self._label, ranks, self.mask)
+
+    def __call__(self, observation: Any, info: Info | None = None) -> Label:
+        if self.mask is None or (self.reads_info and "action_mask" not in (info or {})):
+            return self[observation]
+        legal = np.flatnonzero(legal_actions(self.mask, observation, info, self.ranks.shape[1]))
+        if not len(legal):
+            raise ModelError("the action mask allows no action, though the episode goes on")
+        at = self.pairs.states.find(self._label(observation))
+        return self.pairs.actions[legal[0 if at is None else self.ranks[at, legal].argmax()]]
 
 
 @record
@@ -46,25 +86,37 @@ class Judge(NamedTuple):
     def action(self, state: Index) -> Any:
         return best_pair(self.q, state, self.trust_untried) - self.q.first[state]
 
+    def ranks(self, states: int, actions: int) -> Counts:
+        """The order in which `action` prefers each state's actions, whichever are legal."""
+        values, visits = (
+            a[: states * actions].reshape(-1, actions) for a in (self.q.values, self.q.visits)
+        )
+        earliness = np.broadcast_to(-np.arange(actions), values.shape)
+        order = np.lexsort((earliness, visits, values, self.trust_untried | (visits > 0)))
+        return order.argsort().astype(np.min_scalar_type(actions))
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ObservationPolicy(Saveable):
-    """Call it with an observation to get an action. Do not share one between threads."""
+class ObservationPolicy(Saveable, Learned):
+    """Call it with an observation to get an action. Do not share one between threads.
+
+    If it was learned with ``action_mask=True``, pass the environment's info too.
+    """
 
     lens: Lens
     judge: Judge
     first_action: int
+    actions: Labels | None = field(default=None, kw_only=True)  # An environment's.
 
-    def __call__(self, observation: Any) -> int:
-        return self.first_action + self._consult(observation)[1]
+    def __call__(self, observation: Any, info: Info | None = None) -> int:
+        legal = self.lens.legal(observation, info)
+        return self.first_action + _consult(self.judge, self.lens.see(observation), legal)[1]
 
     def q(self, observation: Any) -> Floats:
         """Each action's Q value."""
-        row = self.judge.q.row(Index(self._consult(observation)[0]))
+        every = np.ones(self.lens.actions, np.bool_)
+        row = self.judge.q.row(Index(_consult(self.judge, self.lens.see(observation), every)[0]))
         return self.judge.q.values[row.start : row.stop].copy()
-
-    def _consult(self, observation: Any) -> tuple[Index, int]:
-        return _consult(self.judge, self.lens.see(observation), self.lens.legal(observation))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.lens.size} features, {self.lens.actions} actions)"

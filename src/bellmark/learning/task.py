@@ -9,6 +9,7 @@ from bellmark.base.errors import SettingError
 from bellmark.base.streams import new_stream
 from bellmark.learning.policies import Judge
 from bellmark.learning.representations.representation import Observations, Representation
+from bellmark.learning.table import Table
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
 
@@ -53,7 +54,7 @@ class Task:
         """The leading rows that stand for the problem's states, under their labels."""
         return rows
 
-    def recall(self, labelled: Pairs, has_score: bool) -> None:
+    def recall(self, labelled: Pairs, has_score: bool, policy: Any) -> None:
         """Take up what an earlier run, now loaded, had found out about the problem."""
 
     def policy(self, rows: Pairs, judge: Judge) -> Any:
@@ -73,8 +74,15 @@ class Task:
         """A position of the type that the world's have."""
         return 0
 
-    def begin(self, luck: Any) -> None:
-        """Get ready for a stretch of learning."""
+    def try_out(self) -> None:
+        """Raise now what would stop every run at its first step."""
+
+    def mark_legal(self, q: Table) -> None:
+        """Tell a new table which actions are legal, as far as that is known beforehand."""
+
+    def begin(self, luck: Any) -> AbstractContextManager[Any]:
+        """The context for a stretch of learning."""
+        return nullcontext()
 
     def running(self) -> AbstractContextManager[Any]:
         """The context to run the loop in."""

@@ -53,6 +53,7 @@ class Training:
         self.luck = task.new_luck(world_seed)
         self.rows = task.rows(learner.reach(task))
         self.agent = learner.agent(task, self.rows, new_stream(agent_seed))
+        task.mark_legal(self.agent.q)
         self.rule = task.representation.around(learner.rule(task, self.agent), self.agent)
         self.log = new_log()
         self.cursor = loop.Cursor(task.any_position(), loop.NO_EPISODE, Index(0))
@@ -121,12 +122,12 @@ class Training:
         # By default, skip checkpoints that come too early in a large problem to show anything.
         earliest = len(self.rows) // 100 if marks is None else 0
 
-        self.task.begin(self.luck)
+        seeded = self.task.begin(self.luck)
         if stop is None:
             self._advance(0, 0)  # Compile now, while Ctrl-C can still break in.
         self._glance()
         listening = deferred_interrupt() if stop is None else nullcontext(stop)
-        with listening as pressed, Progress("Learning", enabled=progress) as bar:
+        with seeded, listening as pressed, Progress("Learning", enabled=progress) as bar:
             for mark in sorted(stops.union(glanced)):
                 for _ in self._chunks(**{**ends, unit: mark}, notes=notes, pressed=pressed):
                     bar.update(max((clock[u] - begun[u]) / n for u, n in wanted.items()))

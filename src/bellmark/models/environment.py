@@ -1,6 +1,9 @@
 """Problems as Gymnasium environments."""
 
-from typing import Any
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import gymnasium
 import numpy as np
@@ -8,7 +11,7 @@ from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
 from bellmark.base.errors import ModelError
-from bellmark.models.dynamics import plain_dynamics
+from bellmark.models.dynamics import Dynamics, plain_dynamics
 from bellmark.models.labels import Labels
 from bellmark.models.simulator import Simulator
 
@@ -16,19 +19,39 @@ Info = dict[str, Any]
 
 
 class ProblemEnv(gymnasium.Env[Any, Any]):
-    """What every problem's environment shares: numbered actions, and a step limit."""
+    """What every problem's environment shares: numbered actions, a step limit and a text view.
 
-    def __init__(self, problem: Any, actions: Labels) -> None:
-        self.problem = problem
-        self.actions = actions
+    With ``truncates=False``, the limit is left to Gymnasium's `TimeLimit`.
+    """
+
+    state: Any
+    metadata = {"render_modes": ["ansi"], "render_fps": 4}  # noqa: RUF012
+
+    def __init__(
+        self, problem: Any, actions: Labels, render_mode: str | None, truncates: bool
+    ) -> None:
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            # Libraries that ask for pictures try again without on a TypeError.
+            raise TypeError(f"render_mode must be None or 'ansi', not {render_mode!r}")
+        self.problem, self.actions, self.render_mode = problem, actions, render_mode
+        self.step_limit = problem.step_limit if truncates else None
         self.action_space = gymnasium.spaces.Discrete(len(actions))
         self.spec = EnvSpec(
             f"bellmark/{type(problem).__name__}",
-            lambda **_: type(self)(problem),  # type: ignore[call-arg]
+            _EntryPoint(type(self), problem),
             max_episode_steps=problem.step_limit,
+            kwargs={"render_mode": render_mode},
         )
         self._numbers = range(len(actions))
         self._steps: int | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """All but what is cached, which may be large or hold closures."""
+        return {
+            name: part
+            for name, part in vars(self).items()
+            if not isinstance(getattr(type(self), name, None), functools.cached_property)
+        }
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         super().reset(seed=seed)
@@ -47,7 +70,11 @@ class ProblemEnv(gymnasium.Env[Any, Any]):
         reward, terminated = self._advance(int(action))
         self._steps += 1
         observation, info = self._report()
-        return observation, reward, terminated, self._steps == self.problem.step_limit, info
+        return observation, reward, terminated, self._steps == self.step_limit, info
+
+    def render(self) -> Any:
+        """In the mode "ansi", the state as text."""
+        return None if self.render_mode is None else str(self.state)
 
     def _begin(self) -> None:
         raise NotImplementedError
@@ -59,18 +86,36 @@ class ProblemEnv(gymnasium.Env[Any, Any]):
         raise NotImplementedError
 
 
+@dataclass(frozen=True)
+class _EntryPoint:
+    kind: Callable[..., ProblemEnv]
+    problem: Any
+    metadata: ClassVar[dict[str, Any]] = ProblemEnv.metadata
+
+    def __call__(self, **keywords: Any) -> ProblemEnv:
+        return self.kind(self.problem, truncates=False, **keywords)
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self  # Every wrapper copies the spec, and a problem may be large.
+
+
 class SimulatorEnv(ProblemEnv):
     """Runs a simulator as plain Python. ``info["score"]`` is the score, if the game has one."""
 
-    def __init__(self, simulator: Simulator) -> None:
-        super().__init__(simulator, simulator.action_names)
-        self._dynamics = plain_dynamics(simulator)
+    def __init__(
+        self, simulator: Simulator, render_mode: str | None = None, *, truncates: bool = True
+    ) -> None:
+        super().__init__(simulator, simulator.action_names, render_mode, truncates)
         self.state = self._dynamics.reset(np.random.default_rng(0))
         size = len(self._dynamics.observe(self.state))
         low, high = np.array(simulator.bounds or [[-np.inf] * size, [np.inf] * size], dtype=float)
         if low.shape != (size,):
             raise ModelError(f"the bounds hold {low.size} numbers each, but an observation {size}")
         self.observation_space = gymnasium.spaces.Box(low, high, dtype=np.float64)
+
+    @functools.cached_property
+    def _dynamics(self) -> Dynamics:
+        return plain_dynamics(self.problem)
 
     def _begin(self) -> None:
         self.state = self._dynamics.reset(self.np_random)

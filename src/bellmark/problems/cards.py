@@ -3,10 +3,12 @@
 import functools
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bellmark.base import settings
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
+from bellmark.models.numbering import ObservedLabels
 from bellmark.models.terms import described
 
 DECK = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}  # Drawn with replacement.
@@ -20,7 +22,8 @@ def blackjack(natural: bool = False, sab: bool = True) -> MDP:
     """Stick (0) or hit (1) to beat the dealer without passing 21.
 
     The state is Gymnasium's observation, ``(total, dealer's card, usable ace)``. That cannot tell
-    a natural from another soft 21, so where the rules can, a natural is ``(21, card, 2)``.
+    a natural from another soft 21, so where the rules can, a natural is ``(21, card, 2)``. A
+    policy that does not list it does there what it does at ``(21, card, 1)``.
 
     Args:
         natural: A win with a natural pays 1.5. It counts only without `sab`.
@@ -51,7 +54,9 @@ def blackjack(natural: bool = False, sab: bool = True) -> MDP:
         total, ace = _add(*_add(0, 0, first), second)
         ace = NATURAL if total == 21 and (sab or natural) else ace
         start[total, showing, ace] += DECK[first] * DECK[second] * DECK[showing]
-    return MDP.from_function(play, start=dict(sorted(start.items())), actions=actions, discount=1)
+    mdp = MDP.from_function(play, start=dict(sorted(start.items())), actions=actions, discount=1)
+    naturals = {(21, card, NATURAL): (21, card, 1) for card in DECK}
+    return replace(mdp, pairs=replace(mdp.pairs, states=ObservedLabels(list(mdp.states), naturals)))
 
 
 def _add(total: int, usable_ace: int, card: int) -> tuple[int, int]:

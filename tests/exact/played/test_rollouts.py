@@ -10,7 +10,8 @@ import pytest
 import bellmark as bm
 from bellmark.exact.played.estimates import whole_game_score
 
-POLE = bm.problems.cart_pole()
+POLE, MONKEY = bm.problems.cart_pole(), bm.problems.swingy_monkey()
+LAKE = gymnasium.make("FrozenLake-v1")
 
 
 def balance(seen):
@@ -37,6 +38,11 @@ def test_a_game_that_is_often_cut_off_gets_its_whole_score():
     assert result.interval.low < 100 < result.interval.high < 140
     assert result.mean_return == pytest.approx(100 * (1 - 0.99**50), rel=0.05)
     assert "within 50 steps" in repr(result)
+
+
+def test_a_discount_shows_beside_the_score():
+    result = bm.evaluate(survival_game(0.0), always_first, episodes=2, step_limit=3, discount=0.1)
+    assert result.discounted_return == pytest.approx(1.11)
 
 
 def test_a_game_that_never_ends_gets_only_a_bound():
@@ -135,6 +141,15 @@ def test_an_environment_that_never_ends_is_cut_off():
         (lambda: bm.evaluate(POLE, 3), bm.ModelError, "function or a mapping"),
         (lambda: bm.evaluate(POLE, balance, episodes=0), bm.SettingError, "episodes"),
         (lambda: bm.evaluate(POLE, balance, criterion="average"), bm.SettingError, "criterion"),
+        (lambda: bm.evaluate(POLE, balance, epsiodes=None), bm.SettingError, "epsiodes"),
+        (lambda: bm.evaluate(POLE, lambda seen: {0: 0.5}), bm.ModelError, "sum to 1"),
+        (lambda: bm.solve(MONKEY, "auto", None, 10), bm.SettingError, "horizon=10"),
+        (lambda: bm.solve(MONKEY, "auto", None, None, "average"), bm.SettingError, "criterion"),
+        (lambda: bm.solve(MONKEY, discount=0.5), bm.SettingError, "discount"),
+        (lambda: bm.grade(MONKEY, always_first, discount=0.5), bm.SettingError, "discount"),
+        (lambda: bm.grade(MONKEY, always_first, seed=1), bm.SettingError, "seed"),
+        (lambda: bm.grade(LAKE, always_first, seed=1), bm.SettingError, "seed"),
+        (lambda: bm.grade(LAKE, always_first, labels=True), bm.SettingError, "labels"),
         (lambda: bm.solve(POLE), bm.ModelError, r"bm\.learn"),
         (lambda: bm.solve(gymnasium.make("CartPole-v1")), bm.ModelError, r"bm\.learn"),
         (lambda: bm.solve(gymnasium.make("FrozenLake-v1")), bm.SettingError, "discount"),

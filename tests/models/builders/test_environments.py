@@ -1,3 +1,5 @@
+import threading
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -129,6 +131,42 @@ def test_an_unstated_random_start_must_be_given():
     with pytest.raises(bm.ModelError, match="pass start="):
         bm.MDP.from_gymnasium(Scattered(), discount=1)
     assert bm.MDP.from_gymnasium(Scattered(), discount=1, start=0).start[1] == 1
+
+
+class Drawn(Corridor, gym.utils.EzPickle):
+    """Starts by `chances`, whatever it states."""
+
+    def __init__(self, stated=(1, 0, 0)):
+        Corridor.__init__(self)
+        gym.utils.EzPickle.__init__(self)
+        self.initial_state_distrib = self.chances = stated
+        self.lock = threading.Lock()
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.state = int(np.searchsorted(np.cumsum(self.chances), self.np_random.random())) - 1
+        return self.state, {}
+
+
+@pytest.mark.parametrize(
+    ("stated", "real", "start"),
+    [
+        ((0.3, 0.7, 0), (0.3, 0.7, 0), [0.3, 0.7]),
+        ((1, 0, 0), (0, 1, 0), [0, 1]),
+        ((0.5, 0.5, 0), (1, 0, 0), [1, 0]),
+        ((1, 0, 0), (0.998, 0.002, 0), None),
+        ((0.5, 0.5, 0), (0.55, 0.45, 0), None),
+    ],
+)
+def test_the_start_is_where_reset_really_leads(stated, real, start):
+    env = gym.wrappers.TimeLimit(Drawn(stated), 9)
+    env.unwrapped.chances = real
+    if start:
+        assert bm.MDP.from_gymnasium(env, discount=1).start[:2].tolist() == start
+        return
+    with pytest.raises(bm.ModelError, match="not as its initial_state_distrib says; pass start="):
+        bm.MDP.from_gymnasium(env, discount=1)
+    assert "starts at random" in bm.evaluate(env, lambda state: 6).note
 
 
 @pytest.mark.parametrize(

@@ -86,6 +86,7 @@ class Rollouts(Performance):
         cut_off: How many of them had not ended at the step limit.
         steps: In all the games together.
         note: Why a slower or rougher method was used than might be expected, if so.
+        discounted_return: The mean, which is also the value unless the game has a score.
     """
 
     interval: Interval
@@ -97,6 +98,7 @@ class Rollouts(Performance):
     step_limit: int
     steps: int
     note: str = ""
+    discounted_return: float = math.nan
 
     def _facts(self) -> dict[str, Any]:
         within = f" within {self.step_limit:,} steps" if self.cut_off else ""

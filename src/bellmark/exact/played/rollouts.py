@@ -13,8 +13,9 @@ from bellmark.base.interrupts import deferred_interrupt
 from bellmark.base.jit import lean_kernel
 from bellmark.base.progress import Progress
 from bellmark.exact.played import estimates
-from bellmark.exact.played.matches import TERMINATED, Match
+from bellmark.exact.played.matches import Match
 from bellmark.exact.played.results import Rollouts
+from bellmark.models.kinds import TERMINATED
 
 EPISODES, MOST_EPISODES = 1000, 1_000_000  # By default, and if only the steps are given.
 COMPILED_STEPS, PYTHON_STEPS = 10_000_000, 200_000
@@ -67,7 +68,8 @@ def roll_out(match: Match, discount: float, effort: Effort) -> Rollouts:
     limit = min(limit, match.hard_limit or limit)
     scoring = Scoring(discount, limit, max(int(LATE * limit), 1))
 
-    games = _play_games(match, scoring, episodes, steps, effort.seed)
+    with match.seeded(effort.seed):
+        games = _play_games(match, scoring, episodes, steps, effort.seed)
     length, value, total, score, early_score, ending = games.T
     cut_off, late = ending != TERMINATED, length > scoring.late
     if match.has_score():
@@ -88,6 +90,7 @@ def roll_out(match: Match, discount: float, effort: Effort) -> Rollouts:
         step_limit=int(length[cut_off].max(initial=0)) or limit,
         steps=int(length.sum()),
         note=match.note,
+        discounted_return=float(value.mean()),
     )
 
 

@@ -15,7 +15,6 @@ from bellmark.files.archive.learned import check_learned
 from bellmark.files.archive.names import LeftOut
 from bellmark.files.archive.runs import Code, with_code
 from bellmark.files.archive.soundness import check
-from bellmark.learning.policies import ObservationPolicy
 from bellmark.learning.schedules import Formula
 from bellmark.models.labels import Label, Labels
 
@@ -64,7 +63,7 @@ def decode(nodes: list[list[Any]], arrays: list[NDArray[Any]], given: Code) -> A
                 thing = names.find(name)
             case _:
                 raise ValueError("it holds a part of an unknown kind")
-        built.append(with_code(thing, given) if isinstance(thing, ObservationPolicy) else thing)
+        built.append(with_code(thing, given))
     return built[-1]
 
 

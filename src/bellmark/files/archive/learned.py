@@ -10,7 +10,7 @@ from bellmark.files.archive.soundness import is_array
 from bellmark.learning.agent import Agent
 from bellmark.learning.checkpoints import Checkpoint
 from bellmark.learning.loop import NO_EPISODE, Cursor
-from bellmark.learning.policies import ObservationPolicy
+from bellmark.learning.policies import MaskedPolicy, ObservationPolicy
 from bellmark.learning.table import Table
 from bellmark.learning.worlds.alias import SLOT
 from bellmark.models.pairs import Pairs
@@ -25,6 +25,8 @@ def check_learned(thing: Any) -> None:
         lens, (held, q, _) = thing.lens, thing.judge
         is_sound = type(q) is Table
         is_sound &= working.is_sound_representation(held, q, lens.size, lens.actions)
+    elif isinstance(thing, MaskedPolicy):
+        is_sound = thing.ranks.shape == (len(thing.pairs.states), len(thing.pairs.actions))
     elif isinstance(thing, SavedRun):
         is_sound = _is_sound_run(thing, **thing.state)
     if not is_sound:

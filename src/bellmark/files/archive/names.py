@@ -13,6 +13,8 @@ from bellmark.base.errors import SettingError
 _HOMES = {
     "base.streams": "Stream",
     "models.doubts": "Doubt",
+    "models.labeller": "Labeller",
+    "models.numbering": "ActionNumbers ObservedLabels",
     "models.mdp": "MDP EnumeratedMDP",
     "models.pairs": "Pairs",
     "models.policy": "Policy",
@@ -34,10 +36,9 @@ _HOMES = {
     "learning.episodes": "EpisodeLog",
     "learning.exploration": "Greedy EpsilonGreedy Softmax UpperConfidence "
     "_EpsilonGreedy _GuidedEpsilonGreedy _Softmax _UpperConfidence",
-    "learning.labeller": "Labeller",
-    "learning.lens": "Lens CompiledLens Masked Unmasked",
+    "learning.lens": "Lens InfoMask CompiledLens Masked Unmasked",
     "learning.loop": "Cursor",
-    "learning.policies": "EnvironmentPolicy ObservationPolicy SimulatorPolicy Judge",
+    "learning.policies": "EnvironmentPolicy MaskedPolicy ObservationPolicy SimulatorPolicy Judge",
     "learning.queue": "Queue",
     "learning.representations.grid": "Grid Gridded EvenCells EdgedCells CellLabels _Tuples",
     "learning.representations.network": "Network Neural Replay",

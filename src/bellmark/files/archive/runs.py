@@ -6,7 +6,7 @@ the saved state in its place, keeping only its compiled functions.
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numba
 import numpy as np
@@ -17,16 +17,19 @@ from bellmark.base.packing import flatten, is_numeric
 from bellmark.files.archive.names import LeftOut
 from bellmark.files.archive.own_learners import stored_learner
 from bellmark.files.archive.soundness import is_array
+from bellmark.files.spelling import is_plain
 from bellmark.learning.learn import prepare
 from bellmark.learning.loop import Cursor
-from bellmark.learning.policies import ObservationPolicy, SimulatorPolicy
+from bellmark.learning.policies import MaskedPolicy, ObservationPolicy, SimulatorPolicy
 from bellmark.learning.representations.representation import Discrete
 from bellmark.learning.run import Run
 from bellmark.learning.table import Index
 from bellmark.learning.tally import Tally
 from bellmark.learning.task import Task
 from bellmark.learning.training import Training
+from bellmark.models.labels import Labels, unwrapped
 from bellmark.models.mdp import MDP
+from bellmark.models.numbering import ActionNumbers
 from bellmark.models.pairs import Pairs
 from bellmark.models.simulator import Simulator
 
@@ -58,6 +61,9 @@ class SavedRun:
 
 def stored(thing: Any) -> Any:
     """The form in which to save something."""
+    if isinstance(thing, ActionNumbers):
+        named = [*thing.source.states, *thing.source.actions]
+        return thing if all(is_plain(unwrapped(label)) for label in named) else Labels(thing[:])
     if not isinstance(thing, Run):
         return thing
     training, task = thing.training, thing.training.task
@@ -115,7 +121,7 @@ def _continued(saved: SavedRun, code: Code) -> Training:
     training.watched, training.interrupted = state["watched"], state["interrupted"]
     if saved.starts is not None:
         task.world = task.world._replace(starts=saved.starts)
-    task.recall(saved.labelled, saved.has_score)
+    task.recall(saved.labelled, saved.has_score, saved.policy)
     return training
 
 
@@ -183,8 +189,12 @@ def _parts(thing: Any) -> list[Any] | None:
     return list(thing) if isinstance(thing, tuple | list) else None
 
 
-def with_code(policy: ObservationPolicy, given: Code) -> ObservationPolicy:
+def with_code(policy: Any, given: Code) -> Any:
     """A loaded policy with its features and mask back, as far as they are to be had."""
+    if isinstance(policy, MaskedPolicy) and _lacks_code(policy.mask):
+        policy.mask = given.action_mask
+    if not isinstance(policy, ObservationPolicy):
+        return policy
     features, mask = policy.lens.features, policy.lens.action_mask
     if _lacks_code(features) and given.representation is not None:
         features = given.representation.features
@@ -193,7 +203,7 @@ def with_code(policy: ObservationPolicy, given: Code) -> ObservationPolicy:
     lens = dataclasses.replace(policy.lens, features=features, action_mask=mask)
     if isinstance(policy, SimulatorPolicy) and not _lacks_code(lens):
         return dataclasses.replace(policy, lens=lens, compiled_lens=lens.compile(policy.example))
-    return ObservationPolicy(lens, policy.judge, policy.first_action)
+    return ObservationPolicy(lens, policy.judge, policy.first_action, actions=policy.actions)
 
 
 class _Shelved(Task):
@@ -225,7 +235,7 @@ class _Shelved(Task):
     def starting_at(self, start: Any) -> Task:
         raise self._refusal()
 
-    def begin(self, luck: Any) -> None:
+    def begin(self, luck: Any) -> NoReturn:
         raise self._refusal()
 
     def _refusal(self) -> SettingError:

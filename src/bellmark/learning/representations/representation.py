@@ -18,6 +18,7 @@ from bellmark.models.pairs import Pairs
 
 MAX_VALUES = 100_000_000  # Q values or weights.
 UNBOUNDED = 1e30  # Gymnasium also writes "no bound" as the largest float32.
+EXTREMES = 2.0 ** np.array([31, 32, 63, 64])  # And people write it as the largest integer.
 
 PerFeature = float | Sequence[float]  # One number stands for the same in every feature.
 
@@ -30,7 +31,9 @@ class Observations(NamedTuple):
 
     @classmethod
     def stated(cls, low: Any, high: Any, size: int) -> "Observations":
-        return cls(per_feature("bounds", low, size), per_feature("bounds", high, size))
+        bounds = np.array([per_feature("bounds", side, size) for side in (low, high)])
+        is_extreme = np.isclose(abs(bounds)[..., None], EXTREMES, rtol=1e-7).any(axis=-1)
+        return cls(*np.where(is_extreme, np.copysign(np.inf, bounds), bounds))
 
     @classmethod
     def unbounded(cls, size: int) -> "Observations":

@@ -21,6 +21,7 @@ from bellmark.learning.schedules import Rate
 from bellmark.learning.table import Index, Table, new_table
 from bellmark.learning.task import Task
 from bellmark.models.labels import Labels
+from bellmark.models.numbering import source_of
 from bellmark.models.pairs import Pairs
 
 
@@ -127,9 +128,16 @@ class _Follow(Exploration):
 
     def compile(self, pairs: Pairs, initial: Floats) -> Any:
         from bellmark.exact.behaviour import read_policy
+        from bellmark.exact.played.readings import is_labelled
 
         if self.policy is None:
             return Following(np.ones(len(pairs)))
+        source, remedy = source_of(pairs), "learn on the model itself, in its labels"
+        if source is not None and is_labelled(self.policy, source, remedy=remedy):
+            chances = np.zeros((len(pairs.states), len(pairs.actions)))
+            chances[source.state, source.action] = read_policy(source, self.policy).weights(source)
+            chances[source.terminal, 0] = 1
+            return Following(chances.ravel())
         return Following(read_policy(pairs, self.policy).weights(pairs))
 
 

@@ -1,7 +1,6 @@
 """A Gymnasium environment as a world: the compiled loop calls back into Python for each step."""
 
 import ctypes
-import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
@@ -13,11 +12,13 @@ from bellmark.base.errors import ModelError
 from bellmark.base.jit import record
 from bellmark.base.streams import Stream
 from bellmark.learning.agent import Agent
-from bellmark.learning.lens import Function, checked_mask, refuse_nan
+from bellmark.learning.lens import Function, InfoMask, Mask, checked_mask, refuse_nan
 from bellmark.learning.table import Index
+from bellmark.models.adapter import Adapter
+from bellmark.models.kinds import GOES_ON, TERMINATED, TRUNCATED
 
 RESET, SCORE = -1, -2  # Requests besides actions.
-GOES_ON, TERMINATED, TRUNCATED, FAILED = range(4)
+FAILED = -1  # An answer besides those for how an episode stands.
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 
 
@@ -46,8 +47,6 @@ class EnvironmentWorld(NamedTuple):
         self, position: int, pair: Index, action: int, luck: Stream
     ) -> tuple[int, float, bool, bool]:
         status = self.ask(action)
-        if not math.isfinite(self.number[0]):
-            raise ModelError("the environment gave a reward that is NaN or infinite")
         return status, self.number[0], status == TERMINATED, status == TRUNCATED
 
     def show(self, position: int, agent: Agent) -> Index:
@@ -66,29 +65,35 @@ class EnvironmentWorld(NamedTuple):
 class Server:
     """Answers the loop's requests by calling the environment."""
 
-    def __init__(self, env: Any, actions: range, action_mask: Function | bool) -> None:
-        self._env, self._actions, self._mask = env, actions, action_mask
+    def __init__(self, adapter: Adapter, action_mask: Function | bool) -> None:
+        self._adapter, self._mask = adapter, action_mask
         self._failure: BaseException | None = None
-        self.seed: int | None = None  # For the next reset.
         self.saw_score = False
+        self.masks: set[tuple[bool, ...]] = set()  # The first two different ones.
+
+    @property
+    def mask(self) -> Mask:
+        """How a policy can tell the legal actions."""
+        if callable(self._mask):
+            return self._mask
+        return InfoMask(tuple(sorted(self.masks))) if self._mask else None
 
     def world(self, seen: Floats, show: Callable[[Any], None]) -> EnvironmentWorld:
         """`show` puts an observation into `seen`."""
-        number, legal = np.zeros(1), np.ones(len(self._actions) if self._mask else 0, np.bool_)
-        env, actions, reply = self._env, list(self._actions), number.data
+        step, actions = self._adapter.step, list(self._adapter.actions)
+        number, legal = np.zeros(1), np.ones(len(actions) if self._mask else 0, np.bool_)
+        reply: Any = number.data
         info: dict[str, Any] = {}
 
         def serve(request: int) -> int:  # Run at every step, so it keeps to locals and stores.
             nonlocal info
             try:
                 if request >= 0:
-                    observation, reward, terminated, truncated, info = env.step(actions[request])
-                    reply[0] = reward
-                    if terminated:
-                        return TERMINATED
+                    observation, reply[0], ending, info = step(actions[request])
+                    if ending == TERMINATED:
+                        return ending
                 elif request == RESET:
-                    observation, info = env.reset(seed=self.seed)
-                    self.seed, truncated = None, False
+                    (observation, info), ending = self._adapter.reset(), GOES_ON
                 else:
                     self.saw_score |= "score" in info
                     reply[0] = info.get("score", reply[0])
@@ -96,7 +101,9 @@ class Server:
                 show(observation)
                 if self._mask:
                     legal[:] = checked_mask(self._read_mask(observation, info), len(actions))
-                return TRUNCATED if truncated else GOES_ON
+                    if len(self.masks) < 2:
+                        self.masks.add(tuple(legal.tolist()))
+                return ending
             except BaseException as failure:
                 self._failure = failure
                 return FAILED

@@ -1,6 +1,5 @@
 """Pick the kind of task that suits a problem."""
 
-import dataclasses
 from typing import Any
 
 from bellmark.base.errors import ModelError, SettingError
@@ -9,6 +8,7 @@ from bellmark.learning.representations.representation import Representation
 from bellmark.learning.task import Task
 from bellmark.learning.worlds.simulators import SimulatorTask
 from bellmark.learning.worlds.tables import TableTask
+from bellmark.models.kinds import is_environment
 from bellmark.models.mdp import MDP
 from bellmark.models.simulator import Simulator
 
@@ -39,7 +39,7 @@ def task_for(
 
     from bellmark.models.environment import SimulatorEnv
 
-    env = SimulatorEnv(dataclasses.replace(problem, step_limit=None))  # The loop cuts episodes off.
+    env = SimulatorEnv(problem, truncates=False)  # The loop cuts episodes off.
     task = _environment_task(env, representation, action_mask, problem.discount)
     task.problem, task.stated_step_limit = problem, problem.step_limit
     return task
@@ -48,11 +48,9 @@ def task_for(
 def _environment_task(
     env: Any, representation: Representation | None, action_mask: Function | bool, discount: float
 ) -> Task:
-    import gymnasium
-
     from bellmark.learning.worlds import environments
 
-    if not isinstance(env, gymnasium.Env):
+    if not is_environment(env):
         raise ModelError(f"expected an MDP, a Simulator or a Gymnasium environment, not {env!r}")
     if representation is None:
         return environments.DiscreteEnvironmentTask(env, discount, action_mask)

@@ -1,6 +1,7 @@
 """Learning on Gymnasium environments, with their own states or through a representation."""
 
 import copy
+import dataclasses
 import functools
 from contextlib import AbstractContextManager, suppress
 from typing import Any
@@ -10,22 +11,22 @@ from gymnasium import spaces
 
 from bellmark.base.errors import ModelError, SettingError
 from bellmark.base.streams import Stream
-from bellmark.learning.lens import Function, Lens
-from bellmark.learning.policies import EnvironmentPolicy, Judge, ObservationPolicy
+from bellmark.learning.lens import Function, InfoMask, Lens, checked_mask
+from bellmark.learning.policies import EnvironmentPolicy, Judge, MaskedPolicy, ObservationPolicy
 from bellmark.learning.representations.representation import (
     Discrete,
     Observations,
     Representation,
     full_rows,
 )
-from bellmark.learning.table import best_pairs
+from bellmark.learning.table import Table, best_pairs
 from bellmark.learning.task import Task
 from bellmark.learning.worlds import observed_states
+from bellmark.learning.worlds.bounds import flat_bounds, require_numbers
 from bellmark.learning.worlds.callback import Server
-from bellmark.models.builders import environments
-from bellmark.models.kinds import (
-    is_table_environment,
-)
+from bellmark.models.adapter import Adapter
+from bellmark.models.builders.environments import stated_mask
+from bellmark.models.kinds import is_table_environment
 from bellmark.models.labels import Labels
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
@@ -35,23 +36,23 @@ class EnvironmentTask(Task):
     continues_episodes = False
 
     def __init__(self, env: Any, discount: float, action_mask: Function | bool) -> None:
-        if not isinstance(space := env.action_space, spaces.Discrete):
-            raise ModelError(f"learning needs Discrete actions, not {space}")
-        self.problem, self.discount = env, discount
-        self.stated_step_limit = environments.step_limit(env)
-        self._actions = range(space.start, space.start + space.n)
-        self._server = Server(env, self._actions, action_mask)
+        self._adapter = adapter = Adapter(env)
+        self.problem, self.discount, self.stated_step_limit = env, discount, adapter.step_limit
+        self._actions, self._server = adapter.actions, Server(adapter, action_mask)
 
     @property
     def has_score(self) -> bool:
         return self._server.saw_score
 
-    def recall(self, labelled: Pairs, has_score: bool) -> None:
+    def recall(self, labelled: Pairs, has_score: bool, policy: Any) -> None:
         self._server.saw_score = has_score
 
-    def begin(self, luck: Stream) -> None:
+    def try_out(self) -> None:
+        self._adapter.check_api()
+
+    def begin(self, luck: Stream) -> AbstractContextManager[Any]:
         with np.errstate(over="ignore"):
-            self._server.seed = int(luck.bits())
+            return self._adapter.seeded(int(luck.bits()))
 
     def running(self) -> AbstractContextManager[Any]:
         return self._server.raising_failures()
@@ -64,12 +65,15 @@ class DiscreteEnvironmentTask(EnvironmentTask):
     def __init__(self, env: Any, discount: float, action_mask: Function | bool) -> None:
         super().__init__(env, discount, action_mask)
         if not observed_states.count(space := env.observation_space):
+            require_numbers(space)
             raise SettingError(
                 f"observations in {space} need representation=: a Grid, Tiles or a Network"
             )
         self._states = states = observed_states.ObservedStates(space)
         self._graded_discount, self.lists_states = discount, states.is_listed
         self.may_have_model = is_table_environment(env) and states.is_listed
+        if isinstance(self._server.mask, InfoMask):  # A table may not show what is legal.
+            self.may_have_model &= stated_mask(self._adapter) is not None
         if states.is_listed:
             self.state_count = states.capacity
             self.pair_count = states.capacity * len(self._actions)
@@ -87,18 +91,34 @@ class DiscreteEnvironmentTask(EnvironmentTask):
     def rows(self, reach: int) -> Pairs:
         states = self._states
         labels = states.labels() if states.is_listed else Labels(range(states.capacity))
-        return full_rows(labels, Labels(self._actions))
+        return full_rows(labels, self._adapter.action_labels())
+
+    def mark_legal(self, q: Table) -> None:
+        """So the policy keeps to the mask where the run never comes."""
+        mask = self._server.mask
+        if isinstance(mask, InfoMask):
+            mask = stated_mask(self._adapter)
+        if not (callable(mask) and isinstance(self._states.space, spaces.Discrete)):
+            return
+        for state, row in self._states.rows.items():
+            with suppress(Exception):  # It need not answer for a state that cannot occur.
+                if (legal := checked_mask(mask(state), len(self._actions))).any():
+                    q.legal[q.first[row] : q.first[row + 1]] = legal
+                    q.leader[row] = q.first[row] + legal.argmax()
 
     def labelled(self, rows: Pairs) -> Pairs:
         return rows if self._states.is_listed else full_rows(self._states.labels(), rows.actions)
 
-    def recall(self, labelled: Pairs, has_score: bool) -> None:
-        super().recall(labelled, has_score)
+    def recall(self, labelled: Pairs, has_score: bool, policy: Any) -> None:
+        super().recall(labelled, has_score, policy)
         self._states.rows.update((label, row) for row, label in enumerate(labelled.states))
 
     def policy(self, rows: Pairs, judge: Judge) -> EnvironmentPolicy:
         pairs, chosen = self.labelled(rows), best_pairs(judge.q, judge.trust_untried)
-        return EnvironmentPolicy(pairs, chosen[: len(pairs.states)], self._states.label)
+        parts = pairs, chosen[: len(pairs.states)], self._states.label
+        if (mask := self._server.mask) is None:
+            return EnvironmentPolicy(*parts)
+        return MaskedPolicy(*parts, judge.ranks(len(pairs.states), len(pairs.actions)), mask)
 
     def model(self) -> MDP | None:
         if self.may_have_model:
@@ -119,17 +139,17 @@ class RepresentedEnvironmentTask(EnvironmentTask):
         self.representation = representation
         space, mask = env.observation_space, action_mask if callable(action_mask) else None
         if representation.features:
-            lens = Lens.fitted(
-                representation.features, mask, env.reset(seed=0)[0], len(self._actions)
-            )
+            example, _ = self._adapter.example()
+            lens = Lens.fitted(representation.features, mask, example, len(self._actions))
             self.observations = Observations.unbounded(lens.size)
         else:
-            box: Any = spaces.flatten_space(space)
+            require_numbers(space)
+            low, high = flat_bounds(space)
             flatten = (
                 None if isinstance(space, spaces.Box) else functools.partial(spaces.flatten, space)
             )
-            lens = Lens(flatten, mask, len(box.low), len(self._actions))
-            self.observations = Observations.stated(box.low, box.high, lens.size)
+            lens = Lens(flatten, mask, len(low), len(self._actions))
+            self.observations = Observations.stated(low, high, lens.size)
         self._lens, seen = lens, np.zeros(lens.size)
 
         def show(observation: Any) -> None:
@@ -141,5 +161,12 @@ class RepresentedEnvironmentTask(EnvironmentTask):
     def rows(self, reach: int) -> Pairs:
         return self.representation.rows(self.observations, Labels(self._actions), reach)
 
+    def recall(self, labelled: Pairs, has_score: bool, policy: Any) -> None:
+        super().recall(labelled, has_score, policy)
+        if isinstance(mask := policy.lens.action_mask, InfoMask):
+            self._server.masks.update(mask.seen)
+
     def policy(self, rows: Pairs, judge: Judge) -> ObservationPolicy:
-        return ObservationPolicy(self._lens, copy.deepcopy(judge), self._actions.start)
+        lens = dataclasses.replace(self._lens, action_mask=self._server.mask)
+        actions = self._adapter.action_labels()
+        return ObservationPolicy(lens, copy.deepcopy(judge), self._actions.start, actions=actions)

@@ -9,7 +9,8 @@ import numpy as np
 from gymnasium import spaces
 
 from bellmark.base.errors import ModelError
-from bellmark.learning.labeller import Labeller
+from bellmark.learning.worlds.bounds import members
+from bellmark.models.labeller import Labeller
 from bellmark.models.labels import Label, Labels
 
 MAX_LISTED = 100_000  # A larger space's states are numbered as they turn up,
@@ -20,7 +21,7 @@ class ObservedStates:
     """Rows of the table by label. A label is the observation, with arrays and dicts as tuples."""
 
     def __init__(self, space: Any) -> None:
-        self.space, self.label = space, _labeller(space)
+        self.space, self.label = space, Labeller.of(space)
         self.capacity = min(count(space), MAX_STATES)
         self.is_listed = self.capacity <= MAX_LISTED
         listed = _all_labels(space) if self.is_listed else []
@@ -51,13 +52,9 @@ class ObservedStates:
 def count(space: Any) -> int:
     """How many observations a space holds, or 0 if it is not discrete."""
     if isinstance(space, spaces.Tuple | spaces.Dict):
-        return math.prod(map(count, _members(space)))
+        return math.prod(map(count, members(space)))
     ranges = _ranges(space)
     return 0 if ranges is None else math.prod(map(len, ranges))
-
-
-def _members(space: Any) -> Sequence[Any]:
-    return list(space.values()) if isinstance(space, spaces.Dict) else space.spaces
 
 
 def _ranges(space: Any) -> list[range] | None:
@@ -76,13 +73,6 @@ def _ranges(space: Any) -> list[range] | None:
 
 def _all_labels(space: Any) -> Sequence[Label]:
     if isinstance(space, spaces.Tuple | spaces.Dict):
-        return list(itertools.product(*map(_all_labels, _members(space))))
+        return list(itertools.product(*map(_all_labels, members(space))))
     ranges = _ranges(space) or []
     return ranges[0] if isinstance(space, spaces.Discrete) else list(itertools.product(*ranges))
-
-
-def _labeller(space: Any) -> Labeller:
-    if not isinstance(space, spaces.Tuple | spaces.Dict):
-        return Labeller(is_array=not isinstance(space, spaces.Discrete))
-    keys = tuple(space.keys()) if isinstance(space, spaces.Dict) else ()
-    return Labeller(parts=tuple(map(_labeller, _members(space))), keys=keys)

@@ -2,10 +2,12 @@
 
 import copy
 import functools
+import inspect
 import math
 import random
-import reprlib
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import gymnasium
@@ -14,17 +16,21 @@ import scipy.sparse
 from gymnasium import wrappers
 from scipy.sparse.csgraph import dijkstra
 
-from bellmark.base.arrays import Flags
+from bellmark.base.arrays import Flags, Floats
 from bellmark.base.errors import ModelError
+from bellmark.models.adapter import Adapter
 from bellmark.models.builders.outcome_rows import OutcomeRows
-from bellmark.models.labels import Label, Labels
+from bellmark.models.kinds import TERMINATED
+from bellmark.models.labels import Label, Labels, unwrapped
 from bellmark.models.pairs import Pairs
 from bellmark.models.start import start_distribution
 from bellmark.models.transitions import RawTransitions
 
-TRIAL_STEPS = 500
+TRIAL_STEPS, TRIAL_RESETS = 500, 10_000
+FALSE_ALARM = 1e-6  # The chance that a true start distribution is doubted.
 INSTEAD = "learn on it with bm.learn, or estimate a model of it with bm.estimate"
 
+_DRAW_AS_STATED = "gymnasium.envs.toy_text.", "bellmark."
 _HARMLESS: tuple[Any, ...] = (
     gymnasium.Wrapper,
     wrappers.Autoreset,
@@ -40,11 +46,12 @@ _HARMLESS: tuple[Any, ...] = (
 
 def gather(env: Any, start: Any) -> tuple[Pairs, RawTransitions, dict[Label, float]]:
     """The table's pairs and transitions, and where its episodes start."""
-    core = _bare(env)
-    states, actions = _labels(core.observation_space), _labels(core.action_space)
+    adapter = Adapter(env)
+    core = _bare(adapter)
+    states, actions = _labels(core.observation_space), adapter.action_labels()
     rows, ends = _read_table(core.P, states, actions)
     pairs, _ = rows.grouped(states, actions)
-    chances = start_distribution(pairs, _start(core) if start is None else start)
+    chances = _start(core, pairs) if start is None else start_distribution(pairs, start)
 
     live = _reachable(rows.take(~ends), chances > 0)
     terminal = np.isin(np.arange(len(states)), rows.next_state[ends]) & ~live
@@ -55,44 +62,57 @@ def gather(env: Any, start: Any) -> tuple[Pairs, RawTransitions, dict[Label, flo
 
 
 def step_limit(env: Any) -> int | None:
-    """The tightest of the environment's time limits."""
-    limits = [w._max_episode_steps for w in _wrappers(env) if isinstance(w, wrappers.TimeLimit)]
-    return min(limits, default=env.spec.max_episode_steps if env.spec else None)
+    return Adapter(env).step_limit
+
+
+def stated_mask(adapter: Adapter) -> Callable[[int], Any] | None:
+    """Any state's ``info["action_mask"]``, from a method like Taxi's or from gaps in the table."""
+    if not adapter.is_plain:
+        return None
+    with suppress(AttributeError, TypeError, ValueError):  # It has no such method of a state.
+        inspect.signature(adapter.core.action_mask).bind(0)
+        return adapter.core.action_mask
+    masks = {}
+    with suppress(AttributeError, TypeError):  # It has no such table.
+        for state, by_action in _entries(adapter.core.P):
+            listed = {action for action, outcomes in _entries(by_action) if len(outcomes)}
+            masks[state] = [action in listed for action in adapter.actions]
+    return masks.get if any(any(mask) != all(mask) for mask in masks.values()) else None
 
 
 def check_by_playing(env: Any) -> None:
     """Refuse an environment whose `step` is seen to do what its table rules out."""
-    table, rng = env.unwrapped.P, random.Random(0)
-    if (twin := _twin(env.unwrapped)) is None:
+    core, rng = env.unwrapped, random.Random(0)
+    if not (_defines(core, "reset") and _defines(core, "step")):
         return
-    state, _ = twin.reset(seed=0)
-    for _ in range(TRIAL_STEPS):
-        if not (legal := [action for action, row in _entries(table[state]) if len(row)]):
-            return
-        action = rng.choice(legal)
-        after, reward, terminated, truncated, _ = twin.step(action)
-        if not any(
-            (s, bool(ends)) == (after, bool(terminated)) and math.isclose(r, reward, rel_tol=1e-6)
-            for _, s, r, ends in table[state][action]
-        ):
-            raise ModelError(
-                f"state {state}, action {action}: the environment went to {after} with reward "
-                f"{reward} and terminated={terminated}, which its table P rules out; {INSTEAD}"
-            )
-        state = twin.reset()[0] if terminated or truncated else after
+    twin = Adapter(_twin(core))
+    with twin.seeded(0):
+        state, _ = twin.reset()
+        for _ in range(TRIAL_STEPS):
+            if not (legal := [action for action, row in _entries(core.P[state]) if len(row)]):
+                return
+            action = rng.choice(legal)
+            after, reward, ending, _ = twin.step(action)
+            terminated = ending == TERMINATED
+            if not any(
+                (s, bool(ends)) == (after, terminated) and math.isclose(r, reward, rel_tol=1e-6)
+                for _, s, r, ends in core.P[state][action]
+            ):
+                raise ModelError(
+                    f"state {state}, action {action}: the environment went to {after} with reward "
+                    f"{reward} and terminated={terminated}, which its table P rules out; {INSTEAD}"
+                )
+            state = twin.reset()[0] if ending else after
 
 
-def _bare(env: Any) -> Any:
+def _bare(adapter: Adapter) -> Any:
     """The environment inside the wrappers, if its table tells the whole story."""
-    if not isinstance(env, gymnasium.Env):
-        given = reprlib.repr(env)[:80]
-        raise ModelError(f"expected an environment such as gymnasium.make('Taxi-v4'), not {given}")
-    core: Any = env.unwrapped
-    name = env.spec.id if env.spec else type(core).__name__
+    core = adapter.core
+    name = core.spec.id if core.spec else type(core).__name__
     if not hasattr(core, "P"):
         exact = "solve its exact model, bm.problems.blackjack(), " if "Blackjack" in name else ""
         raise ModelError(f"{name} has no table of transitions; {exact}{INSTEAD}")
-    for layer in _wrappers(env):
+    for layer in adapter.layers[:-1]:
         wrapper: Any = type(layer)
         if not any((wrapper.step, wrapper.reset) == (w.step, w.reset) for w in _HARMLESS):
             raise ModelError(
@@ -105,25 +125,29 @@ def _bare(env: Any) -> Any:
     return core
 
 
-def _wrappers(env: Any) -> list[Any]:
-    return [env, *_wrappers(env.env)] if isinstance(env, gymnasium.Wrapper) else []
+def _defines(core: Any, method: str) -> bool:
+    return method in vars(core) or getattr(type(core), method) is not getattr(gymnasium.Env, method)
 
 
 def _twin(core: Any) -> Any:
-    """A copy to play on, so that the user's own is undisturbed; None if there can be none."""
-    if type(core).step is gymnasium.Env.step:
-        return None
-    try:
-        twin = copy.deepcopy(core, {id(core.P): core.P})
-    except (TypeError, copy.Error):  # It holds a window, a file or the like.
-        return None
+    """A copy to play on, so that the user's own is undisturbed.
+
+    It is made part by part, since `EzPickle` would forget what was set after construction.
+    """
+    twin = core.__new__(type(core))
+    copies = {id(core): twin, id(core.P): core.P}
+    for name, part in vars(core).items():
+        try:
+            vars(twin)[name] = copy.deepcopy(part, copies)
+        except Exception:  # A window, a lock or the like is shared.
+            vars(twin)[name] = copies[id(part)] = part
     twin.render_mode = None
     return twin
 
 
 def _labels(space: Any) -> Labels:
     if not isinstance(space, gymnasium.spaces.Discrete):
-        raise ModelError(f"a table needs Discrete states and actions, not {space}; {INSTEAD}")
+        raise ModelError(f"a table needs Discrete states, not {space}; {INSTEAD}")
     return Labels(range(space.start, space.start + space.n))
 
 
@@ -149,15 +173,40 @@ def _read_table(table: Any, states: Labels, actions: Labels) -> tuple[OutcomeRow
     return OutcomeRows(state, action, successor, columns[3], columns[4]), columns[5] != 0
 
 
-def _start(core: Any) -> Any:
-    for name in ("initial_state_distrib", "isd"):
-        if hasattr(core, name):
-            return np.asarray(getattr(core, name))
-    twin = _twin(core)
-    seen = {int(twin.reset(seed=seed)[0]) for seed in range(TRIAL_STEPS)} if twin else set()
-    if len(seen) > 1:
-        raise ModelError("the environment starts at random and does not say how; pass start=")
-    return seen.pop() if seen else None
+def _start(core: Any, pairs: Pairs) -> Floats:
+    """The start that the environment states, if its `reset` bears that out."""
+    name = next((name for name in ("initial_state_distrib", "isd") if hasattr(core, name)), None)
+    stated = start_distribution(pairs, np.asarray(getattr(core, name)) if name else None)
+    # Gymnasium's environments and exported ones draw from the very array.
+    home = getattr(core.reset, "__module__", None) or ""
+    if not _defines(core, "reset") or (name and home.startswith(_DRAW_AS_STATED)):
+        return stated
+    twin = Adapter(_twin(core))
+    with twin.seeded(0):
+        seen = Counter(unwrapped(twin.reset()[0]) for _ in range(TRIAL_RESETS))
+    shares = start_distribution(pairs, {state: n / TRIAL_RESETS for state, n in seen.items()})
+    if name and _could_give(stated, np.rint(shares * TRIAL_RESETS)):
+        return stated
+    if len(seen) == 1:
+        return shares
+    how = f"not as its {name} says" if name else "does not say how"
+    raise ModelError(
+        f"the environment starts at random, in states such as {Labels(list(seen))!r}, and {how}; "
+        "pass start= to bm.MDP.from_gymnasium"
+    )
+
+
+def _could_give(chances: Floats, counts: Floats) -> bool:
+    """Binomial tests of each state's count, and of the count of all states up to it."""
+    from scipy.special import bdtr, bdtrc
+
+    if counts[chances == 0].any():
+        return False
+    counts, chances = counts[chances > 0], chances[chances > 0]
+    seen = np.append(counts, counts.cumsum()[:-1]).astype(int)
+    chance = np.append(chances, chances.cumsum()[:-1]).clip(max=1)
+    tails = np.minimum(bdtr(seen, TRIAL_RESETS, chance), bdtrc(seen - 1, TRIAL_RESETS, chance))
+    return bool(2 * len(tails) * tails.min() > FALSE_ALARM)
 
 
 def _reachable(rows: OutcomeRows, sources: Flags) -> Flags:

@@ -34,6 +34,7 @@ def plan(
         with ExitStack() as stack:
             try:
                 training, _ = stack.enter_context(variant.prepared(0))
+                training.task.try_out()
             except Exception as fault:
                 faults[variant] = fault
                 continue

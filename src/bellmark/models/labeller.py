@@ -1,4 +1,4 @@
-"""From a discrete environment's observations to states' labels."""
+"""From an environment's observations to states' labels."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,6 +16,16 @@ class Labeller:
     is_array: bool = False
     parts: tuple["Labeller", ...] = ()  # Of a tuple or a dict.
     keys: tuple[Any, ...] = ()  # Of a dict, in the order of its space.
+
+    @classmethod
+    def of(cls, space: Any) -> "Labeller":
+        from gymnasium import spaces
+
+        if isinstance(space, spaces.Dict):
+            return cls(parts=tuple(map(cls.of, space.values())), keys=tuple(space.keys()))
+        if isinstance(space, spaces.Tuple):
+            return cls(parts=tuple(map(cls.of, space.spaces)))
+        return cls(is_array=bool(space.shape))
 
     def __call__(self, observation: Any) -> Label:
         if self.is_array:
