@@ -1,4 +1,4 @@
-"""Check the solvers' error bounds against exact arithmetic, on thousands of awkward models."""
+"""Check each state's error bound against exact arithmetic, on thousands of awkward models."""
 
 import collections
 import math
@@ -18,36 +18,45 @@ def main(quick):
         judged = [
             each for seed in range(models // 20 if quick else models) if (each := check(seed))
         ]
-        counts = collections.Counter(verdict for each in judged for verdict in each)
-        rows.append([check.__name__, len(judged), *(counts[verdict] for verdict in VERDICTS)])
-    show("Error bounds against exact arithmetic", ["Criterion", "Models", *VERDICTS], rows)
+        for settings, part in ("default", slice(1)), ("others", slice(1, None)):
+            counts = collections.Counter(verdict for each in judged for verdict in each[part])
+            if counts:
+                rows.append([check.__name__, settings, *(counts[verdict] for verdict in VERDICTS)])
+    show("Error bounds against exact arithmetic", ["Criterion", "Settings", *VERDICTS], rows)
     if any(row[-1] for row in rows):
         raise SystemExit("a bound does not hold")
 
 
+def model(seed):
+    """Every third has a state with an enormous reward."""
+    mdp = oracle.awkward_model(seed)
+    return mdp if seed % 3 else oracle.with_outlier(mdp, seed)
+
+
 def total(seed):
     """Every method, and one that is stopped early, and one with a loose tolerance."""
-    method = METHODS[seed % len(METHODS)]
-    options = [{"method": each, "max_iterations": 2000} for each in METHODS]
+    method = METHODS[seed // 3 % len(METHODS)]
+    options = [{}] + [{"method": each, "max_iterations": 2000} for each in METHODS[1:]]
     options += [{"method": method, "max_iterations": 1 + seed % 4}]
     options += [{"method": method, "tolerance": 0.1, "max_iterations": 2000}]
-    return verdicts(oracle.awkward_model(seed), "total", options)
+    return verdicts(model(seed), "total", options)
 
 
 def average(seed):
-    return verdicts(oracle.awkward_model(seed), "average", [{}, {"max_iterations": 2}])
+    return verdicts(model(seed), "average", [{}, {"max_iterations": 2}])
 
 
 def worst_case(seed):
     """The oracle cannot say what a game is worth if the players can make it swing."""
-    mdp = oracle.awkward_model(seed)
+    mdp = model(seed)
     return [] if oracle.may_swing(mdp, "worst-case") else verdicts(mdp, "worst-case", [{}])
 
 
 def horizon(seed):
-    mdp, steps = oracle.awkward_model(seed), 1 + seed % 7
+    mdp, steps = model(seed), 1 + seed % 7
     best = quietly(mdp, horizon=steps)
-    return [judge(best, *(oracle.horizon_values(mdp, steps, plan) for plan in (None, best.policy)))]
+    truth, earned = (oracle.horizon_values(mdp, steps, plan) for plan in (None, best.policy))
+    return [judge(best, truth, earned, oracle.horizon_values(mdp, steps, best.policy, stakes=True))]
 
 
 def verdicts(mdp, criterion, options):
@@ -61,17 +70,24 @@ def verdicts(mdp, criterion, options):
                 "no limit" in str(error) and oracle.may_swing(mdp, criterion)
             )
             return "rightly refused" if is_right else "WRONG"
-        return judge(best, truth, oracle.policy_values(mdp, best.policy, criterion))
+        earned, stakes = (
+            oracle.policy_values(mdp, best.policy, criterion, stakes=each) for each in (False, True)
+        )
+        return judge(best, truth, earned, None if "tolerance" in option else stakes)
 
     return [verdict(option) for option in options]
 
 
-def judge(best, truth, earned):
-    if (
-        max(oracle.largest_error(best.values, exact) for exact in (truth, earned))
-        > best.error_bound
-    ):
+def judge(best, truth, earned, stakes):
+    """Each bound must hold. If converged by default, each must be within 1e-9 of its stake."""
+    bounds = list(best.error_bounds.values())
+    errors = list(map(max, *(oracle.errors(best.values, exact) for exact in (truth, earned))))
+    if any(error > bound + 1e-280 for error, bound in zip(errors, bounds, strict=True)):
         return "WRONG"
+    if best.converged and stakes:
+        for value, bound, stake in zip(best.values.values(), bounds, stakes, strict=True):
+            if (bound > 1.001e-9 * abs(stake) + 1e-280) if stake else abs(value) > 1e-280:
+                return "WRONG"
     return "converged" if best.converged else "wide but true"
 
 

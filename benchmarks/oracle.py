@@ -29,7 +29,7 @@ def awkward_model(seed, discount=None):
     size, menu = draw.randint(1, 5), draw.choice(REWARDS)
     scale, weights = (
         draw.choice([1, 1, 1, 1e-12, 1e12]),
-        draw.choice([[1], [1, 2, 7], [1, 1, 1e-6]]),
+        draw.choice([[1], [1, 2, 7], [1, 1, 1e-6], [1, 2, 1e-9]]),
     )
     is_certain, ends = draw.random() < 0.6, draw.choice([0, 1, 1, 2])
 
@@ -50,6 +50,35 @@ def awkward_model(seed, discount=None):
         actions=lambda state: range(len(table[state])),
         discount=draw.choice(DISCOUNTS) if discount is None else discount,
     )
+
+
+def with_outlier(mdp, seed):
+    """The same model with one more state, whose reward is up to 1e15 times the others'.
+
+    It is unreachable, or reached only by a new action, "enter", that loses far more than is to be
+    had. It may keep paying for ever, or lead back.
+    """
+    draw, outlier = random.Random(seed), len(mdp.states)
+    live = [state for state in mdp.states if mdp.actions(state)]
+    largest = max(abs(r) for s in live for a in mdp.actions(s) for *_, r in mdp.outcomes(s, a))
+    reward = draw.choice([-1, -1, 1]) * (largest or 1) * draw.choice([1e12, 1e15])
+    if draw.random() < 0.4 and (reward < 0 or mdp.discount < 1):
+        onward, doors = outlier, draw.sample(live, draw.randint(0, len(live)) * (reward < 0))
+    else:
+        onward = draw.choice(live)
+        doors = [onward] * draw.choice([0, 1, 1])
+    toll = -3 * abs(reward) if reward > 0 or mdp.discount == 0 else 0
+
+    def outcomes(state, action):
+        if state == outlier:
+            return [(1, onward, reward)]
+        return [(1, outlier, toll)] if action == "enter" else mdp.outcomes(state, action)
+
+    def actions(state):
+        return [0] if state == outlier else mdp.actions(state) + ["enter"] * (state in doors)
+
+    start = dict(enumerate([*mdp.start, 0]))
+    return bm.MDP.from_function(outcomes, start=start, actions=actions, discount=mdp.discount)
 
 
 def policies(mdp):
@@ -134,8 +163,11 @@ def _sign(amount, stakes):
     return 0 if abs(amount) <= stakes / 2**51 else 1 if amount > 0 else -1
 
 
-def policy_values(mdp, policy, criterion):
+def policy_values(mdp, policy, criterion, *, stakes=False):
+    """With `stakes`, what the policy's rewards come to if none cancels another."""
     chain = Chain.of(mdp, policy)
+    if stakes:
+        chain = Chain([[(p, after, -abs(r)) for p, after, r in row] for row in chain.rows])
     if criterion == "average":
         return chain.gains(chain.rewards)
     if criterion == "total":
@@ -155,14 +187,14 @@ def may_swing(mdp, criterion):
     return any(value != value for chain in chains for value in chain.values(mdp.discount))
 
 
-def horizon_values(mdp, horizon, plan=None):
+def horizon_values(mdp, horizon, plan=None, *, stakes=False):
     values = [0] * len(mdp.states)
     for step in reversed(range(horizon)):
         values = [
             max(
                 (
                     sum(
-                        p * (r + Fraction(mdp.discount) * values[t])
+                        p * ((abs(r) if stakes else r) + Fraction(mdp.discount) * values[t])
                         for p, t, r in outcomes(mdp, s, a)
                     )
                     for a in mdp.actions(s)
@@ -175,15 +207,15 @@ def horizon_values(mdp, horizon, plan=None):
     return values
 
 
-def largest_error(values, truth):
-    return max(
+def errors(values, truth):
+    return [
         0
         if value == exact
         else abs(Fraction(value) - exact)
         if math.isfinite(value - exact)
         else math.inf
         for value, exact in zip(values.values(), truth, strict=True)
-    )
+    ]
 
 
 def _extremes(pick, tried):

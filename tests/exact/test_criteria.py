@@ -38,9 +38,12 @@ def test_the_lake_with_and_without_its_step_limit():
     assert bm.solve(lake, horizon=100).value == pytest.approx(0.744190, abs=1e-6)
 
 
-def test_a_plan_too_large_to_hold_is_refused():
+def test_a_horizon_too_long_for_the_states_is_refused():
+    forest = families.forest(0.01).mdp()
     with pytest.raises(bm.SettingError, match="decisions"):
-        bm.solve(families.forest(0.01).mdp(), horizon=10**7)
+        bm.solve(forest, horizon=10**7)
+    with pytest.raises(bm.SettingError, match="decisions"):
+        bm.evaluate(forest, lambda _: 0, horizon=10**7)
 
 
 def test_the_average_of_a_periodic_model(model, method):

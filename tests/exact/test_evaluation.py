@@ -93,4 +93,5 @@ def test_values_against_exact_arithmetic(seed):
             bm.evaluate(mdp, policy)
     else:
         played = bm.evaluate(mdp, policy)
-        assert oracle.largest_error(played.values, truth) <= played.error_bound
+        errors = zip(oracle.errors(played.values, truth), played.error_bounds.array, strict=True)
+        assert all(error <= bound for error, bound in errors)

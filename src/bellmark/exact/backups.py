@@ -28,7 +28,7 @@ def action_values(system: System, values: Floats) -> Floats:
 
 
 def advantages(system: System, values: Floats) -> tuple[Floats, Floats]:
-    """Each pair's reward plus the undiscounted change in value, and how far off rounding may be."""
+    """By how much each pair's backup exceeds its state's value, and how far off that may be."""
     advantage, doubt = np.empty((2, len(system.reward)))
     _measure_advantages(system, values, advantage, doubt)
     return advantage, doubt
@@ -38,6 +38,13 @@ def expected(system: System, values: Floats) -> Floats:
     """Each pair's expected next value."""
     unpaid = system.paying(np.zeros(len(system.reward)))
     return action_values(unpaid._replace(discount=1.0), values)
+
+
+def stakes(system: System, policy: Counts, values: Floats) -> Floats:
+    """The size of the terms in each state's backup, which is at most what is at stake there."""
+    sizes = np.zeros(system.size)
+    _add_up_sizes(system, policy, values, sizes)
+    return sizes
 
 
 @lean_kernel
@@ -137,32 +144,45 @@ def _back_up_pairs(system: System, values: Floats, q: Floats) -> None:
 def _measure_advantages(system: System, values: Floats, advantage: Floats, doubt: Floats) -> None:
     for state in range(len(values)):
         for pair in span(system.first_pair, state):
-            measured = measure_pair(system, state, pair, values)
-            advantage[pair], doubt[pair] = system.reward[pair] + measured[0], measured[1]
+            advantage[pair], doubt[pair], _, _ = measure_pair(system, state, pair, values)
+
+
+@lean_kernel
+def _add_up_sizes(system: System, policy: Counts, values: Floats, sizes: Floats) -> None:
+    for state in range(len(policy)):
+        if policy[state] != NO_PAIR:
+            pair, onward = unsigned(policy[state]), 0.0
+            for outcome in span(system.first_outcome, pair):
+                onward += abs(system.probability[outcome] * values[system.next_state[outcome]])
+            sizes[state] = abs(system.reward[pair]) + system.discount * onward
 
 
 @inlined
 def measure_pair(
     system: System, state: int, pair: int, values: Floats
 ) -> tuple[float, float, float, float]:
-    """A pair's expected rise in value, its rounding, the row sum's error, and its chance to move.
+    """A pair's advantage, its rounding, the row sum's error, and the pair's chance to move.
 
     Summing differences from the state's own value makes the rounding, which includes the
     reward's, grow with those and not with the values.
     """
+    here, discount = values[state], system.discount
     rise, size, terms, leaving = 0.0, abs(system.reward[pair]), 4.0, 0.0
     coarse, fine = -1.0, 0.0
     for outcome in span(system.first_outcome, pair):
         chance, target = system.probability[outcome], system.next_state[outcome]
-        step = chance * (values[target] - values[state])
-        rise, size, terms = rise + step, size + abs(step), terms + 1
+        step = chance * (values[target] - here)
+        rise, size, terms = rise + step, size + discount * abs(step), terms + 1
         leaving += chance if target != state else 0.0
         if len(system.outcome_reward):
             size += chance * abs(system.outcome_reward[outcome])
         rounded = (chance + 2) - 2  # Multiples of 2**-51 add up without error.
         coarse, fine = coarse + rounded, fine + (chance - rounded)
     defect = abs(coarse + fine) + (terms * EPSILON) ** 2
-    return rise, (terms * EPSILON + defect) * size + system.reward_error, defect, leaving
+    doubt = (terms * EPSILON + defect) * size + 3 * EPSILON * (1 - discount) * abs(here)
+    if len(system.reward_error):
+        doubt += system.reward_error[pair]
+    return system.reward[pair] + discount * rise - (1 - discount) * here, doubt, defect, leaving
 
 
 @inlined

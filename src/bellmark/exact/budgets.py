@@ -1,31 +1,40 @@
 """The most reward that can be had while expected costs stay within budgets.
 
-HiGHS finds how often to take each pair. Its answer is then checked without it: the policy is
-evaluated exactly, and no policy within the budgets can beat the optimum of the model whose
-rewards are charged HiGHS's prices for their costs.
+The answer is a mixture of policies, turned into one that chooses at random. It is then checked:
+the policy is evaluated exactly, and no policy within the budgets can beat the optimum of the
+model whose rewards are charged the budgets' prices for their costs.
 """
 
+import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bellmark.base import settings
-from bellmark.base.arrays import Floats, copy_floats
+from bellmark.base.arrays import Counts, Floats, copy_floats
 from bellmark.base.errors import ModelError, SettingError
 from bellmark.base.summary import Summarised
 from bellmark.exact import calls
-from bellmark.exact.answer import RELATIVE_TOLERANCE, EndlessError, Request
+from bellmark.exact.answer import Answer, EndlessError, Request, by_state
 from bellmark.exact.behaviour import Fixed, Mixed
+from bellmark.exact.chains import flow
+from bellmark.exact.mixing import ROUNDING, Column, Mixture, OverspentError, best_mixture
 from bellmark.exact.system import EPSILON, System, magnitude
 from bellmark.exact.total import optimum
-from bellmark.exact.total.programming import Spending, best_spending
+from bellmark.exact.total.iteration import iterate
+from bellmark.exact.total.programming import best_usage
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
 from bellmark.models.values import ActionValues, StateValues
+
+NEARLY_ONE = 1 - 2.0**-42  # Makes finite the totals of a policy that never ends.
+MOST_TRIES = 3
+MANY = 6  # With this many budgets, HiGHS is worth a try: mixing slows down with each one.
 
 
 class Budget(NamedTuple):
@@ -67,6 +76,7 @@ class BudgetedSolution(Summarised):
         costs: What the policy can expect to spend, under each budget's name or position.
         prices: What one more unit of each budget would add to the value.
         error_bound: How far `value` may be from the policy's true value, or below the optimum.
+        error_bounds: How far each of `values` may be from what the policy earns.
     """
 
     mdp: MDP
@@ -80,6 +90,14 @@ class BudgetedSolution(Summarised):
     converged: bool
     method: str = "linear programming"
 
+    @functools.cached_property
+    def error_bounds(self) -> StateValues:
+        with np.errstate(all="ignore"):
+            earned = _assess(System.of(self.mdp), Mixed(self.policy.array))
+            bound = earned.error_bound + np.abs(earned.values - self.values.array)
+        is_inexact = np.isfinite(earned.values) & ~self.mdp.pairs.terminal
+        return StateValues(self.mdp.pairs, by_state(bound, is_inexact))
+
     def _facts(self) -> dict[str, Any]:
         spending = {
             f"cost {name!r}": f"{cost:.9g}, at a price of {self.prices[name]:.6g}"
@@ -89,50 +107,137 @@ class BudgetedSolution(Summarised):
         return {"value": f"{self.value:.9g}"} | spending | proof
 
 
-def solve_within(mdp: MDP, budgets: Budgets, request: Request) -> BudgetedSolution:
+def solve_within(
+    mdp: MDP, budgets: Budgets, request: Request
+) -> tuple[BudgetedSolution, calls.Accuracy]:
     system, named = System.of(mdp), _named(budgets)
+    if not len(system.reward):
+        raise ModelError("budgets need a model with at least one action")
     costs = np.array([_read_cost(mdp.pairs, name, cost) for name, (cost, _) in named.items()])
     limits = np.array([settings.number("a budget's limit", limit) for _, limit in named.values()])
-    spending = best_spending(system, mdp.start, costs, limits)
-    ceiling, elsewhere = _charged_optimum(mdp, costs, spending)
-    ceiling += spending.prices @ limits + 4 * EPSILON * (spending.prices @ np.abs(limits))
-
-    total = mdp.pairs.by_state(spending.usage)[mdp.pairs.state]
-    policy = Mixed(np.where(total > 0, spending.usage / total, elsewhere.weights(mdp.pairs)))
-    earned, *spent = (
-        optimum.optimise(policy.chain(paid), Request(tolerance=0.0))
-        for paid in (system, *(system.paying(-cost) for cost in costs))
-    )
-    totals = {
-        name: 0 - calls.from_start(mdp, s.values) for name, s in zip(named, spent, strict=True)
-    }
-    for (name, total_cost), limit, cost in zip(totals.items(), limits, costs, strict=True):
-        if total_cost > limit + 100 * RELATIVE_TOLERANCE * max(abs(limit), magnitude(cost)):
-            raise ModelError(
-                f"budget {name!r}: no policy of the state alone was found that keeps to it. If "
-                "idling for ever is a choice, make that an action that leads to a terminal state"
-            )
-    value = calls.from_start(mdp, earned.values)
-    bound = abs(ceiling - value) + earned.error_bound if value > -math.inf else math.inf
-    tolerance = request.tolerance_for(earned.values)
-    prices = dict(zip(named, spending.prices.tolist(), strict=True))
-    found = StateValues(mdp.pairs, earned.values), RandomPolicy(mdp.pairs, policy.chance)
-    return BudgetedSolution(
-        mdp, value, *found, totals, prices, bound, tolerance, bound <= tolerance
-    )
-
-
-def _charged_optimum(mdp: MDP, costs: Floats, spending: Spending) -> tuple[float, Fixed]:
-    """The most that can be earned net of charges, and a policy for states that are not reached."""
-    system = System.of(mdp)
-    size = np.abs(system.reward) + spending.prices @ np.abs(costs)
-    error = EPSILON * (len(costs) + 2) * magnitude(size)
-    charged = system._replace(reward=system.reward - spending.prices @ costs, reward_error=error)
+    market = _Market(system, mdp.start, np.vstack([costs, system.reward]))
+    if len(limits) >= MANY:
+        with suppress(ModelError, OverspentError, EndlessError):
+            best, accuracy = _solution(mdp, market, market.programme, named, limits, request)
+            if best.converged:
+                return best, accuracy
     try:
-        best = optimum.optimise(charged, Request(tolerance=0.0))
-    except EndlessError:  # A cycle pays, and only the budget stops it.
-        return math.inf, Fixed(system.best_pairs(charged.reward))
-    return calls.from_start(mdp, best.values) + best.error_bound, Fixed(best.policy)
+        return _solution(mdp, market, market.mix, named, limits, request)
+    except OverspentError as error:
+        name = list(named)[error.budget]
+        raise ModelError(f"budget {name!r}: {_overspent(error, limits)}") from None
+
+
+def _solution(
+    mdp: MDP,
+    market: "_Market",
+    find: Callable[[Floats], Mixture],
+    named: Mapping[Any, Any],
+    limits: Floats,
+    request: Request,
+) -> tuple[BudgetedSolution, calls.Accuracy]:
+    system = market.system
+    mixture, policy, spent = _keep_within(mdp, market, find, limits)
+    earned = _assess(system, policy)
+    if (value := calls.from_start(mdp, earned.values)) == -math.inf:
+        raise ModelError("no policy keeps within the budgets and earns a finite total")
+    doubt = calls.from_start(mdp, np.broadcast_to(earned.error_bound, mdp.start.shape))
+    bound = abs(_ceiling(mdp, market, mixture.prices, limits) - value) + doubt
+    stake = mixture.usage @ system.reward_sizes() or magnitude(system.reward)
+    tolerance = request.tolerance_for(float(stake))
+    miss = "" if bound <= tolerance else calls.missed("the value", bound, tolerance)
+    found = StateValues(mdp.pairs, earned.values), RandomPolicy(mdp.pairs, policy.chance)
+    totals, prices = (
+        dict(zip(named, each.tolist(), strict=True)) for each in (spent, mixture.prices)
+    )
+    best = BudgetedSolution(mdp, value, *found, totals, prices, bound, tolerance, not miss)
+    return best, calls.Accuracy(bound, tolerance, miss)
+
+
+@dataclass(frozen=True)
+class _Market:
+    """A system whose costs and reward can be traded against each other."""
+
+    system: System
+    start: Floats
+    amounts: Floats  # For each pair, each budget's cost, and last the reward.
+
+    def charged(self, weights: Floats) -> System:
+        rounding = EPSILON * (len(weights) + 1) * (np.abs(weights) @ np.abs(self.amounts))
+        return self.system.paying(weights @ self.amounts, rounding)
+
+    def best_policy(self, weights: Floats) -> Counts:
+        charged = self.charged(weights)
+        with suppress(EndlessError):
+            return optimum.optimise(charged, Request(tolerance=0.0)).policy
+        return iterate(charged._replace(discount=NEARLY_ONE), Request(tolerance=0.0)).policy
+
+    def best_column(self, weights: Floats) -> Column:
+        policy = self.best_policy(weights)
+        chain, pairs = self.system.following(policy), policy[self.system.live]
+        usage, _, visits = flow(chain, self.start)
+        if self.amounts[:, pairs[np.isinf(visits[chain.live])]].any():
+            usage = flow(chain._replace(discount=NEARLY_ONE), self.start).arrivals
+        used = usage[chain.live] > 0
+        pairs, usage = pairs[used], usage[chain.live][used]
+        return Column(pairs, usage, self.amounts[:, pairs] @ usage)
+
+    def mix(self, limits: Floats) -> Mixture:
+        return best_mixture(self.best_column, len(self.system.reward), limits)
+
+    def programme(self, limits: Floats) -> Mixture:
+        if found := best_usage(self.system, self.start, self.amounts[:-1], limits):
+            return Mixture(*found)
+        raise OverspentError(0, math.nan)
+
+
+def _keep_within(
+    mdp: MDP, market: _Market, find: Callable[[Floats], Mixture], limits: Floats
+) -> tuple[Mixture, Mixed, Floats]:
+    """The best mixture, its policy and what that spends. If that is too much, aim lower."""
+    aims, costs = limits, market.amounts[:-1]
+    for attempt in range(MOST_TRIES):
+        usage, prices = mixture = find(aims)
+        elsewhere = Fixed(market.best_policy(np.append(-prices, 1))).weights(mdp.pairs)
+        visits = mdp.pairs.by_state(usage)[mdp.pairs.state]
+        policy = Mixed(np.where(visits > 0, usage / visits, elsewhere))
+        saved = (_assess(market.system.paying(-cost), policy).values for cost in costs)
+        spent = 0 - np.array([calls.from_start(mdp, values) for values in saved])
+        stakes = np.abs(costs) @ usage
+        if not (is_over := spent > limits + ROUNDING * stakes).any():
+            return mixture, policy, np.minimum(spent, limits)
+        if attempt == MOST_TRIES - 1 or (spent - limits > 1e-3 * stakes).any():
+            break
+        aims = aims - 2 * np.maximum(spent - limits, 0)
+    raise OverspentError(int(np.argmax(is_over)), math.nan)
+
+
+def _ceiling(mdp: MDP, market: _Market, prices: Floats, limits: Floats) -> float:
+    """The most that can be earned net of charges, with the whole of each budget refunded."""
+    for markup in 1, 1 + 1e-11:  # At its exact price, a cycle that pays may just break even.
+        with suppress(EndlessError):
+            charged = market.charged(np.append(-markup * prices, 1))
+            best = optimum.optimise(charged, Request(tolerance=0.0))
+            refund = markup * prices @ (limits + 4 * EPSILON * np.abs(limits))
+            return calls.from_start(mdp, best.values + best.error_bound) + float(refund)
+    return math.inf
+
+
+def _assess(system: System, policy: Mixed) -> Answer:
+    return optimum.optimise(policy.chain(system), Request(tolerance=0.0))
+
+
+def _overspent(error: OverspentError, limits: Floats) -> str:
+    if math.isnan(error.least):
+        return (
+            "no policy of the state alone was found that keeps to it. If idling for ever is a "
+            "choice, make that an action that leads to a terminal state"
+        )
+    beside = ", while keeping to the budgets before it," if error.budget else ""
+    return (
+        f"no policy keeps within the limit {limits[error.budget]:.9g}; "
+        f"the least that can be spent{beside} is {error.least:.9g}"
+    )
 
 
 def _named(budgets: Any) -> dict[Any, Any]:

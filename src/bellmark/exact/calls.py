@@ -2,22 +2,22 @@
 
 import math
 import warnings
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bellmark.base import settings
 from bellmark.base.arrays import Floats
 from bellmark.base.errors import ConvergenceWarning, ModelError, SettingError
-from bellmark.exact.answer import RELATIVE_TOLERANCE, EndlessError
+from bellmark.exact.answer import Answer, EndlessError, Request, by_state, is_within, largest
 from bellmark.exact.criteria.average import Average
-from bellmark.exact.criteria.base import Criterion, Sum
+from bellmark.exact.criteria.base import Criterion, Play, Sum
 from bellmark.exact.criteria.horizon import MAX_HORIZON, FiniteHorizon
 from bellmark.exact.criteria.total import Total
 from bellmark.exact.criteria.worst_case import WorstCase
-from bellmark.exact.system import System
+from bellmark.exact.system import magnitude
 from bellmark.models.mdp import MDP
 
 CRITERIA: dict[str, Criterion] = {each.name: each for each in (Total(), Average(), WorstCase())}
@@ -83,17 +83,43 @@ def from_start(mdp: MDP, values: Floats) -> float:
     return float((mdp.start[begins] * values[begins]).sum())
 
 
-def tolerance_for_stakes(system: System, q: Floats) -> float:
-    """The default tolerance, were it set by the best pairs' rewards. Values may cancel to 0."""
-    if not len(q):
-        return 0.0
-    stakes = np.add.reduceat(
-        system.probability * np.abs(system.payments()), system.first_outcome[:-1]
-    )
-    tolerance, best = RELATIVE_TOLERANCE * stakes, q[system.best_pairs(q)[system.owners()]]
-    return float(tolerance.max(where=np.isfinite(q) & (q + tolerance >= best), initial=0))
+class Accuracy(NamedTuple):
+    """How an answer's bounds compare with the tolerances, which may differ from state to state."""
+
+    error_bound: float
+    tolerance: float
+    miss: str = ""  # The worst, if there is any.
+
+    def warn(self, cause: str = "rounding allows no better") -> None:
+        if self.miss:
+            warnings.warn(f"{self.miss}: {cause}", ConvergenceWarning, stacklevel=4)
 
 
-def warn_unproven(bound: float, tolerance: float, cause: str) -> None:
-    message = f"the values are proven only to within {bound:.2g}, not {tolerance:.2g}: {cause}"
-    warnings.warn(message, ConvergenceWarning, stacklevel=4)
+def accuracy(
+    mdp: MDP, request: Request, aim: Criterion, answer: Answer, play: Callable[[], Play]
+) -> Accuracy:
+    """Hold each state to its own tolerance. Stakes are measured only as closely as that needs."""
+    if request.tolerance is not None and largest(answer.error_bound) <= request.tolerance:
+        return Accuracy(largest(answer.error_bound), request.tolerance)
+    bounds = by_state(answer.error_bound, ~mdp.pairs.terminal)
+    stakes = np.maximum(_finite(np.abs(answer.values)), answer.stakes if len(answer.stakes) else 0)
+    if request.tolerance is None and not is_within(bounds, request.tolerance_for(stakes)):
+        stakes = np.maximum(stakes, _finite(aim.stakes(played := play())))
+        if answer.iterations < request.max_iterations:
+            # Such a value is exactly 0, but an action that ties with it is known only roughly.
+            stakes[(stakes == 0) & (bounds > 0)] = magnitude(played.system.reward_sizes())
+    tolerance = request.tolerance_for(stakes)
+    if is_within(bounds, tolerance):
+        return Accuracy(largest(bounds), largest(tolerance))
+    at = int(np.argmax(np.where(bounds <= tolerance, -1, bounds)))
+    allowed = request.tolerance_for(stakes[at])
+    miss = missed(f"the value of state {mdp.states[at]!r}", bounds[at], allowed)
+    return Accuracy(largest(bounds), largest(tolerance), miss)
+
+
+def missed(what: str, bound: float, tolerance: float) -> str:
+    return f"{what} is proven only to within {bound:.2g}, not {tolerance:.2g}"
+
+
+def _finite(amounts: Floats) -> Floats:
+    return np.where(np.isfinite(amounts), amounts, 0)

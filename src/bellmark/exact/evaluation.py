@@ -10,14 +10,14 @@ from bellmark.base.arrays import Flags
 from bellmark.base.errors import ModelError
 from bellmark.base.summary import Summarised
 from bellmark.exact import calls
-from bellmark.exact.answer import Request
+from bellmark.exact.answer import Bounds, Request, by_state, largest
 from bellmark.exact.behaviour import read_steps, silent_states
 from bellmark.exact.chains import flow
 from bellmark.exact.criteria.base import Criterion, Play
 from bellmark.exact.plan import Plan
 from bellmark.exact.played import dispatch
 from bellmark.exact.structure.graph import Graph
-from bellmark.exact.system import System, magnitude
+from bellmark.exact.system import System
 from bellmark.models.mdp import MDP
 from bellmark.models.values import StateValues
 
@@ -38,17 +38,23 @@ class Evaluation(Summarised):
     horizon: int | None
     _criterion: Criterion
     _play: Play
-    _error_bound: float | None
+    _bound: Bounds | None
 
     @functools.cached_property
+    def error_bounds(self) -> StateValues:
+        """How far each state's value may be from the truth."""
+        values, bound = self.values.array, self._bound
+        if bound is None:
+            with calls.in_users_words(self.mdp, "the policy's"):
+                proven = self._criterion.assess(self._play)
+                bound = proven.error_bound + np.abs(proven.values - values)
+        is_inexact = np.isfinite(values) & ~self.mdp.pairs.terminal
+        return StateValues(self.mdp.pairs, by_state(bound, is_inexact))
+
+    @property
     def error_bound(self) -> float:
-        """No state's value is further than this from the truth."""
-        if self._error_bound is not None:
-            return self._error_bound
-        with calls.in_users_words(self.mdp, "the policy's"):
-            proven = self._criterion.assess(self._play)
-        finite = np.isfinite(self.values.array)
-        return proven.error_bound + magnitude(proven.values[finite] - self.values.array[finite])
+        """The largest of the `error_bounds`."""
+        return largest(self.error_bounds.array)
 
     @functools.cached_property
     def visits(self) -> StateValues:
@@ -95,12 +101,8 @@ def evaluate(
     with calls.in_users_words(mdp, "the policy's"):
         values, bound = aim.quick_values(play), None
         if values is None:
-            values, _, bound, *_ = aim.assess(play)
-            tolerance = Request().tolerance_for(values)
-            if bound > tolerance and bound > calls.tolerance_for_stakes(
-                play.chain, play.chain.reward
-            ):
-                calls.warn_unproven(bound, tolerance, "rounding allows no better")
+            values, _, bound, *_ = answer = aim.assess(play)
+            calls.accuracy(mdp, Request(), aim, answer, lambda: play).warn()
     if unknown is not None:
         values[unknown] = np.nan
     value, by_state = calls.from_start(mdp, values), StateValues(mdp.pairs, values)

@@ -46,6 +46,17 @@ class Grade(Summarised):
     evaluation: Evaluation
     optimum: Solution
 
+    @property
+    def error_bounds(self) -> StateValues:
+        """How far the gap from each state may be from the truth."""
+        best, got = self.optimum.error_bounds, self.evaluation.error_bounds
+        return StateValues(best.pairs, best.array + got.array)
+
+    @property
+    def error_bound(self) -> float:
+        """How far `gap` may be from the truth."""
+        return calls.from_start(self.evaluation.mdp, self.error_bounds.array)
+
     @functools.cached_property
     def losses(self) -> StateValues:
         """What is lost by the policy's choice in each state. These add up to the gap."""
@@ -57,7 +68,7 @@ class Grade(Summarised):
         (visits, losses), best, play = self._blame, self.optimum, self.evaluation._play
         pairs = best.mdp.pairs
         weights = play.steps[0].weights(pairs)
-        is_real = losses > 4 * best.error_bound * np.where(np.isinf(visits), 1, visits)
+        is_real = losses > 4 * best.error_bounds.array * np.where(np.isinf(visits), 1, visits)
         worst = np.flatnonzero(is_real & ~pairs.terminal)
         mistakes = []
         for at in worst[np.argsort(-losses[worst], kind="stable")[:count]].tolist():

@@ -7,7 +7,7 @@ import numpy as np
 from bellmark.base.arrays import Floats
 from bellmark.exact import backups
 from bellmark.exact.elimination import MOST_WORK, eliminate
-from bellmark.exact.system import EPSILON, System, magnitude
+from bellmark.exact.system import EPSILON, TINY, System, magnitude
 
 RESTARTS, STEPS = 12, 60
 ILL_CONDITIONED = 1e-10  # The share by which refining may change values that can be trusted.
@@ -45,22 +45,30 @@ def _factorise(chain: System) -> Floats:
     factors = linalg.splu(nudged, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
     values = factors.solve(rewards)
     refinement = factors.solve(rewards - equations @ values)
-    if magnitude(refinement) > ILL_CONDITIONED * magnitude(values):
+    if np.any(np.abs(refinement) > ILL_CONDITIONED * factors.solve(np.abs(rewards)) + TINY):
         exact = eliminate(chain, MOST_WORK)  # Slower, but it never subtracts.
         return values + refinement if exact is None else exact
     return values + refinement
 
 
 def _iterate(chain: System, values: Floats) -> Floats | None:
-    """Restart BiCGSTAB until only rounding is left, unless it makes too little headway."""
+    """Restart BiCGSTAB until only rounding is left, unless it makes too little headway.
+
+    Each restart leaves out the states that are right to their own rounding, which would
+    otherwise drown the residuals of states with smaller values.
+    """
     equations, rewards, before = _Equations(chain), chain.by_state(chain.reward), np.inf
+    precision = chain.precision()
     for _ in range(RESTARTS):
         residual = rewards - equations.times(values)
-        size, floor = magnitude(residual), 8 * EPSILON * magnitude(values)
-        if size <= floor or not size < before / 10:
+        rounding = precision * backups.stakes(chain, equations.own_pair, values) + TINY
+        is_open = ~(np.abs(residual) <= rounding)
+        size = magnitude(residual := residual * is_open)
+        if size == 0 or not size < before / 10:
             break
-        values, before = values + size * _bicgstab(equations, residual / size, floor / size), size
-    return values if size <= 100 * floor else None
+        enough = rounding[is_open].min() / size / 2
+        values, before = values + size * _bicgstab(equations, residual / size, enough), size
+    return values if np.all(np.abs(residual) <= 100 * rounding) else None
 
 
 class _Equations:
@@ -68,11 +76,11 @@ class _Equations:
 
     def __init__(self, chain: System) -> None:
         self._chain = chain.paying(np.zeros(len(chain.reward)))
-        self._own_pair = chain.best_pairs(chain.reward)
+        self.own_pair = chain.best_pairs(chain.reward)
 
     def times(self, vector: Floats) -> Floats:
         onward = np.empty(len(vector))
-        backups.follow(self._chain, self._own_pair, vector, onward, 0, len(vector))
+        backups.follow(self._chain, self.own_pair, vector, onward, 0, len(vector))
         return np.subtract(vector, onward, out=onward)
 
 

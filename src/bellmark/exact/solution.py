@@ -8,9 +8,9 @@ import numpy as np
 
 from bellmark.base.arrays import Flags
 from bellmark.base.summary import Summarised
-from bellmark.exact.answer import Answer
+from bellmark.exact.answer import Answer, by_state
 from bellmark.exact.criteria.base import Criterion
-from bellmark.exact.system import EPSILON, System
+from bellmark.exact.system import System
 from bellmark.models.conveniences import Reportable, Saveable
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
@@ -39,8 +39,9 @@ class Solution(Saveable, Reportable, Summarised):
         value: What can be expected from the start distribution.
         values: The same from each state.
         policy: One best action for each state. It earns these values.
-        error_bound: No state's value is further than this from the optimum or from the policy's.
-        converged: Whether the bound is within the tolerance.
+        error_bound: The largest of the `error_bounds`.
+        tolerance: The largest error that any state was allowed.
+        converged: Whether each state's bound is within its own tolerance.
         method: What was done, in words.
         history: Each iteration, if `solve` was asked to keep them.
     """
@@ -61,6 +62,12 @@ class Solution(Saveable, Reportable, Summarised):
     _answer: Answer
 
     @functools.cached_property
+    def error_bounds(self) -> StateValues:
+        """How far each state's value may be from the optimum, or from what the policy earns."""
+        pairs = self.mdp.pairs
+        return StateValues(pairs, by_state(self._answer.error_bound, ~pairs.terminal))
+
+    @functools.cached_property
     def q(self) -> ActionValues:
         """What each action is worth to one who acts optimally afterwards: ``q[state, action]``."""
         with np.errstate(all="ignore"):
@@ -69,11 +76,10 @@ class Solution(Saveable, Reportable, Summarised):
 
     @functools.cached_property
     def optimal_pairs(self) -> Flags:
-        """For each pair, whether it is as good as the best to within the error bound."""
-        system, q = System.of(self.mdp), self.q.array
-        best = q[system.best_pairs(q)[self.mdp.pairs.state]]
-        rounding = EPSILON * (system.row_lengths + 4) * (np.abs(best) + np.abs(system.reward))
-        return (q >= best - 2 * self.error_bound - rounding) | (q == best)
+        """For each pair, whether it is as good as the best to within the error bounds."""
+        answer = self._answer._replace(error_bound=self.error_bounds.array)
+        with np.errstate(all="ignore"):
+            return self._criterion.optimal_pairs(System.of(self.mdp), answer)
 
     def optimal_actions(self, state: Label) -> set[Label]:
         """Every action that ties for best in a state; none if it is terminal."""
@@ -82,7 +88,7 @@ class Solution(Saveable, Reportable, Summarised):
         return {pairs.action_of(pair) for pair in ours if self.optimal_pairs[pair]}
 
     def _facts(self) -> dict[str, Any]:
-        missed = "" if self.converged else f", NOT within the tolerance {self.tolerance:.2g}"
+        missed = "" if self.converged else ", NOT within the tolerance"
         return {
             "value": f"{self.value:.9g} ({self._criterion.describe(self.mdp.discount)})",
             "error bound": f"{self.error_bound:.2g}{missed}",

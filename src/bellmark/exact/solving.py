@@ -8,13 +8,14 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.base.errors import SettingError
 from bellmark.exact import calls
-from bellmark.exact.answer import MAX_ITERATIONS, Answer, Request
+from bellmark.exact.answer import MAX_ITERATIONS, Answer, Request, largest
+from bellmark.exact.behaviour import read_steps
 from bellmark.exact.budgets import BudgetedSolution, Budgets, solve_within
-from bellmark.exact.criteria.base import Criterion
+from bellmark.exact.criteria.base import Criterion, Play
 from bellmark.exact.plan import Plan
 from bellmark.exact.played import dispatch
 from bellmark.exact.solution import Iteration, Solution
-from bellmark.exact.system import System
+from bellmark.exact.system import NONE, System
 from bellmark.exact.total.methods import METHODS
 from bellmark.models.mdp import MDP
 from bellmark.models.policy import Policy
@@ -65,7 +66,8 @@ def solve(
         mdp: The model; or a Gymnasium table with `discount=`, or a simulator that has a solver.
         method: "auto", "value-iteration", "gauss-seidel", "policy-iteration",
             "modified-policy-iteration" or "linear-programming"; or "vi", "gs", "pi", "mpi", "lp".
-        tolerance: The largest error to allow in any value. By default, 1e-9 of the largest value.
+        tolerance: The largest error to allow in any value. By default each state's value is
+            right to 1e-9 of what is at stake from there: the absolute rewards that it can expect.
         horizon: Count only this many steps. The policy then depends on the step.
         criterion: "total" for the expected discounted sum, "average" for the long-run reward a
             step, or "worst-case" for the sum that can be guaranteed.
@@ -89,16 +91,14 @@ def solve(
     with calls.in_users_words(mdp, "the best"):
         if budgets is None:
             _require_method(request.method, aim.methods, aim)
-            best = _solution(mdp, aim, request)
+            best, accuracy = _solution(mdp, aim, request)
         elif aim.name == "total" and aim.horizon is None:
             _require_method(request.method, ("auto", "linear-programming"), "budgets")
-            best = solve_within(mdp, budgets, request)
+            best, accuracy = solve_within(mdp, budgets, request)
         else:
             raise SettingError(f"budgets go with the total reward, not the {aim}")
-    if not best.converged:
-        is_capped = isinstance(best, Solution) and best.iterations == request.max_iterations
-        cause = "max_iterations was reached" if is_capped else "rounding allows no better"
-        calls.warn_unproven(best.error_bound, best.tolerance, cause)
+    is_capped = isinstance(best, Solution) and best.iterations == request.max_iterations
+    accuracy.warn("max_iterations was reached" if is_capped else "rounding allows no better")
     return best
 
 
@@ -107,29 +107,32 @@ def _require_method(method: str, methods: Sequence[str], problem: object) -> Non
         settings.one_of(f"for {problem}, method", method, methods)
 
 
-def _solution(mdp: MDP, aim: Criterion, request: Request) -> Solution:
+def _solution(mdp: MDP, aim: Criterion, request: Request) -> tuple[Solution, calls.Accuracy]:
     system = System.of(mdp)
     answer = aim.optimise(system, request)
-    tolerance = request.tolerance_for(answer.values)
-    if answer.error_bound > tolerance and request.tolerance is None:
-        q = aim.action_values(system, answer)
-        tolerance = max(tolerance, calls.tolerance_for_stakes(system, q))
-    return Solution(
+    policy = Plan(mdp.pairs, answer.plan) if answer.plan else Policy(mdp.pairs, answer.policy)
+
+    def play() -> Play:
+        return Play(system, mdp.start, read_steps(mdp.pairs, policy, aim.horizon))
+
+    accuracy = calls.accuracy(mdp, request, aim, answer, play)
+    solution = Solution(
         mdp=mdp,
         value=calls.from_start(mdp, answer.values),
         values=StateValues(mdp.pairs, answer.values),
-        policy=Plan(mdp.pairs, answer.plan) if answer.plan else Policy(mdp.pairs, answer.policy),
-        error_bound=float(answer.error_bound),
-        tolerance=tolerance,
-        converged=bool(answer.error_bound <= tolerance),
+        policy=policy,
+        error_bound=accuracy.error_bound,
+        tolerance=accuracy.tolerance,
+        converged=not accuracy.miss,
         method=answer.method,
         iterations=answer.iterations,
         history=_history(mdp, answer) if answer.history else (),
         criterion=aim.name,
         horizon=aim.horizon,
         _criterion=aim,
-        _answer=answer,
+        _answer=answer._replace(stakes=NONE),
     )
+    return solution, accuracy
 
 
 def _history(mdp: MDP, answer: Answer) -> tuple[Iteration, ...]:
@@ -139,7 +142,7 @@ def _history(mdp: MDP, answer: Answer) -> tuple[Iteration, ...]:
             number=number,
             value=calls.from_start(mdp, now.values),
             residual=now.residual,
-            error_bound=now.error_bound,
+            error_bound=largest(now.error_bound),
             policy_changes=int(np.count_nonzero(now.policy != before.policy)),
             values=StateValues(mdp.pairs, now.values),
             policy=Policy(mdp.pairs, now.policy),

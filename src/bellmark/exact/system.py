@@ -12,6 +12,8 @@ from bellmark.models.policy import NO_PAIR
 from bellmark.models.transitions import Transitions
 
 EPSILON = float(np.finfo(float).eps)  # Twice the largest relative error of one operation.
+TINY = 1e-300  # Near this, floating point underflows, and so is no longer accurate to a share.
+NONE: Floats = np.empty(0)
 
 # Casts for kernels, where mixing the two would make a float.
 signed, unsigned = (cast(Callable[[Any], int], kind) for kind in (np.int64, np.uint64))
@@ -27,7 +29,7 @@ class System(NamedTuple):
     reward: Floats
     outcome_reward: Floats  # Empty if each pair's reward is certain.
     discount: float
-    reward_error: float = 0.0  # How far off any reward may be, if a solver derived it.
+    reward_error: Floats = NONE  # How far off each reward may be, if a solver derived them.
 
     @classmethod
     def of(cls, mdp: MDP) -> Self:
@@ -59,9 +61,21 @@ class System(NamedTuple):
         """The probabilities as a SciPy pairs-by-states array."""
         return Transitions(*self[1:6]).matrix(self.size)
 
-    def paying(self, reward: Floats) -> Self:
+    def paying(self, reward: Floats, error: Floats = NONE) -> Self:
         """The same dynamics with other rewards."""
-        return self._replace(reward=reward, outcome_reward=np.empty(0), reward_error=0.0)
+        return self._replace(reward=reward, outcome_reward=NONE, reward_error=error)
+
+    def reward_sizes(self) -> Floats:
+        """Each pair's expected absolute reward."""
+        if not len(self.outcome_reward):
+            return np.abs(self.reward)
+        sizes = self.probability * np.abs(self.outcome_reward)
+        return np.add.reduceat(sizes, self.first_outcome[:-1])
+
+    def has_one_sign(self) -> bool:
+        """Whether no reward can cancel another."""
+        paid = self.outcome_reward if len(self.outcome_reward) else self.reward
+        return bool(paid.min(initial=0) == 0 or paid.max(initial=0) == 0)
 
     def by_state(self, amounts: Floats) -> Floats:
         """Spread a number for each pair of a chain over its states, with 0 for terminal ones."""
@@ -78,22 +92,18 @@ class System(NamedTuple):
         flows = self.probability * shares[self.live].repeat(self.row_lengths)
         return np.bincount(self.next_state, flows, self.size).astype(float)
 
-    def precision(self, longest_row: int) -> float:
+    def precision(self, longest_row: int = 0) -> float:
         """What share of the values' size rounding can add to a backup, or take from it.
 
         It covers the sum itself, rows that add up to 1 only roughly, and rewards that are means.
         """
+        longest_row = longest_row or int(self.row_lengths.max(initial=0))
         return EPSILON * (longest_row + 2) * (7 if len(self.outcome_reward) else 2)
 
     def cancellation(self) -> float:
         """The most by which a pair's mean absolute reward can exceed its absolute mean."""
         paid = self.outcome_reward
         return 2 * max(0.0, float(min(paid.max(), -paid.min()))) if len(paid) else 0.0
-
-    def rounding(self, scale: float) -> float:
-        """The most by which rounding can falsify the best backups among values of this size."""
-        precision = self.precision(int(self.row_lengths.max(initial=0)))
-        return precision * (scale + self.cancellation()) + self.reward_error
 
     def following(self, policy: Counts) -> Self:
         """The chain that takes each state's chosen pair, and ends where there is none."""
@@ -112,7 +122,8 @@ class System(NamedTuple):
         count = _place_rows(self.first_outcome, pairs, first)
         rows = first, np.empty(count, np.uint32), np.empty(count), self.reward[pairs]
         paid = np.empty(count if len(self.outcome_reward) else 0)
-        copy = type(self)(first_pair, *rows, paid, self.discount, self.reward_error)
+        error = self.reward_error[pairs] if len(self.reward_error) else NONE
+        copy = type(self)(first_pair, *rows, paid, self.discount, error)
         _copy_rows(self, pairs, copy)
         return copy
 
@@ -122,7 +133,7 @@ def deterministic(
 ) -> System:
     """A system with one outcome for each pair."""
     rows = np.arange(len(reward) + 1, dtype=np.uint32), next_state, np.ones(len(reward))
-    return System(first_pair, *rows, reward, np.empty(0), discount)
+    return System(first_pair, *rows, reward, NONE, discount)
 
 
 def offsets(counts: Flags | Counts | Indices) -> Indices:

@@ -32,7 +32,7 @@ def add_grade(
         return
     best, terms = grade.optimum, grade.optimum.mdp.terms
     earned, optimal = (words.shown(terms, value) for value in (grade.value, grade.optimal_value))
-    gap = grade.gap if grade.gap > 4 * best.error_bound else 0
+    gap = grade.gap if grade.gap > 4 * grade.error_bound or math.isinf(grade.gap) else 0
     has_share = 0 < gap < math.inf and 0 < abs(optimal) < math.inf
     share = f"{words.percent(gap / abs(optimal))} of the optimum" if has_share else ""
 

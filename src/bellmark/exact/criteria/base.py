@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bellmark.base.arrays import Counts, Floats
-from bellmark.exact.answer import Answer, Request
+from bellmark.base.arrays import Counts, Flags, Floats
+from bellmark.exact.answer import Answer, Bounds, Request
 from bellmark.exact.behaviour import Behaviour
 from bellmark.exact.chains import flow
 from bellmark.exact.system import System
@@ -49,6 +49,10 @@ class Criterion(ABC):
         """What each pair is worth to one who acts optimally afterwards."""
 
     @abstractmethod
+    def optimal_pairs(self, system: System, best: Answer) -> Flags:
+        """Which pairs are as good as their state's best, to within the error bounds."""
+
+    @abstractmethod
     def blame(self, play: Play, values: Floats, best: Answer) -> Blame:
         """Share out among the states what a policy with these values loses from the start."""
 
@@ -62,6 +66,13 @@ class Criterion(ABC):
     def quick_values(self, play: Play) -> Floats | None:
         """The same without a proof, where they can be had exactly but for rounding."""
         return None
+
+    def stakes(self, play: Play) -> Floats:
+        """What the policy's rewards come to from each state if none cancels another."""
+        system = play.system
+        paid = -np.abs(system.outcome_reward)
+        losing = system._replace(reward=-system.reward_sizes(), outcome_reward=paid)
+        return -self.assess(Play(losing, play.start, play.steps)).values
 
     def visits(self, play: Play) -> Floats:
         """The expected number of times that the policy is in each state, undiscounted."""
@@ -93,10 +104,26 @@ class Sum(Criterion):
 
     def regret(self, chain: System, best: Floats, later: Floats) -> Floats:
         """What one step of a realised chain falls short of the optimum."""
-        return shortfall(best, chain.by_state(self.back_up(chain, later)))
+        regret = shortfall(best, chain.by_state(self.back_up(chain, later)))
+        # Rounding would add up to a loss over a billion visits.
+        return np.where(regret > leeway(best, 0.0, chain.precision()), regret, 0)
 
     def action_values(self, system: System, best: Answer) -> Floats:
         return self.back_up(system, best.values)
+
+    def optimal_pairs(self, system: System, best: Answer) -> Flags:
+        return self.contenders(system, best, best.values, best.error_bound)
+
+    def contenders(self, system: System, best: Answer, onward: Floats, bound: Bounds) -> Flags:
+        """The pairs that may reach their state's value, if these values follow them."""
+        precision = system.precision()
+        most = self.back_up(system, onward + leeway(onward, bound, precision))
+        least = best.values - 2 * leeway(best.values, best.error_bound, precision)
+        return most >= least[system.owners()]
+
+    def rounded(self, system: System, share: float) -> System:
+        """The system with each reward raised by a share of its size."""
+        return system.paying(system.reward + share * system.reward_sizes())
 
     def blame(self, play: Play, values: Floats, best: Answer) -> Blame:
         """Each visit loses its regret. A cycle that is never left loses all that was to be had."""
@@ -105,6 +132,11 @@ class Sum(Criterion):
         regret = self.regret(chain, best.values, best.values)
         lost = np.where(caught, shortfall(best.values, values), regret)
         return Blame(visits, weighted(arrivals, lost))
+
+
+def leeway(values: Floats, bound: Bounds, precision: float) -> Floats:
+    """How far off values may be once a backup has rounded them. Infinite ones are exact."""
+    return np.where(np.isfinite(values), bound + precision * np.abs(values), 0)
 
 
 def shortfall(best: Floats, got: Floats) -> Floats:

@@ -11,10 +11,18 @@ import numpy as np
 
 from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.base.jit import inlined, lean_kernel
-from bellmark.exact.answer import Answer, EndlessError, Request, Snapshot
+from bellmark.exact.answer import Answer, Bounds, EndlessError, Request, Snapshot
 from bellmark.exact.criteria.base import Stage, Sum
 from bellmark.exact.structure.components import components
-from bellmark.exact.system import System, deterministic, first_best, magnitude, signed, span
+from bellmark.exact.system import (
+    EPSILON,
+    System,
+    deterministic,
+    first_best,
+    magnitude,
+    signed,
+    span,
+)
 from bellmark.exact.total import optimum
 from bellmark.exact.total.methods import policy_iteration
 from bellmark.exact.total.search import Search
@@ -36,12 +44,18 @@ class WorstCase(Sum):
 
     def optimise(self, system: System, request: Request) -> Answer:
         system = system._replace(outcome_reward=system.payments())
-        answers = []
+        misses = []
         for discount in [system.discount] if system.discount < 1 else NEARLY_ONE:
-            answers.append(answer := _play_out(system, discount, request))
-            if answer.error_bound <= request.tolerance_for(answer.values):
-                break
-        return min(answers, key=lambda answer: answer.error_bound)
+            answer = _play_out(system, discount, request)
+            is_wide = answer.error_bound > request.tolerance_for(np.abs(answer.values))
+            if not (count := np.count_nonzero(is_wide)):
+                return answer
+            misses.append((count, np.max(answer.error_bound), answer))
+        return min(misses, key=lambda miss: miss[:2])[-1]
+
+    def rounded(self, system: System, share: float) -> System:
+        paid = system.payments()
+        return system._replace(outcome_reward=paid + share * np.abs(paid))
 
     def back_up(self, system: System, values: Floats) -> Floats:
         return _worst_outcomes(system, values)[0]
@@ -49,10 +63,12 @@ class WorstCase(Sum):
     def stages(self, system: System) -> Iterator[Stage]:
         system, values = system._replace(outcome_reward=system.payments()), np.zeros(system.size)
         states, policy = np.arange(system.size, dtype=np.uint32), system.best_pairs(system.reward)
+        precision, cancellation = system.precision(1), system.cancellation()
         while True:
             later, values, policy = values, np.empty(system.size), policy.copy()
             _sweep(system, states, later, values, policy, 0.0)
-            yield Stage(values, policy, system.rounding(magnitude(later) + magnitude(values)))
+            size = magnitude(later) + magnitude(values) + cancellation
+            yield Stage(values, policy, precision * size)
 
     def realised(self, chain: System, values: Floats | None = None) -> System:
         if values is not None:
@@ -106,7 +122,7 @@ def _guaranteed(chain: System) -> Floats:
     return -search.values
 
 
-def _bracket(system: System, policy: Counts, outcomes: Counts) -> tuple[Floats, float]:
+def _bracket(system: System, policy: Counts, outcomes: Counts) -> tuple[Floats, Bounds]:
     """What the policy guarantees, and how far that may be from the value of the game."""
     upper = optimum.optimise(_against(system, outcomes), Request(tolerance=0.0))
     doomed = upper.values == -np.inf
@@ -119,9 +135,9 @@ def _bracket(system: System, policy: Counts, outcomes: Counts) -> tuple[Floats, 
         return upper.values, math.inf
     if doomed[chain.next_state].any():
         return upper.values, math.inf
-    width = magnitude((upper.values + lower.values)[~doomed])
-    values = np.where(doomed, -np.inf, 0 - lower.values)
-    return values, width + upper.error_bound + lower.error_bound
+    width = np.abs(upper.values + lower.values) + upper.error_bound + lower.error_bound
+    bound = np.where(doomed, 0, width * (1 + 4 * EPSILON))
+    return np.where(doomed, -np.inf, 0 - lower.values), bound
 
 
 def _adversary(chain: System) -> System:

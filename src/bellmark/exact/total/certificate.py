@@ -1,71 +1,104 @@
-"""The proof of an error bound, whatever method found the values.
+"""The proof of each state's error bound, whatever method found the values.
 
 Call a pair's *excess* the most by which its backup may exceed its state's value, rounding
 included; for the policy's own pair, the most by which the two may differ either way. Suppose
 that some errors e >= 0 satisfy, for every pair,
 
-    excess + discount * expected next e  <  e of the pair's state.
+    excess + discount * expected next e  <=  e of the pair's state.
 
 Then no backup raises ``values + e``, so no policy earns more. And the policy's own backups never
 lower ``values - e``, so it earns at least that; undiscounted, it also ends, as e falls at every
-step. How e is found does not matter, since the inequality is checked afterwards.
+step where anything is at stake. How e is found does not matter, since the inequality is checked
+afterwards. An action that is far from best has a large negative excess, so the errors of the
+states that it leads to do not reach back through it.
 """
 
 import itertools
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.base.jit import lean_kernel
 from bellmark.exact import backups
+from bellmark.exact.answer import Bounds, is_within, largest
 from bellmark.exact.backups import measure_pair
-from bellmark.exact.system import EPSILON, System, signed, span
+from bellmark.exact.structure.graph import Graph
+from bellmark.exact.system import EPSILON, TINY, System, magnitude, signed, span
 from bellmark.exact.total.methods import auto
 from bellmark.exact.total.search import Search
 from bellmark.models.policy import NO_PAIR
 
-MARGIN = 1 / 8  # Of the largest excess. It lets a rough solution pass the check.
-MOST_ROUNDS = 100
-MOST_STEPS = 1e11  # Rounding that builds up for longer than this leaves nothing worth proving.
+MARGIN = 1 / 8  # Of a state's excess. It lets a rough solution pass the check.
+MOST_ROUNDS = 300
+MOST_STEPS = 1e13  # Rounding that builds up for longer than this leaves nothing worth proving.
 
 
 def certify(
-    system: System, values: Floats, policy: Counts, enough: float, order: Indices | None = None
-) -> float:
-    """Bound how far the values are from both the optimum and the policy's own values.
+    system: System, values: Floats, policy: Counts, enough: Bounds, order: Indices | None = None
+) -> Bounds:
+    """Bound how far each value is from both the optimum and the policy's own value.
 
     Args:
-        enough: A bound that need not be bettered.
+        enough: Bounds that need not be bettered.
         order: The system's acyclic order, if it has one.
     """
+    bound: Bounds = math.inf
+    for candidate in _bounds(system, values, policy, largest(enough), order):
+        bound = np.minimum(bound, candidate * (1 + 4 * EPSILON))
+        if is_within(bound, enough):
+            break
+    return bound
+
+
+def _bounds(
+    system: System, values: Floats, policy: Counts, hope: float, order: Indices | None
+) -> Iterator[Bounds]:
+    """Errors that satisfy the inequality, from the cheapest to find to the tightest."""
     excess = np.empty(len(system.reward))
-    largest, least_leaving = measure_excess(system, values, policy, excess)
-    if not largest < math.inf:
-        return math.inf
-    bound = largest / (1 - system.discount) if system.discount < 1 else math.inf
-    if order is not None and system.discount == 1:
-        # No state is entered twice, so only self-loops can prolong an episode.
-        bound = min(bound, largest * (system.size + 1) / least_leaving)
-    if bound > enough:
-        bound = min(bound, _solved_bound(system.paying(excess), policy, largest, order))
-    return bound * (1 + 4 * EPSILON)
+    most, least_leaving = measure_excess(system, values, policy, excess)
+    if system.discount < 1:
+        yield most / (1 - system.discount)
+    elif order is not None:  # No state is entered twice, so only self-loops prolong an episode.
+        yield most * (system.size + 1) / least_leaving
+    if most in (0, math.inf):
+        yield most
+        return
+    # A pair that loses more than the largest error satisfies the inequality whatever follows it.
+    for reach in 2 * max(hope, 1000 * most), math.inf:
+        contends = excess > -reach
+        contends[policy[policy != NO_PAIR]] = True
+        own = np.append(np.cumsum(contends) - 1, NO_PAIR)[policy]
+        errors = _least_errors(system.paying(excess).keeping(contends), own, order)
+        if errors.max() * (1 + 1e-9) <= reach:
+            yield errors
+            return
 
 
-def _solved_bound(errors: System, policy: Counts, largest: float, order: Indices | None) -> float:
+def _least_errors(excesses: System, policy: Counts, order: Indices | None) -> Floats:
     """Find e as the optimal values of the system that pays each pair its excess, and a little."""
-    excess, chosen = errors.reward, policy[policy != NO_PAIR]
-    resting = chosen[excess[chosen] == -np.inf]
-    padded = errors.paying(excess / (largest or math.ulp(0)) + MARGIN)
-    padded.reward[resting] = 0
-    bounds = _rough_values(padded, policy, order)
-    # Padding's own rounding is far below the half of it that the check is asked to find.
-    padded.reward[:] -= MARGIN / 2
-    worst, _ = measure_excess(padded, bounds, np.full(errors.size, NO_PAIR), excess)
-    return float(bounds.max()) * largest if worst <= 0 and bounds.min() >= 0 else math.inf
+    excess = np.where(excesses.reward == -np.inf, 0, excesses.reward)  # Those pairs rest.
+    excesses, owner = excesses.paying(excess), excesses.owners()
+    nothing = np.full(excesses.size, NO_PAIR)
+    margin = MARGIN * excesses.by_state(excess[excesses.best_pairs(excess)[excesses.live]])
+    overshoot, is_resting = np.empty(len(excess)), excess == 0
+    for _ in range(3):
+        padded = excesses.paying(excess + margin[owner])
+        if excesses.discount == 1:
+            padded.reward[is_resting & ~Graph(excesses).moves] = 0
+        errors = _rough_values(padded, policy, margin / 2, order)
+        if measure_excess(excesses, errors, nothing, overshoot)[0] <= TINY:
+            return errors
+        if magnitude(errors) > MOST_STEPS * margin.max():
+            break
+        margin = margin + 4 * excesses.precision() * errors  # It was lost in their rounding.
+    failed = (graph := Graph(excesses)).states_of(~(overshoot <= TINY))
+    return np.where(graph.reaching(failed), np.inf, errors)
 
 
-def _rough_values(system: System, policy: Counts, order: Indices | None) -> Floats:
+def _rough_values(system: System, policy: Counts, slack: Floats, order: Indices | None) -> Floats:
+    """Values that no backup raises by more than the slack, as a rule."""
     if order is not None:
         values = np.zeros(system.size)
         backups.sweep(system, order, values, values, policy.copy())
@@ -73,9 +106,10 @@ def _rough_values(system: System, policy: Counts, order: Indices | None) -> Floa
     search = Search(system, policy)
     for _ in itertools.islice(auto(search), MOST_ROUNDS):
         search.improve()
-        if not search.high > MARGIN / 4 or search.scale > MOST_STEPS:
+        rise = search.backed_up - search.values * (1 + search.precision)
+        if is_within(rise, slack + TINY / 2) or not search.scale <= MOST_STEPS * slack.max():
             break
-    return search.values
+    return np.maximum(search.values, 0)
 
 
 @lean_kernel
@@ -87,23 +121,20 @@ def measure_excess(
     A row's probabilities need not sum to exactly 1. The excess covers them both as they stand and
     rescaled; and a discount of up to six decimals both as it was typed and as it is stored.
     """
-    discount, largest, least_leaving = system.discount, 0.0, 1.0
-    blur = 3 * EPSILON * (1 - discount) + min(EPSILON / 4, 1e-10 * (1 - discount))
+    discount, most, least_leaving = system.discount, 0.0, 1.0
+    blur = min(EPSILON / 4, 1e-10 * (1 - discount))
     for state in range(len(values)):
         here = values[state]
         for pair in span(system.first_pair, state):
             reward, is_chosen = system.reward[pair], signed(pair) == policy[state]
-            rise, doubt, defect, leaving = measure_pair(system, state, pair, values)
-            advantage = reward + discount * rise - (1 - discount) * here
-            doubt += (defect + blur) * abs(here)
+            advantage, doubt, defect, leaving = measure_pair(system, state, pair, values)
             found = (abs(advantage) if is_chosen else advantage) + doubt
-            if reward == -np.inf:
-                found = -np.inf
-            elif discount == 1 and leaving == 0:  # Staying put for ever is worth 0 or is infinite.
+            found += (defect + blur) * abs(here)
+            if discount == 1 and leaving == 0:  # Staying put for ever is worth 0 or is infinite.
                 worth = 0.0 if reward == 0 else reward * np.inf
                 found = -np.inf if (worth == here if is_chosen else worth <= here) else np.inf
             excess[pair] = found
             least_leaving = min(least_leaving, leaving if leaving > 0 else 1.0)
-            if not found <= largest:
-                largest = found if found < np.inf else np.inf
-    return largest, least_leaving
+            if not found <= most:
+                most = found if found < np.inf else np.inf
+    return most, least_leaving

@@ -99,6 +99,8 @@ def _follow_while_quick(search: Search, slowest: float) -> Rounds:
     if search.system.discount == 1:
         return
     for _ in range(PATIENCE):
+        if search.high - search.low < search.rounding:  # The largest values hide all progress.
+            return
         search.accept()
         if not _follow_policy(search, slowest):
             return

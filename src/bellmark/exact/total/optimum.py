@@ -1,34 +1,42 @@
 """The greatest expected total reward from each state."""
 
-from contextlib import suppress
-
 import numpy as np
 
 from bellmark.exact import backups
-from bellmark.exact.answer import Answer, EndlessError, Request, Snapshot
+from bellmark.exact.answer import Answer, Bounds, Request, Snapshot, is_within
 from bellmark.exact.structure.components import acyclic_order, crossings
 from bellmark.exact.structure.graph import Graph
-from bellmark.exact.structure.merging import Merger
-from bellmark.exact.system import EPSILON, System, magnitude
+from bellmark.exact.system import System
 from bellmark.exact.total.certificate import certify
 from bellmark.exact.total.iteration import iterate
 from bellmark.exact.total.reduction import Reduction
+from bellmark.exact.total.refinement import corrected, with_plateaus_merged
 from bellmark.models.policy import NO_PAIR
-
-PLATEAUS = 1e-11, 1e-13, 3e-10  # Shares of the values' size within which they may count as level.
 
 
 def optimise(system: System, request: Request) -> Answer:
     if request.method == "auto" and (answer := _in_one_sweep(system, request)):
         return answer
     if system.discount < 1:
-        return _with_progress(system, iterate(system, request))
+        return _with_progress(system, _proven(system, request))
     reduction = Reduction(system)
-    answer = iterate(reduction.system, request)
-    enough = max(request.tolerance_for(answer.values), Request().tolerance_for(answer.values))
-    if answer.error_bound > enough and answer.iterations < request.max_iterations:
-        answer = answer._replace(error_bound=_bound_on_plateaus(reduction.system, answer, enough))
-    return reduction.restored(answer)
+    return reduction.restored(_proven(reduction.system, request))
+
+
+def _proven(system: System, request: Request) -> Answer:
+    """Iterate, and work on the proof if rounding has left it too wide."""
+    answer = iterate(system, request)
+    if len(answer.stakes) and answer.iterations < request.max_iterations:
+        enough = _enough(request, answer)
+        for refine in with_plateaus_merged, corrected:
+            if not is_within(answer.error_bound, enough):
+                answer = refine(system, answer, enough)
+    return answer
+
+
+def _enough(request: Request, answer: Answer) -> Bounds:
+    """A tolerance of 0 asks for all that iteration can do, and no more than usual of the proof."""
+    return request.tolerance or Request().tolerance_for(answer.stakes)
 
 
 def _with_progress(system: System, answer: Answer) -> Answer:
@@ -41,29 +49,6 @@ def _with_progress(system: System, answer: Answer) -> Answer:
     return answer._replace(policy=np.where(walk == NO_PAIR, answer.policy, walk))
 
 
-def _bound_on_plateaus(system: System, answer: Answer, enough: float) -> float:
-    """A second proof, for when tied policies could wander for ages among states of one value.
-
-    Merging states can only help a policy, so the merged optimum is above the true one; and a
-    merged plateau leaves nowhere to wander. The policy's own chain gives the bound below.
-    """
-    values, chain = answer.values, system.following(answer.policy)
-    below = certify(chain, values, chain.best_pairs(chain.reward), 0.0)
-    graph, none, bound = Graph(system), np.zeros(len(system.reward), np.bool_), answer.error_bound
-    for share in PLATEAUS:
-        level = np.floor((values.max() - values) / (share * magnitude(values) or 1))
-        _, label = np.unique(np.where(system.live, level, -1), return_inverse=True)
-        merger = Merger(graph, none, label.astype(np.uint32), ~none, stops=none)
-        with suppress(EndlessError):
-            reduction = Reduction(merger.merged(system))
-            above = reduction.restored(iterate(reduction.system, Request(tolerance=0.0)))
-            excess = (above.values[label] - values).max() + above.error_bound
-            bound = min(bound, max(below, excess) * (1 + EPSILON))
-        if bound <= enough:
-            break
-    return bound
-
-
 def _in_one_sweep(system: System, request: Request) -> Answer | None:
     if (order := acyclic_order(system)) is None:
         return None
@@ -71,6 +56,11 @@ def _in_one_sweep(system: System, request: Request) -> Answer | None:
     backups.sweep(system, order, values, values, policy)
     if not np.isfinite(values).all():
         return None
-    bound = certify(system, values, policy, request.tolerance_for(values), order)
-    history = (Snapshot(values, policy, 0.0, bound),) if request.history else ()
-    return Answer(values, policy, bound, "one sweep in acyclic order", 1, history)
+    stakes = backups.stakes(system, policy, values)
+    answer = Answer(values, policy, np.inf, "one sweep in acyclic order", stakes=stakes)
+    enough = _enough(request, answer)
+    answer = answer._replace(error_bound=certify(system, values, policy, enough, order))
+    if not is_within(answer.error_bound, enough):
+        return None
+    history = (Snapshot(values, policy, 0.0, answer.error_bound),) * request.history
+    return answer._replace(history=history)

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmark.base.arrays import Counts, Flags, Floats, Indices
-from bellmark.exact.answer import Answer, EndlessError, Snapshot
-from bellmark.exact.backups import advantages
+from bellmark.exact.answer import Answer, Bounds, EndlessError, Snapshot
+from bellmark.exact.backups import advantages, expected
 from bellmark.exact.chains import chain_values
 from bellmark.exact.structure.components import recurrent_classes
 from bellmark.exact.structure.graph import Graph
 from bellmark.exact.structure.merging import Merger
-from bellmark.exact.system import EPSILON, System, magnitude
+from bellmark.exact.system import EPSILON, NONE, System
 from bellmark.exact.total.certificate import certify
 from bellmark.models.policy import NO_PAIR
 
@@ -26,7 +26,7 @@ class Loops(NamedTuple):
     inside: Flags  # Their pairs.
     label: Indices
     height: Floats  # What is collected on the way from each of their states to a common level.
-    height_error: float = 0.0
+    height_error: Floats
 
 
 class Reduction:
@@ -35,7 +35,7 @@ class Reduction:
     def __init__(self, system: System) -> None:
         graph = Graph(system)
         free, label = graph.end_components(system.reward == 0)
-        self._loops = loops = _even_loops(graph, Loops(free, label, np.zeros(system.size)))
+        self._loops = loops = _even_loops(graph, Loops(free, label, *np.zeros((2, system.size))))
         self._swinging = graph.states_of(loops.inside & (system.reward != 0))
         ends = ~system.live | graph.states_of(free)
         safe = graph.safe_pairs(ends)
@@ -49,19 +49,28 @@ class Reduction:
 
     def restored(self, answer: Answer) -> Answer:
         """The answer for the full system, once it is plain that no swinging loop competes."""
-        values, policy = self._expanded(answer.values, answer.policy)
-        bound = answer.error_bound
-        if self._swinging.any() and bound < np.inf:
-            bound += self._loops.height_error + EPSILON * magnitude(values[~self._doomed])
-            self._refuse_swings(values <= bound)
-        history = tuple(Snapshot(*self._expanded(*past[:2]), *past[2:]) for past in answer.history)
-        return answer._replace(values=values, policy=policy, error_bound=bound, history=history)
-
-    def _expanded(self, values: Floats, policy: Counts) -> tuple[Floats, Counts]:
         if self._merger is None:
-            return values, policy
-        values = values[self._merger.group] + self._loops.height
-        return np.where(self._doomed, -np.inf, values), self._merger.policy(policy)
+            return answer
+        values, policy, bound = self._expanded(answer.values, answer.policy, answer.error_bound)
+        self._refuse_swings((values <= bound) & (bound < np.inf))
+        history = []
+        for past in answer.history:
+            earlier, choices, known = self._expanded(past.values, past.policy, past.error_bound)
+            history.append(Snapshot(earlier, choices, past.residual, known))
+        stakes = answer.stakes[self._merger.group] if len(answer.stakes) else NONE
+        return Answer(
+            values, policy, bound, answer.method, answer.iterations, tuple(history), stakes=stakes
+        )
+
+    def _expanded(
+        self, values: Floats, policy: Counts, bound: Bounds
+    ) -> tuple[Floats, Counts, Floats]:
+        assert self._merger is not None
+        group, loops = self._merger.group, self._loops
+        bound = np.broadcast_to(bound, values.shape)[group] + loops.height_error
+        values = values[group] + loops.height
+        bound = np.where(self._doomed, 0, bound + EPSILON * np.abs(values) * self._swinging)
+        return np.where(self._doomed, -np.inf, values), self._merger.policy(policy), bound
 
     def _refuse_swings(self, tempted: Flags) -> None:
         """Going round until just before a state worth 0 or less is no worse than leaving."""
@@ -80,20 +89,24 @@ def _even_loops(graph: Graph, free: Loops) -> Loops:
     height, error, level = _most_collectable(graph, inside)
     even, label = graph.end_components(free.inside | level)
     swinging = np.isin(label, label[graph.owner[even & ~free.inside]])
-    return Loops(even, label, height * swinging, error) if swinging.any() else free
+    return (
+        Loops(even, label, height * swinging, np.where(swinging, error, 0))
+        if swinging.any()
+        else free
+    )
 
 
-def _most_collectable(graph: Graph, inside: Flags) -> tuple[Floats, float, Flags]:
+def _most_collectable(graph: Graph, inside: Flags) -> tuple[Floats, Floats, Flags]:
     """The best total within end components for one who may stop at will.
 
     This is policy iteration from stopping at once. A true improvement can close a cycle only
     if that cycle gains. Also returns the totals' error, and the pairs that lose nothing.
     """
     system = graph.system
-    policy, height, error = np.full(system.size, NO_PAIR), np.zeros(system.size), 0.0
+    policy, (height, error) = np.full(system.size, NO_PAIR), np.zeros((2, system.size))
     while True:
         advantage, doubt = advantages(system, height)
-        doubt += 2 * error * graph.moves
+        doubt += np.where(graph.moves, error[graph.owner] + expected(system, error), 0)
         sure_gain = np.where(inside, advantage - doubt, -np.inf)
         best = system.best_pairs(sure_gain)
         if not (better := system.live & (sure_gain[best] > 0)).any():
@@ -103,13 +116,14 @@ def _most_collectable(graph: Graph, inside: Flags) -> tuple[Floats, float, Flags
         if (cycling := recurrent_classes(chain)[0]).any():
             raise EndlessError(np.flatnonzero(cycling), unbounded=True)
         height = chain_values(chain)
-        error = certify(chain, height, chain.best_pairs(chain.reward), enough=0)
+        error[:] = certify(chain, height, chain.best_pairs(chain.reward), enough=0)
 
 
 def _levelled(graph: Graph, loops: Loops, stops: Flags) -> System:
     """Count rewards from each loop's common level, so that moving within it is free."""
     if not loops.height.any():
         return graph.system
-    reward = np.where(stops, -loops.height[graph.owner], advantages(graph.system, loops.height)[0])
-    error = 2 * loops.height_error + graph.system.rounding(2 * magnitude(loops.height))
-    return graph.system._replace(reward=reward, reward_error=error)
+    system, error = graph.system, loops.height_error
+    reward, doubt = advantages(system, loops.height)
+    doubt += error[graph.owner] + expected(system, error)
+    return system.paying(np.where(stops, -loops.height[graph.owner], reward), doubt)

@@ -8,11 +8,11 @@ import numpy as np
 from bellmark.base.arrays import Counts, Floats
 from bellmark.base.jit import lean_kernel
 from bellmark.exact import backups
-from bellmark.exact.chains import elimination_budget
+from bellmark.exact.chains import elimination_budget, idle_states
 from bellmark.exact.elimination import eliminate
 from bellmark.exact.linear import SparseSolver
 from bellmark.exact.structure.graph import Graph
-from bellmark.exact.system import EPSILON, System, signed, widened
+from bellmark.exact.system import EPSILON, System, magnitude, signed, widened
 from bellmark.exact.threads import Crew, Pass
 from bellmark.exact.total import packing
 from bellmark.models.policy import NO_PAIR
@@ -36,7 +36,7 @@ class Search:
         self.sparse_solver = SparseSolver()
         self._improved_on, self._ceiling = np.zeros(system.size), system.reward.copy()
         self._drift, self._rivals = 0.0, np.empty((2, len(system.reward)), np.uint32)
-        self._reward_error = system.reward_error + self.precision * system.cancellation()
+        self._reward_error = magnitude(system.reward_error) + self.precision * system.cancellation()
         self._follow: Pass = backups.follow
         self._crew = Crew(system)
 
@@ -98,7 +98,16 @@ class Search:
         """Take the policy's exact values, whatever it costs."""
         if self.sparse_solver.is_used or not self.evaluate_cheaply():
             self._mend_policy()
+            self.clear_idle_states()
             self.values = self.sparse_solver.solve(self.system.following(self.policy), self.values)
+
+    def clear_idle_states(self) -> None:
+        """Give the value 0 where the policy is never paid again. Iteration would only near it."""
+        acting = np.flatnonzero(self.policy != NO_PAIR)
+        unpaid = acting[self.system.reward[self.policy[acting]] == 0]
+        if self.values[unpaid].any() or self.backed_up[unpaid].any():
+            idle = idle_states(self.system.following(self.policy))
+            self.values[idle] = self.backed_up[idle] = 0
 
     def _mend_policy(self) -> bool:
         """Where an undiscounted policy would never end, make it; say whether that was needed."""
@@ -109,20 +118,21 @@ class Search:
             self.policy[stuck] = self.graph.heading_for(~stuck)[stuck]
         return bool(stuck.any())
 
-    def estimate(self) -> tuple[Floats, float]:
-        """The best guess at the optimal values, and what discounting alone proves of its error.
+    def estimate(self) -> tuple[Floats, float, float]:
+        """The best guess at the optimal values, what discounting proves of its error, and its size.
 
         Each further backup changes a value by between `low` and `high`, discounted once more
         (MacQueen, 1966). Where the two agree in sign, their midpoint is added up in advance.
         """
         discount = self.system.discount
         if discount == 1:
-            return self.backed_up.copy(), math.inf
+            return self.backed_up.copy(), math.inf, self.scale
         middle = (self.low + self.high) / 2 if self.low > 0 or self.high < 0 else 0.0
         shift = middle * discount / (1 - discount)
         spread = discount * max(self.high - middle, middle - self.low)
         doubt = self.doubt + self.precision * abs(shift)
-        return self.backed_up + shift, (spread + doubt) / (1 - discount) * (1 + 8 * EPSILON)
+        bound = (spread + doubt) / (1 - discount) * (1 + 8 * EPSILON)
+        return self.backed_up + shift, bound, self.scale + self.residual + abs(shift)
 
 
 @lean_kernel

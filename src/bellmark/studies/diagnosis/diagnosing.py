@@ -108,7 +108,8 @@ def _ties(seen: Evidence) -> Iterator[Finding]:
     solvers = seen.grade.optimum.policy.array
     is_tie = seen.is_right & (seen.chosen != solvers)
     is_tie &= np.isfinite(seen.grade.optimum.values.array)
-    is_tie &= seen.grade.losses.array <= 4 * seen.grade.optimum.error_bound + 1e-6 * seen.grade.gap
+    doubt = 4 * seen.grade.optimum.error_bounds.array + 1e-6 * seen.grade.gap
+    is_tie &= seen.grade.losses.array <= doubt
     if not (count := int(is_tie.sum())):
         return
     tied = np.flatnonzero(is_tie)

@@ -1,0 +1,58 @@
+"""Tighter proofs, for episodes so long that the rounding of each step adds up to too much."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from bellmark.exact import backups
+from bellmark.exact.answer import Answer, Bounds, EndlessError, Request, is_within
+from bellmark.exact.structure.graph import Graph
+from bellmark.exact.structure.merging import Merger
+from bellmark.exact.system import EPSILON, TINY, System
+from bellmark.exact.total.certificate import certify
+from bellmark.exact.total.iteration import iterate
+from bellmark.exact.total.reduction import Reduction
+
+PLATEAUS = 1e-11, 1e-13, 3e-10  # Shares of their size within which values may count as level.
+MOST_CORRECTIONS = 300
+
+
+def corrected(system: System, answer: Answer, enough: Bounds) -> Answer:
+    """Iterative refinement: solve for what the values lack, and prove that.
+
+    Paying each pair its advantage leaves the best policies as they are (Ng, Harada and Russell,
+    1999). The correction is tiny, and so is its rounding.
+    """
+    shaped = system.paying(*backups.advantages(system, answer.values))
+    request = Request(tolerance=0.0, max_iterations=MOST_CORRECTIONS)
+    correction = iterate(shaped, request, answer.policy)
+    values = answer.values + correction.values
+    bound = correction.error_bound + EPSILON * np.abs(values)
+    if not is_within(bound, np.maximum(answer.error_bound, enough)):
+        return answer
+    return answer._replace(values=values, policy=correction.policy, error_bound=bound)
+
+
+def with_plateaus_merged(system: System, answer: Answer, enough: Bounds) -> Answer:
+    """A second proof, for when tied policies could wander for ages among states of one value.
+
+    Merging states can only help a policy, so the merged optimum is above the true one; and a
+    merged plateau leaves nowhere to wander. The policy's own chain gives the bound below.
+    """
+    if system.discount < 1 or len(system.reward) == np.count_nonzero(system.live):
+        return answer
+    values, chain = answer.values, system.following(answer.policy)
+    below = certify(chain, values, chain.best_pairs(chain.reward), enough)
+    graph, none, bound = Graph(system), np.zeros(len(system.reward), np.bool_), answer.error_bound
+    for share in PLATEAUS:
+        if is_within(bound, np.maximum(below, enough)):
+            break
+        level = np.sign(values) * np.rint(np.log(np.abs(values) / TINY + 1) / share)
+        _, label = np.unique(np.where(system.live, level, 0.5), return_inverse=True)
+        merger = Merger(graph, none, label.astype(np.uint32), ~none, stops=none)
+        with suppress(EndlessError):
+            reduction = Reduction(merger.merged(system))
+            above = reduction.restored(iterate(reduction.system, Request(tolerance=0.0)))
+            excess = (above.values + above.error_bound)[label] - values + EPSILON * np.abs(values)
+            bound = np.minimum(bound, np.maximum(below, excess) * (1 + EPSILON))
+    return answer._replace(error_bound=bound)
