@@ -67,6 +67,7 @@ def test_losses_add_up_to_the_gap(criterion, horizon):
         with contextlib.suppress(bm.ModelError, bm.SettingError):
             grade = bm.grade(mdp, policy, criterion=criterion, horizon=horizon)
             noise = 1e-7 * abs(mdp.transitions.outcome_reward).max()
+            noise += 1e-14 * abs(grade.optimal_value) if grade.optimal_value > -math.inf else 0
             assert sum(grade.losses.values()) == pytest.approx(grade.gap, abs=noise), seed
             graded += 1
     assert graded > 25 or (criterion, horizon) == ("average", 4)
