@@ -8,14 +8,13 @@ A plain function keeps Python's meaning. One that the user has jitted keeps Numb
 has when Python calls it.
 """
 
-import dis
 import functools
 import hashlib
 import random
 import sys
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from contextlib import suppress
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -23,6 +22,7 @@ from numba.core.registry import cpu_target
 from numba.extending import is_jitted
 
 from bellmark.base import jit
+from bellmark.base.bytecode import instructions, names_in
 from bellmark.base.cache import is_ours
 from bellmark.base.errors import CompileError
 from bellmark.base.faithful import pipeline
@@ -148,7 +148,7 @@ def _refuse_global_chance(function: FunctionType) -> None:
     cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
     scope = function.__globals__ | {name: cell.cell_contents for name, cell in cells}
     value = None
-    for step in _instructions(code):
+    for step in instructions(code):
         if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF"):
             value = scope.get(step.argval)
         elif step.opname in ("LOAD_ATTR", "LOAD_METHOD") and isinstance(value, ModuleType):
@@ -169,17 +169,6 @@ def _identity(value: Any) -> Hashable:
     if isinstance(value, int | float | complex | str | bytes | range):
         return repr(value)  # Unlike the values, these tell 1 from 1.0 and from True.
     return id(value)  # The copy keeps the value alive, so no other can take its address.
-
-
-def names_in(code: CodeType, *operations: str) -> list[str]:
-    return sorted({step.argval for step in _instructions(code) if step.opname in operations})
-
-
-def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _instructions(constant)
 
 
 def _is_library(module: str | None) -> bool:

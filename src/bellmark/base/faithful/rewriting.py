@@ -6,6 +6,7 @@ from typing import Any
 
 from numba.extending import intrinsic
 
+from bellmark.base.bytecode import instructions, names_in
 from bellmark.base.internals import cgutils, errors, ir, ir_utils, types
 
 _OPERATORS = "add", "sub", "mul", "floordiv", "pow", "lshift", "rshift"
@@ -63,7 +64,10 @@ def _maybe_unbound(function: Any) -> list[str]:
                 names.update(variable.name for variable in _reads(statement))
             is_settled &= names == needed[label]
             needed[label] = names
-    return sorted(name for name in needed[min(needed)] if "$" not in name)
+    # From Python 3.12 a comprehension saves its variable first, whether bound or not.
+    saved = tuple(f"_{name}" for name in names_in(function.func_id.code, "LOAD_FAST_AND_CLEAR"))
+    own = (name for name in needed[min(needed)] if "$" not in name)
+    return sorted(name for name in own if not f"_{name}".partition(".")[0].endswith(saved))
 
 
 def _reads(statement: Any) -> list[Any]:
@@ -89,7 +93,7 @@ class _Editor:
 
     def _call(self, call: Any) -> Any:
         callee = self._constant(call.func)
-        if getattr(callee, "__name__", None) == "mark_try_block":
+        if getattr(callee, "__name__", None) == "mark_try_block" and self._has_handler():
             raise errors.UnsupportedError("`try` would hide its checks on arithmetic", call.loc)
         if callee is sum:
             call.func = self._global(self._sum, call.loc)
@@ -99,6 +103,11 @@ class _Editor:
         elif callable(callee) and callee in _BINARY and len(call.args) == 2:
             return ir.Expr.binop(_BINARY[callee], *call.args, call.loc)
         return call
+
+    def _has_handler(self) -> bool:
+        """From Python 3.12 a comprehension is a try block too, but one that catches nothing."""
+        steps = instructions(self._function.func_id.code)
+        return any(step.opname == "PUSH_EXC_INFO" for step in steps)
 
     def _is_negated(self, variable: Any) -> bool:
         value = self._definition(variable)

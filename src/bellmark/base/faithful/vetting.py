@@ -60,9 +60,14 @@ def _trace(function: Any, typemap: Any) -> NumpyTypes:
             found[name].add(kind)
         if not isinstance(typemap[name], types.Array):
             flows += [(source.name, name) for source in _sources(value, typemap)]
-    while news := [(source, name) for source, name in flows if found[source] - found[name]]:
+
+    def passed(source: str, name: str) -> set[Any]:
+        is_flag = found[source] and plain(typemap[name]) == types.boolean
+        return {types.boolean} if is_flag else found[source]
+
+    while news := [(source, name) for source, name in flows if passed(source, name) - found[name]]:
         for source, name in news:
-            found[name] |= found[source]
+            found[name] |= passed(source, name)
     return found
 
 
