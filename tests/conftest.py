@@ -2,7 +2,7 @@ import signal
 
 import pytest
 
-from bellmark.base import jit
+from bellmark.compile import jit
 
 
 def pytest_configure():

@@ -6,7 +6,7 @@ import pytest
 from gymnasium import spaces
 
 import bellmark as bm
-from bellmark.base import jit
+from bellmark.compile import jit
 
 BOX = spaces.Box(0, 1, (1,), float)
 HOLDERS = [None, bm.Grid(2), bm.Tiles(2, 2)]

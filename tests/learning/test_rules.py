@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import bellmark as bm
-from bellmark.base.streams import new_stream
+from bellmark.compile.streams import new_stream
 from tests.learning.experience import ACTIONS, STATES, Diary
 
 DISCOUNT = 0.9

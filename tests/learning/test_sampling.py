@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import bellmark as bm
-from bellmark.base.streams import new_stream
+from bellmark.compile.streams import new_stream
 from bellmark.learning.worlds.alias import alias_slots
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import bellmark as bm
-from bellmark.base import jit
+from bellmark.compile import jit
 from bellmark.models.dynamics import dynamics, plain_dynamics
 
 

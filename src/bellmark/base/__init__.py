@@ -1,1 +1,1 @@
-"""What every layer stands on: compilation, random streams, errors and progress."""
+"""What every layer stands on: errors, checks of settings and progress."""

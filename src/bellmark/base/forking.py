@@ -29,7 +29,7 @@ _forking = threading.local()  # What the thread that forks found beforehand.
 
 def guard_forks() -> None:
     if hasattr(os, "register_at_fork"):
-        os.register_at_fork(before=_before, after_in_parent=_release, after_in_child=_in_child)
+        os.register_at_fork(before=_before, after_in_child=_in_child)
     # The fork may have come before this import.
     processes = sys.modules.get("multiprocessing")
     if processes and processes.parent_process() and "polars" in sys.modules:
@@ -40,24 +40,10 @@ def guard_forks() -> None:
 
 
 def _before() -> None:
-    """Wait for any other thread to finish compiling, as it would leave LLVM half changed."""
-    locks = [
-        getattr(sys.modules.get("numba.core.compiler_lock"), "global_compiler_lock", None),
-        getattr(getattr(sys.modules.get("llvmlite.binding.ffi"), "lib", None), "_lock", None),
-    ]
-    _forking.locks = []
-    for lock in filter(None, locks):
-        _forking.locks.append(lock.__enter__() or lock)
     _forking.has_pool = "polars" in sys.modules and _has_pool()
 
 
-def _release() -> None:
-    for lock in reversed(_forking.locks):
-        lock.__exit__(None, None, None)
-
-
 def _in_child() -> None:
-    _release()
     _renew_locks()
     if _forking.has_pool:
         _refuse_polars()

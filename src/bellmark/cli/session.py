@@ -69,7 +69,7 @@ def _explain(error: BaseException) -> str:
 
 @contextlib.contextmanager
 def _compile_notice() -> Iterator[None]:
-    from numba.core import event
+    from bellmark.compile.internals import event
 
     with event.install_listener("numba:compile", _listener()):
         yield
@@ -78,7 +78,7 @@ def _compile_notice() -> Iterator[None]:
 @functools.cache
 def _listener() -> Any:
     """One for the process, so that it speaks once."""
-    from numba.core import event
+    from bellmark.compile.internals import event
 
     class Notice(event.Listener):
         is_given = False

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bellmark.base.arrays import Counts, Flags, Floats, Indices
-from bellmark.base.jit import record
+from bellmark.compile.jit import record
 from bellmark.estimation.model import Estimate
 from bellmark.estimation.tally import OUTCOME, Tally, merged, tally
 from bellmark.exact.solving import solve

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bellmark.base.arrays import Counts, Floats, Indices
-from bellmark.base.jit import inlined, lean_kernel, summing
+from bellmark.compile.jit import inlined, lean_kernel, summing
 from bellmark.exact.system import EPSILON, System, signed, span, unsigned, widened
 from bellmark.models.policy import NO_PAIR
 

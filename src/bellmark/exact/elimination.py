@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmark.base.arrays import Floats, Indices
-from bellmark.base.jit import inlined, lean_kernel, outlined
+from bellmark.compile.jit import inlined, lean_kernel, outlined
 from bellmark.exact.structure.components import Components, components
 from bellmark.exact.system import System, signed, span, unsigned
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self, cast
 import numpy as np
 
 from bellmark.base.arrays import Counts, Flags, Floats, Indices
-from bellmark.base.jit import inlined, lean_kernel
+from bellmark.compile.jit import inlined, lean_kernel
 from bellmark.models.mdp import MDP
 from bellmark.models.policy import NO_PAIR
 from bellmark.models.transitions import Transitions

@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from bellmark.base.jit import record
-from bellmark.base.streams import Stream
+from bellmark.compile.jit import record
+from bellmark.compile.streams import Stream
 from bellmark.learning.clock import Clock
 from bellmark.learning.table import Index, Table
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from bellmark.base import settings
 from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.base.errors import SettingError
-from bellmark.base.jit import record
+from bellmark.compile.jit import record
 from bellmark.learning.clock import Clock
 from bellmark.learning.learner import NEVER
 from bellmark.learning.table import Index, Table, best_pair

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmark.base.arrays import Counts, Flags, Floats, Indices
-from bellmark.base.jit import kernel
+from bellmark.compile.jit import kernel
 from bellmark.exact.answer import Request
 from bellmark.exact.system import System
 from bellmark.exact.total.optimum import optimise

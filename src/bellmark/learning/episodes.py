@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from bellmark.base.arrays import Counts, Floats
-from bellmark.base.jit import record
+from bellmark.compile.jit import record
 
 if TYPE_CHECKING:
     import polars as pl

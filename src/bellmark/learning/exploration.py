@@ -10,8 +10,8 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.base.arrays import Floats
 from bellmark.base.errors import SettingError
-from bellmark.base.jit import inlined, record
-from bellmark.base.streams import Stream
+from bellmark.compile.jit import inlined, record
+from bellmark.compile.streams import Stream
 from bellmark.learning.clock import Clock
 from bellmark.learning.schedules import Rate, check_rate, compile_rate, counts_visits
 from bellmark.learning.table import Index, Table

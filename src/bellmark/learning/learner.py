@@ -9,7 +9,7 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.base.arrays import Floats
 from bellmark.base.errors import SettingError
-from bellmark.base.streams import Stream
+from bellmark.compile.streams import Stream
 from bellmark.learning.agent import Agent
 from bellmark.learning.clock import new_clock
 from bellmark.learning.exploration import EpsilonGreedy, Exploration

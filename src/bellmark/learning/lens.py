@@ -9,8 +9,8 @@ import numpy as np
 
 from bellmark.base.arrays import Flags, Floats
 from bellmark.base.errors import ModelError
-from bellmark.base.jit import inlined, record
-from bellmark.base.user_code import compile_function
+from bellmark.compile.jit import inlined, record
+from bellmark.compile.user_code import compile_function
 from bellmark.learning.table import Index, Table
 
 Function = Callable[[Any], Any]

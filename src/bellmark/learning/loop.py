@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from bellmark.base.jit import inlined, lean_kernel
+from bellmark.compile.jit import inlined, lean_kernel
 from bellmark.learning.agent import Agent, Step
 from bellmark.learning.checkpoints import Notes
 from bellmark.learning.episodes import EpisodeLog

@@ -7,7 +7,7 @@ import numpy as np
 
 from bellmark.base.arrays import Counts, Flags, Floats, Indices
 from bellmark.base.errors import ModelError
-from bellmark.base.jit import lean_kernel, record
+from bellmark.compile.jit import lean_kernel, record
 from bellmark.learning.lens import CompiledLens, Info, InfoMask, Lens, Mask, legal_actions
 from bellmark.learning.table import Index, Table, best_pair
 from bellmark.models.controller import Learned

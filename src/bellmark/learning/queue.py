@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmark.base.arrays import Counts, Floats, Indices
-from bellmark.base.jit import record
+from bellmark.compile.jit import record
 from bellmark.learning.table import Index
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from bellmark.base import settings
 from bellmark.base.errors import SettingError
-from bellmark.base.jit import record
+from bellmark.compile.jit import record
 from bellmark.learning.clock import Clock
 from bellmark.learning.table import Index, Table
 
@@ -117,7 +117,7 @@ class Formula(Schedule):
     function: Callable[[float], float]
 
     def curve(self) -> Any:
-        from bellmark.base.user_code import compile_function
+        from bellmark.compile.user_code import compile_function
 
         return _Formula(compile_function(self.function, 0.0, role="schedule"))
 

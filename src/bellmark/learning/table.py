@@ -6,8 +6,8 @@ import numpy as np
 
 from bellmark.base.arrays import Counts, Flags, Floats, Indices
 from bellmark.base.errors import ModelError
-from bellmark.base.jit import inlined, kernel, record
-from bellmark.base.streams import Stream
+from bellmark.compile.jit import inlined, kernel, record
+from bellmark.compile.streams import Stream
 from bellmark.models.pairs import Pairs
 from bellmark.models.policy import NO_PAIR
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from bellmark.base.arrays import Counts, Indices
-from bellmark.base.jit import record
+from bellmark.compile.jit import record
 from bellmark.learning.agent import Agent, Step
 from bellmark.learning.learner import NEVER, Learner
 from bellmark.learning.table import Index, Table

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bellmark.base.errors import SettingError
-from bellmark.base.streams import new_stream
+from bellmark.compile.streams import new_stream
 from bellmark.learning.policies import Judge
 from bellmark.learning.representations.representation import Observations, Representation
 from bellmark.learning.table import Table

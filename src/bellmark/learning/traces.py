@@ -9,7 +9,7 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.base.arrays import Counts, Floats
 from bellmark.base.errors import SettingError
-from bellmark.base.jit import record
+from bellmark.compile.jit import record
 from bellmark.learning.agent import Agent, Step
 from bellmark.learning.learner import ValueLearner
 from bellmark.learning.table import Index

@@ -9,12 +9,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from bellmark.base import jit, settings
+from bellmark.base import settings
 from bellmark.base.arrays import Counts
 from bellmark.base.errors import SettingError
 from bellmark.base.interrupts import deferred_interrupt
 from bellmark.base.progress import Progress
-from bellmark.base.streams import new_stream
+from bellmark.compile import jit
+from bellmark.compile.streams import new_stream
 from bellmark.learning import checkpoints, loop
 from bellmark.learning.checkpoints import Checkpoint, Glance, Notes
 from bellmark.learning.episodes import new_log

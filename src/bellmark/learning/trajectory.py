@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bellmark.base.arrays import Counts
-from bellmark.base.jit import record
+from bellmark.compile.jit import record
 from bellmark.learning.agent import Agent, Step
 from bellmark.learning.table import Index
 

@@ -10,12 +10,12 @@ from numbers import Real
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from numba.core import types
 
-from bellmark.base import jit
 from bellmark.base.errors import CompileError, ModelError
-from bellmark.base.snapshot import snapshot
-from bellmark.base.user_code import Function, result_type
+from bellmark.compile import jit
+from bellmark.compile.internals import types
+from bellmark.compile.snapshot import snapshot
+from bellmark.compile.user_code import Function, result_type
 from bellmark.models.dynamics import Observation
 from bellmark.models.labels import Label, Labels, unwrapped
 from bellmark.models.policy import Policy

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from bellmark.base import jit, packing
-from bellmark.base.borrowing import borrowed
-from bellmark.base.cache import is_ours
 from bellmark.base.errors import CompileError, ModelError
-from bellmark.base.snapshot import is_plain, snapshot
-from bellmark.base.user_code import RUN_UNCOMPILED, Function, check_size, result_type
+from bellmark.compile import jit, packing
+from bellmark.compile.borrowing import borrowed
+from bellmark.compile.cache import is_ours
+from bellmark.compile.internals import types
+from bellmark.compile.snapshot import is_plain, snapshot
+from bellmark.compile.user_code import RUN_UNCOMPILED, Function, check_size, result_type
 from bellmark.models.simulator import Simulator
 
 State = Any
@@ -186,7 +187,7 @@ def _settled_state(simulator: Simulator, reset: Any, step: Any) -> State:
     example = packing.widened(example, result_type(reset, *rest, role="the simulator's reset"))
     while True:
         outcome = result_type(step, example, 0, *rest, role="the simulator's step")
-        if not isinstance(outcome, numba.types.BaseTuple):
+        if not isinstance(outcome, types.BaseTuple):
             raise ModelError(f"{_OUTCOME} on every path, but it returns {outcome}")
         wider = packing.widened(example, outcome[0])
         if numba.typeof(wider) == numba.typeof(example):

@@ -4,7 +4,7 @@ import math
 
 from numpy.random import Generator
 
-from bellmark.base.jit import inlined
+from bellmark.compile.jit import inlined
 from bellmark.learning.representations.grid import Grid
 from bellmark.models.simulator import Simulator
 from bellmark.models.terms import described

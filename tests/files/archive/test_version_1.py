@@ -20,7 +20,7 @@ import pytest
 from gymnasium import spaces
 
 import bellmark as bm
-from bellmark.base import jit
+from bellmark.compile import jit
 
 FOLDER = Path(__file__).with_name("version_1")
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bellmark.base.arrays import Counts, Floats, Indices
-from bellmark.base.jit import inlined, lean_kernel
+from bellmark.compile.jit import inlined, lean_kernel
 from bellmark.exact.answer import Answer, Bounds, EndlessError, Request, Snapshot
 from bellmark.exact.criteria.base import Stage, Sum
 from bellmark.exact.structure.components import components

@@ -10,8 +10,8 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.base.arrays import Floats
 from bellmark.base.interrupts import deferred_interrupt
-from bellmark.base.jit import lean_kernel
 from bellmark.base.progress import Progress
+from bellmark.compile.jit import lean_kernel
 from bellmark.exact.played import estimates
 from bellmark.exact.played.matches import Match
 from bellmark.exact.played.results import Rollouts

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmark.base.arrays import Flags, Indices
-from bellmark.base.jit import lean_kernel
+from bellmark.compile.jit import lean_kernel
 from bellmark.exact.system import System, span, unsigned
 
 UNSEEN, FINISHED = 0, 2**32 - 1

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from bellmark.base.arrays import Counts, Flags, Floats, Indices
-from bellmark.base.jit import lean_kernel
+from bellmark.compile.jit import lean_kernel
 from bellmark.exact.structure.components import components, crossings
 from bellmark.exact.system import System, span
 from bellmark.models.policy import NO_PAIR

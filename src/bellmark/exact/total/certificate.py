@@ -20,7 +20,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bellmark.base.arrays import Counts, Floats, Indices
-from bellmark.base.jit import lean_kernel
+from bellmark.compile.jit import lean_kernel
 from bellmark.exact import backups
 from bellmark.exact.answer import Bounds, is_within, largest
 from bellmark.exact.backups import measure_pair

@@ -9,7 +9,7 @@ import functools
 import numpy as np
 
 from bellmark.base.arrays import Counts, Floats, Indices
-from bellmark.base.jit import inlined, lean_kernel, summing
+from bellmark.compile.jit import inlined, lean_kernel, summing
 from bellmark.exact import backups
 from bellmark.exact.system import System, unsigned, widened
 from bellmark.exact.threads import Pass

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from bellmark.base.arrays import Counts, Floats
-from bellmark.base.jit import lean_kernel
+from bellmark.compile.jit import lean_kernel
 from bellmark.exact import backups
 from bellmark.exact.chains import elimination_budget, idle_states
 from bellmark.exact.elimination import eliminate

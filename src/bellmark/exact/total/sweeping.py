@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from bellmark.base.arrays import Counts, Flags, Floats, Indices
-from bellmark.base.jit import lean_kernel
+from bellmark.compile.jit import lean_kernel
 from bellmark.exact import backups
 from bellmark.exact.backups import best_pair
 from bellmark.exact.chains import elimination_budget

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bellmark.base.cache import is_ours
 from bellmark.base.errors import ModelError
+from bellmark.compile.cache import is_ours
 from bellmark.files.archive.names import LeftOut, name_of
 from bellmark.files.archive.runs import stored
 from bellmark.files.spelling import is_plain

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from bellmark.base.errors import SettingError
 
 _HOMES = {
-    "base.streams": "Stream",
+    "compile.streams": "Stream",
     "models.doubts": "Doubt",
     "models.labeller": "Labeller",
     "models.numbering": "ActionNumbers ObservedLabels",

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple, NoReturn
 import numba
 import numpy as np
 
-from bellmark.base import jit
 from bellmark.base.errors import SettingError
-from bellmark.base.packing import flatten, is_numeric
+from bellmark.compile import jit
+from bellmark.compile.packing import flatten, is_numeric
 from bellmark.files.archive.names import LeftOut
 from bellmark.files.archive.own_learners import stored_learner
 from bellmark.files.archive.soundness import is_array

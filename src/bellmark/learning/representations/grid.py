@@ -11,8 +11,8 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.base.arrays import Counts, Floats
 from bellmark.base.errors import SettingError
-from bellmark.base.jit import inlined, record
-from bellmark.base.streams import Stream
+from bellmark.compile.jit import inlined, record
+from bellmark.compile.streams import Stream
 from bellmark.learning.representations.representation import (
     Observations,
     PerFeature,

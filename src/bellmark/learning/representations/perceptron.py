@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmark.base.arrays import Counts, Floats
-from bellmark.base.jit import outlined, record
+from bellmark.compile.jit import outlined, record
 
 Layers = tuple[Floats, ...]  # For each layer, a row of weights for each input, then the biases.
 

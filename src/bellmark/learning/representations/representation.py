@@ -9,8 +9,8 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.base.arrays import Floats, Indices
 from bellmark.base.errors import SettingError
-from bellmark.base.jit import inlined, record
-from bellmark.base.streams import Stream
+from bellmark.compile.jit import inlined, record
+from bellmark.compile.streams import Stream
 from bellmark.learning.schedules import Power, Rate
 from bellmark.learning.table import Index, Table
 from bellmark.models.labels import Labels

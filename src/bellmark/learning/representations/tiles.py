@@ -8,8 +8,8 @@ import numpy as np
 
 from bellmark.base import settings
 from bellmark.base.arrays import Counts, Floats, Indices
-from bellmark.base.jit import record
-from bellmark.base.streams import Stream
+from bellmark.compile.jit import record
+from bellmark.compile.streams import Stream
 from bellmark.learning.representations.grid import Grid, clipped
 from bellmark.learning.representations.representation import (
     Observations,

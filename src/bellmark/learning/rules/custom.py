@@ -8,10 +8,10 @@ import numpy as np
 
 from bellmark.base import settings
 from bellmark.base.arrays import Floats
-from bellmark.base.borrowing import borrowed
-from bellmark.base.jit import record
-from bellmark.base.streams import Stream
-from bellmark.base.user_code import compile_function
+from bellmark.compile.borrowing import borrowed
+from bellmark.compile.jit import record
+from bellmark.compile.streams import Stream
+from bellmark.compile.user_code import compile_function
 from bellmark.learning.agent import Agent, Step
 from bellmark.learning.clock import Clock
 from bellmark.learning.learner import ValueLearner

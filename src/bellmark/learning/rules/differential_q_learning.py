@@ -8,7 +8,7 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.base.arrays import Floats
 from bellmark.base.errors import SettingError
-from bellmark.base.jit import record
+from bellmark.compile.jit import record
 from bellmark.learning.agent import Agent, Step
 from bellmark.learning.learner import ValueLearner
 from bellmark.learning.task import Task

@@ -4,7 +4,7 @@ import copy
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
-from bellmark.base.jit import record
+from bellmark.compile.jit import record
 from bellmark.learning.agent import Agent, Step
 from bellmark.learning.learner import ValueLearner
 from bellmark.learning.table import Table

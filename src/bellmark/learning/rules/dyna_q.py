@@ -7,7 +7,7 @@ import numpy as np
 
 from bellmark.base import settings
 from bellmark.base.arrays import Counts, Indices
-from bellmark.base.jit import inlined, record
+from bellmark.compile.jit import inlined, record
 from bellmark.learning.agent import Agent, Step
 from bellmark.learning.learner import ValueLearner
 from bellmark.learning.rules.q_learning import QLearningRule

@@ -7,7 +7,7 @@ import numpy as np
 
 from bellmark.base import settings
 from bellmark.base.arrays import Counts
-from bellmark.base.jit import record
+from bellmark.compile.jit import record
 from bellmark.learning.agent import Agent, Step
 from bellmark.learning.learner import ValueLearner
 from bellmark.learning.schedules import Power, Rate

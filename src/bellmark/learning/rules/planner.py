@@ -17,8 +17,8 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from bellmark.base.arrays import Floats
-from bellmark.base.jit import inlined, record
-from bellmark.base.streams import Stream
+from bellmark.compile.jit import inlined, record
+from bellmark.compile.streams import Stream
 from bellmark.learning.agent import Agent, Step
 from bellmark.learning.clock import new_clock
 from bellmark.learning.counted import MOST_TRUST, Counted, count

@@ -8,8 +8,8 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.base.arrays import Floats
 from bellmark.base.errors import ModelError, SettingError
-from bellmark.base.jit import record
-from bellmark.base.streams import Stream
+from bellmark.compile.jit import record
+from bellmark.compile.streams import Stream
 from bellmark.learning.agent import Agent, Step
 from bellmark.learning.clock import Clock
 from bellmark.learning.exploration import Exploration, draw_weighted

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from bellmark.base.arrays import Floats, Indices
-from bellmark.base.jit import inlined, kernel
-from bellmark.base.streams import Stream
+from bellmark.compile.jit import inlined, kernel
+from bellmark.compile.streams import Stream
 from bellmark.learning.table import Index
 
 # A slot is drawn evenly. It gives its own outcome with the chance keep / 2**32, else its alias.

@@ -9,8 +9,8 @@ import numpy as np
 
 from bellmark.base.arrays import Flags, Floats
 from bellmark.base.errors import ModelError
-from bellmark.base.jit import record
-from bellmark.base.streams import Stream
+from bellmark.compile.jit import record
+from bellmark.compile.streams import Stream
 from bellmark.learning.agent import Agent
 from bellmark.learning.lens import Function, InfoMask, Mask, checked_mask, refuse_nan
 from bellmark.learning.table import Index

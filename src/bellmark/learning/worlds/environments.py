@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import spaces
 
 from bellmark.base.errors import ModelError, SettingError
-from bellmark.base.streams import Stream
+from bellmark.compile.streams import Stream
 from bellmark.learning.lens import Function, InfoMask, Lens, checked_mask
 from bellmark.learning.policies import EnvironmentPolicy, Judge, MaskedPolicy, ObservationPolicy
 from bellmark.learning.representations.representation import (

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bellmark.base.jit import record
+from bellmark.compile.jit import record
 from bellmark.learning.agent import Agent
 from bellmark.learning.lens import CompiledLens, Function, Lens
 from bellmark.learning.policies import Judge, SimulatorPolicy

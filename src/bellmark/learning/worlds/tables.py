@@ -8,8 +8,8 @@ import numpy as np
 
 from bellmark.base.arrays import Flags, Floats, Indices
 from bellmark.base.errors import ModelError
-from bellmark.base.jit import record
-from bellmark.base.streams import Stream
+from bellmark.compile.jit import record
+from bellmark.compile.streams import Stream
 from bellmark.learning.agent import Agent
 from bellmark.learning.policies import Judge
 from bellmark.learning.representations.representation import Discrete, Observations

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bellmark.base.arrays import Floats
-from bellmark.base.jit import inlined, record
+from bellmark.compile.jit import inlined, record
 from bellmark.models.dynamics import Observation
 from bellmark.problems.monkey import rules as game
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmark.base.arrays import Floats
-from bellmark.base.jit import inlined, kernel
 from bellmark.base.progress import Progress
+from bellmark.compile.jit import inlined, kernel
 from bellmark.problems.monkey import lattice
 from bellmark.problems.monkey.lattice import AGES, GAP_TOPS, GRAVITY, ROWS, RULES, Bits
 

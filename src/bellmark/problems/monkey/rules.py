@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bellmark.base.jit import inlined
+from bellmark.compile.jit import inlined
 
 SWING, JUMP = 0, 1
 SCREEN_WIDTH, SCREEN_HEIGHT = 600, 400

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from bellmark.base import settings
-from bellmark.base.jit import inlined
+from bellmark.compile.jit import inlined
 from bellmark.models.simulator import Simulator
 from bellmark.models.terms import described
 from bellmark.problems.monkey import rules as game

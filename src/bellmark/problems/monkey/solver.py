@@ -4,8 +4,8 @@ import functools
 from dataclasses import dataclass
 from typing import Any
 
-from bellmark.base import packing
 from bellmark.base.errors import ModelError
+from bellmark.compile import packing
 from bellmark.exact.played.results import BestPlay, ExactScore
 from bellmark.models.controller import Controller
 from bellmark.models.simulator import Simulator

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmark.base.arrays import Floats
-from bellmark.base.jit import inlined, lean_kernel
 from bellmark.base.progress import Progress
+from bellmark.compile.jit import inlined, lean_kernel
 from bellmark.models.controller import Controller
 from bellmark.problems.monkey import lattice
 from bellmark.problems.monkey import rules as game

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from numba.extending import is_jitted
 
-from bellmark.base.bytecode import names_in
+from bellmark.compile.bytecode import names_in
 from bellmark.studies.running.references import is_users
 
 

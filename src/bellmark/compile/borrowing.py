@@ -2,8 +2,9 @@
 
 from typing import Any, TypeVar
 
-from numba.core import cgutils
 from numba.extending import intrinsic, overload
+
+from bellmark.compile.internals import cgutils
 
 V = TypeVar("V")
 

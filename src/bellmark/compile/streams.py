@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bellmark.base.jit import record
+from bellmark.compile.jit import record
 
 u64 = np.uint64
 

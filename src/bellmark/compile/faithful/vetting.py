@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.base.faithful.rewriting import assignments, operation
-from bellmark.base.internals import errors, ir, types
+from bellmark.compile.faithful.rewriting import assignments, operation
+from bellmark.compile.internals import errors, ir, types
 
 NumpyTypes = defaultdict[str, set[Any]]
 

@@ -6,11 +6,11 @@ import operator
 from typing import Any
 
 from bellmark.base.errors import CompileError
-from bellmark.base.faithful.arithmetic import Arithmetic, Value
-from bellmark.base.faithful.draws import DOMAINS
-from bellmark.base.faithful.rewriting import as_int, operation
-from bellmark.base.faithful.vetting import callee, operator_of, plain
-from bellmark.base.internals import Lower, cgutils, ir, types
+from bellmark.compile.faithful.arithmetic import Arithmetic, Value
+from bellmark.compile.faithful.draws import DOMAINS
+from bellmark.compile.faithful.rewriting import as_int, operation
+from bellmark.compile.faithful.vetting import callee, operator_of, plain
+from bellmark.compile.internals import Lower, cgutils, ir, types
 
 _REMEDY = (
     "To run it as plain Python, pass compiled=False to the Simulator or set NUMBA_DISABLE_JIT=1."

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from numba.core import types
 
 from bellmark.base.errors import ModelError
+from bellmark.compile.internals import types
 
 _KINDS = bool, int, float  # Each can hold the ones before it.
 

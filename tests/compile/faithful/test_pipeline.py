@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 from bellmark.base.errors import CompileError
-from bellmark.base.faithful.draws import DOMAINS
-from bellmark.base.snapshot import snapshot
-from bellmark.base.user_code import result_type
+from bellmark.compile.faithful.draws import DOMAINS
+from bellmark.compile.snapshot import snapshot
+from bellmark.compile.user_code import result_type
 
 pytestmark = pytest.mark.compiled
 

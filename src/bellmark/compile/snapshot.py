@@ -18,14 +18,14 @@ from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
-from numba.core.registry import cpu_target
 from numba.extending import is_jitted
 
-from bellmark.base import jit
-from bellmark.base.bytecode import instructions, names_in
-from bellmark.base.cache import is_ours
 from bellmark.base.errors import CompileError
-from bellmark.base.faithful import pipeline
+from bellmark.compile import jit
+from bellmark.compile.bytecode import instructions, names_in
+from bellmark.compile.cache import is_ours
+from bellmark.compile.faithful import pipeline
+from bellmark.compile.internals import cpu_target
 
 Options = dict[str, Any] | None
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from bellmark import ModelError
-from bellmark.base import jit
-from bellmark.base.user_code import compile_function
+from bellmark.compile import jit
+from bellmark.compile.user_code import compile_function
 
 SCALE = 2.0
 WEIGHTS = np.array([1.0, 2.0])

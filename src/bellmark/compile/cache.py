@@ -19,7 +19,8 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import caching, serialize, types
+
+from bellmark.compile.internals import caching, serialize, types
 
 PACKAGE = Path(__file__).parents[1]
 SEAL = hashlib.sha256().digest_size

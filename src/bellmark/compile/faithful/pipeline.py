@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from bellmark.base import internals, jit
-from bellmark.base.faithful import rewriting, vetting
-from bellmark.base.faithful.lowering import CheckedLowering
+from bellmark.compile import internals, jit
+from bellmark.compile.faithful import rewriting, vetting
+from bellmark.compile.faithful.lowering import CheckedLowering
 
 _step = internals.register_pass(mutates_CFG=True, analysis_only=False)
 

@@ -9,13 +9,12 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import errors, types
-from numba.core.compiler_lock import global_compiler_lock
 
-from bellmark.base import jit, packing
-from bellmark.base.cache import PACKAGE, is_ours
 from bellmark.base.errors import CompileError, ModelError
-from bellmark.base.snapshot import snapshot
+from bellmark.compile import jit, packing
+from bellmark.compile.cache import PACKAGE, is_ours
+from bellmark.compile.internals import errors, global_compiler_lock, types
+from bellmark.compile.snapshot import snapshot
 
 Function = Callable[..., Any]
 

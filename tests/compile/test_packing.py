@@ -5,7 +5,7 @@ import pytest
 from numba.core import types
 
 from bellmark import ModelError
-from bellmark.base import packing
+from bellmark.compile import packing
 
 
 class Shop(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import intrinsic
 
-from bellmark.base.internals import cgutils, llvm, types
+from bellmark.compile.internals import cgutils, llvm, types
 
 _OVERFLOW = "an integer needs more than 64 bits"
 _WITH_OVERFLOW = {operator.add: "add", operator.sub: "sub", operator.mul: "mul"}

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from bellmark.base.cache import PACKAGE
+from bellmark.compile.cache import PACKAGE
 
 PROGRAM = """
 import bellmark as bm

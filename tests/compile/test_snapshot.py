@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from bellmark import ModelError
-from bellmark.base.snapshot import snapshot
+from bellmark.compile.snapshot import snapshot
 
 
 def test_a_snapshot_keeps_its_values_and_is_shared_until_one_changes():

@@ -5,17 +5,23 @@ With ``NUMBA_DISABLE_JIT=1`` all of these leave plain Python that gives the same
 
 import functools
 import inspect
+import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import types
-from numba.core.typing.templates import infer_getattr, make_overload_method_template
 from numba.extending import overload, register_jitable
 
-from bellmark.base.cache import KernelCache, is_ours
+from bellmark.compile.cache import KernelCache, is_ours
+from bellmark.compile.internals import (
+    ffi,
+    global_compiler_lock,
+    infer_getattr,
+    make_overload_method_template,
+    types,
+)
 
 F = TypeVar("F", bound=Callable[..., Any])
 C = TypeVar("C", bound=type)
@@ -24,6 +30,12 @@ ENABLED: bool = not numba.config.DISABLE_JIT
 # Floats stay strict (no fastmath): error bounds and repeatable runs depend on it.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _INLINE = {**_OPTIONS, "forceinline": True}
+
+# A fork waits for other threads to finish compiling, as it would find LLVM half changed.
+# The lock that is registered last is taken first.
+for _lock in (ffi.lib._lock, global_compiler_lock) if hasattr(os, "register_at_fork") else ():
+    _release = functools.partial(_lock.__exit__, None, None, None)
+    os.register_at_fork(before=_lock.__enter__, after_in_parent=_release, after_in_child=_release)
 
 
 def kernel(function: F) -> F:

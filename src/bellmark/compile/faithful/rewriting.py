@@ -6,8 +6,8 @@ from typing import Any
 
 from numba.extending import intrinsic
 
-from bellmark.base.bytecode import instructions, names_in
-from bellmark.base.internals import cgutils, errors, ir, ir_utils, types
+from bellmark.compile.bytecode import instructions, names_in
+from bellmark.compile.internals import cgutils, errors, ir, ir_utils, types
 
 _OPERATORS = "add", "sub", "mul", "floordiv", "pow", "lshift", "rshift"
 _BINARY = {pow: operator.pow} | {vars(operator)[name]: vars(operator)[name] for name in _OPERATORS}

@@ -1,6 +1,7 @@
 """Every name that the package takes from Numba's internals, which may change in any release."""
 
 from llvmlite import ir as llvm
+from llvmlite.binding import ffi
 from numba.core import caching, cgutils, errors, event, ir, ir_utils, serialize, types
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_lock import global_compiler_lock
@@ -24,6 +25,7 @@ __all__ = [
     "cpu_target",
     "errors",
     "event",
+    "ffi",
     "global_compiler_lock",
     "infer_getattr",
     "ir",
