@@ -44,7 +44,8 @@ class Adapter:
         space = env.action_space
         self.actions = range(space.start, space.start + space.n)
         self.exported = self.core.problem if isinstance(self.core, ProblemEnv) else None
-        self._seeds, self._resets, self._forgets_seed = np.random.default_rng(0), 0, False
+        self._seeds, self._first_seed = np.random.default_rng(0), 0
+        self._resets, self._forgets_seed = 0, False
 
     @property
     def step_limit(self) -> int | None:
@@ -83,6 +84,8 @@ class Adapter:
     def seeded(self, seed: int) -> Iterator[None]:
         """Fix all that the environment may draw from: its generator, spaces and global streams."""
         self._seeds, self._resets = np.random.default_rng(seed), 0
+        # Another's environment may hand its seed to something that takes only 32 bits.
+        self._first_seed = seed if self.exported else seeding.draw_seed(self._seeds)
         others = np.random.default_rng([seed, 1])
         for space in self._spaces():
             space.seed(seeding.draw_seed(others))
@@ -99,14 +102,15 @@ class Adapter:
     def reset(self) -> tuple[Any, Info]:
         """Only the first reset gets a seed, as is the custom, unless the next one loses it."""
         self._resets += 1
+        if self._resets == 1:
+            return self._reset(self._first_seed)
         if self._resets == 2:
             seeding.seed_global_streams(self._seeds)
             streams, outcome = self._streams(), self._reset(None)
             self._forgets_seed = streams != self._streams()  # As by np.random.seed(None).
             if not self._forgets_seed:
                 return outcome
-        needs_seed = self._resets == 1 or self._forgets_seed
-        return self._reset(seeding.draw_seed(self._seeds) if needs_seed else None)
+        return self._reset(seeding.draw_seed(self._seeds) if self._forgets_seed else None)
 
     def step(self, action: int) -> tuple[Any, float, int, Info]:
         """The observation, the reward, how the episode stands, and the info."""

@@ -258,7 +258,7 @@ def test_a_run_goes_on_as_it_did(unpacked, name):
     longer = run.resume(steps=MORE_STEPS)
     if "planner" in name:  # What it tries next rests on the last bits of its plans.
         assert longer.steps == longer.visits.array.sum() == run.steps + MORE_STEPS
-    elif name.startswith(("gym-", "python-")):  # Version 1 gave `reset` seeds that were too wide.
+    elif name.startswith("gym-"):  # Version 1 gave `reset` seeds that were too wide.
         assert longer.steps == run.steps + MORE_STEPS
         assert longer.history.head(len(run.history)).equals(run.history)
     else:

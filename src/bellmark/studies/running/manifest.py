@@ -9,6 +9,7 @@ import polars as pl
 
 import bellmark
 from bellmark.models.kinds import is_compiled
+from bellmark.models.labels import Labels
 from bellmark.models.mdp import MDP
 from bellmark.models.simulator import Simulator
 from bellmark.studies.running.constants import constants, has_outside_code
@@ -58,8 +59,11 @@ class Manifest:
             return f"its format is {kept['format']!r}, and not {FORMAT!r}"
         if odd := sorted(kept["variants"].keys() ^ self.contents["variants"].keys()):
             return f"only one of the two has the variant {odd[0]!r}"
+        variants = {variant.name: variant for variant in self._variants}
         for name, ours in self.contents["variants"].items():
             theirs = kept["variants"][name]
+            if kept["format"] == FIRST_FORMAT and _is_exported(variants[name]):
+                theirs = theirs | {"problem": ours["problem"]}  # It had other parts; replay tells.
             if changed := [key for key in ours | theirs if ours.get(key) != theirs.get(key)]:
                 return f"{name!r} differs in its {changed[0]}"
         for name, ours in self.contents["constants"].items():
@@ -91,7 +95,7 @@ def _problem_digests(variant: Variant) -> tuple[str, dict[str, str]]:
     with variant.opened() as (problem, _, _):
         if isinstance(problem, MDP):  # Labels count too, as settings and measures may use them.
             pairs = problem.pairs
-            layout = pairs.first, pairs.action, pairs.states, pairs.actions
+            layout = pairs.first, pairs.action, Labels(pairs.states[:]), Labels(pairs.actions[:])
             parts = layout, problem.transitions, problem.start, problem.discount, problem.step_limit
             return fingerprint(parts), {}
         if not isinstance(problem, Simulator):
@@ -99,9 +103,15 @@ def _problem_digests(variant: Variant) -> tuple[str, dict[str, str]]:
         return fingerprint(problem), constants(References(problem))
 
 
+def _is_exported(variant: Variant) -> bool:
+    with variant.opened() as (problem, _, _):
+        return type(getattr(problem, "unwrapped", None)).__module__.startswith("bellmark.")
+
+
 def _can_repeat(variant: Variant, totals: Totals, form: str) -> bool:
     """Whether a seed fixes the variant's runs. If not, a replay that differs shows nothing."""
-    if form == FIRST_FORMAT and callable(variant.problem):  # Environments were seeded otherwise.
+    if form == FIRST_FORMAT and callable(variant.problem) and not _is_exported(variant):
+        # Others' environments were seeded otherwise.
         with suppress(Exception):
             return _wander(variant, 0) == _wander(variant, 1)
         return False
