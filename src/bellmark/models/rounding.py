@@ -37,38 +37,66 @@ def worst_unexplained(first: NDArray[Any], probability: Floats, error: Floats) -
 
 def is_rounding(probability: Floats, sizes: Counts, error: Floats) -> Flags:
     """For rows of positive probabilities, end to end: does rounding explain each sum's error?"""
-    starts = np.cumsum(sizes) - sizes
-
-    def by_row(reduction: np.ufunc, numbers: NDArray[Any]) -> NDArray[Any]:
-        return reduction.reduceat(numbers, starts)
-
-    single, fits_single = probability.astype(np.float32), error <= (sizes + 1) * SINGLE
-    is_exact = error <= ARITHMETIC * np.sqrt(sizes)
-    explained = is_exact | (fits_single & by_row(np.logical_and, single == probability))
-    if explained.all():
-        return explained
-
-    # Rows cut to so many decimals, or to so many digits. A rounded number may end in a zero or
-    # two, but one that is much shorter than its neighbours, such as 0.5, is exact.
-    digits, decimals = _lengths(probability)
-    for lengths, fewest_digits in (decimals, 3), (digits, 4):
-        zeros = np.repeat(by_row(np.maximum, lengths), sizes) - lengths
-        unit = _powers_of_a_tenth()[decimals + zeros] * ((zeros <= 2) & (digits >= fewest_digits))
-        explained |= error < 0.999 * by_row(np.add, unit)
+    rows, explained = _Rows(probability, sizes, error), np.zeros(len(sizes), bool)
+    for explanation in rows.is_exact, rows.is_single, rows.is_cut, rows.is_single_as_text:
+        explained |= explanation()
         if explained.all():
             return explained
-
-    # Single precision that has been through a text file.
-    half_unit = _powers_of_a_tenth()[decimals] / 2
-    is_spelled = by_row(np.logical_and, np.abs(single - probability) < half_unit)
-    is_whole = by_row(np.add, single.astype(float)) == 1
-    explained |= fits_single & is_spelled & (is_whole | (by_row(np.add, digits >= 6) > 1))
-
     # In a varied table that is rounded throughout, a few rows look exact by chance.
-    rounded, longest = explained & ~is_exact, by_row(np.maximum, digits)
+    rounded, longest = explained & ~rows.is_exact(), rows.each(np.maximum, rows.lengths[0])
     if rounded.sum() > 20 * (~explained).sum() and len(np.unique(probability)) > 100:
         explained |= (longest <= longest[rounded].max()) & (error <= error[rounded].max())
     return explained
+
+
+class _Rows:
+    def __init__(self, probability: Floats, sizes: Counts, error: Floats) -> None:
+        self.probability, self.sizes, self.error = probability, sizes, error
+        self.starts = np.cumsum(sizes) - sizes
+        self.single, self.fits_single = (
+            probability.astype(np.float32),
+            error <= (sizes + 1) * SINGLE,
+        )
+
+    def each(self, reduction: np.ufunc, numbers: NDArray[Any]) -> NDArray[Any]:
+        return reduction.reduceat(numbers, self.starts)
+
+    @functools.cached_property
+    def lengths(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        return _lengths(self.probability)
+
+    def is_exact(self) -> Flags:
+        return self.error <= ARITHMETIC * np.sqrt(self.sizes)
+
+    def is_single(self) -> Flags:
+        return self.fits_single & self.each(np.logical_and, self.single == self.probability)
+
+    def is_cut(self) -> Flags:
+        """Cut to so many decimals, or to so many digits.
+
+        A rounded number may end in a zero or two, but one that is much shorter than its neighbours,
+        such as 0.5, is exact. So is 0.9999, if the sum is far nearer 1 than its last digit.
+        """
+        (digits, decimals), places = self.lengths, _powers_of_a_tenth()
+        last_place, explained = places[decimals], np.zeros(len(self.sizes), bool)
+        is_nines = 1 - self.probability < 9.5 * last_place
+        may_be_cut = ~(is_nines & (np.repeat(self.error, self.sizes) < last_place / 50))
+        for lengths, fewest_digits in (decimals, 3), (digits, 4):
+            zeros = np.repeat(self.each(np.maximum, lengths), self.sizes) - lengths
+            units = places[decimals + zeros] * (
+                may_be_cut & (zeros <= 2) & (digits >= fewest_digits)
+            )
+            explained |= self.error < 0.999 * self.each(np.add, units)
+            if explained.all():
+                break
+        return explained
+
+    def is_single_as_text(self) -> Flags:
+        digits, decimals = self.lengths
+        is_near = np.abs(self.single - self.probability) < _powers_of_a_tenth()[decimals] / 2
+        is_whole = self.each(np.add, self.single.astype(float)) == 1
+        is_long = self.each(np.add, digits >= 6) > 1
+        return self.fits_single & self.each(np.logical_and, is_near) & (is_whole | is_long)
 
 
 def _lengths(numbers: Floats) -> tuple[NDArray[Any], NDArray[Any]]:

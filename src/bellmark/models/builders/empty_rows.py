@@ -34,7 +34,7 @@ def doubt(
     empty = empty[(reward[empty] != 0) & (reward[empty] > -np.inf)]
     if not len(empty):
         return None
-    best, least = np.full((2, state.max() + 1), [[-np.inf], [np.inf]])
+    best, least = np.full((2, int(state.max()) + 1), [[-np.inf], [np.inf]])
     np.fmax.at(best, state[kept], reward[kept])
     np.fmin.at(least, state[kept], reward[kept])
     paid, owner = reward[empty], state[empty]
