@@ -5,11 +5,13 @@ environment. It needs pip's index and a POSIX system. The git install takes the 
 """
 
 import os
+import re
 import shlex
 import subprocess
 import sys
 import tempfile
 import time
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -17,6 +19,9 @@ from benchmarks.measure import show
 
 CHECKOUT = Path(__file__).parents[1]
 NOBODY = 65534  # Root can write anywhere, so it hands the read-only check to this user.
+# Between them, these use every dependency and extra.
+QUICK_TESTS = "base cli display estimation export files models exact/test_solving.py "
+QUICK_TESTS += "learning/test_environments.py learning/test_runs.py studies"
 
 
 class Site:
@@ -37,7 +42,7 @@ class Site:
             capture_output=True,
             text=True,
         )
-        assert done.returncode == status, done.stderr
+        assert done.returncode == status, done.stdout + done.stderr
         return done.stdout + done.stderr
 
     def install(self, source):
@@ -110,14 +115,33 @@ def missing_extras(site):
         "xlsx": site.run("bellmark", *workbook, status=2),
     }
     for extra, message in messages.items():
-        command = f'pip install "bellmark[{extra}]"'
-        assert command in " ".join(message.split()), message
-    site.run(*shlex.split(command))
+        advice = re.search(r'pip install ".*"', message)
+        assert advice, message
+        assert f"bellmark[{extra}] @ git+file://localhost{CHECKOUT}" in advice[0], message
+    site.run(*shlex.split(advice[0]))
     site.run("bellmark", *workbook)
 
 
+def lowest_versions(site):
+    """Hold every dependency and extra at its lower bound, so this must be the last check."""
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+    oldest = project["requires-python"].removeprefix(">=")
+    if not site.run("python", "--version").startswith(f"Python {oldest}."):
+        return f"skipped: the oldest releases need Python {oldest}"
+    groups = project["dependencies"], *project["optional-dependencies"].values()
+    pins = [needed.replace(">=", "==") for group in groups for needed in group]
+    site.run("pip", "install", "--no-compile", *pins, "pandas", "pytest")
+    site.main_job()
+    site.environment["NUMBA_DISABLE_JIT"] = "1"
+    tests = [CHECKOUT / "tests" / name for name in QUICK_TESTS.split()]
+    # Old releases of one library call what another has since deprecated.
+    site.run("pytest", "-q", "-p", "no:cacheprovider", "-W", "ignore::DeprecationWarning", *tests)
+    return None
+
+
 def main(quick: bool, pythons=(sys.executable,)) -> None:
-    checks = [from_a_wheel, from_a_git_url, four_first_runs_at_once, read_only, missing_extras]
+    checks = [from_a_wheel, from_a_git_url, four_first_runs_at_once, read_only]
+    checks += [missing_extras, lowest_versions]
     for python in pythons:
         with tempfile.TemporaryDirectory() as folder:
             Path(folder).chmod(0o755)

@@ -16,6 +16,7 @@ GIT = {"url": "https://example.org/b.git", "vcs_info": {"vcs": "git", "commit_id
         ({"url": "file:///b", "dir_info": {"editable": True}}, '-e "/b[play]"'),
         ({"url": "file:///b.whl", "archive_info": {}}, '"/b.whl[play]"'),
         (GIT, '"bellmark[play] @ git+https://example.org/b.git@abc"'),
+        (GIT | {"url": "file:///b"}, '"bellmark[play] @ git+file://localhost/b@abc"'),
         (
             GIT | {"subdirectory": "lib"},
             '"bellmark[play] @ git+https://example.org/b.git@abc#subdirectory=lib"',

@@ -26,6 +26,7 @@ def _install_advice(extra: str) -> str:
     if not (url := origin.get("url")):
         return f'in bellmark\'s source folder, run: pip install ".[{extra}]"'
     if vcs := origin.get("vcs_info"):
+        url = url.replace("file:///", "file://localhost/", 1)  # Older pips insist on a host.
         url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
     if url.startswith("file:") and "subdirectory" not in origin:
         editable = "-e " * origin.get("dir_info", {}).get("editable", False)

@@ -68,8 +68,8 @@ class Samples:
             return
         state, action, next_state, reward, is_last = (column[:lines] for column in notes[:5])
         self.tally = merged(self.tally, tally(state, action, next_state, reward))
-        starts = np.unique_counts(state[np.append(self.was_last, is_last[:-1])])
-        for row, count in zip(starts.values.tolist(), starts.counts.tolist(), strict=True):
+        rows, counts = np.unique(state[np.append(self.was_last, is_last[:-1])], return_counts=True)
+        for row, count in zip(rows.tolist(), counts.tolist(), strict=True):
             self.starts[row] = self.starts.get(row, 0) + count
         lowest, highest = self.reward_range
         self.reward_range = float(reward.min(initial=lowest)), float(reward.max(initial=highest))

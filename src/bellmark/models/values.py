@@ -39,7 +39,7 @@ class StateValues(ByState):
         return self.array.item(self.pairs.locate(state))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.array(self.array, dtype=dtype, copy=copy)
+        return np.array(self.array, dtype) if copy else np.asarray(self.array, dtype)
 
 
 class ActionValues(ByState):

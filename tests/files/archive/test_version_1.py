@@ -275,6 +275,8 @@ def test_a_run_keeps_its_watched_state_and_its_average_reward(unpacked):
 def test_a_study_keeps_its_finished_runs_and_does_the_rest(unpacked, tmp_path, name):
     if name == "own-measure" and sys.version_info[:2] != (3, 11):
         pytest.skip("the directory knows a function by its bytecode in Python 3.11")
+    if name == "environment" and not gym.__version__.startswith("1.4."):
+        pytest.skip("the directory knows an environment by its attributes in Gymnasium 1.4")
     directory = shutil.copytree(unpacked / "studies" / name, tmp_path / name)
     kept = set(directory.glob("*.parquet"))
     study = sweep(name, directory)

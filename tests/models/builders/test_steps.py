@@ -44,7 +44,7 @@ def test_later_draws_may_depend_on_earlier_ones():
         stats.skellam(3, 4),
         stats.binom(7, 0.3),
         stats.randint(2, 6),
-        stats.Binomial(n=8, p=0.25),
+        getattr(stats, "Binomial", stats.binom)(n=8, p=0.25),  # From SciPy 1.16.
         stats.rv_discrete(values=([0.5, 10], [0.25, 0.75])),
         stats.rv_discrete(values=([0.5, 10], [0.25, 0.75]))(),
     ],
@@ -79,7 +79,7 @@ def flips_until_heads(draw):
         (lambda draw: draw({0: 0.5, 1: 0.4}), "sum to 0.9"),
         (lambda draw: draw({0: 1.5, 1: -0.5}), "gives 1 the probability -0.5"),
         (lambda draw: draw(stats.norm()), "discrete SciPy distribution"),
-        (lambda draw: draw(stats.Normal()), "discrete distribution"),
+        (lambda draw: draw(stats.Normal()), "discrete .*distribution"),
         (lambda draw: draw(stats.poisson(-1)), "valid parameters"),
         (lambda draw: draw(stats.poisson), "one distribution"),
         (lambda draw: random.random(), "all randomness from draw"),

@@ -111,7 +111,7 @@ def _tilt(session: Session) -> float:
 
 @functools.cache
 def _font(pixels: int) -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(FONT, pixels)
+    return ImageFont.truetype(str(FONT), pixels)
 
 
 def _vine(scale: float) -> Image.Image:

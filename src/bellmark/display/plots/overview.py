@@ -43,7 +43,7 @@ def plot(result: Any, path: str | Path | Axes | None = None, ax: Axes | None = N
         for panel, axes in zip(chief, figure.axes.copy(), strict=True):
             panel.draw(ax=axes)
     else:
-        figure = chief[0].draw(ax=ax).get_figure(root=True)
+        figure = chief[0].draw(ax=ax).figure.figure  # The whole, if the axes are in a subfigure.
     if path is not None:
         with replacing(path) as file:
             figure.savefig(file, format=Path(path).suffix[1:].lower(), dpi=160)

@@ -156,7 +156,9 @@ def _lie_of_the_land(
 ) -> tuple[float, float, float]:
     """A typical value, the highest one, and a scale that rare disasters do not inflate."""
     seen = visits > 0
-    typical = float(np.quantile(values[seen], 0.5, weights=visits[seen], method="inverted_cdf"))
+    order = np.argsort(values[seen])
+    weights = np.cumsum(visits[seen][order])
+    typical = float(values[seen][order[np.searchsorted(weights, weights[-1] / 2)]])  # The median.
     top = values[seen].max(initial=0 if can_end else -np.inf)
     rewards = np.abs(model.reward[model.reward != 0])
     return typical, top, max(top - typical, abs(typical), np.median(rewards) if len(rewards) else 1)
