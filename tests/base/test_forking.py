@@ -14,6 +14,7 @@ import bellmark as bm
 mdp, path = bm.problems.egg_drop(floors=4), sys.argv[1]
 def learned(): return bm.learn(mdp, bm.QLearning(), steps=100, seed=0)
 def history(): return learned().history["gap"][-1]
+def plot(): learned().plot(path + ".png"), mdp.to_frame()
 def read(): return bm.solve(bm.read_model(path, discount=1)).value
 def write(): return mdp.save(path)
 def sweep(): return len(bm.sweep(mdp, bm.QLearning(), seeds=2, steps=100).table)
@@ -43,7 +44,7 @@ taken.wait()
 print(in_child(compile_something))
 
 study = bm.sweep(mdp, bm.QLearning(), seeds=2, steps=100)
-print(*map(in_child, [history, write, read, sweep, summary]))
+print(*map(in_child, [history, plot, write, read, sweep, summary]))
 """
 
 
@@ -53,5 +54,5 @@ def test_only_what_needs_the_parents_threads_is_refused(tmp_path):
     assert lines == [
         "worked worked worked worked",
         "worked",
-        "worked refused refused refused refused",
+        "worked worked refused refused refused refused",
     ]

@@ -21,8 +21,9 @@ ADVICE = (
     'Start processes with multiprocessing.get_context("spawn") or "forkserver", or use bm.sweep'
 )
 POOL_THREADS = ("polars-0", "async-executor", "tokio-")
-# What only builds a frame, or reads its cells, needs no threads.
-HARMLESS = {"__init__", "__getitem__", "__len__", "__iter__", "len", "rows", "row", "to_list"}
+# These need no threads. They are enough to build a result's tables and to plot them.
+FRAME_CALLS = {"__init__", "__getitem__", "__len__", "int_range", "is_empty", "row", "rows"}
+SERIES_CALLS = {"any", "cast", "gather", "is_duplicated", "rolling_mean", "to_list", "to_numpy"}
 
 _forking = threading.local()  # What the thread that forks found beforehand.
 
@@ -81,9 +82,10 @@ def _refuse_polars() -> None:
     polars = sys.modules["polars"]
     owners: list[ModuleType | type] = [polars, polars.DataFrame, polars.LazyFrame, polars.Series]
     for owner in owners:
+        harmless = FRAME_CALLS | (SERIES_CALLS if owner is polars.Series else set())
         for name, function in list(vars(owner).items()):
             is_public = not name.startswith("_") or name.endswith("__")
-            if isinstance(function, FunctionType) and is_public and name not in HARMLESS:
+            if isinstance(function, FunctionType) and is_public and name not in harmless:
                 setattr(owner, name, _refusing(function))
 
 

@@ -18,7 +18,7 @@ from bellmark.studies.statistics import Comparison
 from bellmark.studies.variant import Variant
 
 OPTIONAL = ("mean_score", "training_score", "best_score", "games", "cut_off")
-COSTS = ("gap", "steps", "episodes")  # For other metrics, higher is better.
+COSTS = ("gap", "steps", "episodes", "cut_off")  # For other metrics, higher is better.
 SHOWN = 12  # Variants, when a study is printed.
 
 

@@ -82,7 +82,7 @@ def tune(
         seeds: How many each trial runs on.
         fresh_seeds: How many the winner is measured on.
         metric: A column of a study's table. By default the gap, where there is one.
-        minimise: Whether less is better. By default it is for the gap, steps and episodes.
+        minimise: Whether less is better. By default it is for gap, steps, episodes and cut_off.
         seed: Fixes the search.
     """
     trials = settings.whole("trials", trials, 1, MAX_VARIANTS)

@@ -1,5 +1,6 @@
 import errno
 import functools
+import json
 import os
 import sys
 
@@ -180,11 +181,38 @@ def test_a_constant_that_features_look_up_is_noticed(shop):
         sweep(problem=shop(500), representation=grid, directory="kept", games=0)
 
 
+def test_an_environment_that_resets_from_a_global_stream_resumes(shop):
+    tail = """
+class Drawn(gymnasium.Wrapper):
+    def reset(self, **keywords):
+        self.weather = random.random()
+        return self.env.reset(**keywords)
+env = Drawn(env)"""
+    options = {"directory": "kept", "games": 0}
+    first, again = (
+        sweep(problem=shop(1, head="import random", tail=tail), **options) for _ in "ab"
+    )
+    assert again.table.equals(first.table)
+
+
 def test_a_study_that_no_seed_fixes_still_resumes(shop):
     parts = {"head": "import secrets", "body": "reward = secrets.randbits(40)", "day": 1}
     first = sweep(problem=shop(1, **parts), directory="kept", games=0)
     more = sweep(problem=shop(1, **parts), directory="kept", games=0, seeds=4)
     assert more.table.head(3).equals(first.table)
+
+
+def test_an_exported_environment_in_a_directory_of_the_first_format_is_known_by_its_runs(tmp_path):
+    first = sweep(problem=bm.to_gymnasium(bm.problems.cliff_walk()), directory=tmp_path)
+    kept = json.loads((tmp_path / "study.json").read_text())
+    del kept["constants"]
+    kept["format"], kept["variants"]["q"]["problem"] = "bellmark study 1", "of other private parts"
+    (tmp_path / "study.json").write_text(json.dumps(kept))
+    with pytest.raises(bm.SettingError, match="no longer gives the runs"):
+        sweep(problem=bm.to_gymnasium(STUDY["problem"]), directory=tmp_path)
+    for _ in range(2):
+        again = sweep(problem=bm.to_gymnasium(bm.problems.cliff_walk()), directory=tmp_path)
+        assert again.table.equals(first.table)
 
 
 def fill_the_disk(monkeypatch):

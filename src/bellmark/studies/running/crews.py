@@ -114,7 +114,7 @@ class Cluster(Crew):
     """Dask, which itself moves a lost worker's batches to others."""
 
     def __init__(self, client: Any) -> None:
-        self._client, self._address = client, getattr(client.scheduler, "address", "its address")
+        self._client, self._address = client, getattr(client.scheduler, "address", None)
         with self._in_touch():
             self._executor, self._entry = client.get_executor(pure=False), Entry()
         # Sent once, as a task and not as scattered data, so that it outlives any worker.
@@ -137,7 +137,8 @@ class Cluster(Crew):
 
     @contextmanager
     def _in_touch(self) -> Iterator[None]:
-        lost = WorkersError(f"lost the connection to the Dask scheduler at {self._address}")
+        where = f"at {self._address}" if self._address else "(the client is closed)"
+        lost = WorkersError(f"lost the connection to the Dask scheduler {where}")
         if self._client.status != "running":
             raise lost
         try:

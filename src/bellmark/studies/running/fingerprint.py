@@ -17,6 +17,7 @@ import numpy as np
 from numba.extending import is_jitted
 
 from bellmark.compile.bytecode import names_in
+from bellmark.models.mdp import MDP
 from bellmark.studies.running.references import is_users
 
 
@@ -122,6 +123,7 @@ def _state(value: Any) -> Iterator[Any]:
                 key: member
                 for key, member in part.items()
                 if not isinstance(getattr(type(value), str(key), None), cached)
+                and not (isinstance(value, MDP) and key == "doubt")  # It alters no run.
             }
         yield list(part) if isinstance(part, Iterator) else part
 

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 import bellmark
 from bellmark.models.kinds import is_compiled
 from bellmark.models.labels import Labels
 from bellmark.models.mdp import MDP
+from bellmark.models.seeding import global_streams
 from bellmark.models.simulator import Simulator
 from bellmark.studies.running.constants import constants, has_outside_code
 from bellmark.studies.running.fingerprint import fingerprint
@@ -99,7 +101,8 @@ def _problem_digests(variant: Variant) -> tuple[str, dict[str, str]]:
             parts = layout, problem.transitions, problem.start, problem.discount, problem.step_limit
             return fingerprint(parts), {}
         if not isinstance(problem, Simulator):
-            problem.reset(seed=0)  # So that it no longer matters where it was left.
+            with global_streams(np.random.default_rng(0)):
+                problem.reset(seed=0)  # So that it no longer matters where it was left.
         return fingerprint(problem), constants(References(problem))
 
 
