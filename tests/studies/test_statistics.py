@@ -59,10 +59,13 @@ def test_runs_that_agree_do_not_bound_the_mean():
     assert str(estimate(np.zeros(3), least=0)) == "0 on every seed"
 
 
-def test_runs_that_all_end_optimal_may_hide_one_as_bad_as_the_worst_checkpoint():
+def test_runs_that_all_end_optimal_may_hide_one_as_bad_as_the_last_laggard():
     study = bm.sweep(bm.problems.egg_drop(floors=4), bm.Planner(), seeds=4, steps=300)
     unseen = stats.binomtest(0, 4).proportion_ci().high
-    expected = 0, 0, unseen * study.curves["gap"].max()
+    _, laggard = max(
+        (steps, gap) for steps, gap in study.curves["steps", "gap"].rows() if gap > 1e-9
+    )
+    expected = 0, 0, unseen * laggard
     assert study.summary().select("gap", "low", "high").row(0) == pytest.approx(expected)
     assert expected[2] > 0
 

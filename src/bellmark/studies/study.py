@@ -230,11 +230,12 @@ class Study(Reportable):
     def _labelled(self) -> pl.DataFrame:
         return self._labels.join(self._runs.sort("seed"), "variant", maintain_order="left_right")
 
-    @functools.cached_property
-    def _worst_gaps(self) -> dict[str, float | None]:
-        """By variant, the largest finite gap at any checkpoint."""
+    def _worst_gaps(self, by: Sequence[str]) -> dict[tuple[Any, ...], float | None]:
+        """For each group, the largest finite gap at the latest checkpoint that showed one."""
         gap = _samples("gap")
-        return dict(self.curves.group_by("variant").agg(gap.filter(gap.is_finite()).max()).rows())
+        worst = self.curves.group_by("variant", self.unit).agg(gap.filter(gap.is_finite()).max())
+        latest = pl.col("gap").replace(0, None).forward_fill().over("variant")
+        return {tuple(key): gap for *key, gap in worst.sort(self.unit).select(*by, latest).rows()}
 
     def _metric(self, metric: str | None, frame: pl.DataFrame) -> str:
         numeric = frame.select(cs.numeric()).columns
@@ -249,12 +250,12 @@ class Study(Reportable):
             samples=_samples(metric).drop_nulls().cast(pl.Float64)
         )
         least = 0 if metric in COSTS else -math.inf
-        worst = self._worst_gaps if metric == "gap" else {}
+        worst = self._worst_gaps(by) if metric == "gap" else {}
         estimates = [
             statistics.estimate(
-                samples.to_numpy(), statistic, confidence, least, worst.get(name) or math.inf
+                samples.to_numpy(), statistic, confidence, least, worst.get(key) or math.inf
             )
-            for name, samples in zip(groups["variant"], groups["samples"], strict=True)
+            for key, samples in zip(groups.select(by).rows(), groups["samples"], strict=True)
         ]
         schema = dict.fromkeys((metric, "low", "high"), pl.Float64)
         averages = groups.select(by).hstack(pl.DataFrame(estimates, schema, orient="row"))
