@@ -67,7 +67,7 @@ def test_users_text_stays_text_in_the_terminal(bellmark):
 
 def test_a_warning_is_one_plain_line(bellmark):
     result = bellmark("solve forest --tolerance 0")
-    assert "warning: the values are proven only to within" in result.stderr
+    assert "warning: the value of state 0 is proven only to within" in result.stderr
     assert "Not converged" in result.stdout
 
 
