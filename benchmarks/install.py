@@ -20,7 +20,7 @@ from benchmarks.measure import show
 CHECKOUT = Path(__file__).parents[1]
 NOBODY = 65534  # Root can write anywhere, so it hands the read-only check to this user.
 # Between them, these use every dependency and extra.
-QUICK_TESTS = "base cli display estimation export files models exact/test_solving.py "
+QUICK_TESTS = "base cli display estimation export formats storage models exact/test_solving.py "
 QUICK_TESTS += "learning/test_environments.py learning/test_runs.py studies"
 
 

@@ -14,7 +14,7 @@ import pytest
 import bellmark as bm
 from bellmark.base import interrupts
 from bellmark.cli import autosave, delivery
-from bellmark.learning.training import Training
+from bellmark.learning.engine.training import Training
 
 WORLDS = """
 import signal, gymnasium, bellmark as bm

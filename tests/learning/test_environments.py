@@ -6,7 +6,7 @@ import pytest
 from gymnasium import spaces
 
 import bellmark as bm
-from bellmark.learning.worlds import observed_states
+from bellmark.models.gymnasium import observed_states
 
 LEARNER = bm.QLearning(step_size=0.5, exploration=bm.EpsilonGreedy(0.5))
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import bellmark as bm
-from bellmark.learning import checkpoints, episodes, training
+from bellmark.learning.engine import checkpoints, episodes, training
 
 EGGS = bm.problems.egg_drop(floors=8)
 LEARNERS = [

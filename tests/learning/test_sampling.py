@@ -3,7 +3,7 @@ import pytest
 
 import bellmark as bm
 from bellmark.compile.streams import new_stream
-from bellmark.learning.worlds.alias import alias_slots
+from bellmark.models.alias import alias_slots
 
 
 @np.errstate(over="ignore")

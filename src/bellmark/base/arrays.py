@@ -12,6 +12,7 @@ Flags = NDArray[np.bool_]
 Counts = NDArray[np.int64]
 # Unsigned, so that compiled code need not check whether an index counts from the end.
 Indices = NDArray[np.uint32]
+Index = np.uint32  # Of a state or a pair.
 
 
 def copy_floats(what: str, given: Any) -> Floats:

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from bellmark.base.errors import SettingError
 from bellmark.base.interrupts import deferred_interrupt
 from bellmark.cli.delivery import Files
+from bellmark.learning.engine.training import Training
 from bellmark.learning.run import Run, train
-from bellmark.learning.training import Training
 
 INTERVAL = 60.0  # seconds
 MOST_TIME = 0.05  # The share of a run's time that saving may take.

@@ -19,7 +19,7 @@ from bellmark.cli.problems import LOG, is_saved_run
 from bellmark.cli.session import INTERRUPTED, say, session
 from bellmark.display.findings.describe import describe
 from bellmark.display.findings.finding import Finding
-from bellmark.files.suffixes import TABLES
+from bellmark.formats.suffixes import TABLES
 
 
 class Files:
@@ -44,12 +44,12 @@ class Files:
         if not isinstance(problem, bm.MDP):
             return
         if (save := self.paths.get("save")) and save not in self.tables:
-            from bellmark.files.saving import check_labels
+            from bellmark.storage.saving import check_labels
 
             with _writing(save):
                 check_labels(problem.pairs)
         for path in self.tables:
-            from bellmark.files.writing.tables import check_policy_table
+            from bellmark.formats.writing.tables import check_policy_table
 
             with _writing(path):
                 check_policy_table(problem.pairs, horizon, path)

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import typer
 
 from bellmark.base.errors import SettingError
-from bellmark.files.suffixes import PICTURES, TABLES
-from bellmark.files.writing.atomic import check_writable
+from bellmark.formats.suffixes import PICTURES, TABLES
+from bellmark.formats.writing.atomic import check_writable
 
 PROBLEM, SOLVING, LEARNING, OUTPUT = "The problem", "Solving", "Learning", "Output"
 

@@ -11,7 +11,7 @@ from typing import Any
 import bellmark as bm
 from bellmark.base import settings
 from bellmark.cli import expressions, scripts
-from bellmark.files.suffixes import TABLES
+from bellmark.formats.suffixes import TABLES
 from bellmark.models.kinds import (
     ENVIRONMENT_DISCOUNT,
     is_environment,

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from bellmark.base.errors import ModelError
-from bellmark.exact.grading import Grade, grade
-from bellmark.exact.played.results import Performance
+from bellmark.evaluation.grading import Grade, grade
+from bellmark.evaluation.played.results import Performance
 from bellmark.learning.run import Run
 
 

@@ -16,13 +16,13 @@ from scipy.special import ndtri_exp
 from bellmark.base import settings
 from bellmark.base.arrays import Counts, Floats
 from bellmark.base.errors import SettingError
+from bellmark.evaluation.evaluating import evaluate
+from bellmark.evaluation.solving import solve
 from bellmark.exact.behaviour import Fixed, read_policy
 from bellmark.exact.chains import flow
-from bellmark.exact.evaluation import evaluate
-from bellmark.exact.solving import solve
 from bellmark.exact.system import System
 from bellmark.models.mdp import MDP
-from bellmark.models.policy import NO_PAIR, Policy
+from bellmark.models.policies.tabular import NO_PAIR, Policy
 
 
 class Evidence(NamedTuple):

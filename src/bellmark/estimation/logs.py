@@ -11,10 +11,10 @@ from bellmark.base.arrays import Flags
 from bellmark.base.errors import ModelError
 from bellmark.estimation.model import Estimate, worst_value
 from bellmark.estimation.tally import tally
-from bellmark.files.reading.headers import Wanted
-from bellmark.files.reading.models import terminations
-from bellmark.files.reading.sources import read_table
-from bellmark.files.reading.table import Table
+from bellmark.formats.reading.headers import Wanted
+from bellmark.formats.reading.models import terminations
+from bellmark.formats.reading.sources import read_table
+from bellmark.formats.reading.table import Table
 from bellmark.models.builders.outcome_rows import OutcomeRows
 from bellmark.models.labels import Label, Labels
 

@@ -16,10 +16,10 @@ from bellmark.base.arrays import Counts, Flags, Floats, Indices
 from bellmark.compile.jit import record
 from bellmark.estimation.model import Estimate
 from bellmark.estimation.tally import OUTCOME, Tally, merged, tally
-from bellmark.exact.solving import solve
-from bellmark.learning.agent import Agent, Step
+from bellmark.evaluation.solving import solve
+from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.task import Task
 from bellmark.learning.learner import ValueLearner
-from bellmark.learning.task import Task
 from bellmark.models.builders.outcome_rows import end_label
 from bellmark.models.labels import Labels
 from bellmark.models.mdp import MDP

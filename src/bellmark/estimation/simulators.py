@@ -13,18 +13,18 @@ from bellmark.base.errors import SettingError
 from bellmark.base.summary import Summarised
 from bellmark.estimation.model import Estimate, worst_value
 from bellmark.estimation.sampling import Sampler, Samples
+from bellmark.evaluation.evaluating import evaluate
+from bellmark.evaluation.played.results import Rollouts
+from bellmark.evaluation.solving import solve
 from bellmark.exact.behaviour import Fixed, read_policy
-from bellmark.exact.evaluation import evaluate
-from bellmark.exact.played.results import Rollouts
-from bellmark.exact.solving import solve
+from bellmark.learning.engine.table import Table
+from bellmark.learning.engine.training import Training
 from bellmark.learning.exploration import EpsilonGreedy
 from bellmark.learning.learn import prepare
 from bellmark.learning.policies import Judge, MaskedPolicy, ObservationPolicy
 from bellmark.learning.representations.grid import Grid
-from bellmark.learning.table import Table
-from bellmark.learning.training import Training
-from bellmark.models.numbering import ActionNumbers, source_of
-from bellmark.models.policy import NO_PAIR, Policy
+from bellmark.models.gymnasium.numbering import ActionNumbers, source_of
+from bellmark.models.policies.tabular import NO_PAIR, Policy
 from bellmark.models.simulator import Simulator
 
 COMPILED_STEPS, PYTHON_STEPS = 5_000_000, 1_000_000
@@ -125,8 +125,8 @@ def from_simulator(
 
 def _survey(env: Any, grid: Grid | None) -> tuple[bool, bool]:
     """Whether an environment's observations are discrete, and whether it masks actions."""
-    from bellmark.learning.worlds import bounds, observed_states
-    from bellmark.models.adapter import Adapter
+    from bellmark.models.gymnasium import bounds, observed_states
+    from bellmark.models.gymnasium.adapter import Adapter
 
     _, info = Adapter(env).example()
     if grid is None:

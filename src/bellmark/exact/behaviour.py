@@ -7,12 +7,12 @@ import numpy as np
 
 from bellmark.base.arrays import Counts, Flags, Floats, copy_floats
 from bellmark.base.errors import ModelError
-from bellmark.exact.plan import Plan
 from bellmark.exact.system import System, offsets
+from bellmark.models.gymnasium.numbering import in_terms_of
 from bellmark.models.labels import Label
-from bellmark.models.numbering import in_terms_of
 from bellmark.models.pairs import Pairs
-from bellmark.models.policy import NO_PAIR, Policy
+from bellmark.models.policies.plan import Plan
+from bellmark.models.policies.tabular import NO_PAIR, Policy
 from bellmark.models.transitions import SUM_TOLERANCE
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from bellmark.base.arrays import Counts, Flags, Floats, Indices
 from bellmark.compile.jit import inlined, lean_kernel
 from bellmark.models.mdp import MDP
-from bellmark.models.policy import NO_PAIR
+from bellmark.models.policies.tabular import NO_PAIR
 from bellmark.models.transitions import Transitions
 
 EPSILON = float(np.finfo(float).eps)  # Twice the largest relative error of one operation.

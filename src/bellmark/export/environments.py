@@ -9,8 +9,8 @@ from gymnasium.wrappers import TimeLimit
 
 from bellmark import problems
 from bellmark.base.errors import ModelError
-from bellmark.export.table import TableEnv
-from bellmark.models.environment import ProblemEnv, SimulatorEnv
+from bellmark.models.gymnasium.exporting import ProblemEnv, SimulatorEnv
+from bellmark.models.gymnasium.table_env import TableEnv
 from bellmark.models.mdp import MDP
 from bellmark.models.simulator import Simulator
 

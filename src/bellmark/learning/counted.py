@@ -9,9 +9,9 @@ from bellmark.compile.jit import kernel
 from bellmark.exact.answer import Request
 from bellmark.exact.system import System
 from bellmark.exact.total.optimum import optimise
-from bellmark.learning.table import Index, Table
+from bellmark.learning.engine.table import Index, Table
 from bellmark.learning.tally import NONE, Tally
-from bellmark.models.policy import NO_PAIR
+from bellmark.models.policies.tabular import NO_PAIR
 
 PRECISION = 1e-6  # Of a plan, relative to the values at stake. Sampling error is far larger.
 MOST_TRUST = 1 - 1e-7  # So that every policy ends, even with discount 1.

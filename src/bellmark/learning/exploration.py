@@ -12,9 +12,9 @@ from bellmark.base.arrays import Floats
 from bellmark.base.errors import SettingError
 from bellmark.compile.jit import inlined, record
 from bellmark.compile.streams import Stream
-from bellmark.learning.clock import Clock
+from bellmark.learning.engine.clock import Clock
+from bellmark.learning.engine.table import Index, Table
 from bellmark.learning.schedules import Rate, check_rate, compile_rate, counts_visits
-from bellmark.learning.table import Index, Table
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
 

@@ -7,14 +7,14 @@ from typing import Any
 
 from bellmark.base import settings
 from bellmark.base.errors import SettingError
+from bellmark.learning.engine.task import Task
+from bellmark.learning.engine.training import Training
 from bellmark.learning.learner import Learner
-from bellmark.learning.lens import Function
+from bellmark.learning.learners.planner import Planner
+from bellmark.learning.learners.q_learning import QLearning
+from bellmark.learning.representations.feature_map import Function
 from bellmark.learning.representations.representation import Discrete, Representation
-from bellmark.learning.rules.planner import Planner
-from bellmark.learning.rules.q_learning import QLearning
 from bellmark.learning.run import Run, train
-from bellmark.learning.task import Task
-from bellmark.learning.training import Training
 from bellmark.learning.worlds.choice import task_for
 from bellmark.models.kinds import ENVIRONMENT_DISCOUNT
 from bellmark.models.labels import Label

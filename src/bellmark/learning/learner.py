@@ -10,15 +10,15 @@ from bellmark.base import settings
 from bellmark.base.arrays import Floats
 from bellmark.base.errors import SettingError
 from bellmark.compile.streams import Stream
-from bellmark.learning.agent import Agent
-from bellmark.learning.clock import new_clock
+from bellmark.learning.engine.agent import Agent
+from bellmark.learning.engine.clock import new_clock
+from bellmark.learning.engine.table import Table, best_pairs, new_table
+from bellmark.learning.engine.task import Task
 from bellmark.learning.exploration import EpsilonGreedy, Exploration
 from bellmark.learning.schedules import Rate, check_rate, compile_rate, counts_visits
-from bellmark.learning.table import Table, best_pairs, new_table
-from bellmark.learning.task import Task
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
-from bellmark.models.policy import NO_PAIR
+from bellmark.models.policies.tabular import NO_PAIR
 from bellmark.models.values import ActionValues
 
 NEVER = 2**62

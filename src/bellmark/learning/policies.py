@@ -8,14 +8,21 @@ import numpy as np
 from bellmark.base.arrays import Counts, Flags, Floats, Indices
 from bellmark.base.errors import ModelError
 from bellmark.compile.jit import lean_kernel, record
-from bellmark.learning.lens import CompiledLens, Info, InfoMask, Lens, Mask, legal_actions
-from bellmark.learning.table import Index, Table, best_pair
-from bellmark.models.controller import Learned
+from bellmark.learning.engine.table import Index, Table, best_pair
+from bellmark.learning.representations.feature_map import (
+    CompiledLens,
+    Info,
+    InfoMask,
+    Lens,
+    Mask,
+    legal_actions,
+)
 from bellmark.models.conveniences import Saveable
-from bellmark.models.labeller import Labeller
+from bellmark.models.gymnasium.labeller import Labeller
 from bellmark.models.labels import Label, Labels
 from bellmark.models.pairs import Pairs
-from bellmark.models.policy import Policy
+from bellmark.models.policies.controller import Learned
+from bellmark.models.policies.tabular import Policy
 
 
 class EnvironmentPolicy(Policy, Learned):

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bellmark.base.errors import ModelError, SettingError
-from bellmark.exact.grading import Grade
-from bellmark.learning import checkpoints as checkpoint_tables
-from bellmark.learning.episodes import episode_table
+from bellmark.evaluation.grader import Yardstick
+from bellmark.evaluation.grading import Grade
+from bellmark.learning.engine import checkpoints as checkpoint_tables
+from bellmark.learning.engine.episodes import episode_table
+from bellmark.learning.engine.table import Table
+from bellmark.learning.engine.training import Observer, Training, checked_lengths
 from bellmark.learning.learner import Learner
 from bellmark.learning.policies import Judge
-from bellmark.learning.table import Table
-from bellmark.learning.training import Observer, Training, checked_lengths
-from bellmark.learning.yardstick import Yardstick
 from bellmark.models.conveniences import Reportable, Saveable
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from bellmark.base import settings
 from bellmark.base.errors import SettingError
 from bellmark.compile.jit import record
-from bellmark.learning.clock import Clock
-from bellmark.learning.table import Index, Table
+from bellmark.learning.engine.clock import Clock
+from bellmark.learning.engine.table import Index, Table
 
 COUNTS = ("steps", "episodes", "visits", "state_visits", "best_score")
 STEPS, EPISODES, VISITS, STATE_VISITS, BEST_SCORE = range(len(COUNTS))

@@ -7,10 +7,10 @@ import numpy as np
 
 from bellmark.base.arrays import Counts, Indices
 from bellmark.compile.jit import record
-from bellmark.learning.agent import Agent, Step
+from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.table import Index, Table
+from bellmark.learning.engine.task import Task
 from bellmark.learning.learner import NEVER, Learner
-from bellmark.learning.table import Index, Table
-from bellmark.learning.task import Task
 
 MAX_EXTRA_OUTCOMES = 2**23  # Beyond one for each pair.
 _SPARE = 2**13  # The least room to grow by.

@@ -10,13 +10,13 @@ if TYPE_CHECKING:
 class Saveable:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a table if the path ends in .csv, .tsv, .parquet or .xlsx; else all, for `load`."""
-        from bellmark.files.saving import save
+        from bellmark.storage.saving import save
 
         save(self, path)
 
     def to_frame(self) -> "pl.DataFrame":
         """The same table as a Polars data frame."""
-        from bellmark.files.writing.frames import to_frame
+        from bellmark.formats.writing.frames import to_frame
 
         return to_frame(self)
 

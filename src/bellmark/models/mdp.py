@@ -168,7 +168,7 @@ class MDP(Saveable):
             discount: From 0 to 1.
             start: Replaces the environment's own start.
         """
-        from bellmark.models.builders import environments
+        from bellmark.models.gymnasium import tables as environments
 
         pairs, raw, start = environments.gather(env, start)
         mdp = cls.assemble(pairs, raw, start, discount, environments.step_limit(env))

@@ -5,8 +5,8 @@ import math
 from numpy.random import Generator
 
 from bellmark.learning.exploration import EpsilonGreedy
+from bellmark.learning.learners.sarsa import Sarsa
 from bellmark.learning.representations.tiles import Tiles
-from bellmark.learning.rules.sarsa import Sarsa
 from bellmark.learning.schedules import Power
 from bellmark.models.simulator import Simulator
 from bellmark.models.terms import described

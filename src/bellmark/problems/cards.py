@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bellmark.base import settings
+from bellmark.models.gymnasium.numbering import ObservedLabels
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
-from bellmark.models.numbering import ObservedLabels
 from bellmark.models.terms import described
 
 DECK = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}  # Drawn with replacement.

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bellmark.learning.engine.training import Training, checked_lengths
 from bellmark.learning.learn import learn, prepare
 from bellmark.learning.run import Run
-from bellmark.learning.training import Training, checked_lengths
 from bellmark.studies.running.copying import Copies
 
 LENGTHS = ("steps", "episodes")

@@ -9,7 +9,7 @@ import typer
 from bellmark.base.interrupts import sigterm_as_interrupt
 from bellmark.cli import options
 from bellmark.cli.session import session
-from bellmark.files.suffixes import TABLES
+from bellmark.formats.suffixes import TABLES
 
 STUDY = "The study"
 COMPILED_STEPS, PYTHON_STEPS = 1_000_000, 50_000
@@ -73,7 +73,7 @@ def sweep(
         import bellmark as bm
         from bellmark.base import settings
         from bellmark.cli import delivery, expressions, problems
-        from bellmark.files.writing.tables import check_height
+        from bellmark.formats.writing.tables import check_height
         from bellmark.models.kinds import is_compiled
 
         files = delivery.Files(problem, out=out, plot=plot, report=report)

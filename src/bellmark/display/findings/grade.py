@@ -7,8 +7,8 @@ from bellmark.display import words
 from bellmark.display.findings.finding import Figure, Finding, Table, name_of, problem_settings
 from bellmark.display.findings.play import add_performance
 from bellmark.display.findings.solution import aim_settings, promise, step_limit_caution
-from bellmark.exact.grading import Grade
-from bellmark.exact.played.results import Performance
+from bellmark.evaluation.grading import Grade
+from bellmark.evaluation.played.results import Performance
 
 MOST_MISTAKES = 50
 

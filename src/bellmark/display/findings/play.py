@@ -4,7 +4,7 @@ import math
 
 from bellmark.display import words
 from bellmark.display.findings.finding import Figure, Finding, name_of
-from bellmark.exact.played.results import BestPlay, Interval, Performance, Rollouts
+from bellmark.evaluation.played.results import BestPlay, Interval, Performance, Rollouts
 from bellmark.models.simulator import Simulator
 from bellmark.models.terms import Terms
 

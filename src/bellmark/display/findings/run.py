@@ -1,5 +1,6 @@
 """What was found by learning."""
 
+from bellmark.diagnosis.diagnosing import diagnose
 from bellmark.display import words
 from bellmark.display.findings.finding import (
     Figure,
@@ -11,7 +12,6 @@ from bellmark.display.findings.grade import add_grade
 from bellmark.display.verdict import verdict_on
 from bellmark.learning.representations.representation import Discrete
 from bellmark.learning.run import Run
-from bellmark.studies.diagnosis.diagnosing import diagnose
 
 
 def outline_run(run: Run) -> Finding:

@@ -12,7 +12,7 @@ from bellmark.display.findings.finding import (
     name_of,
     problem_settings,
 )
-from bellmark.exact.solution import Solution
+from bellmark.evaluation.solution import Solution
 
 
 def describe_solution(best: Solution, rows: int) -> Finding:

@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from bellmark.base.errors import SettingError
 from bellmark.display.plots import actions, curves, policies, solvers, states, studies, style
 from bellmark.display.verdict import grade_of
-from bellmark.exact.solution import Solution
-from bellmark.files.suffixes import PICTURES
-from bellmark.files.writing.atomic import replacing
+from bellmark.evaluation.solution import Solution
+from bellmark.formats.suffixes import PICTURES
+from bellmark.formats.writing.atomic import replacing
 from bellmark.learning.run import Run
 from bellmark.studies.study import Study
 

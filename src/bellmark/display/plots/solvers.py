@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from bellmark.base.arrays import Floats
 from bellmark.base.errors import SettingError
 from bellmark.display.plots import style
-from bellmark.exact.solution import Solution
+from bellmark.evaluation.solution import Solution
 
 MOST_ITERATIONS = 500
 

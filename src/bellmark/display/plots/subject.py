@@ -11,12 +11,12 @@ from bellmark.display import words
 from bellmark.display.plots.layout import Layout, Place, lay_out
 from bellmark.display.plots.maps import Map, moves
 from bellmark.display.verdict import grade_of
-from bellmark.exact.grading import Grade
-from bellmark.exact.solution import Solution
+from bellmark.evaluation.grading import Grade
+from bellmark.evaluation.solution import Solution
 from bellmark.learning.representations.grid import Grid
 from bellmark.learning.run import Run
 from bellmark.models.pairs import Pairs
-from bellmark.models.policy import Policy
+from bellmark.models.policies.tabular import Policy
 from bellmark.models.terms import Terms
 
 

@@ -16,7 +16,7 @@ from bellmark.display import words
 from bellmark.display.findings.describe import describe
 from bellmark.display.findings.finding import identity
 from bellmark.display.plots import overview, style
-from bellmark.files.writing.atomic import replacing
+from bellmark.formats.writing.atomic import replacing
 from bellmark.models.mdp import MDP
 
 ROWS = 1000

@@ -13,6 +13,7 @@ from bellmark.base.arrays import Counts, Floats
 from bellmark.base.errors import SettingError
 from bellmark.compile.jit import inlined, record
 from bellmark.compile.streams import Stream
+from bellmark.learning.engine.table import Index, Table
 from bellmark.learning.representations.representation import (
     Observations,
     PerFeature,
@@ -21,7 +22,6 @@ from bellmark.learning.representations.representation import (
     full_rows,
     per_feature,
 )
-from bellmark.learning.table import Index, Table
 from bellmark.models.labels import Label, Labels
 from bellmark.models.pairs import Pairs
 

@@ -12,7 +12,8 @@ from bellmark.base.arrays import Floats, Indices
 from bellmark.base.errors import SettingError
 from bellmark.compile.jit import record
 from bellmark.compile.streams import Stream
-from bellmark.learning.agent import Agent, Step
+from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.table import Index, Table
 from bellmark.learning.representations.perceptron import (
     Adam,
     Layers,
@@ -30,7 +31,6 @@ from bellmark.learning.representations.representation import (
     take_row,
 )
 from bellmark.learning.schedules import Rate
-from bellmark.learning.table import Index, Table
 from bellmark.models.labels import Labels
 from bellmark.models.pairs import Pairs
 

@@ -11,8 +11,8 @@ from bellmark.base.arrays import Floats, Indices
 from bellmark.base.errors import SettingError
 from bellmark.compile.jit import inlined, record
 from bellmark.compile.streams import Stream
+from bellmark.learning.engine.table import Index, Table
 from bellmark.learning.schedules import Power, Rate
-from bellmark.learning.table import Index, Table
 from bellmark.models.labels import Labels
 from bellmark.models.pairs import Pairs
 

@@ -10,6 +10,7 @@ from bellmark.base import settings
 from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.compile.jit import record
 from bellmark.compile.streams import Stream
+from bellmark.learning.engine.table import Index, Table
 from bellmark.learning.representations.grid import Grid, clipped
 from bellmark.learning.representations.representation import (
     Observations,
@@ -20,7 +21,6 @@ from bellmark.learning.representations.representation import (
     take_row,
 )
 from bellmark.learning.schedules import Rate
-from bellmark.learning.table import Index, Table
 from bellmark.models.labels import Labels
 from bellmark.models.pairs import Pairs
 

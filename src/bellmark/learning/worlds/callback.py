@@ -11,10 +11,16 @@ from bellmark.base.arrays import Flags, Floats
 from bellmark.base.errors import ModelError
 from bellmark.compile.jit import record
 from bellmark.compile.streams import Stream
-from bellmark.learning.agent import Agent
-from bellmark.learning.lens import Function, InfoMask, Mask, checked_mask, refuse_nan
-from bellmark.learning.table import Index
-from bellmark.models.adapter import Adapter
+from bellmark.learning.engine.agent import Agent
+from bellmark.learning.engine.table import Index
+from bellmark.learning.representations.feature_map import (
+    Function,
+    InfoMask,
+    Mask,
+    checked_mask,
+    refuse_nan,
+)
+from bellmark.models.gymnasium.adapter import Adapter
 from bellmark.models.kinds import GOES_ON, TERMINATED, TRUNCATED
 
 RESET, SCORE = -1, -2  # Requests besides actions.

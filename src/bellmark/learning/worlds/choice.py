@@ -3,9 +3,9 @@
 from typing import Any
 
 from bellmark.base.errors import ModelError, SettingError
-from bellmark.learning.lens import Function
+from bellmark.learning.engine.task import Task
+from bellmark.learning.representations.feature_map import Function
 from bellmark.learning.representations.representation import Representation
-from bellmark.learning.task import Task
 from bellmark.learning.worlds.simulators import SimulatorTask
 from bellmark.learning.worlds.tables import TableTask
 from bellmark.models.kinds import is_environment
@@ -37,7 +37,7 @@ def task_for(
     if problem.compiled:
         return SimulatorTask(problem, representation, action_mask or None)
 
-    from bellmark.models.environment import SimulatorEnv
+    from bellmark.models.gymnasium.exporting import SimulatorEnv
 
     env = SimulatorEnv(problem, truncates=False)  # The loop cuts episodes off.
     task = _environment_task(env, representation, action_mask, problem.discount)

@@ -11,21 +11,21 @@ from gymnasium import spaces
 
 from bellmark.base.errors import ModelError, SettingError
 from bellmark.compile.streams import Stream
-from bellmark.learning.lens import Function, InfoMask, Lens, checked_mask
+from bellmark.learning.engine.table import Table, best_pairs
+from bellmark.learning.engine.task import Task
 from bellmark.learning.policies import EnvironmentPolicy, Judge, MaskedPolicy, ObservationPolicy
+from bellmark.learning.representations.feature_map import Function, InfoMask, Lens, checked_mask
 from bellmark.learning.representations.representation import (
     Discrete,
     Observations,
     Representation,
     full_rows,
 )
-from bellmark.learning.table import Table, best_pairs
-from bellmark.learning.task import Task
-from bellmark.learning.worlds import observed_states
-from bellmark.learning.worlds.bounds import flat_bounds, require_numbers
 from bellmark.learning.worlds.callback import Server
-from bellmark.models.adapter import Adapter
-from bellmark.models.builders.environments import stated_mask
+from bellmark.models.gymnasium import observed_states
+from bellmark.models.gymnasium.adapter import Adapter
+from bellmark.models.gymnasium.bounds import flat_bounds, require_numbers
+from bellmark.models.gymnasium.tables import stated_mask
 from bellmark.models.kinds import is_table_environment
 from bellmark.models.labels import Labels
 from bellmark.models.mdp import MDP

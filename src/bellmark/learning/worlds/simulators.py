@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmark.compile.jit import record
-from bellmark.learning.agent import Agent
-from bellmark.learning.lens import CompiledLens, Function, Lens
+from bellmark.learning.engine.agent import Agent
+from bellmark.learning.engine.table import Index
+from bellmark.learning.engine.task import Task
 from bellmark.learning.policies import Judge, SimulatorPolicy
+from bellmark.learning.representations.feature_map import CompiledLens, Function, Lens
 from bellmark.learning.representations.representation import Observations, Representation
-from bellmark.learning.table import Index
-from bellmark.learning.task import Task
 from bellmark.models.dynamics import Dynamics, State, dynamics
 from bellmark.models.pairs import Pairs
 from bellmark.models.simulator import Simulator

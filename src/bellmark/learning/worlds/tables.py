@@ -10,15 +10,15 @@ from bellmark.base.arrays import Flags, Floats, Indices
 from bellmark.base.errors import ModelError
 from bellmark.compile.jit import record
 from bellmark.compile.streams import Stream
-from bellmark.learning.agent import Agent
+from bellmark.learning.engine.agent import Agent
+from bellmark.learning.engine.table import Index, best_pairs
+from bellmark.learning.engine.task import Task
 from bellmark.learning.policies import Judge
 from bellmark.learning.representations.representation import Discrete, Observations
-from bellmark.learning.table import Index, best_pairs
-from bellmark.learning.task import Task
-from bellmark.learning.worlds.alias import alias_slots, draw
+from bellmark.models.alias import alias_slots, draw
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
-from bellmark.models.policy import Policy
+from bellmark.models.policies.tabular import Policy
 from bellmark.models.start import start_distribution
 
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from bellmark.learning.learners.q_learning import QLearning
 from bellmark.learning.representations.grid import Grid
-from bellmark.learning.rules.q_learning import QLearning
 from bellmark.models.dynamics import Observation
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from bellmark.base.errors import ModelError
 from bellmark.compile import packing
-from bellmark.exact.played.results import BestPlay, ExactScore
-from bellmark.models.controller import Controller
+from bellmark.evaluation.played.results import BestPlay, ExactScore
+from bellmark.models.policies.controller import Controller
 from bellmark.models.simulator import Simulator
 from bellmark.problems.monkey.lattice import Plan
 from bellmark.problems.monkey.optimum import find_optimum

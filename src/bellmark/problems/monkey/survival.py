@@ -8,7 +8,7 @@ import numpy as np
 from bellmark.base.arrays import Floats
 from bellmark.base.progress import Progress
 from bellmark.compile.jit import inlined, lean_kernel
-from bellmark.models.controller import Controller
+from bellmark.models.policies.controller import Controller
 from bellmark.problems.monkey import lattice
 from bellmark.problems.monkey import rules as game
 from bellmark.problems.monkey.lattice import AGES, GAP_TOPS, GRAVITY, ROWS, RULES, Bits

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 import bellmark
+from bellmark.models.gymnasium.seeding import global_streams
 from bellmark.models.kinds import is_compiled
 from bellmark.models.labels import Labels
 from bellmark.models.mdp import MDP
-from bellmark.models.seeding import global_streams
 from bellmark.models.simulator import Simulator
 from bellmark.studies.running.constants import constants, has_outside_code
 from bellmark.studies.running.fingerprint import fingerprint

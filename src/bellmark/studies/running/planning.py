@@ -6,8 +6,8 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from bellmark.base.errors import ModelError
-from bellmark.learning import checkpoints as checkpoint_plans
-from bellmark.learning.yardstick import Yardstick
+from bellmark.evaluation.grader import Yardstick
+from bellmark.learning.engine import checkpoints as checkpoint_plans
 from bellmark.models.kinds import (
     is_compiled,
 )

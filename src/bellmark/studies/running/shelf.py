@@ -16,7 +16,7 @@ from typing import Any
 import polars as pl
 
 from bellmark.base.errors import SettingError
-from bellmark.files.writing.atomic import replacing
+from bellmark.formats.writing.atomic import replacing
 from bellmark.studies.running.manifest import Manifest
 from bellmark.studies.running.trial import Trial
 

@@ -10,13 +10,13 @@ from threading import Event
 from typing import Any, NamedTuple
 
 from bellmark.base.arrays import Floats
-from bellmark.exact.evaluation import evaluate
-from bellmark.learning.episodes import SCORE
+from bellmark.evaluation.evaluating import evaluate
+from bellmark.evaluation.grader import Yardstick
+from bellmark.learning.engine.episodes import SCORE
+from bellmark.learning.engine.task import Task
+from bellmark.learning.engine.training import FIRST_CHUNK, Training
 from bellmark.learning.learner import Learner
 from bellmark.learning.run import Run
-from bellmark.learning.task import Task
-from bellmark.learning.training import FIRST_CHUNK, Training
-from bellmark.learning.yardstick import Yardstick
 from bellmark.models.kinds import (
     is_compiled,
 )

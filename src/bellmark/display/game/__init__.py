@@ -1,5 +1,0 @@
-"""Swingy Monkey to play or to watch. All of its art is drawn here, in code."""
-
-from bellmark.display.game.playing import play
-
-__all__ = ["play"]

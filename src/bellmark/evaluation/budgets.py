@@ -1,0 +1,277 @@
+"""The most reward that can be had while expected costs stay within budgets.
+
+The answer is a mixture of policies, turned into one that chooses at random. It is then checked:
+the policy is evaluated exactly, and no policy within the budgets can beat the optimum of the
+model whose rewards are charged the budgets' prices for their costs.
+"""
+
+import functools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bellmark.base import settings
+from bellmark.base.arrays import Counts, Floats, copy_floats
+from bellmark.base.errors import ModelError, SettingError
+from bellmark.base.summary import Summarised
+from bellmark.evaluation import calls
+from bellmark.exact.answer import Answer, EndlessError, Request, by_state
+from bellmark.exact.behaviour import Fixed, Mixed
+from bellmark.exact.chains import flow
+from bellmark.exact.objectives.mixing import ROUNDING, Column, Mixture, OverspentError, best_mixture
+from bellmark.exact.system import EPSILON, System, magnitude
+from bellmark.exact.total import optimum
+from bellmark.exact.total.iteration import iterate
+from bellmark.exact.total.programming import best_usage
+from bellmark.models.labels import Label
+from bellmark.models.mdp import MDP
+from bellmark.models.pairs import Pairs
+from bellmark.models.values import ActionValues, StateValues
+
+NEARLY_ONE = 1 - 2.0**-42  # Makes finite the totals of a policy that never ends.
+MOST_TRIES = 3
+MANY = 6  # With this many budgets, HiGHS is worth a try: mixing slows down with each one.
+
+
+class Budget(NamedTuple):
+    """A limit on the expected discounted total of a cost.
+
+    Attributes:
+        cost: A function of state and action, a ``{(state, action): cost}`` dict whose other
+            pairs are free, a states-by-actions matrix, or a number for each pair.
+    """
+
+    cost: Any
+    limit: float
+
+
+Budgets = Budget | Sequence[Budget] | Mapping[Any, Budget]
+
+
+class RandomPolicy(ActionValues):
+    """``policy[state]`` is ``{action: probability}``. As an array, it is states by actions."""
+
+    def __getitem__(self, key: Any) -> Any:
+        found = super().__getitem__(key)
+        return {a: p for a, p in found.items() if p > 0} if isinstance(found, dict) else found
+
+    def __call__(self, state: Label) -> dict[Label, float]:
+        return self[state]
+
+    def __array__(self, *args: Any, **keywords: Any) -> Floats:
+        return np.nan_to_num(super().__array__(*args, **keywords))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BudgetedSolution(Summarised):
+    """The optimum from the start distribution, within budgets.
+
+    Attributes:
+        values: What the policy earns from each state. Only `value` is claimed to be optimal.
+        policy: It may have to choose at random.
+        costs: What the policy can expect to spend, under each budget's name or position.
+        prices: What one more unit of each budget would add to the value.
+        error_bound: How far `value` may be from the policy's true value, or below the optimum.
+        error_bounds: How far each of `values` may be from what the policy earns.
+    """
+
+    mdp: MDP
+    value: float
+    values: StateValues
+    policy: RandomPolicy
+    costs: dict[Any, float]
+    prices: dict[Any, float]
+    error_bound: float
+    tolerance: float
+    converged: bool
+    method: str = "linear programming"
+
+    @functools.cached_property
+    def error_bounds(self) -> StateValues:
+        with np.errstate(all="ignore"):
+            earned = _assess(System.of(self.mdp), Mixed(self.policy.array))
+            bound = earned.error_bound + np.abs(earned.values - self.values.array)
+        is_inexact = np.isfinite(earned.values) & ~self.mdp.pairs.terminal
+        return StateValues(self.mdp.pairs, by_state(bound, is_inexact))
+
+    def _facts(self) -> dict[str, Any]:
+        spending = {
+            f"cost {name!r}": f"{cost:.9g}, at a price of {self.prices[name]:.6g}"
+            for name, cost in self.costs.items()
+        }
+        proof = {"error bound": f"{self.error_bound:.2g}", "policy": self.policy}
+        return {"value": f"{self.value:.9g}"} | spending | proof
+
+
+def solve_within(
+    mdp: MDP, budgets: Budgets, request: Request
+) -> tuple[BudgetedSolution, calls.Accuracy]:
+    system, named = System.of(mdp), _named(budgets)
+    if not len(system.reward):
+        raise ModelError("budgets need a model with at least one action")
+    costs = np.array([_read_cost(mdp.pairs, name, cost) for name, (cost, _) in named.items()])
+    limits = np.array([settings.number("a budget's limit", limit) for _, limit in named.values()])
+    market = _Market(system, mdp.start, np.vstack([costs, system.reward]))
+    if len(limits) >= MANY:
+        with suppress(ModelError, OverspentError, EndlessError):
+            best, accuracy = _solution(mdp, market, market.programme, named, limits, request)
+            if best.converged:
+                return best, accuracy
+    try:
+        return _solution(mdp, market, market.mix, named, limits, request)
+    except OverspentError as error:
+        name = list(named)[error.budget]
+        raise ModelError(f"budget {name!r}: {_overspent(error, limits)}") from None
+
+
+def _solution(
+    mdp: MDP,
+    market: "_Market",
+    find: Callable[[Floats], Mixture],
+    named: Mapping[Any, Any],
+    limits: Floats,
+    request: Request,
+) -> tuple[BudgetedSolution, calls.Accuracy]:
+    system = market.system
+    mixture, policy, spent = _keep_within(mdp, market, find, limits)
+    earned = _assess(system, policy)
+    if (value := calls.from_start(mdp, earned.values)) == -math.inf:
+        raise ModelError("no policy keeps within the budgets and earns a finite total")
+    doubt = calls.from_start(mdp, np.broadcast_to(earned.error_bound, mdp.start.shape))
+    bound = abs(_ceiling(mdp, market, mixture.prices, limits) - value) + doubt
+    stake = mixture.usage @ system.reward_sizes() or magnitude(system.reward)
+    tolerance = request.tolerance_for(float(stake))
+    miss = "" if bound <= tolerance else calls.missed("the value", bound, tolerance)
+    found = StateValues(mdp.pairs, earned.values), RandomPolicy(mdp.pairs, policy.chance)
+    totals, prices = (
+        dict(zip(named, each.tolist(), strict=True)) for each in (spent, mixture.prices)
+    )
+    best = BudgetedSolution(mdp, value, *found, totals, prices, bound, tolerance, not miss)
+    return best, calls.Accuracy(bound, tolerance, miss)
+
+
+@dataclass(frozen=True)
+class _Market:
+    """A system whose costs and reward can be traded against each other."""
+
+    system: System
+    start: Floats
+    amounts: Floats  # For each pair, each budget's cost, and last the reward.
+
+    def charged(self, weights: Floats) -> System:
+        rounding = EPSILON * (len(weights) + 1) * (np.abs(weights) @ np.abs(self.amounts))
+        return self.system.paying(weights @ self.amounts, rounding)
+
+    def best_policy(self, weights: Floats) -> Counts:
+        charged = self.charged(weights)
+        with suppress(EndlessError):
+            return optimum.optimise(charged, Request(tolerance=0.0)).policy
+        return iterate(charged._replace(discount=NEARLY_ONE), Request(tolerance=0.0)).policy
+
+    def best_column(self, weights: Floats) -> Column:
+        policy = self.best_policy(weights)
+        chain, pairs = self.system.following(policy), policy[self.system.live]
+        usage, _, visits = flow(chain, self.start)
+        if self.amounts[:, pairs[np.isinf(visits[chain.live])]].any():
+            usage = flow(chain._replace(discount=NEARLY_ONE), self.start).arrivals
+        used = usage[chain.live] > 0
+        pairs, usage = pairs[used], usage[chain.live][used]
+        return Column(pairs, usage, self.amounts[:, pairs] @ usage)
+
+    def mix(self, limits: Floats) -> Mixture:
+        return best_mixture(self.best_column, len(self.system.reward), limits)
+
+    def programme(self, limits: Floats) -> Mixture:
+        if found := best_usage(self.system, self.start, self.amounts[:-1], limits):
+            return Mixture(*found)
+        raise OverspentError(0, math.nan)
+
+
+def _keep_within(
+    mdp: MDP, market: _Market, find: Callable[[Floats], Mixture], limits: Floats
+) -> tuple[Mixture, Mixed, Floats]:
+    """The best mixture, its policy and what that spends. If that is too much, aim lower."""
+    aims, costs = limits, market.amounts[:-1]
+    for attempt in range(MOST_TRIES):
+        usage, prices = mixture = find(aims)
+        elsewhere = Fixed(market.best_policy(np.append(-prices, 1))).weights(mdp.pairs)
+        visits = mdp.pairs.by_state(usage)[mdp.pairs.state]
+        policy = Mixed(np.where(visits > 0, usage / visits, elsewhere))
+        saved = (_assess(market.system.paying(-cost), policy).values for cost in costs)
+        spent = 0 - np.array([calls.from_start(mdp, values) for values in saved])
+        stakes = np.abs(costs) @ usage
+        if not (is_over := spent > limits + ROUNDING * stakes).any():
+            return mixture, policy, np.minimum(spent, limits)
+        if attempt == MOST_TRIES - 1 or (spent - limits > 1e-3 * stakes).any():
+            break
+        aims = aims - 2 * np.maximum(spent - limits, 0)
+    raise OverspentError(int(np.argmax(is_over)), math.nan)
+
+
+def _ceiling(mdp: MDP, market: _Market, prices: Floats, limits: Floats) -> float:
+    """The most that can be earned net of charges, with the whole of each budget refunded."""
+    for markup in 1, 1 + 1e-11:  # At its exact price, a cycle that pays may just break even.
+        with suppress(EndlessError):
+            charged = market.charged(np.append(-markup * prices, 1))
+            best = optimum.optimise(charged, Request(tolerance=0.0))
+            refund = markup * prices @ (limits + 4 * EPSILON * np.abs(limits))
+            return calls.from_start(mdp, best.values + best.error_bound) + float(refund)
+    return math.inf
+
+
+def _assess(system: System, policy: Mixed) -> Answer:
+    return optimum.optimise(policy.chain(system), Request(tolerance=0.0))
+
+
+def _overspent(error: OverspentError, limits: Floats) -> str:
+    if math.isnan(error.least):
+        return (
+            "no policy of the state alone was found that keeps to it. If idling for ever is a "
+            "choice, make that an action that leads to a terminal state"
+        )
+    beside = ", while keeping to the budgets before it," if error.budget else ""
+    return (
+        f"no policy keeps within the limit {limits[error.budget]:.9g}; "
+        f"the least that can be spent{beside} is {error.least:.9g}"
+    )
+
+
+def _named(budgets: Any) -> dict[Any, Any]:
+    listed = [budgets] if isinstance(budgets, Budget) else budgets
+    named = dict(enumerate(listed)) if isinstance(listed, Sequence) else listed
+    is_pair = isinstance(named, Mapping) and all(
+        isinstance(budget, tuple) and len(budget) == 2 for budget in named.values()
+    )
+    if not (is_pair and named):
+        raise SettingError("budgets must be a bm.Budget(cost, limit), or a list or dict of them")
+    return dict(named)
+
+
+def _read_cost(pairs: Pairs, name: Any, cost: Any) -> Floats:
+    keys = (
+        (pairs.states[at], pairs.action_of(pair)) for pair, at in enumerate(pairs.state.tolist())
+    )
+    if isinstance(cost, Mapping):
+        unused = dict(cost)
+        cost = [unused.pop(key, 0) for key in keys]
+        if unused:
+            raise ModelError(
+                f"budget {name!r}: {next(iter(unused))!r} is not a legal (state, action)"
+            )
+    elif callable(cost):
+        cost = [cost(*key) for key in keys]
+    amounts = copy_floats(f"budget {name!r}: costs", cost)
+    if amounts.shape == (shape := (len(pairs.states), len(pairs.actions))):
+        amounts = amounts[pairs.state, pairs.action]
+    if amounts.shape != (len(pairs),):
+        shapes = (
+            f"{amounts.shape}, not states by actions, {shape}, or ({len(pairs)},) for the pairs"
+        )
+        raise ModelError(f"budget {name!r}: the costs have shape {shapes}")
+    for pair in np.flatnonzero(~np.isfinite(amounts))[:1].tolist():
+        raise ModelError(f"budget {name!r}, {pairs.describe(pair)}: the cost is {amounts[pair]}")
+    return amounts

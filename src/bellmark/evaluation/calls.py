@@ -1,0 +1,125 @@
+"""What `solve`, `evaluate` and `grade` share: reading their settings, and wording their faults."""
+
+import math
+import warnings
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bellmark.base import settings
+from bellmark.base.arrays import Floats
+from bellmark.base.errors import ConvergenceWarning, ModelError, SettingError
+from bellmark.exact.answer import Answer, EndlessError, Request, by_state, is_within, largest
+from bellmark.exact.objectives.average import Average
+from bellmark.exact.objectives.base import Criterion, Play, Sum
+from bellmark.exact.objectives.horizon import MAX_HORIZON, FiniteHorizon
+from bellmark.exact.objectives.total import Total
+from bellmark.exact.objectives.worst_case import WorstCase
+from bellmark.exact.system import magnitude
+from bellmark.models.mdp import MDP
+
+CRITERIA: dict[str, Criterion] = {each.name: each for each in (Total(), Average(), WorstCase())}
+OTHER_CRITERION_NAMES = {"discounted": "total", "mean": "average", "minimax": "worst-case"}
+
+
+def require_model(caller: str, mdp: Any) -> None:
+    if not isinstance(mdp, MDP):
+        raise ModelError(
+            f"{caller} needs a bm.MDP, not {type(mdp).__name__}; build one with "
+            "bm.MDP.from_function, from_arrays or from_gymnasium"
+        )
+
+
+def read_name(setting: str, name: Any, names: Collection[str], others: Mapping[str, str]) -> str:
+    """One of the names, however it is capitalised, joined or shortened."""
+    if isinstance(name, str) and name in names:
+        return name
+    spelled = str(name).strip().lower().replace("_", "-").replace(" ", "-")
+    spelled = others.get(spelled, spelled)
+    if spelled not in names:
+        settings.one_of(setting, name, names)
+    return spelled
+
+
+def read_criterion(criterion: str, horizon: int | None) -> Criterion:
+    endless = CRITERIA[read_name("criterion", criterion, CRITERIA, OTHER_CRITERION_NAMES)]
+    if horizon is None:
+        return endless
+    if not isinstance(endless, Sum):
+        raise SettingError(f"criterion={criterion!r} is about the long run, and takes no horizon")
+    return FiniteHorizon(endless, settings.whole("horizon", horizon, 1, MAX_HORIZON))
+
+
+def check_doubt(mdp: MDP, aim: Criterion) -> None:
+    """The average ignores the discount, and so cannot rest on it to make a doubt harmless."""
+    if mdp.doubt and isinstance(aim, Average):
+        mdp.doubt.check(1, "in the long run")
+
+
+@contextmanager
+def in_users_words(mdp: MDP, earner: str) -> Iterator[None]:
+    """Name the state that a solver complains of. Infinities are expected, so NumPy is hushed."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except EndlessError as error:
+        cycle = f"state {mdp.states[int(error.states[0])]!r} lies on a cycle"
+        fault = (
+            f"is unbounded: {cycle} that gains for ever"
+            if error.unbounded
+            else f"has no limit: {cycle} whose gains and losses cancel, and leaving is no better"
+        )
+        advice = 'Use a discount below 1, a horizon, or criterion="average"'
+        raise ModelError(f"{earner} total reward {fault}. {advice}") from None
+
+
+def from_start(mdp: MDP, values: Floats) -> float:
+    """The mean over the start distribution, which ignores what lies outside it."""
+    if math.isfinite(mean := np.einsum("i,i", mdp.start, values)):
+        return float(mean)
+    begins = mdp.start > 0
+    return float((mdp.start[begins] * values[begins]).sum())
+
+
+class Accuracy(NamedTuple):
+    """How an answer's bounds compare with the tolerances, which may differ from state to state."""
+
+    error_bound: float
+    tolerance: float
+    miss: str = ""  # The worst, if there is any.
+
+    def warn(self, cause: str = "rounding allows no better") -> None:
+        if self.miss:
+            warnings.warn(f"{self.miss}: {cause}", ConvergenceWarning, stacklevel=4)
+
+
+def accuracy(
+    mdp: MDP, request: Request, aim: Criterion, answer: Answer, play: Callable[[], Play]
+) -> Accuracy:
+    """Hold each state to its own tolerance. Stakes are measured only as closely as that needs."""
+    if request.tolerance is not None and largest(answer.error_bound) <= request.tolerance:
+        return Accuracy(largest(answer.error_bound), request.tolerance)
+    bounds = by_state(answer.error_bound, ~mdp.pairs.terminal)
+    stakes = np.maximum(_finite(np.abs(answer.values)), answer.stakes if len(answer.stakes) else 0)
+    if request.tolerance is None and not is_within(bounds, request.tolerance_for(stakes)):
+        stakes = np.maximum(stakes, _finite(aim.stakes(played := play())))
+        if answer.iterations < request.max_iterations:
+            # Such a value is exactly 0, but an action that ties with it is known only roughly.
+            stakes[(stakes == 0) & (bounds > 0)] = magnitude(played.system.reward_sizes())
+    tolerance = request.tolerance_for(stakes)
+    if is_within(bounds, tolerance):
+        return Accuracy(largest(bounds), largest(tolerance))
+    at = int(np.argmax(np.where(bounds <= tolerance, -1, bounds)))
+    allowed = request.tolerance_for(stakes[at])
+    miss = missed(f"the value of state {mdp.states[at]!r}", bounds[at], allowed)
+    return Accuracy(largest(bounds), largest(tolerance), miss)
+
+
+def missed(what: str, bound: float, tolerance: float) -> str:
+    return f"{what} is proven only to within {bound:.2g}, not {tolerance:.2g}"
+
+
+def _finite(amounts: Floats) -> Floats:
+    return np.where(np.isfinite(amounts), amounts, 0)

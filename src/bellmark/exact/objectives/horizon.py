@@ -1,0 +1,145 @@
+"""A sum over a fixed number of steps, by backward induction."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+
+from bellmark.base.arrays import Flags, Floats
+from bellmark.base.errors import SettingError
+from bellmark.base.progress import Progress
+from bellmark.exact.answer import Answer, Request, Snapshot, by_state, is_within
+from bellmark.exact.behaviour import Fixed
+from bellmark.exact.objectives.base import Blame, Criterion, Play, Stage, Sum
+from bellmark.exact.system import EPSILON, System, magnitude
+
+T = TypeVar("T")
+
+MAX_HORIZON = 10_000_000
+MAX_DECISIONS = 1_000_000_000  # Steps times states. A plan takes up to a byte or two for each.
+
+
+class FiniteHorizon(Criterion):
+    methods = ("auto", "value-iteration")
+    horizon: int
+
+    def __init__(self, endless: Sum, horizon: int) -> None:
+        self._endless, self.name, self.horizon = endless, endless.name, horizon
+
+    def __str__(self) -> str:
+        return f"{self._endless} over {self.horizon:,} step{'s' * (self.horizon > 1)}"
+
+    def optimise(self, system: System, request: Request) -> Answer:
+        self._check_size(system)
+        narrow = np.min_scalar_type(np.diff(system.first_pair).max())
+        first = np.where(system.live, system.first_pair[:-1].astype(np.int64), -1)
+        values, bound, history = np.zeros(system.size), 0.0, []
+        plan: list[Any] = []
+        with Progress("Solving") as progress:
+            for done, stage in enumerate(self._stages(system), 1):
+                onward, (values, policy, rounding) = values, stage
+                earlier, bound = bound, system.discount * bound + rounding
+                choice = (policy - first).astype(narrow)
+                plan.append(plan[-1] if plan and np.array_equal(choice, plan[-1]) else choice)
+                if request.history:
+                    history.append(Snapshot(values, policy, magnitude(values - onward), bound))
+                progress.update(done / self.horizon)
+        found = values, policy, bound, "backward induction", self.horizon, tuple(history)
+        answer = Answer(*found, onward=onward, plan=plan[::-1], onward_bound=earlier)
+        if is_within(by_state(bound, system.live), request.tolerance_for(np.abs(values))):
+            return answer
+        chains = _systems(plan, lambda choice: Fixed(first + choice).chain(system))
+        offered = itertools.repeat(system, self.horizon)
+        return self._proven(system, answer, offered, chains)
+
+    def action_values(self, system: System, best: Answer) -> Floats:
+        return self._endless.back_up(system, best.onward)
+
+    def optimal_pairs(self, system: System, best: Answer) -> Flags:
+        return self._endless.contenders(system, best, best.onward, best.onward_bound)
+
+    def quick_values(self, play: Play) -> Floats:
+        return self._induce(play.system.size, self._chains(play, backwards=True))[0]
+
+    def assess(self, play: Play) -> Answer:
+        chains = [self._chains(play, backwards=True) for _ in range(3)]
+        values, onward = self._induce(play.system.size, chains.pop())
+        answer = Answer(values, np.empty(0, np.int64), math.inf, "backward induction")
+        return self._proven(play.system, answer._replace(onward=onward), *chains)
+
+    def visits(self, play: Play) -> Floats:
+        here, visits = play.start, np.zeros(play.system.size)
+        for chain in self._chains(play):
+            visits += here * chain.live
+            here = here * ~chain.live + chain.carry(here)
+        return visits + here * ~play.system.live
+
+    def blame(self, play: Play, values: Floats, best: Answer) -> Blame:
+        got = later = np.zeros(play.system.size)
+        steps, stages = [], self._stages(play.system)
+        for chain, (ideal, *_) in zip(self._chains(play, backwards=True), stages, strict=True):
+            realised = self._endless.realised(chain, got)
+            regret = self._endless.regret(realised, ideal, later)
+            got, later = chain.by_state(self._endless.back_up(chain, got)), ideal
+            steps.append((realised, regret))
+        here, blame = play.start, Blame(np.zeros(len(got)), np.zeros(len(got)))
+        for chain, regret in reversed(steps):
+            blame.visits[:] += here
+            blame.losses[:] += here * regret
+            here = chain.discount * chain.carry(here)
+        return blame
+
+    def _stages(self, system: System) -> Iterator[Stage]:
+        return itertools.islice(self._endless.stages(system), self.horizon)
+
+    def _chains(self, play: Play, *, backwards: bool = False) -> Iterator[System]:
+        self._check_size(play.system)
+        steps = range(self.horizon)[::-1] if backwards else range(self.horizon)
+        behaviours = (play.steps[min(step, len(play.steps) - 1)] for step in steps)
+        with Progress("Evaluating") as progress:
+            for done, chain in enumerate(_systems(behaviours, lambda b: b.chain(play.system))):
+                yield chain
+                progress.update(done / self.horizon)
+
+    def _check_size(self, system: System) -> None:
+        if self.horizon * system.size > MAX_DECISIONS:
+            size = f"{self.horizon:,} steps of {system.size:,} states"
+            raise SettingError(f"horizon: {size} are more than {MAX_DECISIONS:,} decisions")
+
+    def _proven(
+        self, system: System, answer: Answer, offered: Iterable[System], taken: Iterable[System]
+    ) -> Answer:
+        """Bound each state's error, by rounding the best up and the policy's own values down."""
+        found = np.array([answer.values, answer.onward])
+        # A policy that chooses at random runs all of a state's rows together.
+        precision = system.precision(int(np.diff(system.first_outcome[system.first_pair]).max()))
+        if system.has_one_sign():  # Then each step's rounding is a share of the value itself.
+            bounds = math.expm1(self.horizon * precision) * np.abs(found)
+        else:
+            high = self._induce(system.size, offered, precision)
+            low = self._induce(system.size, taken, -precision)
+            bounds = np.maximum(high - found, found - low) * (1 + 2 * EPSILON)
+        bound = np.minimum(answer.error_bound, bounds[0])
+        return answer._replace(error_bound=bound, onward_bound=bounds[1])
+
+    def _induce(
+        self, size: int, steps: Iterable[System], lean: float = 0.0
+    ) -> tuple[Floats, Floats]:
+        """The first two steps' best values, with every term raised by a share of its size."""
+        values = onward = np.zeros(size)
+        for system in _systems(steps, lambda s: self._endless.rounded(s, lean) if lean else s):
+            onward = values
+            q = self._endless.back_up(system, values + lean * np.abs(values) if lean else values)
+            values = system.by_state(q[system.best_pairs(q)[system.live]] if lean else q)
+        return values, onward
+
+
+def _systems(steps: Iterable[T], build: Callable[[T], System]) -> Iterator[System]:
+    """Build a system for each step, but only once for a run of steps that are one object."""
+    before = None
+    for step in steps:
+        if step is not before:
+            before, system = step, build(step)
+        yield system

@@ -1,0 +1,44 @@
+"""The expected sum of discounted rewards."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bellmark.base.arrays import Floats
+from bellmark.exact import backups
+from bellmark.exact.answer import Answer, Request
+from bellmark.exact.chains import elimination_budget
+from bellmark.exact.elimination import eliminate
+from bellmark.exact.objectives.base import Play, Stage, Sum
+from bellmark.exact.system import System
+from bellmark.exact.total import optimum
+from bellmark.exact.total.search import Search
+
+QUICK = 200_000  # Up to this many transitions, a failed try at elimination costs little.
+
+
+class Total(Sum):
+    name = "total"
+
+    def __str__(self) -> str:
+        return "total reward"
+
+    def optimise(self, system: System, request: Request) -> Answer:
+        return optimum.optimise(system, request)
+
+    def quick_values(self, play: Play) -> Floats | None:
+        if len(play.chain.next_state) > QUICK:
+            return None
+        values = eliminate(play.chain, elimination_budget(play.chain))
+        return values if values is not None and values.max() < np.inf else None
+
+    def back_up(self, system: System, values: Floats) -> Floats:
+        return backups.action_values(system, values)
+
+    def stages(self, system: System) -> Iterator[Stage]:
+        search = Search(system)
+        search.pack_policy()
+        while True:
+            yield Stage(search.backed_up.copy(), search.policy.copy(), search.doubt)
+            search.accept()
+            search.improve()

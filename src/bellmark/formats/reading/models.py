@@ -1,0 +1,110 @@
+"""Read a model from a table with one row for each outcome."""
+
+import itertools
+import re
+import warnings
+from typing import Any
+
+import numpy as np
+
+from bellmark.base.arrays import Flags
+from bellmark.base.errors import ModelError
+from bellmark.formats.reading.headers import Wanted
+from bellmark.formats.reading.sources import read_table
+from bellmark.formats.reading.table import TYPED_BY_HAND, Table
+from bellmark.models.builders.outcome_rows import OutcomeRows
+from bellmark.models.labels import Label
+from bellmark.models.mdp import MDP
+from bellmark.models.pairs import Pairs
+
+COLUMNS = Wanted(
+    ("state", "action", "next_state", "probability", "reward"), ("idoutcome", "terminated", "done")
+)
+
+
+def read_model(
+    path: Any,
+    *,
+    discount: float,
+    start: Any = None,
+    outcome: Label = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+) -> MDP:
+    """Read a table of ``state, action, next_state, probability, reward``.
+
+    A state with no rows is terminal.
+
+    Args:
+        path: A CSV, TSV, Parquet or xlsx file, or a data frame.
+        discount: From 0 to 1.
+        start: A state or ``{state: probability}``; by default, any that is not terminal.
+        outcome: Which model to read, if an ``idoutcome`` column packs several into the file.
+        encoding: For text that is not UTF-8, UTF-16 or Windows-1252.
+        decimal: "." or ",", for a file that leaves the meaning of ``1.234`` open.
+        sheet: The worksheet, if several hold a table.
+    """
+    table = read_table(path, COLUMNS, encoding=encoding, decimal=decimal, sheet=sheet)
+    table = _one_model(table, outcome)
+    states, (state, next_state) = table.labels("state", "next_state")
+    actions, (action,) = table.labels("action")
+    probability = table.numbers("probability")
+    if probability.min() < 0:
+        row = int(np.argmax(probability < 0))
+        pair = f"state {states[state[row]]!r}, action {actions[action[row]]!r}"
+        raise table.fault(row, "probability", f"{pair} has the probability {probability[row]:g}")
+
+    rows = OutcomeRows(state, action, next_state, probability, table.numbers("reward"))
+    if "terminated" in table or "done" in table:
+        rows, states = rows.ending(terminations(table), states)
+    try:
+        mdp = MDP.assemble(*rows.grouped(states, actions), start, discount)
+    except ModelError as error:
+        raise ModelError(f"{table.source}: {error}") from None
+    if len(states) <= TYPED_BY_HAND:
+        _warn_of_false_ends(mdp.pairs, table.source)
+    return mdp
+
+
+def _warn_of_false_ends(pairs: Pairs, source: str) -> None:
+    """A mistyped next state has no rows, so it would quietly count as an end that is worth 0."""
+    ends = set(itertools.compress(pairs.states, pairs.terminal))
+    for state in itertools.compress(pairs.states, ~pairs.terminal):
+        is_word = isinstance(state, str) and re.fullmatch(r"[^\W\d][a-zß-ÿ _]{3,40}", state)
+        if ends and is_word and (slips := ends & _slips(state)):
+            slip = f"{min(slips)!r} has no rows, so it is terminal; is it a slip for {state!r}?"
+            warnings.warn(f"{source}: {slip}", stacklevel=3)
+            return
+
+
+def _slips(word: str) -> set[str]:
+    """The word with an inner letter lost or doubled, or swapped with the next."""
+    return {
+        word[:at] + typed + word[at + 2 :]
+        for at, (letter, following) in enumerate(itertools.pairwise(word[1:]), 1)
+        for typed in (following, letter * 2 + following, following + letter)
+    }
+
+
+def terminations(table: Table) -> Flags:
+    """Which rows end the return. An episode that is only cut off is `done` too."""
+    if "terminated" in table:
+        return table.flags("terminated")
+    return table.flags("done") & ~table.flags("truncated")
+
+
+def _one_model(table: Table, outcome: Label) -> Table:
+    if "idoutcome" not in table:
+        if outcome is not None:
+            raise ModelError(f"{table.source} has no idoutcome column to pick {outcome!r} from")
+        return table
+    models, (model,) = table.labels("idoutcome")
+    if outcome is None and len(models) == 1:
+        return table
+    if outcome not in models:
+        raise ModelError(
+            f"{table.source} holds {len(models):,} models, by its column "
+            f"{table.titles['idoutcome']!r}; pick one of {models!r} with outcome="
+        )
+    return table.keeping(model == models.index(outcome))

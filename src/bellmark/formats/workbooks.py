@@ -1,0 +1,103 @@
+"""Excel workbooks, through the optional openpyxl."""
+
+import functools
+import io
+import itertools
+import math
+import warnings
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import polars as pl
+
+from bellmark.base.errors import ModelError, SettingError
+from bellmark.base.extras import require
+from bellmark.formats.reading.headers import Wanted
+from bellmark.formats.reading.table import TYPED_BY_HAND, Table
+
+MAX_ROWS = 1_048_576  # Excel's own limits.
+MAX_TEXT = 32_767
+TOO_LARGE = "and this table has more; write .csv or .parquet"
+
+
+def read(path: Path, wanted: Wanted, sheet: str | None) -> Table:
+    """Read the named sheet, or else the only one that has the wanted columns."""
+    openpyxl = require("openpyxl", "xlsx")
+    try:
+        with warnings.catch_warnings(action="ignore"):  # About styles and the like.
+            load = functools.partial(openpyxl.load_workbook, io.BytesIO(path.read_bytes()))
+            return _read_book(load, path, wanted, sheet)
+    except ModelError:
+        raise
+    except Exception as error:  # A damaged workbook fails in many ways, in several libraries.
+        raise ModelError(f"{path} is not a readable xlsx workbook: {error}") from None
+
+
+def check_height(rows: int) -> None:
+    if rows >= MAX_ROWS:
+        raise SettingError(f"a worksheet holds {MAX_ROWS:,} rows, {TOO_LARGE}")
+
+
+def check_cells(frame: pl.DataFrame) -> None:
+    longest = frame.select(pl.max_horizontal(0, pl.col(pl.String).str.len_chars().max())).item()
+    if longest > MAX_TEXT:
+        raise SettingError(f"a worksheet holds {MAX_TEXT:,} letters a cell, {TOO_LARGE}")
+
+
+def write(frame: pl.DataFrame, file: BinaryIO) -> None:
+    check_height(frame.height)
+    check_cells(frame)
+    openpyxl = require("openpyxl", "xlsx")
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet()
+    sheet.freeze_panes = "A2"
+
+    def cell(value: Any) -> Any:
+        if value is None or (isinstance(value, float) and math.isfinite(value)):
+            return value
+        if isinstance(value, int) and abs(value) < 10**15:  # Excel rounds longer numbers.
+            return value
+        text = openpyxl.cell.WriteOnlyCell(sheet, str(value))
+        text.data_type = "s"  # Even if it looks like a formula.
+        return text
+
+    for row in itertools.chain([frame.columns], frame.iter_rows()):
+        sheet.append(list(map(cell, row)))
+    book.save(file)
+
+
+def _read_book(load: Any, path: Path, wanted: Wanted, name: str | None) -> Table:
+    book = load(read_only=True, data_only=True)
+    sheets = {sheet.title: sheet for sheet in book.worksheets if name in (None, sheet.title)}
+    if not sheets:
+        raise ModelError(f"{path} has no sheet {name!r}, only {book.sheetnames}")
+    for sheet in sheets.values():
+        sheet.reset_dimensions()  # Some programs state them wrongly.
+    headers = {title: wanted.find(sheet.values) for title, sheet in sheets.items()}
+    if len(fit := [title for title in sheets if not wanted.missing(headers[title])]) > 1:
+        raise ModelError(f"{path} has a table on each of the sheets {fit}; pick one with sheet=")
+    title = min(headers, key=lambda title: len(wanted.missing(headers[title])))
+    source = f"{path}, sheet {title!r}"
+    header = wanted.check(headers[title], source)
+
+    rows = list(itertools.islice(sheets[title].values, header.row + 1, MAX_ROWS))
+    columns = {at: [_content(row, at) for row in rows] for at in header.positions.values()}
+    first = header.row + 2
+    if len(rows) <= TYPED_BY_HAND and any(None in column for column in columns.values()):
+        _repeat_merged(columns, load()[title].merged_cells.ranges, first)  # Needs a full load.
+    cells = [pl.Series(role, columns[at], dtype=pl.Object) for role, at in header.positions.items()]
+    return Table(source, pl.DataFrame(cells), header.titles, lambda row: f"row {first + row}")
+
+
+def _repeat_merged(columns: dict[int, list[Any]], merged: Any, first: int) -> None:
+    """A cell that is merged over several rows holds for each of them."""
+    for span in merged:
+        column, top = columns.get(span.min_col - 1, []), span.min_row - first
+        if top >= 0:
+            for row in range(len(column))[top + 1 : span.max_row - first + 1]:
+                column[row] = column[top]
+
+
+def _content(row: tuple[Any, ...], position: int) -> Any:
+    cell = row[position] if position < len(row) else None
+    return cell.strip() or None if isinstance(cell, str) else cell

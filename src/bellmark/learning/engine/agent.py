@@ -1,0 +1,38 @@
+"""What an update rule has to work with."""
+
+from typing import Any, NamedTuple
+
+from bellmark.compile.jit import record
+from bellmark.compile.streams import Stream
+from bellmark.learning.engine.clock import Clock
+from bellmark.learning.engine.table import Index, Table
+
+
+class Step(NamedTuple):
+    """One sample of experience. After a termination, the next state and pair are worth 0."""
+
+    state: Index
+    pair: Index
+    reward: float
+    next_state: Index
+    next_pair: Index  # Already chosen only if the rule `looks_ahead`.
+    is_last: bool  # The episode terminated or was cut off.
+
+
+@record
+class Agent(NamedTuple):
+    q: Table
+    representation: Any
+    exploration: Any
+    step_size: Any
+    discount: float
+    clock: Clock
+    stream: Stream
+
+    def choose(self, state: Index) -> Index:
+        return self.exploration.choose(self.q, state, self.clock, self.stream)
+
+    def correct(self, state: Index, pair: Index, error: float, visits: int) -> None:
+        """Move a Q value by the step size times its error. The pair had this many visits before."""
+        step_size = self.step_size.now(self.clock, self.q, state, visits)
+        self.representation.adjust(self.q, state, pair, step_size, error)

@@ -1,0 +1,128 @@
+"""The table of Q values that every learner acts on."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bellmark.base.arrays import Counts, Flags, Floats, Indices
+from bellmark.base.arrays import Index as Index
+from bellmark.base.errors import ModelError
+from bellmark.compile.jit import inlined, kernel, record
+from bellmark.compile.streams import Stream
+from bellmark.models.pairs import Pairs
+from bellmark.models.policies.tabular import NO_PAIR
+
+
+@record
+class Table(NamedTuple):
+    """Q values by pair, with each state's best kept at hand.
+
+    A state's `leader` was its best pair when last scanned, and `rival` is at least the value of
+    every other pair. So the row needs scanning again only when the leader falls below its rival.
+    One extra state, `end`, follows every termination. Its one pair is always worth 0.
+    """
+
+    first: Indices  # State s owns the pairs first[s] to first[s + 1].
+    values: Floats
+    visits: Counts
+    legal: Flags  # As of the latest mask seen in each state.
+    leader: Indices
+    rival: Floats
+    end: Index
+    random_ties: bool
+
+    def row(self, state: Index) -> range:
+        return range(self.first[state], self.first[state + 1])
+
+    def state_visits(self, state: Index) -> int:
+        total = 0
+        for pair in self.row(state):
+            total += self.visits[pair]
+        return total
+
+    def write(self, state: Index, pair: Index, value: float) -> None:
+        self.values[pair] = value
+        if pair != self.leader[state]:
+            self.rival[state] = max(self.rival[state], value)
+
+    def best_value(self, state: Index) -> float:
+        if self.values[self.leader[state]] < self.rival[state]:
+            self.scan(state)
+        return self.values[self.leader[state]]
+
+    def greedy(self, state: Index, stream: Stream) -> Index:
+        best = self.best_value(state)
+        if best != self.rival[state]:
+            return self.leader[state]
+        if not self.random_ties:
+            self.scan(state)
+            return self.leader[state]
+        while True:
+            pair = self.random(state, stream)
+            if not self.values[pair] < best:
+                return pair
+
+    def random(self, state: Index, stream: Stream) -> Index:
+        """Any legal pair, each as likely as another."""
+        first = self.first[state]
+        while True:
+            pair = Index(first + stream.below(self.first[state + 1] - first))
+            if self.legal[pair]:
+                return pair
+
+    def allow(self, state: Index, mask: Any) -> None:
+        """Note which actions are legal in a state just now."""
+        legal = 0
+        for action in range(len(mask)):
+            self.legal[self.first[state] + action] = mask[action] != 0
+            legal += mask[action] != 0
+        if not legal:
+            raise ModelError("the action mask allows no action, though the episode goes on")
+        self.scan(state)
+
+    def scan(self, state: Index) -> None:
+        """Find the leader afresh. Call this after changing a row other than through `write`."""
+        leader, best, rival = self.first[state], -np.inf, -np.inf
+        for pair in self.row(state):
+            if self.legal[pair]:
+                value = self.values[pair]
+                leader = Index(pair) if value > best else leader
+                best, rival = max(best, value), max(rival, min(value, best))
+        self.leader[state], self.rival[state] = leader, rival
+
+
+def new_table(pairs: Pairs, initial: Floats | float, random_ties: bool) -> Table:
+    count, states = len(pairs), len(pairs.states)
+    first = np.empty(states + 2, Index)
+    first[:-1], first[-1] = pairs.first, count + 1
+    values = np.zeros(count + 1)
+    values[:-1] = initial
+    return Table(
+        first,
+        values,
+        visits=np.zeros(count + 1, np.int64),
+        legal=np.ones(count + 1, np.bool_),
+        leader=first[:-1].copy(),
+        rival=np.full(states + 1, np.inf),
+        end=Index(states),
+        random_ties=random_ties,
+    )
+
+
+@inlined
+def best_pair(q: Table, state: Index, trust_untried: bool) -> np.int64:
+    """The best legal pair among those tried, if any were. A tie goes to the most tried."""
+    chosen, best = np.int64(NO_PAIR), (False, False, -np.inf, -1)
+    for pair in q.row(state):
+        merit = (q.legal[pair], trust_untried or q.visits[pair] > 0, q.values[pair], q.visits[pair])
+        if merit > best:
+            chosen, best = np.int64(pair), merit
+    return chosen
+
+
+@kernel
+def best_pairs(q: Table, trust_untried: bool) -> Counts:
+    chosen = np.empty(q.end, np.int64)
+    for state in range(q.end):
+        chosen[state] = best_pair(q, Index(state), trust_untried)
+    return chosen

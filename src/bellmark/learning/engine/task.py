@@ -1,0 +1,89 @@
+"""A problem, made ready for learning."""
+
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+
+from bellmark.base.errors import SettingError
+from bellmark.compile.streams import new_stream
+from bellmark.learning.engine.table import Table
+from bellmark.learning.policies import Judge
+from bellmark.learning.representations.representation import Observations, Representation
+from bellmark.models.mdp import MDP
+from bellmark.models.pairs import Pairs
+
+
+class Task:
+    """What a run needs of a table, a simulator or an environment. See ``worlds/`` for each.
+
+    A world is a record with a `step_limit` and these methods, where `luck` is its random source:
+    ``reset(luck) -> position``, ``step(position, pair, action, luck) -> (position, reward,
+    terminated, truncated)``, ``show(position, agent) -> state`` to find the agent's row for what
+    it can see, and ``score(position, episode_return)``.
+    """
+
+    problem: Any
+    world: Any
+    representation: Representation
+    observations: Observations
+    discount: float  # The one to learn with.
+    options: dict[str, Any]  # The keywords of `learn` that would make this task again.
+    stated_step_limit: int | None  # The problem's own.
+    state_count = pair_count = 0  # Where they are known beforehand.
+    may_have_model = False
+    lists_states = True  # Whether `rows` has their labels before learning begins.
+    continues_episodes = True  # Whether the world is still as a run left it when it resumes.
+
+    @property
+    def has_score(self) -> bool:
+        return False
+
+    @property
+    def step_limit(self) -> int:
+        return self.world.step_limit
+
+    def cut_off_at(self, step_limit: int) -> None:
+        self.world = self.world._replace(step_limit=step_limit)
+
+    def rows(self, reach: int) -> Pairs:
+        """The table's layout, for a learner whose updates reach this many steps back."""
+        raise NotImplementedError
+
+    def labelled(self, rows: Pairs) -> Pairs:
+        """The leading rows that stand for the problem's states, under their labels."""
+        return rows
+
+    def recall(self, labelled: Pairs, has_score: bool, policy: Any) -> None:
+        """Take up what an earlier run, now loaded, had found out about the problem."""
+
+    def policy(self, rows: Pairs, judge: Judge) -> Any:
+        raise NotImplementedError
+
+    def model(self) -> MDP | None:
+        """The exact model to grade checkpoints by, if there is one. Learners never see it."""
+        return None
+
+    def starting_at(self, start: Any) -> "Task":
+        raise SettingError("start= needs an MDP: other problems choose their own first state")
+
+    def new_luck(self, seed: np.random.SeedSequence) -> Any:
+        return new_stream(seed)
+
+    def any_position(self) -> Any:
+        """A position of the type that the world's have."""
+        return 0
+
+    def try_out(self) -> None:
+        """Raise now what would stop every run at its first step."""
+
+    def mark_legal(self, q: Table) -> None:
+        """Tell a new table which actions are legal, as far as that is known beforehand."""
+
+    def begin(self, luck: Any) -> AbstractContextManager[Any]:
+        """The context for a stretch of learning."""
+        return nullcontext()
+
+    def running(self) -> AbstractContextManager[Any]:
+        """The context to run the loop in."""
+        return nullcontext()

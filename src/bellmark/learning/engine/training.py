@@ -1,0 +1,230 @@
+"""The state of a run, and the Python around the loop: chunks, checkpoints and Ctrl-C."""
+
+import copy
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
+from threading import Event
+from typing import Any, Self
+
+import numpy as np
+
+from bellmark.base import settings
+from bellmark.base.arrays import Counts
+from bellmark.base.errors import SettingError
+from bellmark.base.interrupts import deferred_interrupt
+from bellmark.base.progress import Progress
+from bellmark.compile import jit
+from bellmark.compile.streams import new_stream
+from bellmark.learning.engine import checkpoints, loop
+from bellmark.learning.engine.checkpoints import Checkpoint, Glance, Notes
+from bellmark.learning.engine.episodes import new_log
+from bellmark.learning.engine.table import Index, Table, best_pair, best_pairs
+from bellmark.learning.engine.task import Task
+from bellmark.learning.learner import NEVER, Learner
+
+CHUNK_SECONDS = 0.05  # The loop cannot hear Ctrl-C, so it returns about this often.
+FIRST_CHUNK = 16  # steps
+GLANCES, FEWEST_GLANCES = 1000, 20
+# A learner that must plan for each look at its result is looked at less often in a large problem.
+COSTLY_PAIRS = 20_000
+PLANNED_PAIRS = 1_000_000  # Over all glances.
+NO_NOTES = checkpoints.new_notes([], "steps", 0, False)
+
+# Called between chunks, with a function that gives the run as if it had been interrupted there.
+Observer = Callable[[Callable[[], "Training"]], None]
+
+
+def checked_lengths(steps: Any, episodes: Any) -> tuple[int | None, int | None]:
+    if steps is None and episodes is None:
+        raise SettingError("say how long to learn, with steps= or episodes=")
+    return (
+        None if steps is None else min(settings.whole("steps", steps, 1), NEVER // 4),
+        None if episodes is None else min(settings.whole("episodes", episodes, 1), NEVER // 4),
+    )
+
+
+class Training:
+    """All that a run changes. Checkpoints and chunks only look at it, so they alter no result."""
+
+    def __init__(self, task: Task, learner: Learner, seed: int) -> None:
+        learner.check(task)
+        self.task, self.learner, self.seed = task, learner, seed
+        world_seed, agent_seed = np.random.SeedSequence(seed).spawn(2)
+        self.luck = task.new_luck(world_seed)
+        self.rows = task.rows(learner.reach(task))
+        self.agent = learner.agent(task, self.rows, new_stream(agent_seed))
+        task.mark_legal(self.agent.q)
+        self.rule = task.representation.around(learner.rule(task, self.agent), self.agent)
+        self.log = new_log()
+        self.cursor = loop.Cursor(task.any_position(), loop.NO_EPISODE, Index(0))
+        self.checkpoints: list[Checkpoint] = []
+        self.watched: int | None = None
+        self.glances: list[Glance] = []
+        self.interrupted = False
+        self.chunk = FIRST_CHUNK
+
+    def copy(self) -> Self:
+        twin = copy.copy(self)
+        changing = self.luck, self.agent, self.rule, self.log
+        twin.luck, twin.agent, twin.rule, twin.log = copy.deepcopy(changing)
+        twin.checkpoints, twin.watched, twin.glances = list(self.checkpoints), None, []
+        twin.chunk = FIRST_CHUNK
+        return twin
+
+    def resumed(self) -> Self:
+        """A copy to go on with."""
+        twin = self.copy()
+        if not self.task.continues_episodes:
+            twin.cut_episode()
+        return twin
+
+    def learned(self) -> Table:
+        return self.learner.learned(self.agent, self.rule)
+
+    def best_pairs(self) -> Counts:
+        return best_pairs(self.learned(), self.learner.starts_informed)
+
+    def cut_episode(self) -> None:
+        """End the episode under way, if one is, so that the next step begins a new one."""
+        if self.cursor.state == loop.NO_EPISODE:
+            return
+        score = self.task.world.score(self.cursor.position, self.agent.clock.episode_return)
+        loop.end_episode(self.agent, self.log, score, cut_off=True)
+        for part in _records(self.rule):
+            if hasattr(part, "forget"):
+                part.forget()
+        self.cursor = self.cursor._replace(state=loop.NO_EPISODE)
+
+    def train(
+        self,
+        steps: int | None,
+        episodes: int | None,
+        marks: int | Iterable[int] | None,
+        progress: bool,
+        stop: Event | None = None,
+        observer: Observer | None = None,
+    ) -> None:
+        """Go on for this many more steps or episodes, whichever run out first.
+
+        Setting `stop` does what Ctrl-C does, which only the main thread hears.
+        """
+        clock = self.agent.clock
+        begun = {"steps": int(clock["steps"]), "episodes": int(clock["episodes"])}
+        wanted = {unit: n for unit, n in (("steps", steps), ("episodes", episodes)) if n}
+        ends = {unit: begun[unit] + wanted.get(unit, NEVER) for unit in begun}
+        unit = "episodes" if episodes else "steps"
+        is_costly = self.learner.plans_result and len(self.rows) > COSTLY_PAIRS
+        usual = checkpoints.SPARSE if is_costly else checkpoints.DENSE
+        planned = checkpoints.plan(marks, begun[unit], ends[unit], usual)
+        notes = self._new_notes(planned[:-1], unit)
+        stops = set(planned[len(notes.counts) :])
+        glanced = self._plan_glances(begun[unit], ends[unit])
+        # By default, skip checkpoints that come too early in a large problem to show anything.
+        earliest = len(self.rows) // 100 if marks is None else 0
+
+        seeded = self.task.begin(self.luck)
+        if stop is None:
+            self._advance(0, 0)  # Compile now, while Ctrl-C can still break in.
+        self._glance()
+        listening = deferred_interrupt() if stop is None else nullcontext(stop)
+        with seeded, listening as pressed, Progress("Learning", enabled=progress) as bar:
+            for mark in sorted(stops.union(glanced)):
+                for _ in self._chunks(**{**ends, unit: mark}, notes=notes, pressed=pressed):
+                    bar.update(max((clock[u] - begun[u]) / n for u, n in wanted.items()))
+                    if observer:
+                        observer(lambda: self._so_far(notes, earliest))
+                self._glance()
+                if pressed.is_set() or any(clock[u] >= ends[u] for u in wanted):
+                    break
+                if mark in stops and clock["steps"] >= earliest:
+                    self._take_checkpoint()
+            self._close_history(notes, earliest)
+        self.interrupted = pressed.is_set()
+        self._refuse_overflow()
+
+    def _so_far(self, notes: Notes, earliest: int) -> Self:
+        """A view that shares this run's arrays, and so holds only until the next chunk."""
+        self._refuse_overflow()
+        view = copy.copy(self)
+        view.interrupted = True
+        view._close_history(notes, earliest)
+        return view
+
+    def _close_history(self, notes: Notes, earliest: int) -> None:
+        if self.checkpoints:
+            earliest = max(earliest, self.checkpoints[-1].steps + 1)
+        noted = [each for each in checkpoints.noted(notes, self.rows) if each.steps >= earliest]
+        self.checkpoints = self.checkpoints + noted
+        self._take_checkpoint()
+
+    def _plan_glances(self, done: int, last: int) -> list[int]:
+        if self.watched is None:
+            return []
+        affordable = PLANNED_PAIRS // len(self.rows) if self.learner.plans_result else GLANCES
+        return checkpoints.plan(min(max(affordable, FEWEST_GLANCES), GLANCES), done, last)
+
+    def _new_notes(self, marks: list[int], unit: str) -> Notes:
+        """The loop takes the checkpoints if it can read any policy straight from a modest table."""
+        states = len(self.rows.states) if self.task.may_have_model else 0
+        if states and (self.learner.plans_result or states * len(marks) > checkpoints.MAX_NOTED):
+            return NO_NOTES
+        return checkpoints.new_notes(marks, unit, states, self.learner.starts_informed)
+
+    def _chunks(self, steps: int, episodes: int, notes: Notes, pressed: Event) -> Iterator[None]:
+        """Advance until the clock shows either count, yielding whenever some time has passed."""
+        clock = self.agent.clock
+        while (
+            (now := int(clock["steps"])) < steps
+            and clock["episodes"] < episodes
+            and not pressed.is_set()
+        ):
+            pause, began = self.learner.next_pause(self.agent, self.rule), time.perf_counter()
+            self._advance(min(steps, pause, now + self.chunk), episodes, notes)
+            seconds, taken = time.perf_counter() - began, int(clock["steps"]) - now
+            # Grow by steps, as a learner may be slower later than it was at first.
+            self.chunk = max(
+                1, min(int(taken * CHUNK_SECONDS / seconds), max(8 * taken, self.chunk))
+            )
+            if seconds > CHUNK_SECONDS / 4:
+                self._refuse_overflow()
+            if now + taken == pause:
+                self.rule = self.learner.pause(self.task, self.agent, self.rule)
+            yield
+
+    def _advance(self, last_step: int, last_episode: int, notes: Notes = NO_NOTES) -> None:
+        parts = self.task.world, self.luck, self.agent, self.rule, self.log, notes, self.cursor
+        with self.task.running(), jit.wrapping():
+            position, state, pair = loop.advance(*parts, last_step, last_episode)
+        self.cursor = loop.Cursor(position, Index(state), Index(pair))
+
+    def _refuse_overflow(self) -> None:
+        if not np.isfinite(self.agent.q.values).all():
+            raise SettingError(f"Q values overflowed under {self.learner!r}; lower its step_size")
+
+    def _take_checkpoint(self) -> None:
+        steps, episodes, _, episode_return, earlier_returns, *_ = self.agent.clock.item()
+        if self.checkpoints and self.checkpoints[-1].steps == steps:  # Ctrl-C came just after it.
+            return
+        choices = np.empty(0, np.uint8)
+        if self.task.may_have_model:
+            choices = checkpoints.choices(self.rows, self.best_pairs())
+        total = earlier_returns + episode_return
+        self.checkpoints.append(Checkpoint(steps, episodes, earlier_returns, total, choices))
+        self.checkpoints = checkpoints.thinned(self.checkpoints)
+
+    def _glance(self) -> None:
+        if self.watched is not None:
+            row, clock, q = self.rows.of(self.watched), self.agent.clock, self.learned()
+            greedy = (
+                int(best_pair(q, Index(self.watched), self.learner.starts_informed)) - row.start
+            )
+            values = q.values[row.start : row.stop].copy()
+            self.glances.append(Glance(int(clock.steps), int(clock.episodes), values, greedy))
+
+
+def _records(part: Any) -> Iterator[Any]:
+    if isinstance(part, tuple):
+        yield part
+        for member in part:
+            yield from _records(member)

@@ -1,0 +1,123 @@
+"""A user's own update rule."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from bellmark.base import settings
+from bellmark.base.arrays import Floats
+from bellmark.compile.borrowing import borrowed
+from bellmark.compile.jit import record
+from bellmark.compile.streams import Stream
+from bellmark.compile.user_code import compile_function
+from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.clock import Clock
+from bellmark.learning.engine.table import Index, Table
+from bellmark.learning.engine.task import Task
+from bellmark.learning.learner import ValueLearner
+from bellmark.models.pairs import Pairs
+
+
+class Lesson(NamedTuple):
+    """What a user's rule is told of a step. States and pairs are numbered from 0."""
+
+    state: np.int64
+    pair: np.int64
+    reward: float
+    next_state: np.int64
+    next_pair: np.int64  # The one that will be taken; only for an on-policy rule.
+    best_next_value: float  # Over the next state's legal actions.
+    terminated: bool  # If so, the next pair and the best next value are worth 0.
+    is_last: bool  # The episode terminated or was cut off.
+    discount: float
+    step_size: float
+    visits: int  # Of the pair, before this one.
+    parameters: Any
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Rule(ValueLearner):
+    """A learner with your own update, which is compiled into the loop.
+
+    Args:
+        update: ``update(q, step, memory)`` may change any entry of `q`, an array with a value for
+            each state-action pair. `step` is a `Lesson`.
+        on_policy: Choose the next action before the update, and give it as `step.next_pair`.
+        memory: How many rows `memory` has. Each is as long as `q`, starts at 0, and is yours.
+        parameters: A number, or a tuple of them, to find in `step.parameters`. Changing them needs
+            no new compilation.
+    """
+
+    update: Callable[[Floats, Lesson, Floats], None] = field(kw_only=False)
+    on_policy: bool = False
+    memory: int = 0
+    parameters: Any = ()
+
+    needs_table: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        settings.whole("memory", self.memory, 0, 1000)
+        settings.one_of("on_policy", self.on_policy, (True, False))
+
+    def agent(self, task: Task, pairs: Pairs, stream: Stream) -> Agent:
+        agent = super().agent(task, pairs, stream)
+        return agent._replace(exploration=Rescanning(agent.exploration))
+
+    def rule(self, task: Task, agent: Agent) -> Any:
+        memory = np.zeros((int(self.memory), len(agent.q.values)))
+        at = np.int64(0)
+        example = Lesson(at, at, 0.0, at, at, 0.0, False, False, 1.0, 0.1, 0, self.parameters)
+        update = compile_function(
+            self.update,
+            agent.q.values.copy(),
+            example,
+            memory.copy(),
+            role="the update rule",
+            remedy="To run it as plain Python, which is much slower, set NUMBA_DISABLE_JIT=1.",
+        )
+        return CustomRule(update, memory, self.parameters, bool(self.on_policy))
+
+
+@record
+class CustomRule(NamedTuple):
+    function: Callable[[Floats, Lesson, Floats], None]
+    memory: Floats
+    parameters: Any
+    on_policy: bool
+
+    def looks_ahead(self) -> bool:
+        return self.on_policy
+
+    def update(self, agent: Agent, step: Step) -> None:
+        q, visits = agent.q, agent.q.visits[step.pair]
+        q.scan(step.next_state)
+        lesson = Lesson(
+            np.int64(step.state),
+            np.int64(step.pair),
+            step.reward,
+            np.int64(step.next_state),
+            np.int64(step.next_pair),
+            q.best_value(step.next_state),
+            step.next_state == q.end,
+            step.is_last,
+            agent.discount,
+            agent.step_size.now(agent.clock, q, step.state, visits),
+            visits,
+            self.parameters,
+        )
+        self.function(borrowed(q.values), lesson, borrowed(self.memory))
+        q.values[q.first[q.end]] = 0.0  # Whatever the rule wrote, an ending is worth nothing.
+
+
+@record
+class Rescanning(NamedTuple):
+    """Explores a table that may have been written to anywhere."""
+
+    exploration: Any
+
+    def choose(self, q: Table, state: Index, clock: Clock, stream: Stream) -> Index:
+        q.scan(state)
+        return self.exploration.choose(q, state, clock, stream)

@@ -1,0 +1,55 @@
+"""Differential Q-learning (Wan, Naik and Sutton, 2021): error = r - R + max Q(s', a') - Q(s, a)."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from bellmark.base import settings
+from bellmark.base.arrays import Floats
+from bellmark.base.errors import SettingError
+from bellmark.compile.jit import record
+from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.task import Task
+from bellmark.learning.learner import ValueLearner
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class DifferentialQLearning(ValueLearner):
+    """Maximise the long-run reward a step, R, in a problem that never ends. It is graded by that.
+
+    Args:
+        average_step: R moves this many times as far as the Q value does.
+    """
+
+    average_step: float = 0.1
+
+    criterion: ClassVar[str] = "average"
+    needs_table: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        settings.positive("average_step", self.average_step)
+        if self.discount is not None:
+            raise SettingError("DifferentialQLearning takes no discount: it averages rewards")
+
+    def rule(self, task: Task, agent: Agent) -> Any:
+        return DifferentialQRule(np.zeros(1), float(self.average_step))
+
+
+@record
+class DifferentialQRule(NamedTuple):
+    average_reward: Floats  # One number.
+    average_step: float
+
+    def looks_ahead(self) -> bool:
+        return False
+
+    def update(self, agent: Agent, step: Step) -> None:
+        q = agent.q
+        if step.next_state == q.end:
+            raise SettingError("DifferentialQLearning needs a problem that never terminates")
+        before = q.values[step.pair]
+        target = step.reward - self.average_reward[0] + q.best_value(step.next_state)
+        agent.correct(step.state, step.pair, target - before, q.visits[step.pair])
+        self.average_reward[0] += self.average_step * (q.values[step.pair] - before)

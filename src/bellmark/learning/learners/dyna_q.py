@@ -1,0 +1,71 @@
+"""Dyna-Q (Sutton, 1990): Q-learning on each real step, and then on steps recalled at random."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bellmark.base import settings
+from bellmark.base.arrays import Counts, Indices
+from bellmark.compile.jit import inlined, record
+from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.table import Index
+from bellmark.learning.engine.task import Task
+from bellmark.learning.learner import ValueLearner
+from bellmark.learning.learners.q_learning import QLearningRule
+from bellmark.learning.learners.traces import LastStep
+from bellmark.learning.tally import CountingLearner, Tally, new_tally
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class DynaQ(ValueLearner, CountingLearner):
+    """Q-learning that rehearses `planning_steps` remembered steps after each real one.
+
+    It recalls a pair's outcomes as often as it saw them, so it suits random problems too.
+    """
+
+    planning_steps: int = 10
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        settings.whole("planning_steps", self.planning_steps, 0, 100_000)
+
+    def rule(self, task: Task, agent: Agent) -> Any:
+        tried, size = np.zeros(len(agent.q.values), Index), np.zeros(1, np.int64)
+        return DynaQRule(
+            QLearningRule(LastStep()), new_tally(agent.q), tried, size, int(self.planning_steps)
+        )
+
+
+@record
+class DynaQRule(NamedTuple):
+    q_learning: QLearningRule
+    tally: Tally
+    tried: Indices
+    size: Counts  # One number: how many pairs have been tried.
+    planning_steps: int
+
+    def looks_ahead(self) -> bool:
+        return False
+
+    def update(self, agent: Agent, step: Step) -> None:
+        self.q_learning.update(agent, step)
+        self.tally.add(step)
+        if agent.q.visits[step.pair] == 0:
+            self.tried[self.size[0]] = step.pair
+            self.size[0] += 1
+        for _ in range(self.planning_steps):
+            pair = self.tried[agent.stream.below(self.size[0])]
+            times = agent.q.visits[pair] + (pair == step.pair)
+            self.q_learning.update(agent, recall(self.tally, pair, agent.stream.uniform() * times))
+
+
+@inlined
+def recall(tally: Tally, pair: Index, which: float) -> Step:
+    """The outcome that a pair had, if its visits are lined up by outcome and this one is picked."""
+    at = pair
+    while which >= tally.outcomes[at].times:
+        which -= tally.outcomes[at].times
+        at = tally.outcomes[at].sibling
+    outcome = tally.outcomes[at]
+    return Step(tally.owner[pair], pair, outcome.reward, outcome.next_state, pair, False)

@@ -1,0 +1,39 @@
+"""Expected SARSA (van Seijen and others, 2009): error = r + discount * E[Q(s', a')] - Q(s, a)."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from bellmark.base.errors import SettingError
+from bellmark.compile.jit import record
+from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.task import Task
+from bellmark.learning.exploration import UpperConfidence
+from bellmark.learning.learners.traces import TraceLearner
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ExpectedSarsa(TraceLearner):
+    """SARSA with the next action averaged out, which takes its noise out of the target."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.exploration, UpperConfidence):
+            raise SettingError(
+                "ExpectedSarsa averages over action probabilities, which UpperConfidence has not"
+            )
+
+    def rule(self, task: Task, agent: Agent) -> Any:
+        return ExpectedSarsaRule(self.credit(task, agent))
+
+
+@record
+class ExpectedSarsaRule(NamedTuple):
+    credit: Any
+
+    def looks_ahead(self) -> bool:
+        return False
+
+    def update(self, agent: Agent, step: Step) -> None:
+        expected = agent.exploration.expected_value(agent.q, step.next_state, agent.clock)
+        target = step.reward + agent.discount * expected
+        self.credit.assign(agent, step, target - agent.q.values[step.pair])

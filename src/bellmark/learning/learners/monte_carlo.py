@@ -1,0 +1,71 @@
+"""On-policy Monte Carlo control: the target is the return that followed."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bellmark.base import settings
+from bellmark.base.arrays import Counts
+from bellmark.compile.jit import record
+from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.task import Task
+from bellmark.learning.learner import ValueLearner
+from bellmark.learning.learners.trajectory import LONGEST, Trajectory, new_trajectory
+from bellmark.learning.schedules import Power, Rate
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class MonteCarlo(ValueLearner):
+    """Learn from whole episodes. By default, a Q value is the plain average of its returns.
+
+    An episode that is cut off takes the Q value reached as the rest of its return.
+
+    Args:
+        first_visit: Learn only from a pair's first visit in each episode.
+    """
+
+    first_visit: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        settings.one_of("first_visit", self.first_visit, (True, False))
+
+    def reach(self, task: Task) -> int:
+        return min(task.step_limit, LONGEST)
+
+    def default_step_size(self, task: Task) -> Rate:
+        return Power(1) if task.representation.is_table else task.representation.step_size
+
+    def rule(self, task: Task, agent: Agent) -> Any:
+        returns, taught_at = np.zeros((2, len(agent.q.values)), np.int64)
+        episode = new_trajectory(self.reach(task))
+        return MonteCarloRule(episode, returns, taught_at - 1, bool(self.first_visit))
+
+
+@record
+class MonteCarloRule(NamedTuple):
+    episode: Trajectory
+    returns: Counts  # How many each pair has learned from.
+    taught_at: Counts  # The step at which it last did.
+    first_visit: bool
+
+    def looks_ahead(self) -> bool:
+        return True
+
+    def update(self, agent: Agent, step: Step) -> None:
+        episode = self.episode
+        episode.append(agent, step)
+        if not (step.is_last or episode.is_full()):
+            return
+        rest = agent.q.values[step.next_pair]
+        for age in range(episode.size() - 1, -1, -1):  # Turn each reward into its return.
+            entry = episode.entries[episode.slot(age)]
+            entry.reward = rest = entry.reward + agent.discount * rest
+        while episode.size():
+            entry = episode.entries[episode.slot(0)]
+            if not (self.first_visit and self.taught_at[entry.pair] == agent.clock.steps):
+                episode.teach_oldest(agent, entry.reward, self.returns[entry.pair])
+                self.returns[entry.pair] += 1
+                self.taught_at[entry.pair] = agent.clock.steps
+            episode.drop_oldest()

@@ -1,0 +1,46 @@
+"""n-step SARSA: the target is n discounted rewards, and then the discounted Q value reached."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from bellmark.base import settings
+from bellmark.compile.jit import record
+from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.task import Task
+from bellmark.learning.learner import ValueLearner
+from bellmark.learning.learners.trajectory import LONGEST, Trajectory, new_trajectory
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class NStepSarsa(ValueLearner):
+    """SARSA that waits `n` steps, or until the episode ends, before it bootstraps."""
+
+    n: int = 4
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        settings.whole("n", self.n, 1, LONGEST)
+
+    def reach(self, task: Task) -> int:
+        return int(self.n)
+
+    def rule(self, task: Task, agent: Agent) -> Any:
+        return NStepSarsaRule(new_trajectory(int(self.n)))
+
+
+@record
+class NStepSarsaRule(NamedTuple):
+    recent: Trajectory
+
+    def looks_ahead(self) -> bool:
+        return True
+
+    def update(self, agent: Agent, step: Step) -> None:
+        recent = self.recent
+        recent.append(agent, step)
+        while recent.is_full() or (step.is_last and recent.size()):
+            target = agent.q.values[step.next_pair]
+            for age in range(recent.size() - 1, -1, -1):
+                target = recent.entries[recent.slot(age)].reward + agent.discount * target
+            recent.teach_oldest(agent, target, recent.entries[recent.slot(0)].visits)
+            recent.drop_oldest()

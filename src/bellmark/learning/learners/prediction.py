@@ -1,0 +1,152 @@
+"""Learning the values of a given policy: a control rule, run on states with one action each."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from bellmark.base import settings
+from bellmark.base.arrays import Floats
+from bellmark.base.errors import ModelError, SettingError
+from bellmark.compile.jit import record
+from bellmark.compile.streams import Stream
+from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.clock import Clock
+from bellmark.learning.engine.table import Index, Table, new_table
+from bellmark.learning.engine.task import Task
+from bellmark.learning.exploration import Exploration, draw_weighted
+from bellmark.learning.learner import Learner, ValueLearner
+from bellmark.learning.learners.monte_carlo import MonteCarlo
+from bellmark.learning.learners.sarsa import Sarsa
+from bellmark.learning.representations.representation import Discrete, full_rows
+from bellmark.learning.schedules import Rate
+from bellmark.models.gymnasium.numbering import source_of
+from bellmark.models.labels import Labels
+from bellmark.models.pairs import Pairs
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Prediction(Learner):
+    """Follow a policy, and learn its state values as `run.values`.
+
+    The same steps also give its action values, `run.q`. So `run.policy` is one improvement on it.
+
+    Args:
+        policy: In any form that `evaluate` takes. By default, every legal action is as likely.
+        step_size: A number or a schedule.
+        initial_value: Where values start.
+    """
+
+    policy: Any = field(default=None, kw_only=False)
+    step_size: Rate | None = None
+    initial_value: float = 0.0
+
+    needs_table: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        settings.number("initial_value", self.initial_value)
+        self._control()
+
+    def check(self, task: Task) -> None:
+        if not (isinstance(task.representation, Discrete) and task.lists_states):
+            raise SettingError(f"{type(self).__name__} needs a problem whose states can be listed")
+
+    def agent(self, task: Task, pairs: Pairs, stream: Stream) -> Agent:
+        return self._control().agent(task, pairs, stream)
+
+    def rule(self, task: Task, agent: Agent) -> Any:
+        states = full_rows(Labels(range(agent.q.end)), Labels([None]))
+        critic = agent._replace(q=new_table(states, self.initial_value, random_ties=False))
+        control = self._control()
+        return PredictionRule(control.rule(task, agent), control.rule(task, critic), critic)
+
+    def state_values(self, q: Table, rule: Any) -> Floats:
+        is_terminal = np.diff(q.first[:-1]) == 0
+        return np.where(is_terminal, 0.0, rule.critic.q.values[:-1])
+
+    def _control(self) -> ValueLearner:
+        raise NotImplementedError
+
+    def _shared(self) -> dict[str, Any]:
+        follow = _Follow(self.policy)
+        return {
+            "step_size": self.step_size,
+            "initial_value": self.initial_value,
+            "exploration": follow,
+        }
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class TDPrediction(Prediction):
+    """TD(lambda) (Sutton, 1988). Its traces are set as `Sarsa`'s are."""
+
+    trace_decay: float = Sarsa.trace_decay
+    traces: str = Sarsa.traces
+    trace_cutoff: float = Sarsa.trace_cutoff
+
+    def _control(self) -> ValueLearner:
+        return Sarsa(
+            trace_decay=self.trace_decay,
+            traces=self.traces,
+            trace_cutoff=self.trace_cutoff,
+            **self._shared(),
+        )
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class MonteCarloPrediction(Prediction):
+    """Average the returns that follow each state: its first visit in an episode, or every one."""
+
+    first_visit: bool = True
+
+    def _control(self) -> ValueLearner:
+        return MonteCarlo(first_visit=self.first_visit, **self._shared())
+
+
+@record
+class PredictionRule(NamedTuple):
+    by_pair: Any
+    by_state: Any
+    critic: Agent  # Its table has one pair for each state.
+
+    def looks_ahead(self) -> bool:
+        return True
+
+    def update(self, agent: Agent, step: Step) -> None:
+        self.by_pair.update(agent, step)
+        state, after = step.state, step.next_state
+        self.by_state.update(
+            self.critic, Step(state, state, step.reward, after, after, step.is_last)
+        )
+        self.critic.q.visits[state] += 1
+
+
+@dataclass(frozen=True, repr=False)
+class _Follow(Exploration):
+    policy: Any
+
+    def compile(self, pairs: Pairs, initial: Floats) -> Any:
+        from bellmark.exact.behaviour import read_policy
+        from bellmark.models.gymnasium.readings import is_labelled
+
+        if self.policy is None:
+            return Following(np.ones(len(pairs)))
+        source, remedy = source_of(pairs), "learn on the model itself, in its labels"
+        if source is not None and is_labelled(self.policy, source, remedy=remedy):
+            chances = np.zeros((len(pairs.states), len(pairs.actions)))
+            chances[source.state, source.action] = read_policy(source, self.policy).weights(source)
+            chances[source.terminal, 0] = 1
+            return Following(chances.ravel())
+        return Following(read_policy(pairs, self.policy).weights(pairs))
+
+
+@record
+class Following(NamedTuple):
+    chances: Floats
+
+    def choose(self, q: Table, state: Index, clock: Clock, stream: Stream) -> Index:
+        pair = draw_weighted(q, state, self.chances[q.first[state] :], stream)
+        if not (q.legal[pair] and self.chances[pair] > 0):
+            raise ModelError("the policy led to a state in which it names no legal action")
+        return pair

@@ -1,0 +1,77 @@
+"""Prioritised sweeping (Moore and Atkeson, 1993): back up first what has most to change."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from bellmark.base import settings
+from bellmark.compile.jit import record
+from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.table import Index
+from bellmark.learning.engine.task import Task
+from bellmark.learning.learner import ValueLearner
+from bellmark.learning.learners.queue import Queue, new_queue
+from bellmark.learning.schedules import Rate
+from bellmark.learning.tally import NONE, CountingLearner, Tally, new_tally
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class PrioritisedSweeping(ValueLearner, CountingLearner):
+    """After each step, pass changes in value back to the pairs that were seen to lead there.
+
+    A target is the mean over a pair's counted outcomes, so the step size is 1 by default.
+
+    Args:
+        planning_steps: The most backups to make after each real step's own.
+        threshold: A pair waits until its target may have moved by more than this.
+    """
+
+    planning_steps: int = 10
+    threshold: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        settings.whole("planning_steps", self.planning_steps, 0, 100_000)
+        settings.number("threshold", self.threshold, 0)
+
+    def default_step_size(self, task: Task) -> Rate:
+        return 1.0
+
+    def rule(self, task: Task, agent: Agent) -> Any:
+        queue = new_queue(len(agent.q.values))
+        return SweepingRule(
+            new_tally(agent.q), queue, int(self.planning_steps), float(self.threshold)
+        )
+
+
+@record
+class SweepingRule(NamedTuple):
+    tally: Tally
+    queue: Queue
+    planning_steps: int
+    threshold: float
+
+    def looks_ahead(self) -> bool:
+        return False
+
+    def update(self, agent: Agent, step: Step) -> None:
+        self.tally.add(step)
+        pair = step.pair
+        for _ in range(1 + self.planning_steps):
+            self.back_up(agent, pair)
+            pair = self.queue.top()
+            if not self.queue.priority[pair] > self.threshold:
+                break
+
+    def back_up(self, agent: Agent, pair: Index) -> None:
+        q, state = agent.q, self.tally.owner[pair]
+        self.queue.rest(pair)
+        before = q.best_value(state)
+        times, total = self.tally.totals(q, pair, agent.discount)
+        agent.correct(state, pair, total / times - q.values[pair], times - 1)
+
+        change, at = agent.discount * abs(q.best_value(state) - before), self.tally.arrivals[state]
+        while change > 0 and at != NONE:
+            arrival = self.tally.outcomes[at]
+            chance = arrival.times / max(q.visits[arrival.pair], arrival.times)
+            self.queue.promote(arrival.pair, chance * change)
+            at = arrival.cousin

@@ -1,0 +1,33 @@
+"""Q-learning (Watkins, 1989): error = r + discount * max Q(s', a') - Q(s, a)."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from bellmark.compile.jit import record
+from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.task import Task
+from bellmark.learning.learners.traces import TraceLearner
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class QLearning(TraceLearner):
+    """Learn the greedy policy's values while exploring.
+
+    Its traces are Watkins's: an action that is not greedy cuts them.
+    """
+
+    def rule(self, task: Task, agent: Agent) -> Any:
+        return QLearningRule(self.credit(task, agent))
+
+
+@record
+class QLearningRule(NamedTuple):
+    credit: Any
+
+    def looks_ahead(self) -> bool:
+        return False
+
+    def update(self, agent: Agent, step: Step) -> None:
+        target = step.reward + agent.discount * agent.q.best_value(step.next_state)
+        self.credit.forget_unless_greedy(agent, step)
+        self.credit.assign(agent, step, target - agent.q.values[step.pair])

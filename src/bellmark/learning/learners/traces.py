@@ -1,0 +1,130 @@
+"""Which pairs get the credit for a temporal-difference error."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bellmark.base import settings
+from bellmark.base.arrays import Counts, Floats
+from bellmark.base.errors import SettingError
+from bellmark.compile.jit import record
+from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.table import Index
+from bellmark.learning.engine.task import Task
+from bellmark.learning.learner import ValueLearner
+
+_TRACE = np.dtype([("state", Index), ("pair", Index), ("visits", np.int64)])
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class TraceLearner(ValueLearner):
+    """A learner that can pass its errors back along eligibility traces.
+
+    Args:
+        trace_decay: Lambda, from 0 (no traces) to 1.
+        traces: On a repeated visit, an "accumulating" trace gains 1 and a "replacing" one is 1.
+        trace_cutoff: A trace is dropped when it falls to this. 0 keeps all.
+    """
+
+    trace_decay: float = 0.0
+    traces: str = "accumulating"
+    trace_cutoff: float = 1e-4
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        settings.number("trace_decay", self.trace_decay, 0, 1)
+        settings.one_of("traces", self.traces, ("accumulating", "replacing"))
+        settings.number("trace_cutoff", self.trace_cutoff, 0, 1)
+
+    def reach(self, task: Task) -> int:
+        decay = task.discount * self.trace_decay
+        if decay == 0:
+            return 1
+        if decay == 1 or self.trace_cutoff == 0:
+            return task.step_limit
+        return min(math.ceil(math.log(self.trace_cutoff, decay)) + 1, task.step_limit)
+
+    def credit(self, task: Task, agent: Agent) -> Any:
+        if self.trace_decay == 0:
+            return LastStep()
+        if self.traces == "replacing" and not task.representation.is_table:
+            raise SettingError(
+                f"replacing traces need a table or a Grid, not {task.representation!r}"
+            )
+        pairs = len(agent.q.values)
+        return Traces(
+            eligibility=np.zeros(pairs),
+            live=np.zeros(pairs, _TRACE).view(np.recarray),
+            size=np.zeros(1, np.int64),
+            decay=task.discount * self.trace_decay,
+            cutoff=float(self.trace_cutoff),
+            accumulate=self.traces == "accumulating",
+        )
+
+
+@record
+class LastStep(NamedTuple):
+    """No traces: the pair just taken gets it all."""
+
+    unused: bool = False
+
+    def assign(self, agent: Agent, step: Step, error: float) -> None:
+        agent.correct(step.state, step.pair, error, agent.q.visits[step.pair])
+
+    def forget_unless_greedy(self, agent: Agent, step: Step) -> None:
+        pass
+
+
+@record
+class Traces(NamedTuple):
+    """Eligibility by pair, with a list of the live pairs so that a step costs only that many."""
+
+    eligibility: Floats
+    live: Any
+    size: Counts  # One number: how many are live.
+    decay: float
+    cutoff: float
+    accumulate: bool
+
+    def assign(self, agent: Agent, step: Step, error: float) -> None:
+        self.mark(step, agent.q.visits[step.pair])
+        decay, kept = 0.0 if step.is_last else self.decay, Index(0)
+        for at in range(Index(self.size[0])):
+            state, pair, visits = self.live[at].state, self.live[at].pair, self.live[at].visits
+            eligibility = self.eligibility[pair]
+            agent.correct(state, pair, error * eligibility, visits)
+            if eligibility * decay > self.cutoff:
+                self.eligibility[pair] = eligibility * decay
+                self.place(kept, state, pair, visits)
+                kept = Index(kept + 1)
+            else:
+                self.eligibility[pair] = 0.0
+        self.size[0] = kept
+
+    def mark(self, step: Step, visits: int) -> None:
+        at = self.size[0]
+        if self.eligibility[step.pair] == 0:
+            self.size[0] += 1
+        else:
+            at -= 1
+            while self.live[at].pair != step.pair:
+                at -= 1
+        self.place(Index(at), step.state, step.pair, visits)
+        self.eligibility[step.pair] = 1.0 + (
+            self.eligibility[step.pair] if self.accumulate else 0.0
+        )
+
+    def place(self, at: Index, state: Index, pair: Index, visits: int) -> None:
+        trace = self.live[at]
+        trace.state, trace.pair, trace.visits = state, pair, visits
+
+    def forget_unless_greedy(self, agent: Agent, step: Step) -> None:
+        if agent.q.values[step.pair] < agent.q.best_value(step.state):
+            self.forget()
+
+    def forget(self) -> None:
+        for at in range(self.size[0]):
+            self.eligibility[self.live[at].pair] = 0.0
+        self.size[0] = 0

@@ -1,0 +1,53 @@
+"""The latest steps of an episode, for rules that wait before they learn from one."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bellmark.base.arrays import Counts
+from bellmark.compile.jit import record
+from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.table import Index
+
+LONGEST = 2**20
+_ENTRY = np.dtype([("state", Index), ("pair", Index), ("reward", np.float64), ("visits", np.int64)])
+
+
+@record
+class Trajectory(NamedTuple):
+    """A queue, oldest first."""
+
+    entries: Any
+    bounds: Counts  # How many steps have left it, and how many have joined.
+
+    def size(self) -> int:
+        return self.bounds[1] - self.bounds[0]
+
+    def is_full(self) -> bool:
+        return self.size() == len(self.entries)
+
+    def slot(self, age: int) -> int:
+        """Where in `entries` the step with this many before it is."""
+        return (self.bounds[0] + age) % len(self.entries)
+
+    def append(self, agent: Agent, step: Step) -> None:
+        entry = self.entries[self.slot(self.size())]
+        entry.state, entry.pair, entry.reward = step.state, step.pair, step.reward
+        entry.visits = agent.q.visits[step.pair]
+        self.bounds[1] += 1
+
+    def teach_oldest(self, agent: Agent, target: float, visits: int) -> None:
+        """Move the oldest step's Q value towards a target."""
+        entry = self.entries[self.slot(0)]
+        agent.representation.refresh(agent.q, entry.state)
+        agent.correct(entry.state, entry.pair, target - agent.q.values[entry.pair], visits)
+
+    def drop_oldest(self) -> None:
+        self.bounds[0] += 1
+
+    def forget(self) -> None:
+        self.bounds[0] = self.bounds[1] = 0
+
+
+def new_trajectory(length: int) -> Trajectory:
+    return Trajectory(np.zeros(length, _ENTRY).view(np.recarray), np.zeros(2, np.int64))

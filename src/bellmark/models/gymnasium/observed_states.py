@@ -1,0 +1,78 @@
+"""Number the observations of a discrete Gymnasium space."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from bellmark.base.errors import ModelError
+from bellmark.models.gymnasium.bounds import members
+from bellmark.models.gymnasium.labeller import Labeller
+from bellmark.models.labels import Label, Labels
+
+MAX_LISTED = 100_000  # A larger space's states are numbered as they turn up,
+MAX_STATES = 2_000_000  # and this many may.
+
+
+class ObservedStates:
+    """Rows of the table by label. A label is the observation, with arrays and dicts as tuples."""
+
+    def __init__(self, space: Any) -> None:
+        self.space, self.label = space, Labeller.of(space)
+        self.capacity = min(count(space), MAX_STATES)
+        self.is_listed = self.capacity <= MAX_LISTED
+        listed = _all_labels(space) if self.is_listed else []
+        self.rows = {label: row for row, label in enumerate(listed)}
+
+    def row(self, observation: Any) -> int:
+        try:
+            label = self.label(observation)
+            if (row := self.rows.get(label)) is not None:
+                return row
+        except (KeyError, TypeError, ValueError):
+            raise self._misfit(observation) from None
+        if self.is_listed or not self.space.contains(observation):
+            raise self._misfit(observation)
+        if len(self.rows) == self.capacity:
+            raise ModelError(
+                f"the environment has shown over {MAX_STATES:,} states; pass a representation"
+            )
+        return self.rows.setdefault(label, len(self.rows))
+
+    def labels(self) -> Labels:
+        return Labels(list(self.rows), dict(self.rows))
+
+    def _misfit(self, observation: Any) -> ModelError:
+        return ModelError(f"the observation {observation!r} is not in its space, {self.space}")
+
+
+def count(space: Any) -> int:
+    """How many observations a space holds, or 0 if it is not discrete."""
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        return math.prod(map(count, members(space)))
+    ranges = _ranges(space)
+    return 0 if ranges is None else math.prod(map(len, ranges))
+
+
+def _ranges(space: Any) -> list[range] | None:
+    if isinstance(space, spaces.MultiBinary):
+        return [range(2)] * math.prod(space.shape)
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        sizes = space.n if isinstance(space, spaces.Discrete) else space.nvec
+        return [
+            range(start, start + n)
+            for start, n in zip(
+                np.ravel(space.start).tolist(), np.ravel(sizes).tolist(), strict=True
+            )
+        ]
+    return None
+
+
+def _all_labels(space: Any) -> Sequence[Label]:
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        return list(itertools.product(*map(_all_labels, members(space))))
+    ranges = _ranges(space) or []
+    return ranges[0] if isinstance(space, spaces.Discrete) else list(itertools.product(*ranges))

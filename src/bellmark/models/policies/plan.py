@@ -1,0 +1,39 @@
+"""Policies that depend on the step."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+from bellmark.base import settings
+from bellmark.models.labels import Label
+from bellmark.models.pairs import Pairs
+from bellmark.models.policies.tabular import Policy
+
+
+class Plan(Policy):
+    """A policy for each step: ``plan.at(step)[state]``, or ``plan(state, step)``.
+
+    Steps count from 0. Used as a plain policy, it gives the first step's actions.
+    """
+
+    def __init__(self, pairs: Pairs, choices: Sequence[NDArray[Any]]) -> None:
+        self.choices = choices  # For each step and state, the chosen pair's place among its own.
+        self.pairs = pairs
+        super().__init__(pairs, self.at(0).array)
+
+    @property
+    def horizon(self) -> int:
+        return len(self.choices)
+
+    def at(self, step: int) -> Policy:
+        """The policy for one step."""
+        choice = self.choices[settings.whole("step", step, 0, self.horizon - 1)]
+        return Policy(self.pairs, self.pairs.chosen(choice))
+
+    def __call__(self, state: Label, step: int = 0) -> Label:
+        at = self.pairs.locate(state)
+        choice = self.choices[settings.whole("step", step, 0, self.horizon - 1)][at]
+        if self.pairs.terminal[at]:
+            return self[state]
+        return self.pairs.action_of(self.pairs.of(at)[choice])
