@@ -25,7 +25,7 @@ def train_and_keep(
         nonlocal latest, due
         latest = so_far
         if "save" in files.paths and (began := time.monotonic()) >= due:
-            run = Run(so_far())
+            run = Run.of(so_far())
             try:
                 files.write(run, "save")
             except SettingError as error:
@@ -38,4 +38,4 @@ def train_and_keep(
         if latest is None:
             raise
         with deferred_interrupt():
-            return Run(latest())
+            return Run.of(latest())

@@ -10,6 +10,7 @@ from bellmark.evaluation.grading import Grade
 from bellmark.exact.system import System
 from bellmark.learning.exploration import EpsilonGreedy, Greedy, Softmax
 from bellmark.learning.learners.expected_sarsa import ExpectedSarsa
+from bellmark.learning.representations.representation import Discrete
 from bellmark.learning.run import Run
 from bellmark.learning.schedules import Schedule
 from bellmark.models.policies.tabular import NO_PAIR
@@ -31,7 +32,7 @@ class Evidence:
         self.widths = np.diff(self.pairs.first)  # By state, as are the next two.
         self.chosen = run.policy.on(self.pairs)
         self.values = np.where(self.chosen == NO_PAIR, 0.0, self.q[self.chosen])
-        self.discount = 1.0 if run.learner.criterion == "average" else run.training.task.discount
+        self.discount = 1.0 if run.learner.criterion == "average" else run.learning_discount
 
     def ahead(self, by_state: Floats) -> Floats:
         """The mean, over a pair's outcomes, of a number for each state."""
@@ -62,7 +63,7 @@ class Evidence:
         """As of the run's end. A learner that has none is taken to average."""
         rate = getattr(self.run.learner, "step_size", False)
         if rate is None and hasattr(self.run.learner, "default_step_size"):
-            rate = self.run.learner.default_step_size(self.run.training.task)
+            rate = self.run.learner.default_step_size(Discrete())
         if rate is None or rate is False:
             return 1 / np.maximum(self.visits, 1)
         return self._now(rate, np.maximum(self.visits - 1, 0))
@@ -93,8 +94,7 @@ class Evidence:
     @functools.cached_property
     def is_on_policy(self) -> bool:
         """Whether its targets follow the actions that it takes, exploring ones too."""
-        looks_ahead = self.run.training.rule.looks_ahead()
-        return looks_ahead or isinstance(self.run.learner, ExpectedSarsa)
+        return self.run.looks_ahead or isinstance(self.run.learner, ExpectedSarsa)
 
     @functools.cached_property
     def residual(self) -> Floats:
@@ -132,6 +132,6 @@ class Evidence:
             return np.full(len(self.q), float(rate))
         counts = {"visits": visits, "state_visits": self.state_visits[self.pairs.state]}
         if rate.over not in counts:
-            return np.full(len(self.q), rate(float(self.run.training.agent.clock[rate.over])))
+            return np.full(len(self.q), rate(float(getattr(self.run, rate.over))))
         distinct, places = np.unique(counts[rate.over], return_inverse=True)
         return np.array(list(map(rate.curve().at, distinct.astype(float).tolist())))[places]

@@ -50,7 +50,7 @@ def trend(run: Run) -> Iterator[Finding]:
 
 def thin_coverage(run: Run) -> Iterator[Finding]:
     """By Good and Turing, the share of steps on pairs seen once is the chance of a new one."""
-    if not run.training.task.representation.is_table:
+    if not run.has_table:
         return
     novelty = np.count_nonzero(run.visits.array == 1) / run.steps
     length = run.steps / max(run.episodes, 1)

@@ -25,11 +25,10 @@ def verdict_on(run: Run) -> Verdict:
             return Verdict(run.grade)
     except ModelError as error:
         return Verdict(obstacle=str(error))
-    if getattr(run.training.task, "lacking", None):
+    if run.lacking:
         return Verdict(obstacle="the run was loaded without its code")
     if run not in _played:
-        discount = getattr(run.problem, "discount", run.training.task.discount)
-        _played[run] = grade(run.problem, run.policy, discount=discount)
+        _played[run] = grade(run.problem, run.policy, discount=run.discount)
     return Verdict(performance=_played[run])
 
 

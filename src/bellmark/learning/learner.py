@@ -15,6 +15,7 @@ from bellmark.learning.engine.clock import new_clock
 from bellmark.learning.engine.table import Table, best_pairs, new_table
 from bellmark.learning.engine.task import Task
 from bellmark.learning.exploration import EpsilonGreedy, Exploration
+from bellmark.learning.representations.representation import Representation
 from bellmark.learning.schedules import Rate, check_rate, compile_rate, counts_visits
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
@@ -131,20 +132,19 @@ class ValueLearner(Learner):
 
     def agent(self, task: Task, pairs: Pairs, stream: Stream) -> Agent:
         q = new_table(pairs, self._initial_values(pairs), random_ties=self.ties == "random")
+        usual = self.default_step_size(task.representation)
         return Agent(
             q,
             task.representation.compile(task.observations, q, stream),
             self.exploration.compile(pairs, q.values),
-            compile_rate(
-                self.default_step_size(task) if self.step_size is None else self.step_size
-            ),
+            compile_rate(usual if self.step_size is None else self.step_size),
             task.discount,
             new_clock(),
             stream,
         )
 
-    def default_step_size(self, task: Task) -> Rate:
-        return task.representation.step_size
+    def default_step_size(self, representation: Representation) -> Rate:
+        return representation.step_size
 
     @property
     def starts_informed(self) -> bool:

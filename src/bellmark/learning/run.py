@@ -21,6 +21,7 @@ from bellmark.learning.policies import Judge
 from bellmark.models.conveniences import Reportable, Saveable
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
+from bellmark.models.policies.tabular import Policy
 from bellmark.models.values import ActionValues, StateValues
 
 if TYPE_CHECKING:
@@ -32,6 +33,55 @@ class Run(Saveable, Reportable):
     """What a learner has learned, and how it got there. It never changes; see `resume`."""
 
     training: Training
+
+    @classmethod
+    def of(cls, training: Training) -> "Run":
+        return cls(training)
+
+    @property
+    def representation(self) -> Any:
+        return self.training.task.options["representation"]
+
+    @property
+    def action_mask(self) -> Any:
+        return self.training.task.options["action_mask"]
+
+    @property
+    def has_table(self) -> bool:
+        return self.training.task.representation.is_table
+
+    @property
+    def discount(self) -> float:
+        return self.training.task.options["discount"]
+
+    @property
+    def learning_discount(self) -> float:
+        return self.training.task.discount
+
+    @property
+    def step_limit(self) -> int:
+        return self.training.task.step_limit
+
+    @property
+    def best_score(self) -> float:
+        return float(self.training.agent.clock.best_score)
+
+    @property
+    def looks_ahead(self) -> bool:
+        return self.training.rule.looks_ahead()
+
+    @property
+    def lacking(self) -> list[str]:
+        return getattr(self.training.task, "lacking", [])
+
+    @property
+    def watched_state(self) -> Label:
+        at = self.training.watched
+        return None if at is None else self._pairs.states[at]
+
+    @property
+    def greedy(self) -> Policy:
+        return Policy(self._pairs, self.training.best_pairs()[: len(self._pairs.states)])
 
     @property
     def problem(self) -> Any:
@@ -173,6 +223,11 @@ class Run(Saveable, Reportable):
             *["never saw a reward"] * (not self.saw_reward),
         ]
         return f"Run({self.learner!r}: {', '.join(remarks)})"
+
+
+def reopened(run: Run) -> Training:
+    """A copy of the run's working state, to go on with."""
+    return run.training.resumed()
 
 
 def train(

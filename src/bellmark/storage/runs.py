@@ -213,6 +213,7 @@ class _Shelved(Task):
         self.saved, self.lacking = saved, lacking
         self.problem, self.discount = code.problem, saved.discount
         self.representation = code.representation or Discrete()
+        self.options = {**code._asdict(), "discount": saved.discount}
         self.may_have_model = isinstance(code.problem, MDP)
 
     @property

@@ -60,6 +60,7 @@ def learn(
         from bellmark.cli import autosave, delivery, expressions, problems
         from bellmark.display.findings.run import outline_run
         from bellmark.learning.learn import prepare
+        from bellmark.learning.run import reopened
         from bellmark.models.kinds import is_compiled
 
         files = delivery.Files(problem, save=save, out=out, plot=plot, report=report)
@@ -79,7 +80,7 @@ def learn(
             training = prepare(world, **how)
         else:
             saved = _saved_run(resume, world, parts, given | {"action_mask": action_mask or None})
-            training = saved.training.resumed()
+            training = reopened(saved)
         if files.tables and not (held := training.task.representation).is_table:
             raise SettingError(
                 f"cannot write {files.tables[0]}: {type(held).__name__} has no table of states; "
@@ -98,18 +99,14 @@ def _saved_run(path: Path, world: Any, parts: dict[str, Any], given: dict[str, A
 
     if not isinstance(run := bm.load(existing_file(str(path)), world, **parts), bm.Run):
         raise SettingError(f"{path} holds a {type(run).__name__}, not a run")
-    task = run.training.task
-    if lacking := getattr(task, "lacking", None):
+    if lacking := run.lacking:
         raise SettingError(
             f"code is never saved, so give the {' and '.join(lacking)} again, with --resume {path}"
         )
-    saved = task.options | {"learner": run.learner, "seed": run.seed, "step_limit": task.step_limit}
-    saved["representation"] = task.representation
     for name, asked in (parts | given).items():
-        if asked is not None and asked != saved[name] and repr(asked) != repr(saved[name]):
-            raise SettingError(
-                f"{path} has the {name} {saved[name]!r}, and cannot go on with {asked!r}"
-            )
+        saved = getattr(run, name)
+        if asked is not None and asked != saved and repr(asked) != repr(saved):
+            raise SettingError(f"{path} has the {name} {saved!r}, and cannot go on with {asked!r}")
     ours, theirs = ((identity(p), getattr(p, "discount", None)) for p in (run.problem, world))
     if ours != theirs:
         raise SettingError(

@@ -10,7 +10,6 @@ from bellmark.display.findings.finding import (
 )
 from bellmark.display.findings.grade import add_grade
 from bellmark.display.verdict import verdict_on
-from bellmark.learning.representations.representation import Discrete
 from bellmark.learning.run import Run
 
 
@@ -55,12 +54,11 @@ def describe_run(run: Run, rows: int) -> Finding:
 
 
 def _settings(run: Run) -> dict[str, str]:
-    task = run.training.task
     settings = {"learner": repr(run.learner)}
-    if not isinstance(task.representation, Discrete):
-        settings["representation"] = repr(task.representation)
+    if run.representation:
+        settings["representation"] = repr(run.representation)
     return settings | {
-        "discount": f"{task.discount:.12g}",
-        "step limit": f"{task.step_limit:,}",
+        "discount": f"{run.learning_discount:.12g}",
+        "step limit": f"{run.step_limit:,}",
         "seed": str(run.seed),
     }

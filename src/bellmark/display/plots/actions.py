@@ -74,8 +74,7 @@ def watched(run: Run, ax: Axes | None = None) -> Axes:
     """The Q values over time of the state given as ``watch=``, thick where they were greedy."""
     table, terms = require_run(run).watched, words.terms_of(run.problem)
     pairs = run.q.pairs
-    at = run.training.watched
-    assert at is not None
+    at = pairs.locate(run.watched_state)
     actions = pairs.actions_at(at)
     steps, numbers, greedy = (
         table[column].to_numpy().reshape(-1, len(actions)) for column in ("steps", "q", "greedy")

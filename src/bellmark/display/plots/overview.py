@@ -82,7 +82,7 @@ def _of_solution(best: Solution) -> Plots:
 
 
 def _of_run(run: Run) -> Plots:
-    is_table = run.training.task.representation.is_table
+    is_table = run.has_table
     if grade_of(run):
         yield curves.gap, "How much worse than optimal the policy was, over time."
         yield policies.policy, "Only a mistake in a state that the policy reaches costs anything."
@@ -97,7 +97,7 @@ def _of_run(run: Run) -> Plots:
     if is_table:
         yield states.visits, "Where the learner's experience comes from."
         yield actions.q, "What the learner believes of each action in one state that matters."
-    if run.training.watched is not None:
+    if run.watched_state is not None:
         yield actions.watched, "How its beliefs about the watched state changed."
 
 

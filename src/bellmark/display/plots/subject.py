@@ -62,9 +62,9 @@ def _estimated(run: Run) -> Subject:
     """With no model to go by, the learner's own estimates for the states that it has seen."""
     pairs = run.q.pairs
     seen = pairs.by_state(run.visits.array) > 0
-    chosen = run.training.best_pairs()[: len(seen)]
+    chosen = run.greedy.array
     values = np.where(seen, run.q.array[chosen], np.nan)
-    terms, representation = words.terms_of(run.problem), run.training.task.representation
+    terms, representation = words.terms_of(run.problem), run.representation
     if isinstance(representation, Grid):  # Its states are bins, perhaps of other features.
         parts = range(len(pairs.states[0]))
         is_named = isinstance(terms.state, tuple) and not representation.features

@@ -91,8 +91,8 @@ def _advice(result: Any, values: StateValues) -> Columns:
         return _columns(values)
     if isinstance(policy, Plan | RandomPolicy):
         return _columns(policy)
-    chosen = policy.array if isinstance(policy, Policy) else result.training.best_pairs()
-    action = np.append(pairs.action.astype(np.int64), -1)[chosen[: len(pairs.states)]]
+    chosen = (policy if isinstance(policy, Policy) else result.greedy).array
+    action = np.append(pairs.action.astype(np.int64), -1)[chosen]
     return {
         "state": _every(pairs.states),
         "action": Labelled(pairs.actions, action),

@@ -12,6 +12,7 @@ from bellmark.learning.engine.agent import Agent, Step
 from bellmark.learning.engine.task import Task
 from bellmark.learning.learner import ValueLearner
 from bellmark.learning.learners.trajectory import LONGEST, Trajectory, new_trajectory
+from bellmark.learning.representations.representation import Representation
 from bellmark.learning.schedules import Power, Rate
 
 
@@ -34,8 +35,8 @@ class MonteCarlo(ValueLearner):
     def reach(self, task: Task) -> int:
         return min(task.step_limit, LONGEST)
 
-    def default_step_size(self, task: Task) -> Rate:
-        return Power(1) if task.representation.is_table else task.representation.step_size
+    def default_step_size(self, representation: Representation) -> Rate:
+        return Power(1) if representation.is_table else representation.step_size
 
     def rule(self, task: Task, agent: Agent) -> Any:
         returns, taught_at = np.zeros((2, len(agent.q.values)), np.int64)

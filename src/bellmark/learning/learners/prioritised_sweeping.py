@@ -10,6 +10,7 @@ from bellmark.learning.engine.table import Index
 from bellmark.learning.engine.task import Task
 from bellmark.learning.learner import ValueLearner
 from bellmark.learning.learners.queue import Queue, new_queue
+from bellmark.learning.representations.representation import Representation
 from bellmark.learning.schedules import Rate
 from bellmark.learning.tally import NONE, CountingLearner, Tally, new_tally
 
@@ -33,7 +34,7 @@ class PrioritisedSweeping(ValueLearner, CountingLearner):
         settings.whole("planning_steps", self.planning_steps, 0, 100_000)
         settings.number("threshold", self.threshold, 0)
 
-    def default_step_size(self, task: Task) -> Rate:
+    def default_step_size(self, representation: Representation) -> Rate:
         return 1.0
 
     def rule(self, task: Task, agent: Agent) -> Any:

@@ -99,7 +99,7 @@ class Trial:
             row["training_score"] = float(training.log.totals[:, SCORE].sum()) / episodes
             row["best_score"] = float(clock["best_score"])
         if measures or self.games:
-            run = Run(training)
+            run = Run.of(training)
             if self.games:
                 row |= _played(run, self.games, self.variant.keywords.get("discount"))
             row |= {name: float(measure(run)) for name, measure in measures.items()}
