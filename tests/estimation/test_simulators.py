@@ -19,15 +19,27 @@ def test_a_gridded_model_balances_the_real_cart_pole(tmp_path):
     assert again.value == bm.evaluate(bm.problems.cart_pole(), model.policy, episodes=20).value
 
 
+class PaidToAlternate(gym.Wrapper):
+    """Without the last action in its state, a model expects too much of repeating either."""
+
+    last = None
+
+    def step(self, action):
+        observation, _, *rest = self.env.step(action)
+        reward, self.last = float(action != self.last), action
+        return observation, reward, *rest
+
+
 def test_a_grid_too_coarse_to_tell_states_apart_is_reported():
+    env = PaidToAlternate(gym.make("CartPole-v1"))
     grid = bm.Grid(counts=1, **POLE)
     with (
         pytest.warns(UserWarning, match="but in the simulator it earned"),
         pytest.warns(UserWarning, match=r"every observation fell in \(0, 0, 0, 0\)"),
     ):
-        model = bm.estimate(bm.problems.cart_pole(), discount=0.99, grid=grid, steps=1_300)
+        model = bm.estimate(env, discount=0.99, grid=grid, steps=1_300)
     assert "DISAGREES" in repr(model)
-    assert model.on_observations({(0, 0, 0, 0): "right"})([1, 0, 0, 0]) == 1
+    assert model.on_observations({(0, 0, 0, 0): 1})([1, 0, 0, 0]) == 1
 
 
 def test_a_wrapped_environment_is_estimated_in_its_own_states():

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import bellmark as bm
-from bellmark.learning import learn, tally
+from bellmark.counting import counts
+from bellmark.learning import learn
 from tests.learning.experience import Diary
 
 
@@ -101,9 +102,9 @@ def test_it_plans_on_what_it_counted():
 
 
 def test_counts_stay_within_their_room(monkeypatch):
-    monkeypatch.setattr(tally, "MAX_EXTRA_OUTCOMES", 20)
-    monkeypatch.setattr(tally, "_SPARE", 2)
-    counted = bm.learn(Diary(), steps=600, seed=0).training.rule.tally
+    monkeypatch.setattr(counts, "MAX_EXTRA_OUTCOMES", 20)
+    monkeypatch.setattr(counts, "MIN_ROOM", 2)
+    counted = bm.learn(Diary(), steps=600, seed=0).training.rule.counts
     assert len(counted.outcomes) == len(counted.owner) + 20
     assert counted.outcomes.times.sum() == 600
 

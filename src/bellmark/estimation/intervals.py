@@ -25,7 +25,9 @@ from bellmark.models.mdp import MDP
 from bellmark.models.policies.tabular import NO_PAIR, Policy
 
 
-class Evidence(NamedTuple):
+class SampleStatistics(NamedTuple):
+    """What an estimated model keeps of its steps, besides their frequencies and means."""
+
     counts: Counts  # How often each pair was tried.
     reward_variance: Floats  # For each pair, the part that its successor does not explain.
     reward_range: tuple[float, float]
@@ -46,7 +48,7 @@ class ValueInterval:
 
 
 def value_interval(
-    model: MDP, evidence: Evidence, policy: Any, confidence: float, reward_range: Any
+    model: MDP, evidence: SampleStatistics, policy: Any, confidence: float, reward_range: Any
 ) -> ValueInterval:
     risk = 1 - settings.number("confidence", confidence, 0.5, 1 - 1e-9)
     lowest, highest = _widened(evidence.reward_range, reward_range)

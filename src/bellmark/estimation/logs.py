@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bellmark.base.arrays import Flags
+from bellmark.base.arrays import Counts, Flags, Index
 from bellmark.base.errors import ModelError
+from bellmark.counting.counts import count_steps
+from bellmark.counting.empirical import EmpiricalModel
 from bellmark.estimation.model import Estimate, worst_value
-from bellmark.estimation.tally import tally
 from bellmark.formats.reading.headers import Wanted
 from bellmark.formats.reading.models import terminations
 from bellmark.formats.reading.sources import read_table
@@ -53,15 +54,30 @@ def from_log(
     is_terminal = np.zeros(len(states), dtype=bool)
     is_terminal[rows.next_state[ends]] = is_terminal[declared] = True
     return Estimate.counted(
-        tally(rows.state, rows.action, rows.next_state, rows.reward),
+        *_empirical(rows, len(states), len(actions), discount),
         states,
         actions,
         terminal=is_terminal,
         reward_range=reward_range,
-        discount=discount,
         unseen_value=unseen_value,
         start=start,
     )
+
+
+def _empirical(
+    steps: OutcomeRows, states: int, actions: int, discount: float
+) -> tuple[EmpiricalModel, Counts]:
+    """The model of these steps, and the action of each of its rows."""
+    pair = np.multiply(steps.state, actions, dtype=np.intp)
+    pair += steps.action
+    if states * actions <= len(pair):
+        keys = np.arange(states * actions)
+    else:  # Too many to make room for all, so number only those that were tried.
+        keys, pair = np.unique(pair, return_inverse=True)
+    owner, action = np.divmod(keys, actions)
+    outcomes = steps.next_state.astype(Index), np.require(steps.reward, float, ["C", "W"])
+    model = EmpiricalModel.of(count_steps(owner.astype(Index), states, pair, *outcomes), discount)
+    return model, action[model.pairs]
 
 
 def _with_last_states(table: Table, ends: Flags) -> Table:

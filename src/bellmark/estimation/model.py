@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 
 from bellmark.base.arrays import Counts, Flags
 from bellmark.base.summary import Summarised
-from bellmark.estimation.intervals import Evidence, ValueInterval, value_interval
-from bellmark.estimation.tally import OUTCOME, Tally
+from bellmark.counting.empirical import EmpiricalModel
+from bellmark.estimation.intervals import SampleStatistics, ValueInterval, value_interval
 from bellmark.models.builders.outcome_rows import OutcomeRows, end_label
 from bellmark.models.labels import Label, Labels
 from bellmark.models.mdp import MDP
@@ -45,12 +44,12 @@ class Coverage(Summarised):
 
     def _facts(self) -> dict[str, Any]:
         possible, unseen = self.states * self.actions, self.unseen_states
-        feared = f", taken to be as bad as can be: {Labels(unseen)!r}" if unseen else ""
+        listed = f", taken to be as bad as can be: {Labels(unseen)!r}" if unseen else ""
         return {
             "steps": f"{self.steps:,}, in {self.states:,} states",
             "pairs tried": f"{self.tried_pairs:,} of {possible:,} ({self.share:.1%})",
             "rarely tried": f"{self.rare_pairs:,}, fewer than {RARE} times",
-            "unseen states": f"{len(unseen):,}{feared}",
+            "unseen states": f"{len(unseen):,}{listed}",
         }
 
 
@@ -62,43 +61,46 @@ class Estimate(MDP):
     anything seen.
     """
 
-    evidence: Evidence
+    evidence: SampleStatistics
 
     @classmethod
     def counted(
         cls,
-        tally: Tally,
+        empirical: EmpiricalModel,
+        action: Counts,
         states: Labels,
         actions: Labels,
         *,
         terminal: Flags,
         reward_range: tuple[float, float],
-        discount: float,
         unseen_value: float,
         start: Any,
     ) -> Self:
-        """A state that the tally never leaves is unseen, unless it is flagged as terminal."""
-        state, action, next_state = (tally[name].to_numpy() for name in OUTCOME)
-        count, total, squares = (tally[name].to_numpy() for name in ("count", "total", "squares"))
-        tries = tally.select(pl.col("count").sum().over("state", "action")).to_series().to_numpy()
-        rows = OutcomeRows(state, action, next_state, count / tries, total / count)
-        acts = np.bincount(state, minlength=len(states)) > 0
+        """Label an empirical model, whose rows are in order of state and then of `action`.
+
+        A state with no row is unseen, unless it is flagged as terminal.
+        """
+        row = np.repeat(np.arange(len(action)), np.diff(empirical.first))
+        outcomes: Any = empirical.next_state, empirical.probability, empirical.reward
+        order = np.argsort(row * len(states) + empirical.next_state, kind="stable")
+        rows = OutcomeRows(empirical.owner[row], action[row], *(part[order] for part in outcomes))
+        acts, discount = np.bincount(empirical.owner, minlength=len(states)) > 0, empirical.discount
         if start is None:
             acting = np.flatnonzero(acts).tolist()
             start = {states[at]: 1 / len(acting) for at in acting}
 
         unseen = np.flatnonzero(~acts & ~terminal)
         if len(unseen):
-            rows, states, actions = _feared(rows, states, actions, unseen, unseen_value, discount)
+            rows, states, actions = _with_unseen(
+                rows, states, actions, unseen, unseen_value, discount
+            )
         pairs, raw = rows.grouped(states, actions)
         model = MDP.assemble(pairs, raw, start, discount)
 
+        counts, variance = np.zeros(len(pairs), np.int64), np.zeros(len(pairs))
         was_tried = acts[pairs.state]
-        first = np.flatnonzero(np.diff(state, prepend=-1) | np.diff(action, prepend=-1))
-        counts, spread = np.zeros(len(pairs), np.int64), np.zeros(len(pairs))
-        counts[was_tried] = tries[first]
-        spread[was_tried] = np.add.reduceat(np.maximum(squares - total**2 / count, 0), first)
-        evidence = Evidence(counts, spread / np.maximum(counts, 1), reward_range)
+        counts[was_tried], variance[was_tried] = empirical.times, empirical.reward_variance
+        evidence = SampleStatistics(counts, variance, reward_range)
         return cls(model.pairs, model.transitions, model.start, discount, evidence=evidence)
 
     @functools.cached_property
@@ -139,7 +141,7 @@ class Estimate(MDP):
         return f"{super().__repr__()}\n{self.coverage!r}"
 
 
-def _feared(
+def _with_unseen(
     rows: OutcomeRows,
     states: Labels,
     actions: Labels,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bellmark.base import settings
-from bellmark.base.arrays import Counts, Floats, Indices
+from bellmark.base.arrays import Counts, Floats, Index, Indices
 from bellmark.base.errors import SettingError
 from bellmark.base.summary import Summarised
 from bellmark.estimation.model import Estimate, worst_value
@@ -19,16 +19,17 @@ from bellmark.evaluation.solving import solve
 from bellmark.exact.behaviour import Fixed, read_policy
 from bellmark.learning.engine.table import Table
 from bellmark.learning.engine.training import Training
-from bellmark.learning.exploration import EpsilonGreedy
 from bellmark.learning.learn import prepare
 from bellmark.learning.policies import Judge, MaskedPolicy, ObservationPolicy
 from bellmark.learning.representations.grid import Grid
+from bellmark.models.builders.outcome_rows import end_label
 from bellmark.models.gymnasium.numbering import ActionNumbers, source_of
+from bellmark.models.labels import Labels
+from bellmark.models.pairs import Pairs
 from bellmark.models.policies.tabular import NO_PAIR, Policy
 from bellmark.models.simulator import Simulator
 
 COMPILED_STEPS, PYTHON_STEPS = 5_000_000, 1_000_000
-EXPLORATION = 0.1
 # Steps played to try each candidate model and to check the winner, as shares of those sampled.
 TRIAL_SHARE, CHECK_SHARE = 0.03, 0.1
 LEEWAY = 0.2  # No grid is exact, so only a larger share of disagreement is reported.
@@ -96,22 +97,21 @@ def from_simulator(
     usual = COMPILED_STEPS if is_simulator and problem.compiled else PYTHON_STEPS
     steps = usual if steps is None else settings.whole("steps", steps, 1, 2**50)
 
-    sampler = Sampler(exploration=EpsilonGreedy(EXPLORATION))
+    sampler = Sampler(steps=steps)
     training = prepare(
         problem, sampler, seed=seed, representation=grid, action_mask=has_mask, discount=discount
     )
     training.train(steps, None, 1, progress=True)
     if training.interrupted:
         raise KeyboardInterrupt
-    sampler.samples.take(training.rule)
 
     def played(candidate: _Candidate, share: float, seed: int) -> Rollouts:
         effort = {"steps": max(int(share * steps), 1), "seed": seed}
         return evaluate(problem, candidate.policy, discount=discount, **effort)
 
     # A grid hides part of the state, so more samples do not always make a better model.
-    stages = [sampler.samples, *(reversed(sampler.earlier) if grid else ())]
-    candidates = [_candidate(training, samples, discount, unseen_value) for samples in stages]
+    rounds = reversed(sampler.samples) if grid else [sampler.samples[-1]]
+    candidates = [_candidate(training, samples, unseen_value) for samples in rounds]
     if len(candidates) > 1:
         candidates.sort(key=lambda candidate: -played(candidate, TRIAL_SHARE, seed + 1).value)
     model, rows, best, policy = candidates[0]
@@ -141,14 +141,12 @@ class _Candidate(NamedTuple):
     policy: Any  # The same, on observations.
 
 
-def _candidate(
-    training: Training, samples: Samples, discount: float, unseen_value: float | None
-) -> _Candidate:
+def _candidate(training: Training, samples: Samples, unseen_value: float | None) -> _Candidate:
     task, agent = training.task, training.agent
     if unseen_value is None:
-        unseen_value = worst_value(samples.reward_range[0], discount, task.step_limit)
+        unseen_value = worst_value(samples.reward_range[0], task.discount, task.step_limit)
     named = task.labelled(training.rows)
-    model, rows = samples.model(named, int(agent.q.end), discount, unseen_value, labelled=True)
+    model, rows = _labelled(samples, agent.q, named, unseen_value)
     words = task.problem.terms if isinstance(task.problem, Simulator) else model.terms
     parts = model.terms.state if task.representation.features else words.state
     terms = replace(model.terms, state=parts, action=words.action)
@@ -160,6 +158,27 @@ def _candidate(
     ranked = Judge(agent.representation, _ranked(agent.q, model, rows, best.q.array), True)
     judge = _judging(ranked, model, rows, best.policy)
     return _Candidate(model, rows, best.policy, task.policy(training.rows, judge))
+
+
+def _labelled(
+    samples: Samples, q: Table, named: Pairs, unseen_value: float
+) -> tuple[Estimate, Indices]:
+    """The model of the table's rows that were seen, and which rows those are."""
+    model = samples.model
+    seen: Any = np.flatnonzero(np.bincount(np.r_[model.owner, model.next_state, q.end]))
+    names = Labels([named.states[row] for row in seen[:-1].tolist()])
+    states, start = Labels([*names, end_label(names)]), samples.starts[seen] / samples.starts.sum()
+    place = np.searchsorted(seen, np.arange(model.states)).astype(Index)
+    return Estimate.counted(
+        model._replace(owner=place[model.owner], next_state=place[model.next_state]),
+        model.pairs - q.first[model.owner],
+        states,
+        named.actions,
+        terminal=seen == q.end,
+        reward_range=samples.reward_range,
+        unseen_value=unseen_value,
+        start={states[at]: start[at] for at in np.flatnonzero(start).tolist()},
+    ), seen[:-1]
 
 
 def _ranked(q: Table, model: Estimate, rows: Indices, worth: Floats) -> Table:

@@ -14,7 +14,7 @@ from bellmark.learning.schedules import Formula
 from bellmark.models.labels import Label, Labels
 from bellmark.storage import names
 from bellmark.storage.learned import check_learned
-from bellmark.storage.names import LeftOut
+from bellmark.storage.names import RENAMED, LeftOut
 from bellmark.storage.runs import Code, with_code
 from bellmark.storage.soundness import check
 
@@ -37,7 +37,8 @@ def decode(nodes: list[list[Any]], arrays: list[NDArray[Any]], given: Code) -> A
     for node in nodes:
         match node:
             case ["object", name, fields]:
-                thing = _object(names.find(name), {key: part(v) for key, v in fields.items()})
+                parts = {RENAMED.get(key, key): part(v) for key, v in fields.items()}
+                thing = _object(names.find(name), parts)
             case ["array", number, is_aligned]:
                 thing = _array(arrays[number], is_aligned)
             case ["record", number, is_aligned]:
@@ -93,7 +94,7 @@ def _array(array: NDArray[Any], is_aligned: bool) -> NDArray[Any]:
     """NumPy's format keeps the padding of records, but forgets that it is alignment."""
     if not array.dtype.names:
         return np.require(array, requirements="C")
-    fields = [(name, array.dtype[name]) for name in array.dtype.names]
+    fields = [(RENAMED.get(name, name), array.dtype[name]) for name in array.dtype.names]
     return array.view(np.dtype(fields, align=is_aligned)).view(np.recarray)
 
 

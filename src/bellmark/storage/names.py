@@ -60,7 +60,7 @@ _HOMES = {
     "learning.schedules": "Constant Geometric Exponential Linear Power Formula "
     "FixedRate ScheduledRate _Decay _Ramp _PowerLaw _Formula",
     "learning.engine.table": "Table",
-    "learning.tally": "Tally",
+    "counting.counts": "TransitionCounts",
     "learning.learners.traces": "LastStep Traces",
     "learning.learners.trajectory": "Trajectory",
     "problems.car": "reset step",
@@ -69,7 +69,7 @@ _HOMES = {
     "problems.monkey.simulator": "State Tree reset step observe score",
     "problems.monkey.solver": "Solver",
     "problems.pole": "reset step",
-    "estimation.intervals": "Evidence",
+    "estimation.intervals": "SampleStatistics",
     "estimation.model": "Estimate Coverage",
     "estimation.simulators": "SampledEstimate Check",
     "storage.names": "LeftOut",
@@ -82,6 +82,16 @@ _PREFIXES = {
     "problems.car": "mountain-car.",
     "problems.pole": "cart-pole.",
     **{home: "swingy-monkey." for home in _HOMES if home.startswith("problems.monkey")},
+}
+
+# The names that classes and fields have now, by those that version 0.1.0 saved them under.
+RENAMED = {
+    "Tally": "TransitionCounts",
+    "Evidence": "SampleStatistics",
+    "tally": "counts",
+    "sober_q": "nominal_q",
+    "sober_values": "nominal_values",
+    "hope": "bonus",
 }
 
 PLACES = {
@@ -117,7 +127,7 @@ def name_of(definition: Any) -> str | None:
 
 def find(name: str) -> Any:
     """The reverse of `name_of`."""
-    if name not in PLACES:
+    if (name := RENAMED.get(name, name)) not in PLACES:
         raise ValueError(f"it names {name!r}, which saved files may not")
     module, attribute = PLACES[name]
     return getattr(importlib.import_module(module), attribute)

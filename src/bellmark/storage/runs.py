@@ -14,6 +14,7 @@ import numpy as np
 from bellmark.base.errors import SettingError
 from bellmark.compile import jit
 from bellmark.compile.packing import flatten, is_numeric
+from bellmark.counting.counts import TransitionCounts
 from bellmark.formats.spelling import is_plain
 from bellmark.learning.engine.loop import Cursor
 from bellmark.learning.engine.table import Index
@@ -23,7 +24,6 @@ from bellmark.learning.learn import prepare
 from bellmark.learning.policies import MaskedPolicy, ObservationPolicy, SimulatorPolicy
 from bellmark.learning.representations.representation import Discrete
 from bellmark.learning.run import Run
-from bellmark.learning.tally import Tally
 from bellmark.models.gymnasium.numbering import ActionNumbers
 from bellmark.models.labels import Labels, unwrapped
 from bellmark.models.mdp import MDP
@@ -127,7 +127,7 @@ def _continued(saved: SavedRun, code: Code) -> Training:
 
 def _grafted(saved: Any, new: Any) -> Any:
     """The new run's part, holding the saved numbers. So it has the form that kernels expect."""
-    if isinstance(new, Tally):  # It grows with the run.
+    if isinstance(new, TransitionCounts):  # It grows with the run.
         new = new._replace(outcomes=np.empty_like(new.outcomes, shape=len(saved.outcomes)))
     if isinstance(new, tuple):
         parts = [_grafted(*both) for both in zip(saved, new, strict=True)]

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from bellmark.counting.counts import NONE, TransitionCounts
 from bellmark.learning.engine.agent import Agent
 from bellmark.learning.engine.episodes import ROWS
 from bellmark.learning.engine.table import Table
+from bellmark.learning.learners.counting import counts_for
 from bellmark.learning.learners.dyna_q import DynaQRule
 from bellmark.learning.learners.monte_carlo import MonteCarloRule
 from bellmark.learning.learners.planner import PlannerRule
@@ -21,7 +23,6 @@ from bellmark.learning.learners.trajectory import Trajectory
 from bellmark.learning.representations.grid import EdgedCells, EvenCells, Gridded
 from bellmark.learning.representations.network import Neural, Replay
 from bellmark.learning.representations.tiles import TileCoded
-from bellmark.learning.tally import NONE, Tally, new_tally
 from bellmark.storage.soundness import are_offsets, is_array
 
 
@@ -189,9 +190,9 @@ def _dyna_q(rule: DynaQRule, agent: Agent) -> Any:
 
 @_fits.register
 def _planner(rule: PlannerRule, agent: Agent) -> Any:
-    numbers = rule.noise, rule.sober_q, rule.sober_values, rule.outlook.item()
+    numbers = rule.noise, rule.nominal_q, rule.nominal_values, rule.outlook.item()
     return (
-        is_array(rule.sober_values, np.float64, len(agent.q.leader))
+        is_array(rule.nominal_values, np.float64, len(agent.q.leader))
         and all(np.isfinite(part).all() for part in numbers)
         and rule.outlook.replan_at >= agent.clock.steps
         and 0 <= rule.fade <= 1
@@ -200,20 +201,20 @@ def _planner(rule: PlannerRule, agent: Agent) -> Any:
 
 
 @_fits.register
-def _tally(tally: Tally, agent: Agent) -> Any:
-    q, empty, (used,) = agent.q, new_tally(agent.q), tally.used.tolist()
-    outcomes, pairs = tally.outcomes, len(q.values)
+def _counts(counts: TransitionCounts, agent: Agent) -> Any:
+    q, empty, (used,) = agent.q, counts_for(agent.q), counts.used.tolist()
+    outcomes, pairs = counts.outcomes, len(q.values)
     seen = np.flatnonzero(outcomes.times)
     known, extra = outcomes[seen], np.arange(pairs, min(used, len(outcomes)))
     heads = seen[: len(seen) - len(extra)]
     continued = known[known.sibling != NONE]
-    arrivals = np.concatenate([tally.arrivals, known.cousin])
+    arrivals = np.concatenate([counts.arrivals, known.cousin])
     # A list cannot run in a circle if only one link leads to each of its members.
     return (
         is_array(outcomes, empty.outcomes.dtype, len(outcomes))
-        and is_array(tally.arrivals, np.uint32, len(q.leader))
-        and is_array(tally.owner, np.uint32, pairs)
-        and np.array_equal(tally.owner, empty.owner)
+        and is_array(counts.arrivals, np.uint32, len(q.leader))
+        and is_array(counts.owner, np.uint32, pairs)
+        and np.array_equal(counts.owner, empty.owner)
         and pairs <= used <= len(outcomes)
         and np.array_equal(seen, np.concatenate([np.flatnonzero(q.visits), extra]))
         and np.array_equal(outcomes.pair[heads], heads)

@@ -8,13 +8,14 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.base.arrays import Counts, Indices
 from bellmark.compile.jit import inlined, record
+from bellmark.counting.counts import TransitionCounts
 from bellmark.learning.engine.agent import Agent, Step
 from bellmark.learning.engine.table import Index
 from bellmark.learning.engine.task import Task
 from bellmark.learning.learner import ValueLearner
+from bellmark.learning.learners.counting import CountingLearner, counts_for
 from bellmark.learning.learners.q_learning import QLearningRule
 from bellmark.learning.learners.traces import LastStep
-from bellmark.learning.tally import CountingLearner, Tally, new_tally
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -33,14 +34,14 @@ class DynaQ(ValueLearner, CountingLearner):
     def rule(self, task: Task, agent: Agent) -> Any:
         tried, size = np.zeros(len(agent.q.values), Index), np.zeros(1, np.int64)
         return DynaQRule(
-            QLearningRule(LastStep()), new_tally(agent.q), tried, size, int(self.planning_steps)
+            QLearningRule(LastStep()), counts_for(agent.q), tried, size, int(self.planning_steps)
         )
 
 
 @record
 class DynaQRule(NamedTuple):
     q_learning: QLearningRule
-    tally: Tally
+    counts: TransitionCounts
     tried: Indices
     size: Counts  # One number: how many pairs have been tried.
     planning_steps: int
@@ -50,22 +51,22 @@ class DynaQRule(NamedTuple):
 
     def update(self, agent: Agent, step: Step) -> None:
         self.q_learning.update(agent, step)
-        self.tally.add(step)
+        self.counts.add(step.pair, step.next_state, step.reward)
         if agent.q.visits[step.pair] == 0:
             self.tried[self.size[0]] = step.pair
             self.size[0] += 1
         for _ in range(self.planning_steps):
             pair = self.tried[agent.stream.below(self.size[0])]
             times = agent.q.visits[pair] + (pair == step.pair)
-            self.q_learning.update(agent, recall(self.tally, pair, agent.stream.uniform() * times))
+            self.q_learning.update(agent, recall(self.counts, pair, agent.stream.uniform() * times))
 
 
 @inlined
-def recall(tally: Tally, pair: Index, which: float) -> Step:
-    """The outcome that a pair had, if its visits are lined up by outcome and this one is picked."""
+def recall(counts: TransitionCounts, pair: Index, which: float) -> Step:
+    """One of a pair's past steps. `which` is its place among them, in the order of outcomes."""
     at = pair
-    while which >= tally.outcomes[at].times:
-        which -= tally.outcomes[at].times
-        at = tally.outcomes[at].sibling
-    outcome = tally.outcomes[at]
-    return Step(tally.owner[pair], pair, outcome.reward, outcome.next_state, pair, False)
+    while which >= counts.outcomes[at].times:
+        which -= counts.outcomes[at].times
+        at = counts.outcomes[at].sibling
+    outcome = counts.outcomes[at]
+    return Step(counts.owner[pair], pair, outcome.reward, outcome.next_state, pair, False)

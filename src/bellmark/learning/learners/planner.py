@@ -1,53 +1,63 @@
-"""The default learner: count what happens, explore by random optimism, and answer with caution.
+"""The default learner: count transitions, explore optimistically, and answer pessimistically.
 
-It keeps three views of one counted model. In each, a pair's counts earn more trust with every
+It plans three ways on one empirical model. In each, a pair's counts earn more trust with every
 try, and the rest of its Q value is a guess:
 
-- sober, which guesses a typical value, and gives the other two their scale;
-- hopeful, which guesses high and adds noise the size of each pair's standard error. It acts;
-- cautious, which guesses the worst, and takes off part of the standard error. It is the result.
+- the nominal plan guesses a typical value, and gives the other two their scale;
+- the optimistic plan guesses high and adds noise the size of each pair's standard error, as
+  randomised value functions do (Osband et al., 2016). The learner acts on it;
+- the pessimistic plan guesses low, and takes off part of the standard error. It is the result.
 
 Every amount comes from the rewards seen, so their unit and sign do not matter.
 """
 
 import math
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
 from bellmark.base.arrays import Floats
 from bellmark.compile.jit import inlined, record
 from bellmark.compile.streams import Stream
-from bellmark.learning.counted import MOST_TRUST, Counted, count
+from bellmark.counting.counts import NONE, TransitionCounts
+from bellmark.counting.empirical import EmpiricalModel
+from bellmark.counting.planning import MAX_TRUST, plan
 from bellmark.learning.engine.agent import Agent, Step
 from bellmark.learning.engine.clock import new_clock
 from bellmark.learning.engine.table import Table, new_table
 from bellmark.learning.engine.task import Task
 from bellmark.learning.exploration import Greedy
+from bellmark.learning.learners.counting import CountingLearner, counts_for, sum_of_targets
 from bellmark.learning.schedules import compile_rate
-from bellmark.learning.tally import NONE, CountingLearner, Tally, new_tally
 from bellmark.models.pairs import Pairs
 
-REPLAN_GROWTH = 0.04  # A plan lasts for this share of the steps so far.
-CURIOSITY_HORIZON = 50  # Steps. If hope never faded, looping for ever would collect all of it.
-CAUTION = 0.5  # Standard errors.
+X = TypeVar("X", float, Floats)
 
-# The hope is how much better than it looks an unknown may be.
-_OUTLOOK = np.dtype([("hope", np.float64), ("typical", np.float64), ("replan_at", np.int64)])
+REPLAN_GROWTH = 0.04  # A plan lasts for this share of the steps so far.
+OPTIMISM_HORIZON = 50  # Steps. Without one, an endless loop would collect unbounded optimism.
+PESSIMISM = 0.5  # Standard errors.
+
+_OUTLOOK = np.dtype(
+    [
+        ("bonus", np.float64),  # What the optimistic guess adds to a nominal value.
+        ("typical", np.float64),  # The nominal guess.
+        ("replan_at", np.int64),  # A step.
+    ]
+)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Planner(CountingLearner):
     """The learner that needs no tuning. It plans on a model that it counts from its own samples.
 
-    It explores to find the best policy, not to earn well meanwhile. `run.q` is its cautious view.
+    It explores to find the best policy, not to earn well meanwhile. `run.q` is pessimistic.
     """
 
     plans_result: ClassVar[bool] = True
 
     def step_limit(self, task: Task) -> int:
-        """Restart once the discount has made the rest moot, so that no trap eats the budget."""
+        """Restart once discounting leaves little to gain, so that no trap takes all the steps."""
         horizon = 1 / (1 - task.discount) if task.discount < 1 else 200
         return (
             max(math.ceil(5 * horizon), 4 * task.state_count)
@@ -61,98 +71,99 @@ class Planner(CountingLearner):
         greedy = Greedy().compile(pairs, q.values)
         return Agent(q, representation, greedy, compile_rate(1), task.discount, new_clock(), stream)
 
-    def rule(self, task: Task, agent: Agent) -> Any:
+    def rule(self, task: Task, agent: Agent) -> "PlannerRule":
         outlook = np.array([(1.0, 0.0, 1)], _OUTLOOK).view(np.recarray)[0]
-        noise, sober_q = np.zeros((2, len(agent.q.values)))
-        fade = 1 - min(1, (1 - 1 / CURIOSITY_HORIZON) / max(task.discount, 0.5))
-        return PlannerRule(
-            new_tally(agent.q), outlook, noise, sober_q, np.zeros(len(agent.q.leader)), float(fade)
-        )
+        noise, nominal_q = np.zeros((2, len(agent.q.values)))
+        nominal_values = np.zeros(len(agent.q.first) - 1)
+        fade = float(1 - min(1, (1 - 1 / OPTIMISM_HORIZON) / max(task.discount, 0.5)))
+        return PlannerRule(counts_for(agent.q), outlook, noise, nominal_q, nominal_values, fade)
 
     def next_pause(self, agent: Agent, rule: Any) -> int:
         return min(super().next_pause(agent, rule), int(rule.outlook.replan_at))
 
     def pause(self, task: Task, agent: Agent, rule: Any) -> Any:
         if agent.clock.steps >= rule.outlook.replan_at:
-            _replan(agent, rule)
+            replan(agent, rule)
         return super().pause(task, agent, rule)
 
     def learned(self, agent: Agent, rule: Any) -> Table:
         values = np.zeros_like(agent.q.values)
         if agent.clock.steps:
-            model = count(rule.tally, agent.q, agent.discount)
-            values[model.pairs] = _cautious_q(model, rule.sober_values)
+            model = EmpiricalModel.of(rule.counts, agent.discount)
+            values[model.pairs] = _pessimistic_q(model, rule.nominal_values)
         return agent.q._replace(values=values)
 
 
 @record
 class PlannerRule(NamedTuple):
-    """Between plans, each step backs up its own pair, so that news is acted on at once."""
+    """Between plans, each step backs up its own pair, so that it changes the next choice there."""
 
-    tally: Tally
-    outlook: Any
+    counts: TransitionCounts
+    outlook: Any  # One record of _OUTLOOK.
     noise: Floats  # By pair, for a single try.
-    sober_q: Floats
-    sober_values: Floats
-    fade: float  # How far each step turns the hopeful view back into the sober one.
+    nominal_q: Floats
+    nominal_values: Floats
+    fade: float  # The share of a target that is taken from the nominal plan.
 
     def looks_ahead(self) -> bool:
         return False
 
     def update(self, agent: Agent, step: Step) -> None:
-        self.tally.add(step)
         pair = step.pair
-        times, total = self.tally.totals(agent.q, pair, agent.discount)
+        self.counts.add(pair, step.next_state, step.reward)
+        times, total = sum_of_targets(self.counts, agent, pair)
         if times == 1:
-            self.sober_q[pair] = total
-        guess = self.sober_values[step.state] + self.outlook.hope
-        trust, offset = hopeful(
-            float(times), self.noise[pair], self.sober_q[pair], guess, self.fade
+            self.nominal_q[pair] = total
+        guess = self.nominal_values[step.state] + self.outlook.bonus
+        trust, offset = optimistic_terms(
+            float(times), self.noise[pair], self.nominal_q[pair], guess, self.fade
         )
         agent.q.write(step.state, pair, offset + trust * total / times)
 
 
 @inlined
-def hopeful(times: Any, noise: Any, sober_q: Any, guess: Any, fade: float) -> tuple[Any, Any]:
-    """The trust in a pair's mean target, and what its Q value holds besides. Takes arrays too."""
+def optimistic_terms(times: X, noise: X, nominal_q: X, guess: X, fade: float) -> tuple[X, X]:
+    """The trust and the offset in ``Q = offset + trust * mean target``, for one pair or many."""
     doubt = 1 / (1 + times * times)
-    besides = (1 - fade) * noise / np.sqrt(times) + fade * sober_q
+    besides = (1 - fade) * noise / np.sqrt(times) + fade * nominal_q
     return (1 - doubt) * (1 - fade), (1 - doubt) * besides + doubt * guess
 
 
-def _replan(agent: Agent, rule: PlannerRule) -> None:
+def replan(agent: Agent, rule: PlannerRule) -> None:
+    """Plan afresh, and write the optimistic Q values into the table that the agent acts on."""
     q, outlook, steps = agent.q, rule.outlook, int(agent.clock.steps)
-    model, rng = count(rule.tally, q, agent.discount), np.random.default_rng(agent.stream.words)
+    model = EmpiricalModel.of(rule.counts, agent.discount)
+    rng = np.random.default_rng(agent.stream.words)
     visits = np.bincount(model.owner, model.times, model.states)
 
     doubt = 1 / (1 + 10 * model.times)
-    sober = model.plan(1 - doubt, doubt * outlook.typical, visits == 0, outlook.typical)
-    rule.sober_values[:], rule.sober_q[model.pairs] = sober.values, sober.q
-    outlook.typical, top, scale = _lie_of_the_land(
-        model, sober.values, visits, can_end=rule.tally.arrivals[-1] != NONE
+    nominal = plan(model, 1 - doubt, doubt * outlook.typical, visits == 0, outlook.typical)
+    rule.nominal_values[:], rule.nominal_q[model.pairs] = nominal.values, nominal.q
+    outlook.typical, top, scale = _magnitudes(
+        model, nominal.values, visits, can_end=rule.counts.arrivals[-1] != NONE
     )
 
-    # Mostly a little hope, to settle close calls; at times a vast one, in case the scale is off.
-    outlook.hope = scale * 0.001 / rng.uniform(0.01, 1) ** 5
-    # Quiet plans put the best-looking policy to the test, and noisy ones its rivals.
-    noise = (
-        rng.uniform(0, 1.8) * rng.normal(0.3, 1, len(model.pairs)) * model.targets(sober.values)[1]
-    )
-    view = hopeful(model.times, noise, sober.q, sober.values[model.owner] + outlook.hope, rule.fade)
+    # The bonus is mostly small, to settle close calls, and at times vast, in case the scale is off.
+    outlook.bonus = scale * 0.001 / rng.uniform(0.01, 1) ** 5
+    # Plans with little noise test the best-looking policy, and those with much test the others.
+    deviation = model.targets(nominal.values)[1]
+    noise = rng.uniform(0, 1.8) * rng.normal(0.3, 1, len(model.pairs)) * deviation
+    guess = nominal.values[model.owner] + outlook.bonus
+    terms = optimistic_terms(model.times, noise, nominal.q, guess, rule.fade)
 
-    untried = np.bincount(rule.tally.owner[q.legal & (q.visits == 0)], minlength=model.states)
-    plan = model.plan(*view, (untried > 0) | (visits == 0), top + outlook.hope)
-    q.values[:-1], q.rival[:] = top + outlook.hope, np.inf
-    q.values[model.pairs], rule.noise[model.pairs] = plan.q, noise
+    untried = np.bincount(rule.counts.owner[q.legal & (q.visits == 0)], minlength=model.states)
+    optimistic = plan(model, *terms, (untried > 0) | (visits == 0), top + outlook.bonus)
+    q.values[:-1], q.rival[:] = top + outlook.bonus, np.inf
+    q.values[model.pairs], rule.noise[model.pairs] = optimistic.q, noise
 
     # A large model is planned more seldom, which bounds planning's cost for each step.
-    size = len(model.chance)
-    upkeep = max(size * min(size / 2**19, 1), len(q.values) / 256)
-    outlook.replan_at = steps + int(max(min(steps, 32), REPLAN_GROWTH * steps, upkeep))
+    size = len(model.probability)
+    least_wait = max(size * min(size / 2**19, 1), len(q.values) / 256)
+    outlook.replan_at = steps + int(max(min(steps, 32), REPLAN_GROWTH * steps, least_wait))
 
 
-def _lie_of_the_land(
-    model: Counted, values: Floats, visits: Any, can_end: bool
+def _magnitudes(
+    model: EmpiricalModel, values: Floats, visits: Any, can_end: bool
 ) -> tuple[float, float, float]:
     """A typical value, the highest one, and a scale that rare disasters do not inflate."""
     seen = visits > 0
@@ -164,17 +175,17 @@ def _lie_of_the_land(
     return typical, top, max(top - typical, abs(typical), np.median(rewards) if len(rewards) else 1)
 
 
-def _cautious_q(model: Counted, sober_values: Floats) -> Floats:
-    targets = model.reward + model.discount * sober_values[model.next_state]
-    worst = min(targets.min(), sober_values.min())
-    trust = np.minimum(1 - 1 / (1 + model.times**3), MOST_TRUST)
-    margin = CAUTION * model.targets(sober_values)[1] / np.sqrt(model.times)
+def _pessimistic_q(model: EmpiricalModel, nominal_values: Floats) -> Floats:
+    targets = model.reward + model.discount * nominal_values[model.next_state]
+    worst = min(targets.min(), nominal_values.min())
+    trust = np.minimum(1 - 1 / (1 + model.times**3), MAX_TRUST)
+    margin = PESSIMISM * model.targets(nominal_values)[1] / np.sqrt(model.times)
     is_unseen = np.bincount(model.owner, minlength=model.states) == 0
-    plan = model.plan(trust, (1 - trust) * worst - trust * margin, is_unseen, worst)
+    _, q, chosen = plan(model, trust, (1 - trust) * worst - trust * margin, is_unseen, worst)
 
     # Among ties the solver picks one that makes progress, so let no other look as good.
     ceiling = np.zeros(model.states)
-    ceiling[model.owner[plan.chosen]] = np.nextafter(plan.q[plan.chosen], -np.inf)
-    q = np.minimum(plan.q, ceiling[model.owner])
-    q[plan.chosen] = plan.q[plan.chosen]
-    return q
+    ceiling[model.owner[chosen]] = np.nextafter(q[chosen], -np.inf)
+    ranked = np.minimum(q, ceiling[model.owner])
+    ranked[chosen] = q[chosen]
+    return ranked

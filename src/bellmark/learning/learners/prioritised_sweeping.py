@@ -5,14 +5,15 @@ from typing import Any, NamedTuple
 
 from bellmark.base import settings
 from bellmark.compile.jit import record
+from bellmark.counting.counts import NONE, TransitionCounts
 from bellmark.learning.engine.agent import Agent, Step
 from bellmark.learning.engine.table import Index
 from bellmark.learning.engine.task import Task
 from bellmark.learning.learner import ValueLearner
+from bellmark.learning.learners.counting import CountingLearner, counts_for, sum_of_targets
 from bellmark.learning.learners.queue import Queue, new_queue
 from bellmark.learning.representations.representation import Representation
 from bellmark.learning.schedules import Rate
-from bellmark.learning.tally import NONE, CountingLearner, Tally, new_tally
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -40,13 +41,13 @@ class PrioritisedSweeping(ValueLearner, CountingLearner):
     def rule(self, task: Task, agent: Agent) -> Any:
         queue = new_queue(len(agent.q.values))
         return SweepingRule(
-            new_tally(agent.q), queue, int(self.planning_steps), float(self.threshold)
+            counts_for(agent.q), queue, int(self.planning_steps), float(self.threshold)
         )
 
 
 @record
 class SweepingRule(NamedTuple):
-    tally: Tally
+    counts: TransitionCounts
     queue: Queue
     planning_steps: int
     threshold: float
@@ -55,7 +56,7 @@ class SweepingRule(NamedTuple):
         return False
 
     def update(self, agent: Agent, step: Step) -> None:
-        self.tally.add(step)
+        self.counts.add(step.pair, step.next_state, step.reward)
         pair = step.pair
         for _ in range(1 + self.planning_steps):
             self.back_up(agent, pair)
@@ -64,15 +65,16 @@ class SweepingRule(NamedTuple):
                 break
 
     def back_up(self, agent: Agent, pair: Index) -> None:
-        q, state = agent.q, self.tally.owner[pair]
+        q, state = agent.q, self.counts.owner[pair]
         self.queue.rest(pair)
         before = q.best_value(state)
-        times, total = self.tally.totals(q, pair, agent.discount)
+        times, total = sum_of_targets(self.counts, agent, pair)
         agent.correct(state, pair, total / times - q.values[pair], times - 1)
 
-        change, at = agent.discount * abs(q.best_value(state) - before), self.tally.arrivals[state]
+        change = agent.discount * abs(q.best_value(state) - before)
+        at = self.counts.arrivals[state]
         while change > 0 and at != NONE:
-            arrival = self.tally.outcomes[at]
+            arrival = self.counts.outcomes[at]
             chance = arrival.times / max(q.visits[arrival.pair], arrival.times)
             self.queue.promote(arrival.pair, chance * change)
             at = arrival.cousin

@@ -1,0 +1,1 @@
+"""Transition counts, the empirical model that they give, and planning on it."""

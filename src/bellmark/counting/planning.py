@@ -1,0 +1,70 @@
+"""Plan on an empirical model, with each pair's counts trusted only so far.
+
+The model's last state must be the one that follows every termination.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bellmark.base.arrays import Counts, Flags, Floats, Index, Indices
+from bellmark.compile.jit import kernel
+from bellmark.counting.empirical import EmpiricalModel
+from bellmark.exact.answer import Request
+from bellmark.exact.system import System
+from bellmark.exact.total.optimum import optimise
+from bellmark.models.policies.tabular import NO_PAIR
+
+PRECISION = 1e-6  # Of a plan, relative to the values at stake. Sampling error is far larger.
+MAX_TRUST = 1 - 1e-7  # So that every policy ends, even with discount 1.
+
+
+class PlannedValues(NamedTuple):
+    values: Floats  # By state.
+    q: Floats  # By row of the model.
+    chosen: Counts  # The rows that the best policy takes.
+
+
+def plan(
+    model: EmpiricalModel, trust: Floats, offset: Floats, is_fixed: Flags, fixed_value: float
+) -> PlannedValues:
+    """Solve ``Q = offset + trust * (mean reward + discounted next value)`` with the exact solver.
+
+    The states flagged in `is_fixed` are not solved for, and are worth `fixed_value`.
+    """
+    trust = np.minimum(trust, MAX_TRUST)
+    known = np.where(is_fixed, fixed_value, 0.0)
+    known[-1] = 0.0
+    reward = offset + trust * model.targets(known)[0]
+    free = np.flatnonzero(~is_fixed[model.owner])
+    if not len(free):
+        return PlannedValues(known, reward, free)
+    first_pair = np.searchsorted(model.owner[free], np.arange(model.states + 1)).astype(Index)
+    rows = _trusted_rows(model, free, trust)
+    system = System(first_pair, *rows, reward[free], np.empty(0), model.discount)
+    tolerance = PRECISION * (abs(fixed_value) + np.abs(reward).mean())
+    answer = optimise(system, Request(tolerance=tolerance))
+    values = known + answer.values
+    chosen = free[answer.policy[answer.policy != NO_PAIR]]
+    return PlannedValues(values, offset + trust * model.targets(values)[0], chosen)
+
+
+@kernel
+def _trusted_rows(
+    model: EmpiricalModel, rows: Counts, trust: Floats
+) -> tuple[Indices, Indices, Floats]:
+    """Some of the rows, scaled by their trust. The rest of each one's probability terminates."""
+    room = len(model.probability) + len(rows)
+    first = np.zeros(len(rows) + 1, Index)
+    next_state, probability = np.empty(room, Index), np.empty(room)
+    filled = 0
+    for position in range(len(rows)):
+        row = rows[position]
+        for at in range(model.first[row], model.first[row + 1]):
+            next_state[filled] = model.next_state[at]
+            probability[filled] = trust[row] * model.probability[at]
+            filled += 1
+        next_state[filled], probability[filled] = model.states - 1, 1 - trust[row]
+        filled += 1
+        first[position + 1] = filled
+    return first, next_state[:filled], probability[:filled]

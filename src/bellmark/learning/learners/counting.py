@@ -1,0 +1,48 @@
+"""What the learners that count transitions share."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from bellmark.base.arrays import Index
+from bellmark.compile.jit import inlined
+from bellmark.counting.counts import NONE, TransitionCounts, grown, new_counts, steps_until_full
+from bellmark.learning.engine.agent import Agent
+from bellmark.learning.engine.table import Table
+from bellmark.learning.engine.task import Task
+from bellmark.learning.learner import NEVER, Learner
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class CountingLearner(Learner):
+    """A learner whose rule has `counts`. They grow in pauses, since the loop cannot allocate."""
+
+    needs_table: ClassVar[bool] = True
+
+    def next_pause(self, agent: Agent, rule: Any) -> int:
+        room = steps_until_full(rule.counts)
+        return NEVER if room is None else int(agent.clock.steps) + room
+
+    def pause(self, task: Task, agent: Agent, rule: Any) -> Any:
+        return rule._replace(counts=grown(rule.counts))
+
+
+def counts_for(q: Table) -> TransitionCounts:
+    """Empty counts for a table's pairs."""
+    states = len(q.first) - 1
+    owner = np.repeat(np.arange(states, dtype=Index), np.diff(q.first))
+    return grown(new_counts(owner, states, room=0))
+
+
+@inlined
+def sum_of_targets(counts: TransitionCounts, agent: Agent, pair: Index) -> tuple[int, float]:
+    """How often a pair was tried, and the sum over those tries of reward plus discounted value."""
+    times, total, at = 0, 0.0, pair
+    while at != NONE:
+        outcome = counts.outcomes[at]
+        target = outcome.reward + agent.discount * agent.q.best_value(outcome.next_state)
+        times += outcome.times
+        total += outcome.times * target
+        at = outcome.sibling
+    return times, total
