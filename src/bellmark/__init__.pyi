@@ -2,6 +2,7 @@ from . import problems as problems
 from .base.errors import ConvergenceWarning as ConvergenceWarning
 from .base.errors import ModelError as ModelError
 from .base.errors import SettingError as SettingError
+from .base.interval import Interval as Interval
 from .diagnosis.diagnosing import diagnose as diagnose
 from .diagnosis.findings import Diagnosis as Diagnosis
 from .display import plots as plots
@@ -13,7 +14,7 @@ from .evaluation.evaluating import Evaluation as Evaluation
 from .evaluation.evaluating import evaluate as evaluate
 from .evaluation.grading import Grade as Grade
 from .evaluation.grading import grade as grade
-from .evaluation.played.results import Performance as Performance
+from .evaluation.performance import Performance as Performance
 from .evaluation.solution import Solution as Solution
 from .evaluation.solving import solve as solve
 from .export.environments import to_gymnasium as to_gymnasium
@@ -55,7 +56,10 @@ from .learning.schedules import Linear as Linear
 from .learning.schedules import Power as Power
 from .models.mdp import MDP as MDP
 from .models.policies.plan import Plan as Plan
-from .models.policies.tabular import Policy as Policy
+from .models.policies.policy import Policy as Policy
+from .models.policies.tabular import FixedPolicy as FixedPolicy
+from .models.policies.tabular import RandomPolicy as RandomPolicy
+from .models.result import Result as Result
 from .models.simulator import Simulator as Simulator
 from .models.terms import Terms as Terms
 from .models.terms import described as described

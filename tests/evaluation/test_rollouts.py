@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import bellmark as bm
-from bellmark.evaluation.played.estimates import whole_game_score
+from bellmark.evaluation.estimates import whole_game_score
 
 POLE, MONKEY = bm.problems.cart_pole(), bm.problems.swingy_monkey()
 LAKE = gymnasium.make("FrozenLake-v1")
@@ -60,7 +60,7 @@ def test_score_intervals_cover_the_truth(early_risk, limit):
         lives = np.where(rng.random(200) < early_risk, 1, rng.geometric(0.01, 200))
         scores, cut_off, late = np.minimum(lives, limit), lives > limit, limit // 10
         exposure, deaths = np.maximum(scores - late, 0).sum(), ((scores > late) & ~cut_off).sum()
-        _, (low, high) = whole_game_score(scores, cut_off, exposure, deaths)
+        low, high = whole_game_score(scores, cut_off, exposure, deaths)
         covered += low <= early_risk + (1 - early_risk) * 100 <= high
     assert covered >= 0.92 * 400
 
@@ -141,14 +141,12 @@ def test_an_environment_that_never_ends_is_cut_off():
         (lambda: bm.evaluate(POLE, 3), bm.ModelError, "function or a mapping"),
         (lambda: bm.evaluate(POLE, balance, episodes=0), bm.SettingError, "episodes"),
         (lambda: bm.evaluate(POLE, balance, criterion="average"), bm.SettingError, "criterion"),
-        (lambda: bm.evaluate(POLE, balance, epsiodes=None), bm.SettingError, "epsiodes"),
+        (lambda: bm.evaluate(POLE, balance, epsiodes=None), TypeError, "epsiodes"),
         (lambda: bm.evaluate(POLE, lambda seen: {0: 0.5}), bm.ModelError, "sum to 1"),
         (lambda: bm.solve(MONKEY, "auto", None, 10), bm.SettingError, "horizon=10"),
         (lambda: bm.solve(MONKEY, "auto", None, None, "average"), bm.SettingError, "criterion"),
         (lambda: bm.solve(MONKEY, discount=0.5), bm.SettingError, "discount"),
         (lambda: bm.grade(MONKEY, always_first, discount=0.5), bm.SettingError, "discount"),
-        (lambda: bm.grade(MONKEY, always_first, seed=1), bm.SettingError, "seed"),
-        (lambda: bm.grade(LAKE, always_first, seed=1), bm.SettingError, "seed"),
         (lambda: bm.grade(LAKE, always_first, labels=True), bm.SettingError, "labels"),
         (lambda: bm.solve(POLE), bm.ModelError, r"bm\.learn"),
         (lambda: bm.solve(gymnasium.make("CartPole-v1")), bm.ModelError, r"bm\.learn"),

@@ -28,7 +28,7 @@ def test_every_form_of_a_policy(walk, model):
         ["on", "on", None],
         [[1, 0, 0], [1, 0, 0], [0, 0, 0]],
         np.array([[1, 0, 0]] * 3),
-        bm.Policy(walk.pairs, np.array([0, 2, -1])),
+        bm.FixedPolicy(walk.pairs, np.array([0, 2, -1])),
     ]
     for form in forms:
         assert bm.evaluate(walk, form).value == pytest.approx(-4)

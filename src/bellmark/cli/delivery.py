@@ -20,6 +20,7 @@ from bellmark.cli.session import INTERRUPTED, say, session
 from bellmark.display.findings.describe import describe
 from bellmark.display.findings.finding import Finding
 from bellmark.formats.suffixes import TABLES
+from bellmark.models.problem import Problem
 
 
 class Files:
@@ -39,20 +40,20 @@ class Files:
             if path.suffix.lower() == ".xlsx":
                 require("openpyxl", "xlsx")
 
-    def check(self, problem: Any, horizon: int | None = None) -> None:
+    def check(self, problem: Problem, horizon: int | None = None) -> None:
         """Refuse, before the work, a model whose labels or size these files cannot hold."""
-        if not isinstance(problem, bm.MDP):
+        if (model := problem.own_model) is None:
             return
         if (save := self.paths.get("save")) and save not in self.tables:
             from bellmark.storage.saving import check_labels
 
             with _writing(save):
-                check_labels(problem.pairs)
+                check_labels(model.pairs)
         for path in self.tables:
             from bellmark.formats.writing.tables import check_policy_table
 
             with _writing(path):
-                check_policy_table(problem.pairs, horizon, path)
+                check_policy_table(model.pairs, horizon, path)
 
     def write(self, result: Any, option: str, command: str = "") -> None:
         with _writing(path := self.paths[option]):

@@ -5,17 +5,16 @@ import functools
 import inspect
 import os
 import reprlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import bellmark as bm
 from bellmark.base import settings
+from bellmark.base.errors import MissingColumnsError, NoModelError
 from bellmark.cli import expressions, scripts
 from bellmark.formats.suffixes import TABLES
-from bellmark.models.kinds import (
-    ENVIRONMENT_DISCOUNT,
-    is_environment,
-)
+from bellmark.models.problem import Problem, as_problem, is_problem
 
 GYM, LOG = "gym:", "log:"
 LEARNERS_SETTINGS = ". A learner's settings go in its call: --learner 'sarsa(step_size=0.5)'"
@@ -27,17 +26,13 @@ def built_in() -> dict[str, str]:
     return {name.replace("_", "-"): name for name in names}
 
 
-def load(source: str, assigned: list[str] | None, discount: float | None) -> Any:
-    """An MDP, a Simulator or a Gymnasium environment. The last holds no discount."""
+def load(source: str, assigned: list[str] | None, discount: float | None) -> Problem:
     make = maker(source, assigned, discount)
-    problem = expressions.call(make, source) if callable(make) else make
-    if not isinstance(problem, bm.MDP | bm.Simulator):
-        if not is_environment(problem):
-            kinds = "an MDP, a Simulator or a Gymnasium environment"
-            raise bm.ModelError(f"{source} gives {reprlib.repr(problem)}, which is not {kinds}")
-        return problem
-    problem = problem if discount is None else dataclasses.replace(problem, discount=discount)
-    return _named(problem, source)
+    made = expressions.call(make, source) if callable(make) else make
+    if not is_problem(made):
+        kinds = "an MDP, a Simulator or a Gymnasium environment"
+        raise bm.ModelError(f"{source} gives {reprlib.repr(made)}, which is not {kinds}")
+    return as_problem(_named(made, source), discount)
 
 
 def maker(source: str, assigned: list[str] | None, discount: float | None) -> Any:
@@ -62,18 +57,21 @@ def maker(source: str, assigned: list[str] | None, discount: float | None) -> An
         raise expressions.unknown("there is no file or built-in problem", source, built_in())
     expressions.check_names(thing, source, keywords, LEARNERS_SETTINGS)
     if not callable(thing):
-        return _named(thing, source) if isinstance(thing, bm.MDP | bm.Simulator) else thing
+        return _named(thing, source)
     if discount is not None and "discount" in inspect.signature(thing).parameters:
         keywords["discount"] = discount
     return functools.partial(thing, **keywords)
 
 
-def load_policy(source: str, problem: Any) -> Any:
+def load_policy(source: str, problem: Problem) -> Any:
     if scripts.is_reference(source):
         return scripts.find(source)
     if _is_table(existing_file(source)):
-        return bm.read_policy(source, problem if isinstance(problem, bm.MDP) else None)
-    saved = bm.load(source, problem)
+        model = None
+        with suppress(NoModelError):
+            model = problem.model()
+        return bm.read_policy(source, model)
+    saved = bm.load(source, problem.source)
     return getattr(saved, "policy", saved)
 
 
@@ -84,15 +82,6 @@ def is_saved_run(source: str) -> bool:
         and not expressions.look_up(source, built_in())
         and isinstance(bm.load(source), bm.Run)
     )
-
-
-def as_model(problem: Any, discount: float | None) -> Any:
-    """Read an environment's table."""
-    if isinstance(problem, bm.MDP | bm.Simulator):
-        return problem
-    discount = ENVIRONMENT_DISCOUNT if discount is None else discount
-    name = f"{GYM}{problem.spec.id}" if problem.spec else type(problem).__name__
-    return _named(bm.MDP.from_gymnasium(problem, discount=discount), name)
 
 
 def existing_file(path: str) -> str:
@@ -108,8 +97,8 @@ def _read(reader: Any, path: str, keywords: dict[str, Any], discount: float | No
         raise bm.SettingError(f"{path} holds no discount; give one, such as --discount 0.95")
     try:
         return _named(expressions.call(reader, path, path, discount=discount, **keywords), path)
-    except bm.ModelError as error:
-        if "no column for probability." not in str(error):
+    except MissingColumnsError as error:
+        if error.roles != ["probability"]:
             raise
         raise bm.ModelError(f"{error}. If it is a log of steps, give it as {LOG}{path}") from None
 
@@ -120,7 +109,7 @@ def _from_file(path: str, keywords: dict[str, Any], discount: float | None) -> A
     expressions.check_names(None, path, keywords)
     saved = bm.load(path)
     problem = saved.problem if isinstance(saved, bm.Run) else getattr(saved, "mdp", saved)
-    if isinstance(saved, bm.Run) and not isinstance(problem, bm.MDP | bm.Simulator):
+    if isinstance(saved, bm.Run) and not is_problem(problem):
         raise bm.SettingError(
             f"{path} does not hold its environment; give that, and --resume {path}"
         )
@@ -132,9 +121,9 @@ def _is_table(path: str) -> bool:
 
 
 def _named(problem: Any, name: str) -> Any:
-    if problem.terms.source:
+    if not isinstance(terms := getattr(problem, "terms", None), bm.Terms) or terms.source:
         return problem
-    return dataclasses.replace(problem, terms=dataclasses.replace(problem.terms, source=name))
+    return dataclasses.replace(problem, terms=dataclasses.replace(terms, source=name))
 
 
 def _environment(name: str, /, **keywords: Any) -> Any:

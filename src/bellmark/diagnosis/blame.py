@@ -10,7 +10,7 @@ import numpy as np
 from bellmark.base.arrays import Counts, Flags, Floats
 from bellmark.diagnosis.evidence import Evidence
 from bellmark.exact.chains import arrivals
-from bellmark.models.policies.tabular import NO_PAIR
+from bellmark.models.pairs import NO_PAIR
 
 LONG_VIEW = 0.9999  # A discount under which even a policy that never ends has finite visits.
 FEW_TRIES, HARDLY_ANY = 10, 2  # Visits to a state, for each of its actions.

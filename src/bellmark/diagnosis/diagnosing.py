@@ -15,8 +15,8 @@ from bellmark.diagnosis.evidence import Evidence
 from bellmark.diagnosis.findings import Diagnosis, Finding
 from bellmark.evaluation.evaluating import evaluate
 from bellmark.evaluation.grading import Grade
-from bellmark.exact.behaviour import Mixed
 from bellmark.learning.run import Run
+from bellmark.models.policies.tabular import RandomPolicy
 
 OF_OPTIMUM, OF_HEADROOM = 0.01, 0.05  # The gap that passes as healthy.
 LEAST_SHARE = 0.15  # Of the gap, for a cause to be worth naming.
@@ -83,7 +83,7 @@ def _tolerance(graded: Grade) -> float:
 
 def _random_value(graded: Grade) -> float:
     mdp = graded.optimum.mdp
-    evenly = Mixed(1 / np.diff(mdp.pairs.first)[mdp.pairs.state])
+    evenly = RandomPolicy(mdp.pairs, 1 / np.diff(mdp.pairs.first)[mdp.pairs.state])
     with suppress(ModelError):
         return evaluate(mdp, evenly, criterion=graded.optimum.criterion).value
     return -math.inf

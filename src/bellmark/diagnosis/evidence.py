@@ -13,7 +13,7 @@ from bellmark.learning.learners.expected_sarsa import ExpectedSarsa
 from bellmark.learning.representations.representation import Discrete
 from bellmark.learning.run import Run
 from bellmark.learning.schedules import Schedule
-from bellmark.models.policies.tabular import NO_PAIR
+from bellmark.models.pairs import NO_PAIR
 
 NOISE_SWEEPS = 10
 BRISK = 0.05  # A step size.

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 from bellmark.base.errors import ModelError
 from bellmark.evaluation.grading import Grade, grade
-from bellmark.evaluation.played.results import Performance
+from bellmark.evaluation.performance import Performance
 from bellmark.learning.run import Run
 
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from bellmark.base import settings
 from bellmark.base.errors import ModelError, SettingError
 from bellmark.estimation.model import Estimate
-from bellmark.models.kinds import is_environment
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP, checked_discount
+from bellmark.models.problem import is_environment
 from bellmark.models.simulator import Simulator
 
 if TYPE_CHECKING:

@@ -18,11 +18,11 @@ from bellmark.base.arrays import Counts, Floats
 from bellmark.base.errors import SettingError
 from bellmark.evaluation.evaluating import evaluate
 from bellmark.evaluation.solving import solve
-from bellmark.exact.behaviour import Fixed, read_policy
 from bellmark.exact.chains import flow
 from bellmark.exact.system import System
 from bellmark.models.mdp import MDP
-from bellmark.models.policies.tabular import NO_PAIR, Policy
+from bellmark.models.policies.reading import tabulate
+from bellmark.models.policies.tabular import NO_PAIR, FixedPolicy
 
 
 class SampleStatistics(NamedTuple):
@@ -52,18 +52,18 @@ def value_interval(
 ) -> ValueInterval:
     risk = 1 - settings.number("confidence", confidence, 0.5, 1 - 1e-9)
     lowest, highest = _widened(evidence.reward_range, reward_range)
-    behaviour = read_policy(model.pairs, solve(model).policy if policy is None else policy)
-    if not isinstance(behaviour, Fixed):
+    behaviour = tabulate(model.pairs, solve(model).policy if policy is None else policy)
+    if not isinstance(behaviour, FixedPolicy):
         raise SettingError("an interval needs a policy with one action for each state")
-    estimate = evaluate(model, Policy(model.pairs, behaviour.chosen))
-    chain = behaviour.chain(System.of(model))
+    estimate = evaluate(model, behaviour)
+    chain = System.of(model).under(behaviour)
     visits = flow(chain, model.start).visits
-    reached = (visits > 0) & (behaviour.chosen != NO_PAIR)
+    reached = (visits > 0) & (behaviour.array != NO_PAIR)
     floor, ceiling = _extremes(model, lowest, highest)
     if not np.isfinite(visits[reached]).all():
         return ValueInterval(estimate.value, floor, ceiling, confidence)
 
-    values, pair, visits = estimate.values.array, behaviour.chosen[reached], visits[reached]
+    values, pair, visits = estimate.values.array, behaviour.array[reached], visits[reached]
     counts, choices = evidence.counts[pair], np.diff(model.pairs.first)[reached]
     variance = _variance(chain, values)[reached[chain.live]] + evidence.reward_variance[pair]
     errors = visits * np.sqrt(variance / np.maximum(counts, 1))

@@ -14,9 +14,9 @@ from bellmark.base.summary import Summarised
 from bellmark.estimation.model import Estimate, worst_value
 from bellmark.estimation.sampling import Sampler, Samples
 from bellmark.evaluation.evaluating import evaluate
-from bellmark.evaluation.played.results import Rollouts
+from bellmark.evaluation.performance import Rollouts
+from bellmark.evaluation.rollouts import Effort, roll_out
 from bellmark.evaluation.solving import solve
-from bellmark.exact.behaviour import Fixed, read_policy
 from bellmark.learning.engine.table import Table
 from bellmark.learning.engine.training import Training
 from bellmark.learning.learn import prepare
@@ -26,7 +26,9 @@ from bellmark.models.builders.outcome_rows import end_label
 from bellmark.models.gymnasium.numbering import ActionNumbers, source_of
 from bellmark.models.labels import Labels
 from bellmark.models.pairs import Pairs
-from bellmark.models.policies.tabular import NO_PAIR, Policy
+from bellmark.models.policies.reading import tabulate
+from bellmark.models.policies.tabular import NO_PAIR, FixedPolicy
+from bellmark.models.problem import as_problem
 from bellmark.models.simulator import Simulator
 
 COMPILED_STEPS, PYTHON_STEPS = 5_000_000, 1_000_000
@@ -106,8 +108,11 @@ def from_simulator(
         raise KeyboardInterrupt
 
     def played(candidate: _Candidate, share: float, seed: int) -> Rollouts:
-        effort = {"steps": max(int(share * steps), 1), "seed": seed}
-        return evaluate(problem, candidate.policy, discount=discount, **effort)
+        real, effort = (
+            as_problem(problem, discount),
+            Effort(steps=max(int(share * steps), 1), seed=seed),
+        )
+        return roll_out(real.sampler(candidate.policy), discount, effort)
 
     # A grid hides part of the state, so more samples do not always make a better model.
     rounds = reversed(sampler.samples) if grid else [sampler.samples[-1]]
@@ -137,7 +142,7 @@ def _survey(env: Any, grid: Grid | None) -> tuple[bool, bool]:
 class _Candidate(NamedTuple):
     model: Estimate
     rows: Indices
-    best: Policy
+    best: FixedPolicy
     policy: Any  # The same, on observations.
 
 
@@ -191,9 +196,9 @@ def _ranked(q: Table, model: Estimate, rows: Indices, worth: Floats) -> Table:
 
 def _choices(model: Estimate, rows: Indices, policy: Any) -> tuple[Indices, Indices]:
     """The rows where a policy takes an action that was tried, and those actions."""
-    if not isinstance(behaviour := read_policy(model.pairs, policy), Fixed):
+    if not isinstance(behaviour := tabulate(model.pairs, policy), FixedPolicy):
         raise SettingError("to play a simulator, a policy needs one action for each state")
-    chosen = behaviour.chosen[: len(rows)]
+    chosen = behaviour.array[: len(rows)]
     acts = (chosen != NO_PAIR) & (model.evidence.counts[chosen] > 0)
     return rows[acts], model.pairs.action[chosen[acts]]
 

@@ -10,27 +10,28 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from bellmark.base import settings
 from bellmark.base.arrays import Counts, Floats, copy_floats
 from bellmark.base.errors import ModelError, SettingError
-from bellmark.base.summary import Summarised
+from bellmark.base.interval import Interval
 from bellmark.evaluation import calls
+from bellmark.evaluation.table_result import TableResult
 from bellmark.exact.answer import Answer, EndlessError, Request, by_state
-from bellmark.exact.behaviour import Fixed, Mixed
 from bellmark.exact.chains import flow
 from bellmark.exact.objectives.mixing import ROUNDING, Column, Mixture, OverspentError, best_mixture
 from bellmark.exact.system import EPSILON, System, magnitude
 from bellmark.exact.total import optimum
 from bellmark.exact.total.iteration import iterate
 from bellmark.exact.total.programming import best_usage
-from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
-from bellmark.models.values import ActionValues, StateValues
+from bellmark.models.policies.tabular import FixedPolicy, RandomPolicy
+from bellmark.models.result import Quantity
+from bellmark.models.values import StateValues
 
 NEARLY_ONE = 1 - 2.0**-42  # Makes finite the totals of a policy that never ends.
 MOST_TRIES = 3
@@ -52,22 +53,8 @@ class Budget(NamedTuple):
 Budgets = Budget | Sequence[Budget] | Mapping[Any, Budget]
 
 
-class RandomPolicy(ActionValues):
-    """``policy[state]`` is ``{action: probability}``. As an array, it is states by actions."""
-
-    def __getitem__(self, key: Any) -> Any:
-        found = super().__getitem__(key)
-        return {a: p for a, p in found.items() if p > 0} if isinstance(found, dict) else found
-
-    def __call__(self, state: Label) -> dict[Label, float]:
-        return self[state]
-
-    def __array__(self, *args: Any, **keywords: Any) -> Floats:
-        return np.nan_to_num(super().__array__(*args, **keywords))
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class BudgetedSolution(Summarised):
+class BudgetedSolution(TableResult):
     """The optimum from the start distribution, within budgets.
 
     Attributes:
@@ -89,11 +76,22 @@ class BudgetedSolution(Summarised):
     tolerance: float
     converged: bool
     method: str = "linear programming"
+    criterion: ClassVar[str] = "total"
+    horizon: ClassVar[None] = None
+
+    @property
+    def quantity(self) -> Quantity:
+        return "discounted return"
+
+    @functools.cached_property
+    def interval(self) -> Interval:
+        """Where the optimum is proven to lie."""
+        return Interval(self.value - self.error_bound, self.value + self.error_bound, self.value, 1)
 
     @functools.cached_property
     def error_bounds(self) -> StateValues:
         with np.errstate(all="ignore"):
-            earned = _assess(System.of(self.mdp), Mixed(self.policy.array))
+            earned = _assess(System.of(self.mdp), self.policy)
             bound = earned.error_bound + np.abs(earned.values - self.values.array)
         is_inexact = np.isfinite(earned.values) & ~self.mdp.pairs.terminal
         return StateValues(self.mdp.pairs, by_state(bound, is_inexact))
@@ -146,7 +144,7 @@ def _solution(
     stake = mixture.usage @ system.reward_sizes() or magnitude(system.reward)
     tolerance = request.tolerance_for(float(stake))
     miss = "" if bound <= tolerance else calls.missed("the value", bound, tolerance)
-    found = StateValues(mdp.pairs, earned.values), RandomPolicy(mdp.pairs, policy.chance)
+    found = StateValues(mdp.pairs, earned.values), policy
     totals, prices = (
         dict(zip(named, each.tolist(), strict=True)) for each in (spent, mixture.prices)
     )
@@ -193,14 +191,14 @@ class _Market:
 
 def _keep_within(
     mdp: MDP, market: _Market, find: Callable[[Floats], Mixture], limits: Floats
-) -> tuple[Mixture, Mixed, Floats]:
+) -> tuple[Mixture, RandomPolicy, Floats]:
     """The best mixture, its policy and what that spends. If that is too much, aim lower."""
     aims, costs = limits, market.amounts[:-1]
     for attempt in range(MOST_TRIES):
         usage, prices = mixture = find(aims)
-        elsewhere = Fixed(market.best_policy(np.append(-prices, 1))).weights(mdp.pairs)
+        elsewhere = FixedPolicy(mdp.pairs, market.best_policy(np.append(-prices, 1))).chances
         visits = mdp.pairs.by_state(usage)[mdp.pairs.state]
-        policy = Mixed(np.where(visits > 0, usage / visits, elsewhere))
+        policy = RandomPolicy(mdp.pairs, np.where(visits > 0, usage / visits, elsewhere))
         saved = (_assess(market.system.paying(-cost), policy).values for cost in costs)
         spent = 0 - np.array([calls.from_start(mdp, values) for values in saved])
         stakes = np.abs(costs) @ usage
@@ -223,8 +221,8 @@ def _ceiling(mdp: MDP, market: _Market, prices: Floats, limits: Floats) -> float
     return math.inf
 
 
-def _assess(system: System, policy: Mixed) -> Answer:
-    return optimum.optimise(policy.chain(system), Request(tolerance=0.0))
+def _assess(system: System, policy: RandomPolicy) -> Answer:
+    return optimum.optimise(system.under(policy), Request(tolerance=0.0))
 
 
 def _overspent(error: OverspentError, limits: Floats) -> str:

@@ -1,16 +1,20 @@
 """What `solve`, `evaluate` and `grade` share: reading their settings, and wording their faults."""
 
 import math
+import sys
+import traceback
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from bellmark.base import settings
 from bellmark.base.arrays import Floats
 from bellmark.base.errors import ConvergenceWarning, ModelError, SettingError
+from bellmark.evaluation.performance import Performance
 from bellmark.exact.answer import Answer, EndlessError, Request, by_state, is_within, largest
 from bellmark.exact.objectives.average import Average
 from bellmark.exact.objectives.base import Criterion, Play, Sum
@@ -19,17 +23,23 @@ from bellmark.exact.objectives.total import Total
 from bellmark.exact.objectives.worst_case import WorstCase
 from bellmark.exact.system import magnitude
 from bellmark.models.mdp import MDP
+from bellmark.models.problem import Problem
+
+P = TypeVar("P", bound=Performance)
 
 CRITERIA: dict[str, Criterion] = {each.name: each for each in (Total(), Average(), WorstCase())}
 OTHER_CRITERION_NAMES = {"discounted": "total", "mean": "average", "minimax": "worst-case"}
 
 
-def require_model(caller: str, mdp: Any) -> None:
-    if not isinstance(mdp, MDP):
-        raise ModelError(
-            f"{caller} needs a bm.MDP, not {type(mdp).__name__}; build one with "
-            "bm.MDP.from_function, from_arrays or from_gymnasium"
-        )
+def refuse_unless_usual(what: str, **given: tuple[object, object]) -> None:
+    """Each keyword holds a setting and its default. No setting is dropped in silence."""
+    for name, (value, usual) in given.items():
+        if value is not None and value != usual:
+            raise SettingError(f"{name}={value!r} does not apply to {what}")
+
+
+def named(performance: P, problem: Problem) -> P:
+    return replace(performance, terms=replace(problem.terms, source=problem.name))
 
 
 def read_name(setting: str, name: Any, names: Collection[str], others: Mapping[str, str]) -> str:
@@ -92,7 +102,7 @@ class Accuracy(NamedTuple):
 
     def warn(self, cause: str = "rounding allows no better") -> None:
         if self.miss:
-            warnings.warn(f"{self.miss}: {cause}", ConvergenceWarning, stacklevel=4)
+            warnings.warn(f"{self.miss}: {cause}", ConvergenceWarning, stacklevel=_users_level())
 
 
 def accuracy(
@@ -115,6 +125,12 @@ def accuracy(
     allowed = request.tolerance_for(stakes[at])
     miss = missed(f"the value of state {mdp.states[at]!r}", bounds[at], allowed)
     return Accuracy(largest(bounds), largest(tolerance), miss)
+
+
+def _users_level() -> int:
+    """How many frames up a warning must point to leave this layer."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    return next(n for n, f in enumerate(frames, 1) if f.f_globals.get("__package__") != __package__)
 
 
 def missed(what: str, bound: float, tolerance: float) -> str:

@@ -2,28 +2,33 @@
 
 import functools
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
+from bellmark.base import settings
 from bellmark.base.arrays import Flags
 from bellmark.base.errors import ModelError
-from bellmark.base.summary import Summarised
 from bellmark.evaluation import calls
-from bellmark.evaluation.played import dispatch
+from bellmark.evaluation.performance import Performance
+from bellmark.evaluation.rollouts import Effort, roll_out
+from bellmark.evaluation.table_result import TableResult
 from bellmark.exact.answer import Bounds, Request, by_state, largest
-from bellmark.exact.behaviour import read_steps, silent_states
 from bellmark.exact.chains import flow
 from bellmark.exact.objectives.base import Criterion, Play
 from bellmark.exact.structure.graph import Graph
 from bellmark.exact.system import System
 from bellmark.models.mdp import MDP
-from bellmark.models.policies.plan import Plan
+from bellmark.models.pairs import Pairs
+from bellmark.models.policies.reading import PolicyLike, horizon_of, read_steps
+from bellmark.models.policies.tabular import TabularPolicy
+from bellmark.models.problem import Problem, Source, as_problem
+from bellmark.models.result import Quantity
 from bellmark.models.values import StateValues
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation(Summarised):
+class Evaluation(TableResult):
     """What a policy is worth.
 
     Attributes:
@@ -39,6 +44,15 @@ class Evaluation(Summarised):
     _criterion: Criterion
     _play: Play
     _bound: Bounds | None
+
+    @property
+    def quantity(self) -> Quantity:
+        return self._criterion.quantity
+
+    @property
+    def policy(self) -> TabularPolicy:
+        """The policy as a table. If it depends on the step, that of the first."""
+        return self._play.steps[0]
 
     @functools.cached_property
     def error_bounds(self) -> StateValues:
@@ -74,26 +88,96 @@ class Evaluation(Summarised):
         }
 
 
-@dispatch.also_played(dispatch.evaluate)
+@overload
 def evaluate(
-    mdp: MDP, policy: Any, *, horizon: int | None = None, criterion: str = "total"
-) -> Evaluation:
-    """Find a policy's exact value from every state.
+    mdp: MDP,
+    policy: PolicyLike,
+    *,
+    horizon: int | None = ...,
+    criterion: str = ...,
+    discount: float | None = ...,
+) -> Evaluation: ...
+@overload
+def evaluate(
+    mdp: "Source | Problem",
+    policy: PolicyLike,
+    *,
+    horizon: int | None = ...,
+    criterion: str = ...,
+    discount: float | None = ...,
+    episodes: int | None = ...,
+    steps: int | None = ...,
+    step_limit: int | None = ...,
+    seed: int = ...,
+    labels: bool | None = ...,
+) -> Evaluation | Performance: ...
+def evaluate(
+    mdp: "Source | Problem",
+    policy: PolicyLike,
+    *,
+    horizon: int | None = None,
+    criterion: str = "total",
+    discount: float | None = None,
+    episodes: int | None = None,
+    steps: int | None = None,
+    step_limit: int | None = None,
+    seed: int = 0,
+    labels: bool | None = None,
+) -> Evaluation | Performance:
+    """Find what a policy is worth: exactly where that is possible, and otherwise by playing it.
 
     Args:
-        mdp: The model. A simulator or an environment that cannot be graded exactly is played, and
-            takes the keywords `episodes`, `steps`, `step_limit`, `seed`, `discount` and `labels`.
+        mdp: A model, a simulator or a Gymnasium environment.
         policy: A `Policy`, a dict or a function that gives each state's action or
             ``{action: probability}``, a list of actions in the order of ``mdp.states``, or a
             states-by-actions matrix. It may leave out states that it never reaches. With a
             horizon, it may also be a list of dicts or functions, one for each step.
-        horizon: Count only this many steps.
-        criterion: As for `solve`.
+        horizon: Count only this many steps. It needs a table.
+        criterion: As for `solve`. Any but "total" needs a table.
+        discount: In place of the problem's own. An environment has none, and gets 0.99.
+        episodes: Play this many games, even where the value could be computed. By default 1,000.
+        steps: Play, and begin no game after this many steps in all.
+        step_limit: Play, and cut games off here. By default, at the problem's own limit.
+        seed: Fixes the games.
+        labels: Whether the policy gives actions' names (True) or numbers (False), for a simulator
+            or an exported environment where it could mean either.
+
+    Returns:
+        An `Evaluation` with each state's value, if there is a table and no amount of play was
+        asked for. Otherwise a `Performance`.
 
     Raises:
         ModelError: If the policy is faulty, or its total is unbounded above or has no limit.
+
+    Examples:
+        >>> eggs = bm.problems.egg_drop(floors=10)
+        >>> round(bm.evaluate(eggs, lambda state: 1).value, 6)
+        -5.4
+        >>> bm.evaluate(eggs, lambda state: 1, episodes=100).episodes
+        100
     """
-    calls.require_model("evaluate", mdp)
+    problem, effort = as_problem(mdp, discount), Effort(episodes, steps, step_limit, seed)
+    settings.one_of("labels", labels, (None, True, False))
+    note = ""
+    if problem.has_table and not effort.is_given:
+        try:
+            model = problem.model(policy, labels)
+        except ModelError as refusal:  # If the fault is the policy's, playing will show it too.
+            note = f"not exact, since {getattr(refusal, 'reason', refusal)}"
+        else:
+            return _from_table(model, policy, horizon, criterion)
+    usual = {"horizon": (horizon, None), "criterion": (criterion, "total")}
+    calls.refuse_unless_usual("play, or to a problem that has no table", **usual)
+    sampler = problem.sampler(policy, labels)
+    if problem.solver and sampler.is_compiled and not effort.is_given:
+        score = "the exact score of a game; to play, pass episodes= too"
+        calls.refuse_unless_usual(score, discount=(problem.discount, problem.own_discount))
+        return calls.named(problem.solver.evaluate(sampler.controller), problem)
+    played = roll_out(sampler._replace(note=sampler.note or note), problem.discount, effort)
+    return calls.named(played, problem)
+
+
+def _from_table(mdp: MDP, policy: PolicyLike, horizon: int | None, criterion: str) -> Evaluation:
     aim = calls.read_criterion(criterion, horizon_of(policy, horizon))
     calls.check_doubt(mdp, aim)
     play = Play(System.of(mdp), mdp.start, read_steps(mdp.pairs, policy, aim.horizon))
@@ -109,20 +193,22 @@ def evaluate(
     return Evaluation(mdp, value, by_state, aim.name, aim.horizon, aim, play, bound)
 
 
-def horizon_of(policy: Any, horizon: int | None) -> int | None:
-    """A plan is judged over its own horizon, unless another is given."""
-    return policy.horizon if horizon is None and isinstance(policy, Plan) else horizon
+def _silent_states(pairs: Pairs, chain: System) -> Flags | None:
+    """The states where a policy should act and does not, if there are any."""
+    if len(chain.reward) + np.count_nonzero(pairs.terminal) == chain.size:
+        return None
+    return ~(chain.live | pairs.terminal)
 
 
 def _unknown_states(mdp: MDP, play: Play) -> Flags | None:
     """The states from which the policy may reach one that it has no action for."""
     if len(play.steps) > 1:
         for step, each in {id(each): (at, each) for at, each in enumerate(play.steps)}.values():
-            if (silent := silent_states(mdp.pairs, each.chain(play.system))) is not None:
+            if (silent := _silent_states(mdp.pairs, play.system.under(each))) is not None:
                 state = mdp.states[int(np.argmax(silent))]
                 raise ModelError(f"the policy has no action for state {state!r} at step {step}")
     chain = play.chain
-    if (silent := silent_states(mdp.pairs, chain)) is None:
+    if (silent := _silent_states(mdp.pairs, chain)) is None:
         return None
     if mdp.start[unknown := Graph(chain).reaching(silent)].any():
         state = mdp.states[int(np.argmax(silent * flow(chain, mdp.start).arrivals))]

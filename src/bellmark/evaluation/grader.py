@@ -18,7 +18,7 @@ from bellmark.exact.objectives.base import shortfall
 from bellmark.exact.system import System, offsets
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
-from bellmark.models.policies.tabular import NO_PAIR, Policy
+from bellmark.models.policies.tabular import NO_PAIR, FixedPolicy
 
 # A stack gets less than `evaluate` allows one policy, so both use the same arithmetic or it fails.
 STACK_TRANSITIONS, STACK_BUDGET = 30_000, 1e6
@@ -30,7 +30,7 @@ class Yardstick:
         longest = int(System.of(model).row_lengths.max())
         self._height = STACK_TRANSITIONS // (len(model.states) * longest) * (criterion == "total")
 
-    def grade(self, policy: Policy) -> Grade:
+    def grade(self, policy: FixedPolicy) -> Grade:
         return grade(self._model, policy, optimum=self.optimum)
 
     def grade_all(self, rows: Pairs, choices: Sequence[NDArray[Any]]) -> Floats:
@@ -45,7 +45,7 @@ class Yardstick:
                 grades[at] = grades[at - 1]
                 continue
             with suppress(ModelError):  # The policy's total has no limit.
-                got = self.grade(Policy(rows, rows.chosen(choices[at])))
+                got = self.grade(FixedPolicy(rows, rows.chosen(choices[at])))
                 grades[at] = got.value, got.gap
         return grades
 

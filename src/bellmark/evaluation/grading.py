@@ -1,23 +1,29 @@
 """Measure how far a policy is from the optimum, and where it loses."""
 
 import functools
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
 from bellmark.base import settings
-from bellmark.base.errors import SettingError
-from bellmark.base.summary import Summarised
+from bellmark.base.errors import ModelError, SettingError
 from bellmark.evaluation import calls
-from bellmark.evaluation.evaluating import Evaluation, evaluate, horizon_of
-from bellmark.evaluation.played import dispatch
+from bellmark.evaluation.evaluating import Evaluation, evaluate
+from bellmark.evaluation.performance import Performance
 from bellmark.evaluation.solution import Solution
 from bellmark.evaluation.solving import solve
+from bellmark.evaluation.table_result import TableResult
 from bellmark.exact.objectives.base import Blame, shortfall
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
+from bellmark.models.policies.reading import PolicyLike, horizon_of
+from bellmark.models.policies.tabular import TabularPolicy
+from bellmark.models.problem import Problem, Source, as_problem
+from bellmark.models.result import Quantity
 from bellmark.models.values import StateValues
+
+_OTHER_MODEL = "optimum must be the result of bm.solve on this same model"
 
 
 class Mistake(NamedTuple):
@@ -31,7 +37,7 @@ class Mistake(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Grade(Summarised):
+class Grade(TableResult):
     """A policy beside the optimum.
 
     Attributes:
@@ -45,6 +51,32 @@ class Grade(Summarised):
     gap: float
     evaluation: Evaluation
     optimum: Solution
+
+    @property
+    def quantity(self) -> Quantity:
+        return self.evaluation.quantity
+
+    @property
+    def mdp(self) -> MDP:
+        return self.evaluation.mdp
+
+    @property
+    def criterion(self) -> str:
+        return self.evaluation.criterion
+
+    @property
+    def horizon(self) -> int | None:
+        return self.evaluation.horizon
+
+    @property
+    def values(self) -> StateValues:
+        """What the policy earns from each state."""
+        return self.evaluation.values
+
+    @property
+    def policy(self) -> TabularPolicy:
+        """The policy that was graded, as a table."""
+        return self.evaluation.policy
 
     @property
     def error_bounds(self) -> StateValues:
@@ -65,9 +97,9 @@ class Grade(Summarised):
     def costliest(self, count: int = 5) -> list[Mistake]:
         """The states that lose most, worst first, leaving out what may be only rounding."""
         count = settings.whole("count", count)
-        (visits, losses), best, play = self._blame, self.optimum, self.evaluation._play
+        (visits, losses), best = self._blame, self.optimum
         pairs = best.mdp.pairs
-        weights = play.steps[0].weights(pairs)
+        weights = self.policy.chances
         is_real = losses > 4 * best.error_bounds.array * np.where(np.isinf(visits), 1, visits)
         worst = np.flatnonzero(is_real & ~pairs.terminal)
         mistakes = []
@@ -97,37 +129,112 @@ class Grade(Summarised):
         }
 
 
-@dispatch.also_played(dispatch.grade)
+@overload
 def grade(
     mdp: MDP,
-    policy: Any,
+    policy: PolicyLike,
+    *,
+    horizon: int | None = ...,
+    criterion: str | None = ...,
+    optimum: Solution | None = ...,
+    discount: float | None = ...,
+) -> Grade: ...
+@overload
+def grade(
+    mdp: "Source | Problem",
+    policy: PolicyLike,
+    *,
+    horizon: int | None = ...,
+    criterion: str | None = ...,
+    optimum: Solution | Performance | None = ...,
+    discount: float | None = ...,
+    episodes: int | None = ...,
+    steps: int | None = ...,
+    step_limit: int | None = ...,
+    seed: int = ...,
+    labels: bool | None = ...,
+) -> Grade | Performance: ...
+def grade(
+    mdp: "Source | Problem",
+    policy: PolicyLike,
     *,
     horizon: int | None = None,
     criterion: str | None = None,
-    optimum: Solution | None = None,
-) -> Grade:
-    """Compare a policy's exact value with the optimum.
+    optimum: Solution | Performance | None = None,
+    discount: float | None = None,
+    episodes: int | None = None,
+    steps: int | None = None,
+    step_limit: int | None = None,
+    seed: int = 0,
+    labels: bool | None = None,
+) -> Grade | Performance:
+    """Compare a policy's value with the optimum.
 
     Args:
-        mdp: The model. A simulator or an environment that cannot be graded exactly is played, and
-            takes the keywords `episodes`, `steps`, `step_limit`, `seed`, `discount` and `labels`.
+        mdp: A model, a simulator or a Gymnasium environment.
         policy: In any form that `evaluate` takes.
         horizon: As for `solve`. By default the optimum's, or none.
         criterion: As for `solve`. By default the optimum's, or "total".
-        optimum: This model's solution, to save solving it again.
+        optimum: What `solve` gave for this problem, to save solving it again.
+        discount: In place of the problem's own. An environment has none, and gets 0.99.
+        episodes: Play this many games, even where the value could be computed. By default 1,000.
+        steps: Play, and begin no game after this many steps in all.
+        step_limit: Play, and cut games off here. By default, at the problem's own limit.
+        seed: Fixes the games.
+        labels: Whether the policy gives actions' names (True) or numbers (False), for a simulator
+            or an exported environment where it could mean either.
+
+    Returns:
+        A `Grade`, where `evaluate` would give an `Evaluation`. Otherwise a `Performance`, whose
+        `optimal_value` and `gap` are None unless the problem can be solved.
+
+    Examples:
+        >>> found = bm.grade(bm.problems.egg_drop(floors=10), lambda state: 1)
+        >>> round(found.gap, 6), found.costliest(1)[0].state
+        (2.0, (2, 10))
     """
-    calls.require_model("grade", mdp)
-    if optimum is None:
-        criterion = "total" if criterion is None else criterion
-        optimum = solve(mdp, horizon=horizon_of(policy, horizon), criterion=criterion)
-    elif not isinstance(optimum, Solution) or not _is_same(optimum.mdp, mdp):
-        raise SettingError("optimum must be the result of bm.solve on this same model")
-    horizon = optimum.horizon if horizon is None else horizon
-    got = evaluate(mdp, policy, horizon=horizon, criterion=criterion or optimum.criterion)
+    problem = as_problem(mdp, discount)
+    if isinstance(optimum, Solution):
+        horizon = optimum.horizon if horizon is None else horizon
+        criterion = criterion or optimum.criterion
+    elif optimum is not None and not (problem.solver and isinstance(optimum, Performance)):
+        raise SettingError(_OTHER_MODEL)
+    play = {"episodes": episodes, "steps": steps, "step_limit": step_limit, "seed": seed}
+    aim: dict[str, Any] = {"horizon": horizon, "criterion": criterion or "total"}
+    got = evaluate(problem, policy, **aim, **play, labels=labels)  # type: ignore[call-overload]
+    if isinstance(got, Performance):
+        return replace(got, optimal_value=_best_value(problem, policy, labels, got, optimum))
+
+    if not isinstance(optimum, Solution):
+        optimum = solve(got.mdp, horizon=got.horizon, criterion=got.criterion)
+    elif not _is_same(optimum.mdp, got.mdp):
+        raise SettingError(_OTHER_MODEL)
     if (got.criterion, got.horizon) != (optimum.criterion, optimum.horizon):
         raise SettingError(f"optimum is for the {optimum._criterion}, not the {got._criterion}")
-    gap = calls.from_start(mdp, shortfall(optimum.values.array, got.values.array))
-    return Grade(got.value, calls.from_start(mdp, optimum.values.array), gap, got, optimum)
+    best = optimum.values.array
+    gap = calls.from_start(got.mdp, shortfall(best, got.values.array))
+    return Grade(got.value, calls.from_start(got.mdp, best), gap, got, optimum)
+
+
+def _best_value(
+    problem: Problem,
+    policy: PolicyLike,
+    labels: bool | None,
+    got: Performance,
+    optimum: Solution | Performance | None,
+) -> float | None:
+    """The optimum to set a played value beside, if one of the same quantity is to be had."""
+    if problem.solver:
+        return (optimum or problem.solver.solve()).value
+    if got.mean_score is not None or not problem.has_table:
+        return None
+    try:
+        model = problem.model(policy, labels)
+        if isinstance(optimum, Solution) and not _is_same(optimum.mdp, model):
+            raise SettingError(_OTHER_MODEL)
+        return (optimum or solve(model, horizon=horizon_of(policy))).value
+    except ModelError:  # The table is not the whole story, or its total has no limit.
+        return None
 
 
 def _is_same(one: MDP, other: MDP) -> bool:

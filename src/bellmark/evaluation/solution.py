@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from bellmark.base.arrays import Flags
-from bellmark.base.summary import Summarised
+from bellmark.evaluation.table_result import TableResult
 from bellmark.exact.answer import Answer, by_state
 from bellmark.exact.objectives.base import Criterion
 from bellmark.exact.system import System
-from bellmark.models.conveniences import Reportable, Saveable
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
-from bellmark.models.policies.tabular import Policy
+from bellmark.models.policies.tabular import FixedPolicy
+from bellmark.models.result import Quantity
 from bellmark.models.values import ActionValues, StateValues
 
 
@@ -28,11 +28,11 @@ class Iteration:
     error_bound: float  # Infinite if no proof was tried.
     policy_changes: int  # States whose action differs from the iteration before.
     values: StateValues
-    policy: Policy
+    policy: FixedPolicy
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution(Saveable, Reportable, Summarised):
+class Solution(TableResult):
     """The optimum of a model.
 
     Attributes:
@@ -49,7 +49,7 @@ class Solution(Saveable, Reportable, Summarised):
     mdp: MDP
     value: float
     values: StateValues
-    policy: Policy
+    policy: FixedPolicy
     error_bound: float
     tolerance: float
     converged: bool
@@ -60,6 +60,10 @@ class Solution(Saveable, Reportable, Summarised):
     horizon: int | None
     _criterion: Criterion
     _answer: Answer
+
+    @property
+    def quantity(self) -> Quantity:
+        return self._criterion.quantity
 
     @functools.cached_property
     def error_bounds(self) -> StateValues:

@@ -1,7 +1,7 @@
 """Find the optimum."""
 
 from collections.abc import Sequence
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
@@ -9,17 +9,22 @@ from bellmark.base import settings
 from bellmark.base.errors import SettingError
 from bellmark.evaluation import calls
 from bellmark.evaluation.budgets import BudgetedSolution, Budgets, solve_within
-from bellmark.evaluation.played import dispatch
+from bellmark.evaluation.performance import ExactScore
 from bellmark.evaluation.solution import Iteration, Solution
 from bellmark.exact.answer import MAX_ITERATIONS, Answer, Request, largest
-from bellmark.exact.behaviour import read_steps
 from bellmark.exact.objectives.base import Criterion, Play
 from bellmark.exact.system import NONE, System
 from bellmark.exact.total.methods import METHODS
 from bellmark.models.mdp import MDP
 from bellmark.models.policies.plan import Plan
-from bellmark.models.policies.tabular import Policy
+from bellmark.models.policies.reading import read_steps
+from bellmark.models.policies.tabular import FixedPolicy
+from bellmark.models.problem import Problem, Source, as_problem
+from bellmark.models.simulator import Simulator
 from bellmark.models.values import StateValues
+
+if TYPE_CHECKING:
+    from gymnasium import Env
 
 OTHER_METHOD_NAMES = {
     "vi": "value-iteration",
@@ -32,8 +37,10 @@ OTHER_METHOD_NAMES = {
 
 
 @overload
+def solve(mdp: Simulator) -> ExactScore: ...
+@overload
 def solve(
-    mdp: MDP,
+    mdp: "MDP | Env[Any, Any]",
     method: str = ...,
     tolerance: float | None = ...,
     horizon: int | None = ...,
@@ -41,16 +48,19 @@ def solve(
     *,
     max_iterations: int = ...,
     history: bool = ...,
+    discount: float | None = ...,
 ) -> Solution: ...
 @overload
 def solve(
-    mdp: MDP, method: str = ..., tolerance: float | None = ..., *, budgets: Budgets
+    mdp: "MDP | Env[Any, Any]",
+    method: str = ...,
+    tolerance: float | None = ...,
+    *,
+    budgets: Budgets,
+    discount: float | None = ...,
 ) -> BudgetedSolution: ...
-@overload
-def solve(mdp: Any, *args: Any, **keywords: Any) -> Any: ...
-@dispatch.also_played(dispatch.solve)
 def solve(
-    mdp: MDP,
+    mdp: "Source | Problem",
     method: str = "auto",
     tolerance: float | None = None,
     horizon: int | None = None,
@@ -59,11 +69,12 @@ def solve(
     max_iterations: int = MAX_ITERATIONS,
     history: bool = False,
     budgets: Budgets | None = None,
-) -> Solution | BudgetedSolution:
+    discount: float | None = None,
+) -> Solution | BudgetedSolution | ExactScore:
     """Find the best values and a policy that earns them, with a proven bound on the error.
 
     Args:
-        mdp: The model; or a Gymnasium table with `discount=`, or a simulator that has a solver.
+        mdp: A model; a Gymnasium environment that has a table; or a simulator that has a solver.
         method: "auto", "value-iteration", "gauss-seidel", "policy-iteration",
             "modified-policy-iteration" or "linear-programming"; or "vi", "gs", "pi", "mpi", "lp".
         tolerance: The largest error to allow in any value. By default each state's value is
@@ -74,11 +85,37 @@ def solve(
         max_iterations: Stop after this many, with a warning if the tolerance is not met.
         history: Keep each iteration's values and policy.
         budgets: Limits on expected costs: a `Budget`, or a list or dict of them.
+        discount: In place of the problem's own. An environment has none, and needs one.
+
+    Returns:
+        A `Solution`; with budgets, a `BudgetedSolution`; for a simulator, a `Performance` whose
+        `value` is the best mean score and whose `policy` earns it.
 
     Raises:
-        ModelError: If the best total is unbounded, or has no limit.
+        ModelError: If there is no model, or the best total is unbounded or has no limit.
+
+    Examples:
+        >>> best = bm.solve(bm.problems.egg_drop(floors=100))
+        >>> round(best.value, 6), best.optimal_actions((2, 100))
+        (-10.3, {13, 14})
     """
-    calls.require_model("solve", mdp)
+    problem = as_problem(mdp, discount)
+    if problem.solver:
+        calls.refuse_unless_usual(
+            "the exact score of a game",
+            method=(method, "auto"),
+            tolerance=(tolerance, None),
+            horizon=(horizon, None),
+            criterion=(criterion, "total"),
+            max_iterations=(max_iterations, MAX_ITERATIONS),
+            history=(history, False),
+            budgets=(budgets, None),
+            discount=(problem.discount, problem.own_discount),
+        )
+        return calls.named(problem.solver.solve(), problem)
+    mdp = problem.model()
+    if discount is None and problem.own_discount is None:
+        raise SettingError("an environment has no discount of its own; pass discount=")
     aim = calls.read_criterion(criterion, horizon)
     calls.check_doubt(mdp, aim)
     request = Request(
@@ -110,7 +147,7 @@ def _require_method(method: str, methods: Sequence[str], problem: object) -> Non
 def _solution(mdp: MDP, aim: Criterion, request: Request) -> tuple[Solution, calls.Accuracy]:
     system = System.of(mdp)
     answer = aim.optimise(system, request)
-    policy = Plan(mdp.pairs, answer.plan) if answer.plan else Policy(mdp.pairs, answer.policy)
+    policy = Plan(mdp.pairs, answer.plan) if answer.plan else FixedPolicy(mdp.pairs, answer.policy)
 
     def play() -> Play:
         return Play(system, mdp.start, read_steps(mdp.pairs, policy, aim.horizon))
@@ -145,7 +182,7 @@ def _history(mdp: MDP, answer: Answer) -> tuple[Iteration, ...]:
             error_bound=largest(now.error_bound),
             policy_changes=int(np.count_nonzero(now.policy != before.policy)),
             values=StateValues(mdp.pairs, now.values),
-            policy=Policy(mdp.pairs, now.policy),
+            policy=FixedPolicy(mdp.pairs, now.policy),
         )
         for number, (before, now) in enumerate(zip(earlier, answer.history, strict=False), 1)
     )

@@ -5,7 +5,7 @@ import numpy as np
 from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.compile.jit import inlined, lean_kernel, summing
 from bellmark.exact.system import EPSILON, System, signed, span, unsigned, widened
-from bellmark.models.policies.tabular import NO_PAIR
+from bellmark.models.pairs import NO_PAIR
 
 BLOCK = 256  # States whose rivals are listed at a time.
 LONG_ROW = 24  # From this many outcomes, vector instructions repay their set-up.

@@ -8,7 +8,8 @@ import numpy as np
 from bellmark.base.arrays import Counts, Flags, Floats, Indices
 from bellmark.compile.jit import inlined, lean_kernel
 from bellmark.models.mdp import MDP
-from bellmark.models.policies.tabular import NO_PAIR
+from bellmark.models.pairs import NO_PAIR
+from bellmark.models.policies.tabular import FixedPolicy, TabularPolicy
 from bellmark.models.transitions import Transitions
 
 EPSILON = float(np.finfo(float).eps)  # Twice the largest relative error of one operation.
@@ -109,6 +110,22 @@ class System(NamedTuple):
         """The chain that takes each state's chosen pair, and ends where there is none."""
         acts = policy != NO_PAIR
         return self.regrouped(policy[acts], offsets(acts))
+
+    def mixing(self, chances: Floats) -> "System":
+        """The chain that takes each pair with its chance: a state's rows are run together."""
+        parts, chances = self.keeping(chances > 0), chances[chances > 0]
+        probability = parts.probability * np.repeat(chances, parts.row_lengths)
+        reward = np.bincount(parts.owners(), chances * parts.reward, parts.size).astype(float)
+        acts = parts.live
+        first = parts.first_outcome[parts.first_pair[np.append(acts, True)]]
+        rows = first, parts.next_state, probability, reward[acts], parts.payments()
+        return System(offsets(acts), *rows, self.discount)
+
+    def under(self, policy: TabularPolicy) -> "System":
+        """The chain of a policy on this system's pairs."""
+        if isinstance(policy, FixedPolicy):
+            return self.following(policy.array.astype(np.int64, copy=False))
+        return self.mixing(policy.chances)
 
     def keeping(self, kept: Flags) -> Self:
         """The system with only some of its pairs."""

@@ -8,10 +8,9 @@ from gymnasium.envs.registration import WrapperSpec
 from gymnasium.wrappers import TimeLimit
 
 from bellmark import problems
-from bellmark.base.errors import ModelError
-from bellmark.models.gymnasium.exporting import ProblemEnv, SimulatorEnv
-from bellmark.models.gymnasium.table_env import TableEnv
+from bellmark.models.gymnasium.exporting import ProblemEnv
 from bellmark.models.mdp import MDP
+from bellmark.models.problem import as_problem
 from bellmark.models.simulator import Simulator
 
 
@@ -22,7 +21,7 @@ def to_gymnasium(problem: MDP | Simulator, *, render_mode: str | None = None) ->
     array. An MDP is observed as a position in ``env.states``, and its `info` holds the `state`'s
     label and an `action_mask`. With ``render_mode="ansi"``, `render` gives the state as text.
     """
-    return _environment(problem, render_mode, truncates=True)
+    return as_problem(problem).exported(render_mode)
 
 
 def register_built_in_problems() -> None:
@@ -37,14 +36,6 @@ def register_built_in_problems() -> None:
         )
 
 
-def _environment(problem: MDP | Simulator, render_mode: str | None, truncates: bool) -> ProblemEnv:
-    if isinstance(problem, Simulator):
-        return SimulatorEnv(problem, render_mode, truncates=truncates)
-    if isinstance(problem, MDP):
-        return TableEnv(problem, render_mode, truncates=truncates)
-    raise ModelError(f"expected an MDP or a Simulator, not {problem!r}")
-
-
 def _usual_limit(problem: str) -> int | None:
     parameter = inspect.signature(getattr(problems, problem)).parameters.get("step_limit")
     return parameter.default if parameter else None
@@ -52,7 +43,7 @@ def _usual_limit(problem: str) -> int | None:
 
 def _built_in(problem: str, render_mode: str | None = None, **parameters: Any) -> ProblemEnv:
     made = getattr(problems, problem)(**parameters)
-    return _environment(made, render_mode, truncates="step_limit" in parameters)
+    return as_problem(made).exported(render_mode, truncates="step_limit" in parameters)
 
 
 vars(_built_in)["metadata"] = ProblemEnv.metadata  # Where `gymnasium.make` finds the render modes.

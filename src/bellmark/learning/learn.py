@@ -1,6 +1,5 @@
 """Learning's front door."""
 
-import dataclasses
 import secrets
 from collections.abc import Iterable
 from typing import Any
@@ -16,16 +15,14 @@ from bellmark.learning.representations.feature_map import Function
 from bellmark.learning.representations.representation import Discrete, Representation
 from bellmark.learning.run import Run, train
 from bellmark.learning.worlds.choice import task_for
-from bellmark.models.kinds import ENVIRONMENT_DISCOUNT
 from bellmark.models.labels import Label
-from bellmark.models.mdp import MDP
-from bellmark.models.simulator import Simulator
+from bellmark.models.problem import Problem, Source, as_problem
 
 MOST_COUNTED = 2_000_000  # Pairs. Beyond this, the default learner keeps no model.
 
 
 def learn(
-    problem: Any,
+    problem: Source,
     learner: Learner | None = None,
     *,
     steps: int | None = None,
@@ -77,7 +74,7 @@ def learn(
 
 
 def prepare(
-    problem: Any,
+    problem: "Source | Problem",
     learner: Learner | None = None,
     *,
     seed: int | None = None,
@@ -89,18 +86,15 @@ def prepare(
 ) -> Training:
     """A run that has taken no step yet."""
     _check_kinds(learner, representation, action_mask)
-    if isinstance(problem, Simulator) and representation is None:
+    problem = as_problem(problem, discount)
+    if representation is None:
         representation = problem.recommended.get("representation")
         learner = learner or problem.recommended.get("learner")
     own_discount = learner.discount if learner else None
-    if discount is None:
-        discount = ENVIRONMENT_DISCOUNT if own_discount is None else float(own_discount)
-    else:
-        discount = settings.number("discount", discount, 0, 1)
-        if isinstance(problem, MDP | Simulator) and discount != problem.discount:
-            problem = dataclasses.replace(problem, discount=discount)
+    if discount is None and problem.own_discount is None:  # Then the learner's also grades.
+        problem = as_problem(problem, own_discount)
 
-    task = task_for(problem, representation, action_mask, discount)
+    task = task_for(problem, representation, action_mask)
     learner = learner or _default_learner(task)
     task.options = {
         "representation": representation,

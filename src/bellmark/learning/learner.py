@@ -18,8 +18,7 @@ from bellmark.learning.exploration import EpsilonGreedy, Exploration
 from bellmark.learning.representations.representation import Representation
 from bellmark.learning.schedules import Rate, check_rate, compile_rate, counts_visits
 from bellmark.models.labels import Label
-from bellmark.models.pairs import Pairs
-from bellmark.models.policies.tabular import NO_PAIR
+from bellmark.models.pairs import NO_PAIR, Pairs
 from bellmark.models.values import ActionValues
 
 NEVER = 2**62

@@ -17,15 +17,14 @@ from bellmark.learning.representations.feature_map import (
     Mask,
     legal_actions,
 )
-from bellmark.models.conveniences import Saveable
 from bellmark.models.gymnasium.labeller import Labeller
 from bellmark.models.labels import Label, Labels
 from bellmark.models.pairs import Pairs
-from bellmark.models.policies.controller import Learned
-from bellmark.models.policies.tabular import Policy
+from bellmark.models.policies.policy import ObservingPolicy
+from bellmark.models.policies.tabular import FixedPolicy
 
 
-class EnvironmentPolicy(Policy, Learned):
+class EnvironmentPolicy(FixedPolicy, ObservingPolicy):
     """A policy that takes a discrete observation as its environment gives it, array or dict too.
 
     Where the run never came, it takes the first action.
@@ -104,7 +103,7 @@ class Judge(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ObservationPolicy(Saveable, Learned):
+class ObservationPolicy(ObservingPolicy):
     """Call it with an observation to get an action. Do not share one between threads.
 
     If it was learned with ``action_mask=True``, pass the environment's info too.

@@ -21,7 +21,7 @@ from bellmark.learning.policies import Judge
 from bellmark.models.conveniences import Reportable, Saveable
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
-from bellmark.models.policies.tabular import Policy
+from bellmark.models.policies.tabular import FixedPolicy
 from bellmark.models.values import ActionValues, StateValues
 
 if TYPE_CHECKING:
@@ -80,8 +80,8 @@ class Run(Saveable, Reportable):
         return None if at is None else self._pairs.states[at]
 
     @property
-    def greedy(self) -> Policy:
-        return Policy(self._pairs, self.training.best_pairs()[: len(self._pairs.states)])
+    def greedy(self) -> FixedPolicy:
+        return FixedPolicy(self._pairs, self.training.best_pairs()[: len(self._pairs.states)])
 
     @property
     def problem(self) -> Any:

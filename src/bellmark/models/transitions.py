@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from bellmark.base.arrays import Floats, Indices
+from bellmark.base.arrays import Flags, Floats, Indices
 from bellmark.base.errors import ModelError
 from bellmark.models import rounding
 from bellmark.models.doubts import Doubt, gravest, wrong_sum
@@ -42,6 +42,13 @@ class Transitions(NamedTuple):
         """Each outcome's reward."""
         is_certain = not len(self.outcome_reward)
         return np.repeat(self.reward, np.diff(self.first)) if is_certain else self.outcome_reward
+
+    def ends(self, pairs: Pairs) -> Flags:
+        """The terminal states, and those that mark an end by looping for ever with no reward."""
+        state = np.repeat(pairs.state, np.diff(self.first))
+        ends = np.ones(len(pairs.states), np.bool_)
+        ends[state[(self.next_state != state) | (self.payments() != 0)]] = False
+        return ends
 
     def matrix(self, states: int) -> Any:
         """The probabilities as a SciPy pairs-by-states array that shares this memory."""

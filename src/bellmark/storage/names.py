@@ -17,19 +17,20 @@ _HOMES = {
     "models.gymnasium.numbering": "ActionNumbers ObservedLabels",
     "models.mdp": "MDP EnumeratedMDP",
     "models.pairs": "Pairs",
-    "models.policies.tabular": "Policy",
+    "models.policies.tabular": "FixedPolicy RandomPolicy",
+    "base.interval": "Interval",
     "models.simulator": "Simulator",
     "models.terms": "Terms",
     "models.transitions": "Transitions",
     "models.values": "StateValues ActionValues",
     "exact.answer": "Answer Snapshot",
-    "evaluation.budgets": "BudgetedSolution RandomPolicy",
+    "evaluation.budgets": "BudgetedSolution",
     "exact.objectives.average": "Average",
     "exact.objectives.horizon": "FiniteHorizon",
     "exact.objectives.total": "Total",
     "exact.objectives.worst_case": "WorstCase",
     "models.policies.plan": "Plan",
-    "evaluation.played.results": "Interval Rollouts",
+    "evaluation.performance": "Rollouts",
     "evaluation.solution": "Solution Iteration",
     "learning.engine.agent": "Agent",
     "learning.engine.checkpoints": "Checkpoint Glance",
@@ -99,6 +100,7 @@ PLACES = {
     for home, attributes in _HOMES.items()
     for attribute in attributes.split()
 }
+PLACES["Policy"] = PLACES.pop("FixedPolicy")
 _NAMES = {place: name for name, place in PLACES.items()}
 
 

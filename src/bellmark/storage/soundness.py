@@ -8,7 +8,7 @@ from bellmark.evaluation.solution import Solution
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
 from bellmark.models.policies.plan import Plan
-from bellmark.models.policies.tabular import NO_PAIR, Policy
+from bellmark.models.policies.tabular import NO_PAIR, FixedPolicy
 from bellmark.models.transitions import RawTransitions
 from bellmark.models.values import ActionValues, ByState
 
@@ -26,9 +26,9 @@ def check(thing: Any) -> None:
         thing.array.flags.writeable = False
         pairs = thing.pairs
         rows = pairs if isinstance(thing, ActionValues) else pairs.states
-        kinds = "iu" if isinstance(thing, Policy) else "biuf"
+        kinds = "iu" if isinstance(thing, FixedPolicy) else "biuf"
         is_sound = thing.array.dtype.kind in kinds and thing.array.shape == (len(rows),)
-        if is_sound and isinstance(thing, Policy):
+        if is_sound and isinstance(thing, FixedPolicy):
             is_own = (pairs.first[:-1] <= thing.array) & (thing.array < pairs.first[1:])
             is_sound = bool(np.all(is_own | (thing.array == NO_PAIR)))
     elif isinstance(thing, Solution):

@@ -27,14 +27,9 @@ def grade(
     with session():
         import bellmark as bm
         from bellmark.cli import output, problems
-        from bellmark.display.findings.grade import describe_grade
-        from bellmark.models.kinds import is_table_environment
+        from bellmark.display.findings.describe import describe
 
         world = problems.load(problem, assigned, discount)
-        if is_table_environment(world):
-            world = problems.as_model(world, discount)
-        own = {} if isinstance(world, bm.MDP) else {"discount": discount}
         chosen = problems.load_policy(policy, world)
-        graded = bm.grade(world, chosen, criterion=criterion, horizon=horizon, **own)
-        finding = describe_grade(world, graded, rows)
+        finding = describe(bm.grade(world, chosen, criterion=criterion, horizon=horizon), rows)
     output.show(finding, as_json)

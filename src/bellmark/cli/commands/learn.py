@@ -61,7 +61,6 @@ def learn(
         from bellmark.display.findings.run import outline_run
         from bellmark.learning.learn import prepare
         from bellmark.learning.run import reopened
-        from bellmark.models.kinds import is_compiled
 
         files = delivery.Files(problem, save=save, out=out, plot=plot, report=report)
         world = problems.load(problem, assigned, discount)
@@ -69,7 +68,7 @@ def learn(
         if resume is None and problems.is_saved_run(problem):
             resume = Path(problem)
         if steps is None and episodes is None:
-            steps = COMPILED_STEPS if is_compiled(world) else PYTHON_STEPS
+            steps = COMPILED_STEPS if world.is_compiled else PYTHON_STEPS
         parts = {
             "learner": expressions.read_part(learner, "--learner"),
             "representation": expressions.read_part(representation, "--representation"),
@@ -79,7 +78,9 @@ def learn(
             how: Any = parts | given | {"action_mask": action_mask}
             training = prepare(world, **how)
         else:
-            saved = _saved_run(resume, world, parts, given | {"action_mask": action_mask or None})
+            saved = _saved_run(
+                resume, world.source, parts, given | {"action_mask": action_mask or None}
+            )
             training = reopened(saved)
         if files.tables and not (held := training.task.representation).is_table:
             raise SettingError(

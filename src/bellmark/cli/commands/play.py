@@ -37,7 +37,7 @@ def play(
         from bellmark.base.extras import require
         from bellmark.cli import output, problems
 
-        game = problems.load(problem, assigned, None)
+        game = problems.load(problem, assigned, None).source
         if policy and not gif:
             require("pygame", "play")  # Before the policy is solved or learned.
         scores = bm.play(game, _player(policy, game, steps, seed), gif, seconds=seconds, seed=seed)

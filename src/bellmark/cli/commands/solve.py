@@ -1,6 +1,6 @@
 """``bellmark solve``."""
 
-from typing import Annotated, Any, cast
+from typing import Annotated
 
 import typer
 
@@ -41,22 +41,15 @@ def solve(
     """Find the best policy and its value, with a proven bound on the error."""
     with session():
         import bellmark as bm
-        from bellmark.cli import delivery, output, problems
-        from bellmark.display.findings.play import describe_best_play
+        from bellmark.cli import delivery, problems
+        from bellmark.models.problem import as_problem
 
         files = delivery.Files(problem, save=save, out=out, plot=plot, report=report)
-        model = problems.as_model(problems.load(problem, assigned, discount), discount)
-        files.check(model, horizon)
-        if isinstance(model, bm.MDP):
+        world = problems.load(problem, assigned, discount)
+        keeps_history = False
+        if not world.solver:
+            world = as_problem(model := world.model())
             keeps_history = report is not None and method != "auto" and len(model.states) <= 10**4
-            best = bm.solve(model, method, tolerance, horizon, criterion, history=keeps_history)
-        elif files.paths:
-            raise bm.SettingError(f"{problem} has no table of states to save or draw")
-        else:
-            how: Any = {"method": method, "tolerance": tolerance}
-            how |= {"horizon": horizon, "criterion": criterion}
-            finding = describe_best_play(model, cast(Any, bm.solve(model, **how)))
-    if isinstance(model, bm.MDP):
-        delivery.present(best, as_json, rows, files)
-    else:
-        output.show(finding, as_json)
+        files.check(world, horizon)
+        best = bm.solve(world.source, method, tolerance, horizon, criterion, history=keeps_history)
+    delivery.present(best, as_json, rows, files)

@@ -74,7 +74,6 @@ def sweep(
         from bellmark.base import settings
         from bellmark.cli import delivery, expressions, problems
         from bellmark.formats.writing.tables import check_height
-        from bellmark.models.kinds import is_compiled
 
         files = delivery.Files(problem, out=out, plot=plot, report=report)
         maker = problems.maker(problem, assigned, discount)
@@ -86,7 +85,7 @@ def sweep(
         if steps is None and episodes is None and not grid.keys() & {"steps", "episodes"}:
             steps = (
                 COMPILED_STEPS
-                if is_compiled(problems.load(problem, assigned, discount))
+                if problems.load(problem, assigned, discount).is_compiled
                 else PYTHON_STEPS
             )
         study = bm.sweep(

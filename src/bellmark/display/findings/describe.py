@@ -12,6 +12,18 @@ def describe(result: Any, rows: int) -> Finding:
         from bellmark.display.findings.solution import describe_solution
 
         return describe_solution(result, rows)
+    if isinstance(result, bm.Grade):
+        from bellmark.display.findings.grade import describe_grade
+
+        return describe_grade(result, rows)
+    if isinstance(result, bm.Evaluation | bm.BudgetedSolution):
+        from bellmark.display.findings.policy import describe_policy
+
+        return describe_policy(result, rows)
+    if isinstance(result, bm.Performance):
+        from bellmark.display.findings.play import describe_performance
+
+        return describe_performance(result)
     if isinstance(result, bm.Run):
         from bellmark.display.findings.run import describe_run
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from bellmark.display import words
 from bellmark.models.mdp import MDP
+from bellmark.models.problem import as_problem, is_problem
 
 
 class Figure(NamedTuple):
@@ -42,23 +43,21 @@ class Finding:
 
 
 def name_of(problem: Any) -> str:
-    if source := words.terms_of(problem).source:
-        return source
-    if isinstance(problem, MDP):
-        return f"a model of {words.count(len(problem.states), 'state')}"
-    spec = getattr(problem, "spec", None)
-    return str(getattr(spec, "id", None) or getattr(problem, "name", type(problem).__name__))
+    """A run that was loaded without its environment has only a stand-in for it."""
+    return as_problem(problem).name if is_problem(problem) else problem.name
 
 
-def problem_settings(problem: Any) -> dict[str, str]:
-    settings = {"problem": name_of(problem)}
-    if options := getattr(getattr(problem, "spec", None), "kwargs", None):
+def problem_settings(source: Any) -> dict[str, str]:
+    settings = {"problem": name_of(source)}
+    if not is_problem(source):
+        return settings
+    if options := (problem := as_problem(source)).options:
         settings["options"] = ", ".join(f"{name}={value!r}" for name, value in options.items())
-    if isinstance(problem, MDP):
+    if (mdp := problem.own_model) is not None:
         sizes = {
-            "state": len(problem.states),
-            "state-action pair": len(problem.pairs),
-            "transition": len(problem.transitions.next_state),
+            "state": len(mdp.states),
+            "state-action pair": len(mdp.pairs),
+            "transition": len(mdp.transitions.next_state),
         }
         settings["size"] = ", ".join(words.count(size, noun) for noun, size in sizes.items())
     return settings

@@ -1,34 +1,28 @@
 """What was found of a policy, beside the optimum."""
 
 import math
-from typing import Any
 
 from bellmark.display import words
 from bellmark.display.findings.finding import Figure, Finding, Table, name_of, problem_settings
 from bellmark.display.findings.play import add_performance
 from bellmark.display.findings.solution import aim_settings, promise, step_limit_caution
 from bellmark.evaluation.grading import Grade
-from bellmark.evaluation.played.results import Performance
+from bellmark.evaluation.performance import Performance
 
 MOST_MISTAKES = 50
 
 
-def describe_grade(problem: Any, graded: Grade | Performance, rows: int) -> Finding:
-    finding = Finding(
-        f"Grading a policy for {name_of(problem)}", settings=problem_settings(problem)
-    )
-    add_grade(finding, problem, graded, "given", rows)
+def describe_grade(grade: Grade, rows: int) -> Finding:
+    settings = problem_settings(grade.mdp) | aim_settings(grade.optimum)
+    finding = Finding(f"Grading a policy for {name_of(grade.mdp)}", settings=settings)
+    add_grade(finding, grade, "given", rows)
     finding.headline = words.sentence(finding.headline)
-    if isinstance(graded, Grade):
-        finding.settings |= aim_settings(graded.optimum)
     return finding
 
 
-def add_grade(
-    finding: Finding, problem: Any, grade: Grade | Performance, whose: str, rows: int
-) -> None:
+def add_grade(finding: Finding, grade: Grade | Performance, whose: str, rows: int) -> None:
     if isinstance(grade, Performance):
-        add_performance(finding, grade, words.terms_of(problem, for_score=True), whose)
+        add_performance(finding, grade, whose)
         return
     best, terms = grade.optimum, grade.optimum.mdp.terms
     earned, optimal = (words.shown(terms, value) for value in (grade.value, grade.optimal_value))

@@ -2,26 +2,31 @@
 
 import math
 
+from bellmark.base.interval import Interval
 from bellmark.display import words
-from bellmark.display.findings.finding import Figure, Finding, name_of
-from bellmark.evaluation.played.results import BestPlay, Interval, Performance, Rollouts
-from bellmark.models.simulator import Simulator
+from bellmark.display.findings.finding import Figure, Finding
+from bellmark.evaluation.performance import ExactScore, Performance, Rollouts
 from bellmark.models.terms import Terms
 
 
-def describe_best_play(game: Simulator, best: BestPlay) -> Finding:
-    finding = Finding(title=f"Solving {name_of(game)}")
-    add_performance(finding, best, game.terms, "best")
+def describe_performance(played: Performance) -> Finding:
+    name, is_solved = played.terms.source, getattr(played, "policy", None) is not None
+    title = f"Solving {name}" if is_solved else f"Grading a policy for {name}"
+    finding = Finding(title, settings={"problem": name})
+    add_performance(finding, played, "best" if is_solved else "given")
     finding.headline = words.sentence(finding.headline)
-    finding.figures += [
-        Figure("error bound", words.figure(best.error_bound, 2)),
-        Figure("death chance", words.figure(best.death_chance), "for each point scored"),
-    ]
-    finding.data |= {"error_bound": best.error_bound, "death_chance": best.death_chance}
+    if played.error_bound is not None:
+        finding.figures.append(Figure("error bound", words.figure(played.error_bound, 2)))
+        finding.data["error_bound"] = played.error_bound
+    if isinstance(played, ExactScore):
+        for figure, number in played.figures.items():
+            finding.figures.append(Figure(figure.replace("_", " "), words.figure(number)))
+        finding.data |= played.figures
     return finding
 
 
-def add_performance(finding: Finding, played: Performance, terms: Terms, whose: str) -> None:
+def add_performance(finding: Finding, played: Performance, whose: str) -> None:
+    terms = played.terms
     rollouts = played if isinstance(played, Rollouts) else None
     remark = _interval(rollouts.interval) if rollouts else "exact"
     finding.data |= {"value": played.value, "is_exact": rollouts is None}
@@ -46,8 +51,11 @@ def add_performance(finding: Finding, played: Performance, terms: Terms, whose: 
                 _estimate("discounted", terms, rollouts.value, rollouts.interval)
             )
     if played.optimal_value is not None:
-        finding.headline += f", against {words.figure(played.optimal_value)} at best"
-        finding.figures.append(Figure("optimal score", words.figure(played.optimal_value), "exact"))
+        if played.mean_score is not None:  # Otherwise the headline's figure is not discounted.
+            finding.headline += f", against {words.figure(played.optimal_value)} at best"
+        finding.figures.append(
+            Figure(f"optimal {played.quantity}", words.figure(played.optimal_value), "exact")
+        )
         finding.data |= {"optimal_value": played.optimal_value, "gap": played.gap}
     finding.headline += "."
     if rollouts:
@@ -59,7 +67,7 @@ def _add_games(finding: Finding, rollouts: Rollouts) -> None:
     finding.figures.append(Figure("test episodes", f"{rollouts.episodes:,}", cut_off))
     finding.cautions += [words.sentence(rollouts.note)] * bool(rollouts.note)
     finding.data |= {
-        "interval": rollouts.interval,
+        "interval": list(rollouts.interval),
         "mean_return": rollouts.mean_return,
         "test_episodes": rollouts.episodes,
         "cut_off": rollouts.cut_off,

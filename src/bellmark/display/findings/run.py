@@ -33,7 +33,7 @@ def outline_run(run: Run) -> Finding:
 def describe_run(run: Run, rows: int) -> Finding:
     finding, verdict = outline_run(run), verdict_on(run)
     if graded := verdict.grade or verdict.performance:
-        add_grade(finding, run.problem, graded, "learned", rows)
+        add_grade(finding, graded, "learned", rows)
     else:
         finding.headline = "the learned policy could not be graded."
     finding.headline = f"After {words.count(run.steps, 'step')}, {finding.headline}"

@@ -1,5 +1,7 @@
 """What was found by solving."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from bellmark.display.findings.finding import (
     problem_settings,
 )
 from bellmark.evaluation.solution import Solution
+from bellmark.evaluation.table_result import TableResult
 
 
 def describe_solution(best: Solution, rows: int) -> Finding:
@@ -29,7 +32,9 @@ def describe_solution(best: Solution, rows: int) -> Finding:
             Figure("error bound", words.figure(best.error_bound, 2), "proven, for every state"),
             Figure("iterations", f"{best.iterations:,}", best.method),
         ],
-        tables=[_policy_table(best, rows)] if rows else [],
+        tables=[policy_table(best, rows, "best", functools.partial(_best_actions, best))]
+        if rows
+        else [],
         settings=problem_settings(mdp)
         | aim_settings(best)
         | {"tolerance": f"{best.tolerance:.2g}"},
@@ -74,7 +79,7 @@ def _add_evidence(finding: Finding, best: Solution) -> None:
         finding.data["interval"] = [truth.low, truth.high]
 
 
-def promise(best: Solution, value: float, digits: int = 4) -> str:
+def promise(best: TableResult, value: float, digits: int = 4) -> str:
     """A value under a solution's criterion, such as "expects 10.3 drops"."""
     verb = "guarantees" if best.criterion == "worst-case" else "expects"
     span = " a step" * (best.criterion == "average")
@@ -83,20 +88,25 @@ def promise(best: Solution, value: float, digits: int = 4) -> str:
     return f"{verb} {words.amount(best.mdp.terms, value, digits)}{span}"
 
 
-def aim_settings(best: Solution) -> dict[str, str]:
+def aim_settings(best: TableResult) -> dict[str, str]:
     if best.criterion == "average":  # It has no use for the discount.
         return {"criterion": best.criterion}
     horizon = {} if best.horizon is None else {"horizon": f"{best.horizon:,}"}
     return {"criterion": best.criterion, **horizon, "discount": f"{best.mdp.discount:.12g}"}
 
 
-def step_limit_caution(best: Solution) -> list[str]:
+def step_limit_caution(best: TableResult) -> list[str]:
     if (limit := best.mdp.step_limit) is None or best.horizon is not None:
         return []
     return [f"Values are for play with no step limit, though episodes are cut off at {limit:,}."]
 
 
-def _policy_table(best: Solution, rows: int) -> Table:
+def _best_actions(best: Solution, at: int) -> str:
+    pairs = best.mdp.pairs
+    return words.listing(pairs.action_of(pair) for pair in pairs.of(at) if best.optimal_pairs[pair])
+
+
+def policy_table(best: TableResult, rows: int, whose: str, actions: Callable[[int], str]) -> Table:
     """Evenly spaced states, with the likeliest start among them."""
     mdp, terms = best.mdp, best.mdp.terms
     live = np.flatnonzero(~mdp.pairs.terminal)
@@ -106,18 +116,17 @@ def _policy_table(best: Solution, rows: int) -> Table:
     in_order = sorted(sorted(candidates), key=lambda at: words.order(mdp.states[at]))
     picks = np.linspace(0, len(in_order) - 1, min(rows, len(in_order))).round().astype(int)
     picks[np.argmin(np.abs(picks - in_order.index(start)))] = in_order.index(start)
-    optimal, pairs = best.optimal_pairs, mdp.pairs
     cells = [
         [
             words.label(mdp.states[at]),
-            words.listing(pairs.action_of(pair) for pair in pairs.of(at) if optimal[pair]),
+            actions(at),
             words.figure(words.shown(terms, best.values.array[at]), 7),
         ]
         for at in (in_order[pick] for pick in picks)
     ]
     return Table(
         "Policy" if best.horizon is None else "Policy at the first step",
-        [words.state_name(terms), f"best {terms.action}", words.quantity(terms)],
+        [words.state_name(terms), f"{whose} {terms.action}", words.quantity(terms)],
         cells,
         text_columns=2,
         remark=f"{rows:,} of {len(live):,} states." * (rows < len(live)),

@@ -10,9 +10,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bellmark.base.errors import SettingError
-from bellmark.display.plots import actions, curves, policies, solvers, states, studies, style
+from bellmark.display.plots import (
+    actions,
+    curves,
+    performance,
+    policies,
+    solvers,
+    states,
+    studies,
+    style,
+)
 from bellmark.display.verdict import grade_of
+from bellmark.evaluation.performance import Performance, Rollouts
 from bellmark.evaluation.solution import Solution
+from bellmark.evaluation.table_result import TableResult
 from bellmark.formats.suffixes import PICTURES
 from bellmark.formats.writing.atomic import replacing
 from bellmark.learning.run import Run
@@ -26,7 +37,13 @@ class Panel(NamedTuple):
 
 def panels(result: Any) -> list[Panel]:
     """The most telling first."""
-    kinds: dict[type, Any] = {Solution: _of_solution, Run: _of_run, Study: _of_study}
+    kinds: dict[type, Any] = {
+        Solution: _of_solution,
+        TableResult: _of_policy,
+        Performance: _of_performance,
+        Run: _of_run,
+        Study: _of_study,
+    }
     plots = next(of(result) for kind, of in kinds.items() if isinstance(result, kind))
     return [Panel(functools.partial(plot, result), caption) for plot, caption in plots]
 
@@ -79,6 +96,17 @@ def _of_solution(best: Solution) -> Plots:
         yield actions.q, "What each first action is worth at the start, with best play after it."
     if len(best.history) > 1:
         yield solvers.convergence, "How quickly the values settled."
+
+
+def _of_policy(result: TableResult) -> Plots:
+    yield states.values, "What the policy earns from each state."
+    yield policies.policy, "The action that the policy is likeliest to take in each state."
+
+
+def _of_performance(played: Performance) -> Plots:
+    if isinstance(played, Rollouts):
+        yield performance.games, "Within the step limit, and not discounted."
+    yield performance.worth, "The line is the interval that holds the true value."
 
 
 def _of_run(run: Run) -> Plots:

@@ -29,13 +29,12 @@ def policy(result: Any, ax: Axes | None = None, *, place: Place | None = None) -
     actions are steps between its cells. A ring marks a mistake that the policy runs into.
 
     Args:
-        result: A solution or a run.
+        result: A solution, an evaluation, a grade or a run.
         ax: Where to draw. By default, a new figure.
         place: Gives the label to place a state by, such as ``lambda state: divmod(state, 8)``.
     """
     subject = subject_of(result)
-    whose = "Optimal" if subject.best is result else "Learned"
-    ax = style.prepare(ax, f"{whose} policy")
+    ax = style.prepare(ax, f"{subject.whose} policy")
     if not subject.known.any():
         return style.remark(ax, "No state has an action.")
     layout, cells, arrows = subject.place(place)
@@ -101,14 +100,12 @@ def _as_arrows(ax: Axes, subject: Subject, cells: Map, arrows: Counts) -> Entrie
             headwidth=3.4, headlength=3, headaxislength=2.8, zorder=3,
         )  # fmt: skip
 
-    owner, optimal = _optimal_pairs(subject, states)
-    draw(owner, optimal, "#9fb4c9", 0.45, 0.05)
+    entries = [(_key(">", color=style.colour(0)), "chosen")]
+    if subject.best:
+        draw(*_optimal_pairs(subject, states), "#9fb4c9", 0.45, 0.05)
+        entries.append((_key(">", color="#9fb4c9"), "optimal"))
     draw(np.flatnonzero(live), subject.chosen[states[live]], style.colour(0), 0.45, 0.07)
     cells.dot(ax, wrong[states], 0.8, **_RING)
-    entries = [
-        (_key(">", color=style.colour(0)), "chosen"),
-        (_key(">", color="#9fb4c9"), "optimal"),
-    ]
     areas = [(Patch(color="#cfe1f5"), "reached")] * (subject.reached is not None)
     areas += [(Patch(color=style.INK), "terminal")] * (not live.all())
     return [*entries, *areas, *_ring_key(wrong)]

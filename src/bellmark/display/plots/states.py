@@ -26,7 +26,8 @@ def values(result: Any, ax: Axes | None = None, *, place: Place | None = None) -
     """
     subject = subject_of(result)
     terms, best, name = subject.terms, subject.best, words.quantity(subject.terms)
-    whose = "Optimal" if best is result else "Learned policy's" if best else "Estimated"
+    whose = "Optimal" if best is result else f"{subject.whose} policy's"
+    whose = whose if subject.mdp else "Estimated"
     ax = style.prepare(ax, f"{whose} {name} by state", up=name)
     numbers = words.shown(terms, np.where(subject.known, subject.values, np.nan))
     if not np.isfinite(numbers).any():
@@ -46,7 +47,7 @@ def values(result: Any, ax: Axes | None = None, *, place: Place | None = None) -
     if best and best is not result:
         optimal = words.shown(terms, np.where(subject.known, best.values.array, np.nan))
         _draw_lines(ax, layout, optimal, is_backdrop=True)
-        entries = entries if layout.groups else [(entries[0][0], "learned")]
+        entries = entries if layout.groups else [(entries[0][0], subject.whose.lower())]
         entries.append((Line2D([], [], color=style.MUTED, linewidth=5, alpha=0.3), "optimal"))
     if terms.is_cost or (numbers[np.isfinite(numbers)] < 0).all():  # Penalties dwarf the rest.
         style.fit_scale(ax, numbers)

@@ -11,12 +11,15 @@ from bellmark.display import words
 from bellmark.display.plots.layout import Layout, Place, lay_out
 from bellmark.display.plots.maps import Map, moves
 from bellmark.display.verdict import grade_of
+from bellmark.evaluation.budgets import BudgetedSolution
 from bellmark.evaluation.grading import Grade
 from bellmark.evaluation.solution import Solution
+from bellmark.evaluation.table_result import TableResult
+from bellmark.exact.system import first_best
 from bellmark.learning.representations.grid import Grid
 from bellmark.learning.run import Run
+from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
-from bellmark.models.policies.tabular import Policy
 from bellmark.models.terms import Terms
 
 
@@ -29,13 +32,15 @@ class Subject:
     known: Flags  # The states that there is something to say of.
     chosen: Counts  # Each state's pair.
     values: Floats
+    whose: str = "Learned"  # For titles.
+    mdp: MDP | None = None
     best: Solution | None = None
     reached: Flags | None = None  # Where a policy that is being graded goes.
 
     def place(self, place: Place | None) -> tuple[Layout, Map | None, Counts | None]:
         """The layout, its map if it needs one, and the actions' arrows if it is a walk."""
         layout = lay_out(self.pairs, self.terms, self.known, self.chosen, place)
-        arrows = moves(self.best.mdp if self.best else None, layout)
+        arrows = moves(self.mdp, layout)
         if arrows is None:
             layout = layout.as_lines()
         return layout, Map(layout, layout.down) if layout.down else None, arrows
@@ -43,19 +48,27 @@ class Subject:
 
 def subject_of(result: Any) -> Subject:
     if isinstance(result, Solution):
-        pairs, terms = result.mdp.pairs, result.mdp.terms
-        chosen, values = result.policy.array, result.values.array
-        return Subject(pairs, terms, ~pairs.terminal, chosen, values, result)
+        return replace(_of_table(result, "Optimal"), best=result)
+    if isinstance(result, Grade):
+        return _graded(result, "Given")
+    if isinstance(result, TableResult):
+        return _of_table(result, "Budgeted" if isinstance(result, BudgetedSolution) else "Given")
     if not isinstance(result, Run):
-        raise SettingError(f"expected a solution or a run, not {type(result).__name__}")
+        raise SettingError(f"expected a result with states, not {type(result).__name__}")
     grade = grade_of(result)
-    return _graded(grade, result.policy) if grade else _estimated(result)
+    return _graded(grade, "Learned") if grade else _estimated(result)
 
 
-def _graded(grade: Grade, policy: Policy) -> Subject:
-    best, got = subject_of(grade.optimum), grade.evaluation
-    chosen = policy.on(best.pairs)
-    return replace(best, chosen=chosen, values=got.values.array, reached=got.visits.array > 0)
+def _of_table(result: TableResult, whose: str) -> Subject:
+    """A policy that chooses at random is shown by its likeliest actions."""
+    mdp, chances = result.mdp, result.policy.chances
+    chosen, acts = first_best(mdp.pairs.first, chances), mdp.pairs.by_state(chances) > 0
+    return Subject(mdp.pairs, mdp.terms, acts, chosen, result.values.array, whose, mdp)
+
+
+def _graded(grade: Grade, whose: str) -> Subject:
+    reached = grade.evaluation.visits.array > 0
+    return replace(_of_table(grade, whose), best=grade.optimum, reached=reached)
 
 
 def _estimated(run: Run) -> Subject:

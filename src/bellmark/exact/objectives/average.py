@@ -22,6 +22,7 @@ BIAS_SHARE = 1e-10  # The bias has no proven bound; it is trusted to this share 
 
 class Average(Criterion):
     name = "average"
+    quantity = "average reward"
 
     def __str__(self) -> str:
         return "average reward a step"

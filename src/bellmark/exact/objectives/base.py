@@ -10,10 +10,11 @@ import numpy as np
 
 from bellmark.base.arrays import Counts, Flags, Floats
 from bellmark.exact.answer import Answer, Bounds, Request
-from bellmark.exact.behaviour import Behaviour
 from bellmark.exact.chains import flow
 from bellmark.exact.system import System
 from bellmark.exact.total.methods import METHODS
+from bellmark.models.policies.tabular import TabularPolicy
+from bellmark.models.result import Quantity
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +23,12 @@ class Play:
 
     system: System
     start: Floats
-    steps: Sequence[Behaviour]  # One for each step of a horizon, or one for all steps.
+    steps: Sequence[TabularPolicy]  # One for each step of a horizon, or one for all steps.
 
     @functools.cached_property
     def chain(self) -> System:
         """The chain of the first step."""
-        return self.steps[0].chain(self.system)
+        return self.system.under(self.steps[0])
 
 
 class Blame(NamedTuple):
@@ -37,6 +38,7 @@ class Blame(NamedTuple):
 
 class Criterion(ABC):
     name: str
+    quantity: Quantity
     horizon: int | None = None
     methods: Sequence[str] = tuple(METHODS)
 

@@ -17,7 +17,7 @@ from bellmark.exact.structure.components import recurrent_classes
 from bellmark.exact.structure.graph import Graph
 from bellmark.exact.system import EPSILON, TINY, System, group_maxima
 from bellmark.exact.total.iteration import iterate
-from bellmark.models.policies.tabular import NO_PAIR
+from bellmark.models.pairs import NO_PAIR
 
 FIRST_REACH, LONGEST_REACH = 30.0, 1e12  # 1 / (1 - discount), for the corrections.
 ACCURACY = 1e-3  # What share of the unevenness one correction may leave.

@@ -11,9 +11,9 @@ from bellmark.base.arrays import Flags, Floats
 from bellmark.base.errors import SettingError
 from bellmark.base.progress import Progress
 from bellmark.exact.answer import Answer, Request, Snapshot, by_state, is_within
-from bellmark.exact.behaviour import Fixed
 from bellmark.exact.objectives.base import Blame, Criterion, Play, Stage, Sum
 from bellmark.exact.system import EPSILON, System, magnitude
+from bellmark.models.result import Quantity
 
 T = TypeVar("T")
 
@@ -27,6 +27,10 @@ class FiniteHorizon(Criterion):
 
     def __init__(self, endless: Sum, horizon: int) -> None:
         self._endless, self.name, self.horizon = endless, endless.name, horizon
+
+    @property
+    def quantity(self) -> Quantity:  # type: ignore[override]
+        return self._endless.quantity
 
     def __str__(self) -> str:
         return f"{self._endless} over {self.horizon:,} step{'s' * (self.horizon > 1)}"
@@ -50,7 +54,7 @@ class FiniteHorizon(Criterion):
         answer = Answer(*found, onward=onward, plan=plan[::-1], onward_bound=earlier)
         if is_within(by_state(bound, system.live), request.tolerance_for(np.abs(values))):
             return answer
-        chains = _systems(plan, lambda choice: Fixed(first + choice).chain(system))
+        chains = _systems(plan, lambda choice: system.following(first + choice))
         offered = itertools.repeat(system, self.horizon)
         return self._proven(system, answer, offered, chains)
 
@@ -97,9 +101,9 @@ class FiniteHorizon(Criterion):
     def _chains(self, play: Play, *, backwards: bool = False) -> Iterator[System]:
         self._check_size(play.system)
         steps = range(self.horizon)[::-1] if backwards else range(self.horizon)
-        behaviours = (play.steps[min(step, len(play.steps) - 1)] for step in steps)
+        policies = (play.steps[min(step, len(play.steps) - 1)] for step in steps)
         with Progress("Evaluating") as progress:
-            for done, chain in enumerate(_systems(behaviours, lambda b: b.chain(play.system))):
+            for done, chain in enumerate(_systems(policies, play.system.under)):
                 yield chain
                 progress.update(done / self.horizon)
 

@@ -19,6 +19,7 @@ QUICK = 200_000  # Up to this many transitions, a failed try at elimination cost
 
 class Total(Sum):
     name = "total"
+    quantity = "discounted return"
 
     def __str__(self) -> str:
         return "total reward"

@@ -27,7 +27,7 @@ from bellmark.exact.total import optimum
 from bellmark.exact.total.methods import policy_iteration
 from bellmark.exact.total.search import Search
 from bellmark.exact.total.sweeping import Sweeper
-from bellmark.models.policies.tabular import NO_PAIR
+from bellmark.models.pairs import NO_PAIR
 
 # Strategies that are best at a discount this near 1 are, as a rule, best at 1 (Blackwell, 1962).
 NEARLY_ONE = [1 - 2.0**-33, 1 - 2.0**-42, 1 - 2.0**-50]
@@ -37,6 +37,7 @@ SWEEPS = 8  # Between two evaluations.
 
 class WorstCase(Sum):
     name = "worst-case"
+    quantity = "worst-case return"
     methods = ("auto", "policy-iteration")
 
     def __str__(self) -> str:

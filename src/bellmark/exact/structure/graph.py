@@ -8,7 +8,7 @@ from bellmark.base.arrays import Counts, Flags, Floats, Indices
 from bellmark.compile.jit import lean_kernel
 from bellmark.exact.structure.components import components, crossings
 from bellmark.exact.system import System, span
-from bellmark.models.policies.tabular import NO_PAIR
+from bellmark.models.pairs import NO_PAIR
 
 UNREACHED = 2**32 - 1
 

@@ -5,7 +5,7 @@ import numpy as np
 from bellmark.base.arrays import Counts, Flags, Indices
 from bellmark.exact.structure.graph import Graph
 from bellmark.exact.system import System, offsets
-from bellmark.models.policies.tabular import NO_PAIR
+from bellmark.models.pairs import NO_PAIR
 
 
 class Merger:

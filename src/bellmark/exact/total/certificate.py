@@ -28,7 +28,7 @@ from bellmark.exact.structure.graph import Graph
 from bellmark.exact.system import EPSILON, TINY, System, magnitude, signed, span
 from bellmark.exact.total.methods import auto
 from bellmark.exact.total.search import Search
-from bellmark.models.policies.tabular import NO_PAIR
+from bellmark.models.pairs import NO_PAIR
 
 MARGIN = 1 / 8  # Of a state's excess. It lets a rough solution pass the check.
 MOST_ROUNDS = 300

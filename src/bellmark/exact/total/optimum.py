@@ -11,7 +11,7 @@ from bellmark.exact.total.certificate import certify
 from bellmark.exact.total.iteration import iterate
 from bellmark.exact.total.reduction import Reduction
 from bellmark.exact.total.refinement import corrected, with_plateaus_merged
-from bellmark.models.policies.tabular import NO_PAIR
+from bellmark.models.pairs import NO_PAIR
 
 
 def optimise(system: System, request: Request) -> Answer:

@@ -13,7 +13,7 @@ from bellmark.compile.jit import inlined, lean_kernel, summing
 from bellmark.exact import backups
 from bellmark.exact.system import System, unsigned, widened
 from bellmark.exact.threads import Pass
-from bellmark.models.policies.tabular import NO_PAIR
+from bellmark.models.pairs import NO_PAIR
 
 CACHED = 200_000  # Up to this many transitions, a whole model stays in a core's own cache.
 

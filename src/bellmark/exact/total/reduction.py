@@ -17,7 +17,7 @@ from bellmark.exact.structure.graph import Graph
 from bellmark.exact.structure.merging import Merger
 from bellmark.exact.system import EPSILON, NONE, System
 from bellmark.exact.total.certificate import certify
-from bellmark.models.policies.tabular import NO_PAIR
+from bellmark.models.pairs import NO_PAIR
 
 
 class Loops(NamedTuple):

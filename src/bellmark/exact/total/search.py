@@ -15,7 +15,7 @@ from bellmark.exact.structure.graph import Graph
 from bellmark.exact.system import EPSILON, System, magnitude, signed, widened
 from bellmark.exact.threads import Crew, Pass
 from bellmark.exact.total import packing
-from bellmark.models.policies.tabular import NO_PAIR
+from bellmark.models.pairs import NO_PAIR
 
 
 class Search:

@@ -13,7 +13,7 @@ from bellmark.exact.elimination import eliminate
 from bellmark.exact.structure.components import components, crossings
 from bellmark.exact.system import System, deterministic, first_best, group_maxima, offsets, span
 from bellmark.exact.total.search import Search
-from bellmark.models.policies.tabular import NO_PAIR
+from bellmark.models.pairs import NO_PAIR
 
 POCKET = 10  # How many steps around a cycle are solved with it.
 NEWS = 0.01  # The share of the residual above which a change is worth passing on.

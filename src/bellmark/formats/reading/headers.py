@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from bellmark.base.errors import ModelError
+from bellmark.base.errors import MissingColumnsError, ModelError
 
 HEADER_DEPTH = 100  # How many rows may stand above the header.
 
@@ -66,9 +66,10 @@ class Wanted(NamedTuple):
             found = ", ".join(repr(name[:30]) for name in header.names[:12] if name) or "nothing"
             has_cost = "reward" in missing and any("cost" in _key(name) for name in header.names)
             advice = ". Rewards are maximised, so a reward is minus the cost" * has_cost
-            raise ModelError(
+            raise MissingColumnsError(
                 f"{source} has no column for {', '.join(missing)}. Its header must name "
-                f"{', '.join(self.required)}; found {found}{advice}"
+                f"{', '.join(self.required)}; found {found}{advice}",
+                missing,
             )
         for role, position in header.positions.items():
             rivals = [name for name in header.names if _ROLES.get(_key(name)) == role]

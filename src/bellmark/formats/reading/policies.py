@@ -14,7 +14,7 @@ from bellmark.models.labels import Label, Labels
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
 from bellmark.models.policies.plan import Plan
-from bellmark.models.policies.tabular import NO_PAIR, Policy
+from bellmark.models.policies.tabular import NO_PAIR, FixedPolicy
 
 COLUMNS = Wanted(("state", "action"), ("probability", "step"))
 
@@ -78,7 +78,7 @@ def _policy(table: Table, pairs: Pairs | None) -> Any:
         states, actions = pairs.states, pairs.actions
         chosen = _legal_pairs(table, pairs, state, action)
         if not is_mixed:
-            return Policy(pairs, chosen)
+            return FixedPolicy(pairs, chosen)
 
     rows = [(states[s], actions[a]) for s, a in zip(state.tolist(), action.tolist(), strict=True)]
     if not is_mixed:

@@ -8,13 +8,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from bellmark.base.errors import ModelError, SettingError
-from bellmark.evaluation.budgets import RandomPolicy
 from bellmark.formats.spelling import spell_label
 from bellmark.models.labels import Label, Labels, unwrapped
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
 from bellmark.models.policies.plan import Plan
-from bellmark.models.policies.tabular import NO_PAIR, Policy
+from bellmark.models.policies.tabular import NO_PAIR, FixedPolicy, RandomPolicy
+from bellmark.models.result import Result
 from bellmark.models.values import ActionValues, StateValues
 
 Speller = Callable[[Label], str]
@@ -60,10 +60,12 @@ def _columns(thing: Any) -> Columns:
         return {**_pairs(thing.pairs, slice(None)), "value": thing.array}
     if isinstance(thing, StateValues):
         return {"state": _every(thing.pairs.states), "value": thing.array}
-    if isinstance(thing, Policy):
+    if isinstance(thing, FixedPolicy):
         return _pairs(thing.pairs, thing.array[thing.array != NO_PAIR])
     if isinstance(table := getattr(thing, "table", None), pl.DataFrame):  # A study.
         return {column.name: _plain_column(column) for column in table}
+    if isinstance(thing, Result) and hasattr(thing, "columns"):
+        return thing.columns()
     if isinstance(thing, Mapping):
         return _choices(thing)
     if isinstance(values := getattr(thing, "values", None), StateValues):
@@ -91,12 +93,13 @@ def _advice(result: Any, values: StateValues) -> Columns:
         return _columns(values)
     if isinstance(policy, Plan | RandomPolicy):
         return _columns(policy)
-    chosen = (policy if isinstance(policy, Policy) else result.greedy).array
+    chosen = (policy if isinstance(policy, FixedPolicy) else result.greedy).array
     action = np.append(pairs.action.astype(np.int64), -1)[chosen]
     return {
         "state": _every(pairs.states),
         "action": Labelled(pairs.actions, action),
         "value": values.array,
+        **({"loss": result.losses.array} if hasattr(result, "losses") else {}),
     }
 
 

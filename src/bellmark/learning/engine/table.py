@@ -9,8 +9,7 @@ from bellmark.base.arrays import Index as Index
 from bellmark.base.errors import ModelError
 from bellmark.compile.jit import inlined, kernel, record
 from bellmark.compile.streams import Stream
-from bellmark.models.pairs import Pairs
-from bellmark.models.policies.tabular import NO_PAIR
+from bellmark.models.pairs import NO_PAIR, Pairs
 
 
 @record

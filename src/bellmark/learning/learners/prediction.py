@@ -127,18 +127,18 @@ class _Follow(Exploration):
     policy: Any
 
     def compile(self, pairs: Pairs, initial: Floats) -> Any:
-        from bellmark.exact.behaviour import read_policy
         from bellmark.models.gymnasium.readings import is_labelled
+        from bellmark.models.policies.reading import tabulate
 
         if self.policy is None:
             return Following(np.ones(len(pairs)))
         source, remedy = source_of(pairs), "learn on the model itself, in its labels"
         if source is not None and is_labelled(self.policy, source, remedy=remedy):
             chances = np.zeros((len(pairs.states), len(pairs.actions)))
-            chances[source.state, source.action] = read_policy(source, self.policy).weights(source)
+            chances[source.state, source.action] = tabulate(source, self.policy).chances
             chances[source.terminal, 0] = 1
             return Following(chances.ravel())
-        return Following(read_policy(pairs, self.policy).weights(pairs))
+        return Following(tabulate(pairs, self.policy).chances)
 
 
 @record

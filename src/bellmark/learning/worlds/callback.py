@@ -21,7 +21,7 @@ from bellmark.learning.representations.feature_map import (
     refuse_nan,
 )
 from bellmark.models.gymnasium.adapter import Adapter
-from bellmark.models.kinds import GOES_ON, TERMINATED, TRUNCATED
+from bellmark.models.problem import GOES_ON, TERMINATED, TRUNCATED
 
 RESET, SCORE = -1, -2  # Requests besides actions.
 FAILED = -1  # An answer besides those for how an episode stands.

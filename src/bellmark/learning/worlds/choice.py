@@ -1,32 +1,28 @@
-"""Pick the kind of task that suits a problem."""
+"""Pick the world that suits a problem."""
 
 from typing import Any
 
-from bellmark.base.errors import ModelError, SettingError
+from bellmark.base.errors import SettingError
 from bellmark.learning.engine.task import Task
 from bellmark.learning.representations.feature_map import Function
 from bellmark.learning.representations.representation import Representation
 from bellmark.learning.worlds.simulators import SimulatorTask
 from bellmark.learning.worlds.tables import TableTask
-from bellmark.models.kinds import is_environment
-from bellmark.models.mdp import MDP
-from bellmark.models.simulator import Simulator
+from bellmark.models.kinds.simulator import SimulatorProblem
+from bellmark.models.problem import Problem, as_problem
 
 
 def task_for(
-    problem: Any,
-    representation: Representation | None,
-    action_mask: Function | bool,
-    environment_discount: float,
+    problem: Problem, representation: Representation | None, action_mask: Function | bool
 ) -> Task:
-    if isinstance(problem, MDP):
+    if (mdp := problem.own_model) is not None:
         if representation or callable(action_mask):
             raise SettingError(
                 "an MDP lists its states and actions, so takes no representation or action_mask"
             )
-        return TableTask(problem)
-    if not isinstance(problem, Simulator):
-        return _environment_task(problem, representation, action_mask, environment_discount)
+        return TableTask(mdp)
+    if not isinstance(problem, SimulatorProblem):
+        return _environment_task(problem, representation, action_mask)
     if representation is None:
         raise SettingError(
             "a simulator needs a representation: Tiles, a Network, or a Grid such as "
@@ -34,24 +30,19 @@ def task_for(
         )
     if action_mask is True:
         raise SettingError("a simulator has no mask of its own; pass a function as action_mask")
-    if problem.compiled:
-        return SimulatorTask(problem, representation, action_mask or None)
-
-    from bellmark.models.gymnasium.exporting import SimulatorEnv
-
-    env = SimulatorEnv(problem, truncates=False)  # The loop cuts episodes off.
-    task = _environment_task(env, representation, action_mask, problem.discount)
-    task.problem, task.stated_step_limit = problem, problem.step_limit
+    if problem.is_compiled:
+        return SimulatorTask(problem.source, representation, action_mask or None)
+    env = problem.exported(truncates=False)  # The loop cuts episodes off.
+    task = _environment_task(as_problem(env, problem.discount), representation, action_mask)
+    task.problem, task.stated_step_limit = problem.source, problem.step_limit
     return task
 
 
 def _environment_task(
-    env: Any, representation: Representation | None, action_mask: Function | bool, discount: float
+    problem: Any, representation: Representation | None, action_mask: Function | bool
 ) -> Task:
-    from bellmark.learning.worlds import environments
+    from bellmark.learning.worlds import environments  # Imports Gymnasium.
 
-    if not is_environment(env):
-        raise ModelError(f"expected an MDP, a Simulator or a Gymnasium environment, not {env!r}")
     if representation is None:
-        return environments.DiscreteEnvironmentTask(env, discount, action_mask)
-    return environments.RepresentedEnvironmentTask(env, discount, action_mask, representation)
+        return environments.DiscreteEnvironmentTask(problem, action_mask)
+    return environments.RepresentedEnvironmentTask(problem, action_mask, representation)

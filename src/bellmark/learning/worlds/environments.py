@@ -23,10 +23,9 @@ from bellmark.learning.representations.representation import (
 )
 from bellmark.learning.worlds.callback import Server
 from bellmark.models.gymnasium import observed_states
-from bellmark.models.gymnasium.adapter import Adapter
 from bellmark.models.gymnasium.bounds import flat_bounds, require_numbers
 from bellmark.models.gymnasium.tables import stated_mask
-from bellmark.models.kinds import is_table_environment
+from bellmark.models.kinds.environment import EnvironmentProblem
 from bellmark.models.labels import Labels
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
@@ -35,9 +34,10 @@ from bellmark.models.pairs import Pairs
 class EnvironmentTask(Task):
     continues_episodes = False
 
-    def __init__(self, env: Any, discount: float, action_mask: Function | bool) -> None:
-        self._adapter = adapter = Adapter(env)
-        self.problem, self.discount, self.stated_step_limit = env, discount, adapter.step_limit
+    def __init__(self, problem: EnvironmentProblem, action_mask: Function | bool) -> None:
+        self._adapter = adapter = problem.adapter
+        self.problem, self.discount = problem.source, problem.discount
+        self.stated_step_limit = problem.step_limit
         self._actions, self._server = adapter.actions, Server(adapter, action_mask)
 
     @property
@@ -62,16 +62,16 @@ class DiscreteEnvironmentTask(EnvironmentTask):
     representation = Discrete()
     observations = Observations.unbounded(1)
 
-    def __init__(self, env: Any, discount: float, action_mask: Function | bool) -> None:
-        super().__init__(env, discount, action_mask)
-        if not observed_states.count(space := env.observation_space):
+    def __init__(self, problem: EnvironmentProblem, action_mask: Function | bool) -> None:
+        super().__init__(problem, action_mask)
+        if not observed_states.count(space := problem.source.observation_space):
             require_numbers(space)
             raise SettingError(
                 f"observations in {space} need representation=: a Grid, Tiles or a Network"
             )
         self._states = states = observed_states.ObservedStates(space)
-        self._graded_discount, self.lists_states = discount, states.is_listed
-        self.may_have_model = is_table_environment(env) and states.is_listed
+        self._model, self.lists_states = problem.model, states.is_listed
+        self.may_have_model = problem.has_table and states.is_listed
         if isinstance(self._server.mask, InfoMask):  # A table may not show what is legal.
             self.may_have_model &= stated_mask(self._adapter) is not None
         if states.is_listed:
@@ -123,21 +123,23 @@ class DiscreteEnvironmentTask(EnvironmentTask):
     def model(self) -> MDP | None:
         if self.may_have_model:
             with suppress(ModelError):  # Its table does not tell the whole story.
-                return MDP.from_gymnasium(self.problem, discount=self._graded_discount)
+                return self._model()
         return None
 
 
 class RepresentedEnvironmentTask(EnvironmentTask):
     def __init__(
         self,
-        env: Any,
-        discount: float,
+        problem: EnvironmentProblem,
         action_mask: Function | bool,
         representation: Representation,
     ) -> None:
-        super().__init__(env, discount, action_mask)
+        super().__init__(problem, action_mask)
         self.representation = representation
-        space, mask = env.observation_space, action_mask if callable(action_mask) else None
+        space, mask = (
+            problem.source.observation_space,
+            action_mask if callable(action_mask) else None,
+        )
         if representation.features:
             example, _ = self._adapter.example()
             lens = Lens.fitted(representation.features, mask, example, len(self._actions))

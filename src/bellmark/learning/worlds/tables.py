@@ -18,7 +18,7 @@ from bellmark.learning.representations.representation import Discrete, Observati
 from bellmark.models.alias import alias_slots, draw
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
-from bellmark.models.policies.tabular import Policy
+from bellmark.models.policies.tabular import FixedPolicy
 from bellmark.models.start import start_distribution
 
 
@@ -72,8 +72,8 @@ class TableTask(Task):
     def rows(self, reach: int) -> Pairs:
         return self.problem.pairs
 
-    def policy(self, rows: Pairs, judge: Judge) -> Policy:
-        return Policy(rows, best_pairs(judge.q, judge.trust_untried))
+    def policy(self, rows: Pairs, judge: Judge) -> FixedPolicy:
+        return FixedPolicy(rows, best_pairs(judge.q, judge.trust_untried))
 
     def model(self) -> MDP:
         return self.problem
@@ -93,7 +93,7 @@ def _new_world(mdp: MDP) -> TableWorld:
     first, next_state, probability, *_ = mdp.transitions
     starts, end = _start_slots(mdp.pairs, mdp.start), Index(len(mdp.states))
     sizes, reward = np.diff(first), mdp.transitions.payments()
-    next_state = np.where(_ends(mdp, reward)[next_state], end, next_state)
+    next_state = np.where(mdp.transitions.ends(mdp.pairs)[next_state], end, next_state)
     columns = probability, next_state, reward
 
     width = int(sizes.max())
@@ -110,14 +110,6 @@ def _padded(column: Any, filled: Flags) -> Any:
     padded = np.zeros(len(filled), column.dtype)
     padded[filled] = column
     return padded
-
-
-def _ends(mdp: MDP, reward: Floats) -> Flags:
-    """The terminal states, and those that mark an end by looping for ever with no reward."""
-    state = np.repeat(mdp.pairs.state, np.diff(mdp.transitions.first))
-    ends = np.ones(len(mdp.states), np.bool_)
-    ends[state[(mdp.transitions.next_state != state) | (reward != 0)]] = False
-    return ends
 
 
 def _start_slots(pairs: Pairs, start: Floats) -> Any:

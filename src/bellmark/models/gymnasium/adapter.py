@@ -16,9 +16,9 @@ from bellmark.base.errors import ModelError
 from bellmark.models.gymnasium import seeding
 from bellmark.models.gymnasium.exporting import Info, ProblemEnv
 from bellmark.models.gymnasium.numbering import ActionNumbers
-from bellmark.models.kinds import GOES_ON, TERMINATED, TRUNCATED, is_environment
 from bellmark.models.labels import Labels
 from bellmark.models.mdp import MDP
+from bellmark.models.problem import GOES_ON, TERMINATED, TRUNCATED, is_environment
 
 _API = (
     "In Gymnasium, unlike the old Gym API, reset(seed=None, options=None) must return "

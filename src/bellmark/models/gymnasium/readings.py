@@ -7,7 +7,7 @@ from bellmark.base.errors import ModelError
 from bellmark.models.gymnasium.numbering import are_alike, source_of
 from bellmark.models.labels import Label, Labels, unwrapped
 from bellmark.models.pairs import Pairs
-from bellmark.models.policies.controller import Learned
+from bellmark.models.policies.policy import ObservingPolicy
 from bellmark.models.values import ByState
 
 
@@ -30,7 +30,7 @@ def is_labelled(policy: Any, pairs: Pairs, *, is_plain: bool = True, remedy: str
     """
     if (source := source_of(policy)) is not None:
         return not are_alike(source, pairs)  # Another export's numbers go by their own labels.
-    if isinstance(policy, Learned):
+    if isinstance(policy, ObservingPolicy):
         return False
     if isinstance(policy, ByState) and are_alike(policy.pairs, pairs):
         return True

@@ -17,12 +17,12 @@ from gymnasium import wrappers
 from scipy.sparse.csgraph import dijkstra
 
 from bellmark.base.arrays import Flags, Floats
-from bellmark.base.errors import ModelError
+from bellmark.base.errors import ModelError, NoModelError
 from bellmark.models.builders.outcome_rows import OutcomeRows
 from bellmark.models.gymnasium.adapter import Adapter
-from bellmark.models.kinds import TERMINATED
 from bellmark.models.labels import Label, Labels, unwrapped
 from bellmark.models.pairs import Pairs
+from bellmark.models.problem import TERMINATED
 from bellmark.models.start import start_distribution
 from bellmark.models.transitions import RawTransitions
 
@@ -98,9 +98,10 @@ def check_by_playing(env: Any) -> None:
                 (s, bool(ends)) == (after, terminated) and math.isclose(r, reward, rel_tol=1e-6)
                 for _, s, r, ends in core.P[state][action]
             ):
-                raise ModelError(
+                raise NoModelError(
                     f"state {state}, action {action}: the environment went to {after} with reward "
-                    f"{reward} and terminated={terminated}, which its table P rules out; {INSTEAD}"
+                    f"{reward} and terminated={terminated}, which its table P rules out",
+                    INSTEAD,
                 )
             state = twin.reset()[0] if ending else after
 
@@ -111,17 +112,17 @@ def _bare(adapter: Adapter) -> Any:
     name = core.spec.id if core.spec else type(core).__name__
     if not hasattr(core, "P"):
         exact = "solve its exact model, bm.problems.blackjack(), " if "Blackjack" in name else ""
-        raise ModelError(f"{name} has no table of transitions; {exact}{INSTEAD}")
+        raise NoModelError(f"{name} has no table of transitions", exact + INSTEAD)
     for layer in adapter.layers[:-1]:
         wrapper: Any = type(layer)
         if not any((wrapper.step, wrapper.reset) == (w.step, w.reset) for w in _HARMLESS):
-            raise ModelError(
+            raise NoModelError(
                 f"the wrapper {wrapper.__name__} may change rewards, actions or observations, "
-                f"which the table of {name} would not show; {INSTEAD}. If the wrapper changes "
-                "nothing, pass the environment inside it"
+                f"which the table of {name} would not show",
+                f"{INSTEAD}. If the wrapper changes nothing, pass the environment inside it",
             )
     if getattr(core, "fickle_passenger", False):
-        raise ModelError(f"the table of {name} leaves out the fickle passenger; {INSTEAD}")
+        raise NoModelError(f"the table of {name} leaves out the fickle passenger", INSTEAD)
     return core
 
 
@@ -147,7 +148,7 @@ def _twin(core: Any) -> Any:
 
 def _labels(space: Any) -> Labels:
     if not isinstance(space, gymnasium.spaces.Discrete):
-        raise ModelError(f"a table needs Discrete states, not {space}; {INSTEAD}")
+        raise NoModelError(f"a table needs Discrete states, not {space}", INSTEAD)
     return Labels(range(space.start, space.start + space.n))
 
 

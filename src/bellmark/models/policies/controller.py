@@ -18,17 +18,14 @@ from bellmark.compile.snapshot import snapshot
 from bellmark.compile.user_code import Function, result_type
 from bellmark.models.dynamics import Observation
 from bellmark.models.labels import Label, Labels, unwrapped
-from bellmark.models.policies.tabular import Policy
+from bellmark.models.policies.policy import ObservingPolicy
+from bellmark.models.policies.tabular import FixedPolicy
 from bellmark.models.transitions import SUM_TOLERANCE
 from bellmark.models.values import ByState
 
 
 class Controller(Protocol):
     def act(self, observation: Observation) -> int: ...
-
-
-class Learned:
-    """A policy that takes an observation and perhaps its info, and gives an action's number."""
 
 
 @jit.record
@@ -80,7 +77,7 @@ def action_codes(
     """
     numbers = {number: number for number in range(len(actions))}
     names = {name: number for number, name in enumerate(actions)}
-    if isinstance(policy, Learned) or hasattr(policy, "compiled"):
+    if isinstance(policy, ObservingPolicy) or hasattr(policy, "compiled"):
         return numbers
     if labels is not None:
         return names if labels else numbers
@@ -104,7 +101,7 @@ def state_chooser(
     if not (callable(policy) or isinstance(policy, Mapping)):
         raise ModelError(f"a policy must be a function or a mapping, not {policy!r}")
     is_table = not callable(policy) or (
-        isinstance(policy, ByState) and not isinstance(policy, Learned)
+        isinstance(policy, ByState) and not isinstance(policy, ObservingPolicy)
     )
     ask = (lambda observation: _look_up(policy, label(observation))) if is_table else policy
 
@@ -163,5 +160,5 @@ def _look_up(policy: Mapping[Any, Any], key: Label) -> Any:
         advice = ". If its states are a grid's cells, pass model.on_observations(policy)"
         raise ModelError(
             f"the policy has no action for the observation {key!r}"
-            + advice * isinstance(policy, Policy)
+            + advice * isinstance(policy, FixedPolicy)
         ) from None

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from bellmark.base import settings
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
-from bellmark.models.policies.tabular import Policy
+from bellmark.models.policies.tabular import FixedPolicy
 
 
-class Plan(Policy):
+class Plan(FixedPolicy):
     """A policy for each step: ``plan.at(step)[state]``, or ``plan(state, step)``.
 
     Steps count from 0. Used as a plain policy, it gives the first step's actions.
@@ -26,10 +26,10 @@ class Plan(Policy):
     def horizon(self) -> int:
         return len(self.choices)
 
-    def at(self, step: int) -> Policy:
+    def at(self, step: int) -> FixedPolicy:
         """The policy for one step."""
         choice = self.choices[settings.whole("step", step, 0, self.horizon - 1)]
-        return Policy(self.pairs, self.pairs.chosen(choice))
+        return FixedPolicy(self.pairs, self.pairs.chosen(choice))
 
     def __call__(self, state: Label, step: int = 0) -> Label:
         at = self.pairs.locate(state)

@@ -1,4 +1,4 @@
-"""Deterministic policies."""
+"""Policies that list what they do in each state."""
 
 import itertools
 from collections.abc import Iterator
@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from bellmark.base.arrays import Counts
+from bellmark.base.arrays import Counts, Floats
 from bellmark.models.labels import Label
 from bellmark.models.pairs import NO_PAIR as NO_PAIR
 from bellmark.models.pairs import Pairs
-from bellmark.models.values import ByState
+from bellmark.models.policies.policy import Policy
+from bellmark.models.values import ActionValues, ByState
 
 
-class Policy(ByState):
+class FixedPolicy(ByState, Policy):
     """One action for each non-terminal state: ``policy[state]`` or ``policy(state)``.
 
     Its `array` holds each state's chosen pair, or `NO_PAIR`. ``numpy.asarray(policy)`` gives the
@@ -37,6 +38,13 @@ class Policy(ByState):
         taken = np.append(self.pairs.action, len(actions))[self.array]  # NO_PAIR is the last.
         return np.asarray(np.fromiter([*actions, blank], kind)[taken], dtype)
 
+    @property
+    def chances(self) -> Floats:
+        """Each pair's probability."""
+        chances = np.zeros(len(self.pairs))
+        chances[self.array[self.array != NO_PAIR]] = 1
+        return chances
+
     def on(self, pairs: Pairs) -> Counts:
         """The `array` that makes the same choices in another layout, as far as that has them."""
         if pairs is self.pairs:
@@ -51,3 +59,25 @@ class Policy(ByState):
 
     def __len__(self) -> int:
         return int(np.count_nonzero(self.array != NO_PAIR))
+
+
+class RandomPolicy(ActionValues, Policy):
+    """``policy[state]`` is ``{action: probability}``. As an array, it is states by actions."""
+
+    def __getitem__(self, key: Any) -> Any:
+        found = super().__getitem__(key)
+        return {a: p for a, p in found.items() if p > 0} if isinstance(found, dict) else found
+
+    def __call__(self, state: Label) -> dict[Label, float]:
+        return self[state]
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Floats:
+        return np.nan_to_num(super().__array__(dtype, copy))
+
+    @property
+    def chances(self) -> Floats:
+        """Each pair's probability."""
+        return self.array
+
+
+TabularPolicy = FixedPolicy | RandomPolicy

@@ -6,8 +6,9 @@ from typing import Any
 
 from bellmark.base.errors import ModelError
 from bellmark.compile import packing
-from bellmark.evaluation.played.results import BestPlay, ExactScore
+from bellmark.evaluation.performance import ExactScore
 from bellmark.models.policies.controller import Controller
+from bellmark.models.policies.policy import ObservingPolicy
 from bellmark.models.simulator import Simulator
 from bellmark.problems.monkey.lattice import Plan
 from bellmark.problems.monkey.optimum import find_optimum
@@ -15,7 +16,7 @@ from bellmark.problems.monkey.survival import follow
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SurvivalPolicy:
+class SurvivalPolicy(ObservingPolicy):
     """Call it with ``(distance, gap_top, monkey_top, velocity)`` to get 0 (swing) or 1 (jump)."""
 
     compiled: Plan
@@ -36,13 +37,16 @@ class Solver:
     def describes(self, simulator: Simulator) -> bool:
         return essence(simulator) == self.game
 
-    def solve(self) -> BestPlay:
+    def solve(self) -> ExactScore:
         return _best_play()
 
     def evaluate(self, policy: Controller) -> ExactScore:
         score, death_chance, converged = follow(policy)
         return ExactScore(
-            value=score, mean_score=score, death_chance=death_chance, converged=converged
+            value=score,
+            mean_score=score,
+            figures={"death_chance": death_chance},
+            converged=converged,
         )
 
 
@@ -51,12 +55,12 @@ def essence(simulator: Simulator) -> tuple[Any, ...]:
 
 
 @functools.cache
-def _best_play() -> BestPlay:
+def _best_play() -> ExactScore:
     plan, score, death_chance, error_bound = find_optimum()
-    return BestPlay(
+    return ExactScore(
         value=score,
         mean_score=score,
-        death_chance=death_chance,
+        figures={"death_chance": death_chance},
         converged=True,
         policy=SurvivalPolicy(plan),
         error_bound=error_bound,

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.models.kinds import is_environment
+from bellmark.models.problem import is_environment
 from bellmark.studies.running.fingerprint import fingerprint
 from bellmark.studies.running.pickling import can_pickle, pickles_its_own_way
 from bellmark.studies.running.references import (

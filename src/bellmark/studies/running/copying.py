@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from numba.extending import is_jitted
 
 from bellmark.base.errors import ModelError
-from bellmark.models.kinds import is_environment
+from bellmark.models.problem import is_environment
 from bellmark.studies.running.pickling import WholePickler, can_pickle
 from bellmark.studies.running.references import (
     PLAIN,

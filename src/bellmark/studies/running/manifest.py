@@ -10,9 +10,9 @@ import polars as pl
 
 import bellmark
 from bellmark.models.gymnasium.seeding import global_streams
-from bellmark.models.kinds import is_compiled
 from bellmark.models.labels import Labels
 from bellmark.models.mdp import MDP
+from bellmark.models.problem import as_problem, is_problem
 from bellmark.models.simulator import Simulator
 from bellmark.studies.running.constants import constants, has_outside_code
 from bellmark.studies.running.fingerprint import fingerprint
@@ -83,7 +83,11 @@ class Manifest:
         replayed = [v for v in self._variants if v in self._opaque or not is_same_version]
         for variant in (variant for variant in replayed if variant.name in rows):
             row = rows[variant.name]
-            most = COMPILED_REPLAY if is_compiled(variant.problem) else PYTHON_REPLAY
+            most = (
+                COMPILED_REPLAY
+                if (is_problem(variant.problem) and as_problem(variant.problem).is_compiled)
+                else PYTHON_REPLAY
+            )
             curves = zip(*(row[name] for name in CURVES), strict=True)
             first, *later = (Totals(row["seed"], *point) for point in curves)
             totals = [first, *(each for each in later if each.steps <= most / len(replayed))][-1]

@@ -19,7 +19,7 @@ import cloudpickle
 
 import bellmark
 from bellmark.base.errors import SettingError
-from bellmark.models.kinds import is_compiled
+from bellmark.models.problem import as_problem, is_problem
 from bellmark.studies.running.pickling import WholePickler
 from bellmark.studies.running.references import is_users
 from bellmark.studies.running.trial import Batch, Trial
@@ -46,7 +46,10 @@ class Parcel(NamedTuple):
 
 
 def pack(trial: Trial) -> bytes:
-    compiled, file = is_compiled(trial.variant.problem), io.BytesIO()
+    compiled, file = (
+        (is_problem(trial.variant.problem) and as_problem(trial.variant.problem).is_compiled),
+        io.BytesIO(),
+    )
     with _users_modules_by_value():
         try:
             WholePickler(file).dump((trial, {} if compiled else _registry()))

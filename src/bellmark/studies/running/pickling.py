@@ -11,7 +11,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from bellmark.models.kinds import is_environment
+from bellmark.models.problem import is_environment
 from bellmark.studies.running.references import is_users_code
 
 

@@ -8,10 +8,10 @@ from typing import Any
 from bellmark.base.errors import ModelError
 from bellmark.evaluation.grader import Yardstick
 from bellmark.learning.engine import checkpoints as checkpoint_plans
-from bellmark.models.kinds import (
-    is_compiled,
-)
 from bellmark.models.mdp import MDP
+from bellmark.models.problem import (
+    as_problem,
+)
 from bellmark.studies.running.trial import Trial
 from bellmark.studies.variant import Variant
 
@@ -42,7 +42,7 @@ def plan(
             key = id(variant.problem), variant.keywords.get("discount", task.discount), criterion
             if key not in yardsticks:
                 yardsticks[key] = _yardstick(task.model(), criterion)
-        shared = (task, training.learner) if is_compiled(task.problem) else None
+        shared = (task, training.learner) if as_problem(task.problem).is_compiled else None
         played = 0 if yardsticks[key] or isinstance(task.problem, MDP) else games
         trials.append(Trial(variant, marks, played, yardsticks[key], shared))
     if not trials:

@@ -17,8 +17,8 @@ from bellmark.learning.engine.task import Task
 from bellmark.learning.engine.training import FIRST_CHUNK, Training
 from bellmark.learning.learner import Learner
 from bellmark.learning.run import Run
-from bellmark.models.kinds import (
-    is_compiled,
+from bellmark.models.problem import (
+    as_problem,
 )
 from bellmark.studies.variant import Measures, Variant
 
@@ -77,7 +77,7 @@ class Trial:
             yield Training(*self.shared, seed), self.variant.measures
             return
         with self.variant.prepared(seed) as (training, measures):
-            if is_compiled(training.task.problem):
+            if as_problem(training.task.problem).is_compiled:
                 self.shared = training.task, training.learner
             yield training, measures
 
@@ -108,8 +108,8 @@ class Trial:
 
 def _played(run: Run, games: int, discount: float | None) -> Row:
     """Play for no longer than the run took to learn, within bounds."""
-    most = COMPILED_PLAY if is_compiled(run.problem) else PYTHON_PLAY
-    played = evaluate(
+    most = COMPILED_PLAY if as_problem(run.problem).is_compiled else PYTHON_PLAY
+    played: Any = evaluate(
         run.problem,
         run.policy,
         episodes=games,

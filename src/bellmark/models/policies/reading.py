@@ -1,59 +1,29 @@
-"""Policies in the forms that users write them, turned into what they do with a model's pairs."""
+"""Read a policy, in any form that users write one, as a table over a model's pairs."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bellmark.base.arrays import Counts, Flags, Floats, copy_floats
 from bellmark.base.errors import ModelError
-from bellmark.exact.system import System, offsets
 from bellmark.models.gymnasium.numbering import in_terms_of
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
 from bellmark.models.policies.plan import Plan
-from bellmark.models.policies.tabular import NO_PAIR, Policy
+from bellmark.models.policies.tabular import NO_PAIR, FixedPolicy, RandomPolicy, TabularPolicy
 from bellmark.models.transitions import SUM_TOLERANCE
 
-
-class Fixed(NamedTuple):
-    """One pair for each state, or NO_PAIR."""
-
-    chosen: Counts
-
-    def chain(self, system: System) -> System:
-        return system.following(self.chosen)
-
-    def weights(self, pairs: Pairs) -> Floats:
-        weights = np.zeros(len(pairs))
-        weights[self.chosen[self.chosen != NO_PAIR]] = 1
-        return weights
+PolicyLike = Callable[..., Any] | Mapping[Any, Any] | Sequence[Any] | ArrayLike
 
 
-class Mixed(NamedTuple):
-    """A probability for each pair."""
-
-    chance: Floats
-
-    def chain(self, system: System) -> System:
-        """Run each state's rows together, weighted by their chances."""
-        used = self.chance > 0
-        parts = system.keeping(used)
-        probability = parts.probability * np.repeat(self.chance[used], parts.row_lengths)
-        reward = np.bincount(parts.owners(), self.chance[used] * parts.reward, parts.size)
-        acts = parts.live
-        first = parts.first_outcome[parts.first_pair[np.append(acts, True)]]
-        rows = first, parts.next_state, probability, reward[acts].astype(float), parts.payments()
-        return System(offsets(acts), *rows, system.discount)
-
-    def weights(self, pairs: Pairs) -> Floats:
-        return self.chance
+def horizon_of(policy: PolicyLike, horizon: int | None = None) -> int | None:
+    """A plan is judged over its own horizon, unless another is given."""
+    return policy.horizon if horizon is None and isinstance(policy, Plan) else horizon
 
 
-Behaviour = Fixed | Mixed
-
-
-def read_steps(pairs: Pairs, policy: Any, horizon: int | None) -> list[Behaviour]:
+def read_steps(pairs: Pairs, policy: Any, horizon: int | None) -> list[TabularPolicy]:
     """Read one policy for all steps or, with a horizon, perhaps one for each."""
     steps: Sequence[Any]
     if isinstance(policy, Plan):
@@ -61,15 +31,13 @@ def read_steps(pairs: Pairs, policy: Any, horizon: int | None) -> list[Behaviour
     elif horizon and isinstance(policy, list | tuple) and _are_policies(policy):
         steps = policy
     else:
-        return [read_policy(pairs, policy)]
+        return [tabulate(pairs, policy)]
     if horizon is None or len(steps) < horizon:
         raise ModelError(f"the policy covers {len(steps):,} steps, but the horizon is {horizon}")
-    read: dict[int, Behaviour] = {}  # Long runs of steps share one policy.
+    read: dict[int, TabularPolicy] = {}  # Long runs of steps share one policy.
     for step, each in enumerate(steps[:horizon]):
         if id(each) not in read:
-            read[id(each)] = read_policy(
-                pairs, policy.at(step) if isinstance(policy, Plan) else each
-            )
+            read[id(each)] = tabulate(pairs, policy.at(step) if isinstance(policy, Plan) else each)
     return [read[id(each)] for each in steps[:horizon]]
 
 
@@ -77,13 +45,11 @@ def _are_policies(items: Sequence[Any]) -> bool:
     return all(isinstance(item, Mapping) or callable(item) for item in items)
 
 
-def read_policy(pairs: Pairs, policy: Any) -> Behaviour:
+def tabulate(pairs: Pairs, policy: Any) -> TabularPolicy:
     """Read any form of policy. States that it is silent about get no pair, unless they have one."""
-    if isinstance(policy, Fixed | Mixed):
-        return policy
     policy = in_terms_of(pairs, policy)
-    if isinstance(policy, Policy) and policy.pairs is pairs:
-        return Fixed(policy.array.astype(np.int64))
+    if isinstance(policy, TabularPolicy) and policy.pairs is pairs:
+        return policy
     if isinstance(policy, Mapping):
         return _from_choices(pairs, _mapped(pairs, policy))
     if callable(policy):
@@ -107,13 +73,6 @@ def read_policy(pairs: Pairs, policy: Any) -> Behaviour:
     return _from_choices(pairs, enumerate(rows.tolist() if isinstance(rows, np.ndarray) else rows))
 
 
-def silent_states(pairs: Pairs, chain: System) -> Flags | None:
-    """The states where a policy should act and does not, if there are any."""
-    if len(chain.reward) + np.count_nonzero(pairs.terminal) == chain.size:
-        return None
-    return ~(chain.live | pairs.terminal)
-
-
 def _mapped(pairs: Pairs, policy: Mapping[Label, Any]) -> Iterator[tuple[int, Any]]:
     if hasattr(policy, "__missing__"):  # A defaultdict knows more than it lists.
         policy = {
@@ -122,12 +81,12 @@ def _mapped(pairs: Pairs, policy: Mapping[Label, Any]) -> Iterator[tuple[int, An
     for state, choice in policy.items():
         if (at := pairs.states.find(state)) is not None:
             yield at, choice
-        elif not isinstance(policy, Policy):  # Another model may well have more states.
+        elif not isinstance(policy, TabularPolicy):  # Another model may well have more states.
             known = f"states look like {pairs.states!r}"
             raise ModelError(f"the policy names {state!r}, which is not a state; {known}")
 
 
-def _from_choices(pairs: Pairs, choices: Any) -> Behaviour:
+def _from_choices(pairs: Pairs, choices: Any) -> TabularPolicy:
     """Read each state's position with its action, or with its ``{action: probability}``."""
     states, actions, chances, mixed = [], [], [], []
     for at, choice in choices:
@@ -144,8 +103,8 @@ def _from_choices(pairs: Pairs, choices: Any) -> Behaviour:
     only = np.where(np.diff(pairs.first) == 1, pairs.first[:-1].astype(np.int64), NO_PAIR)
     if not mixed:
         only[states] = taken
-        return Fixed(only)
-    weights = Fixed(only).weights(pairs)
+        return FixedPolicy(pairs, only)
+    weights = FixedPolicy(pairs, only).chances
     weights[taken] = copy_floats("a policy's probabilities", chances)
     acts = only != NO_PAIR
     acts[states + mixed] = True
@@ -159,7 +118,7 @@ def _find_pairs(pairs: Pairs, states: Counts, actions: list[Label]) -> Counts:
     return found
 
 
-def _from_matrix(pairs: Pairs, rows: Any) -> Mixed:
+def _from_matrix(pairs: Pairs, rows: Any) -> RandomPolicy:
     matrix = copy_floats("a policy's probabilities", rows)
     shape = len(pairs.states), len(pairs.actions)
     if matrix.shape != shape:
@@ -171,14 +130,14 @@ def _from_matrix(pairs: Pairs, rows: Any) -> Mixed:
     return _normalised(pairs, weights, ~pairs.terminal)
 
 
-def _normalised(pairs: Pairs, weights: Floats, acts: Flags) -> Mixed:
+def _normalised(pairs: Pairs, weights: Floats, acts: Flags) -> RandomPolicy:
     for pair in np.flatnonzero(~(weights >= 0))[:1].tolist():
         raise ModelError(f"{pairs.describe(pair)}: the policy's probability is {weights[pair]:g}")
     totals = pairs.by_state(weights)
     for at in np.flatnonzero(acts & (np.abs(totals - 1) > SUM_TOLERANCE))[:1].tolist():
         fault = f"the policy's probabilities sum to {totals[at]:.7g}, not 1"
         raise ModelError(f"state {pairs.states[at]!r}: {fault}")
-    return Mixed(weights / np.where(acts, totals, 1)[pairs.state])
+    return RandomPolicy(pairs, weights / np.where(acts, totals, 1)[pairs.state])
 
 
 def _illegal(pairs: Pairs, at: int, action: Label) -> ModelError:

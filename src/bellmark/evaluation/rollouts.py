@@ -11,11 +11,10 @@ from bellmark.base import settings
 from bellmark.base.arrays import Floats
 from bellmark.base.interrupts import deferred_interrupt
 from bellmark.base.progress import Progress
-from bellmark.compile.jit import lean_kernel
-from bellmark.evaluation.played import estimates
-from bellmark.evaluation.played.matches import Match
-from bellmark.evaluation.played.results import Rollouts
-from bellmark.models.kinds import TERMINATED
+from bellmark.compile.jit import lean_kernel, wrapping
+from bellmark.evaluation import estimates
+from bellmark.evaluation.performance import Rollouts
+from bellmark.models.problem import TERMINATED, Sampler
 
 EPISODES, MOST_EPISODES = 1000, 1_000_000  # By default, and if only the steps are given.
 COMPILED_STEPS, PYTHON_STEPS = 10_000_000, 200_000
@@ -59,56 +58,66 @@ class Scoring(NamedTuple):
     late: int
 
 
-def roll_out(match: Match, discount: float, effort: Effort) -> Rollouts:
-    usual_steps = COMPILED_STEPS if match.is_compiled else PYTHON_STEPS
+def roll_out(sampler: Sampler, discount: float, effort: Effort) -> Rollouts:
+    usual_steps = COMPILED_STEPS if sampler.is_compiled else PYTHON_STEPS
     steps = effort.steps or (math.inf if effort.episodes else usual_steps)
     episodes = effort.episodes or (MOST_EPISODES if effort.steps else EPISODES)
     longest = max(effort.steps or 0, usual_steps) // FEWEST_GAMES
-    limit = effort.step_limit or min(match.step_limit or longest, longest)
-    limit = min(limit, match.hard_limit or limit)
+    limit = effort.step_limit or min(sampler.step_limit or longest, longest)
+    limit = min(limit, sampler.hard_limit or limit)
     scoring = Scoring(discount, limit, max(int(LATE * limit), 1))
 
-    with match.seeded(effort.seed):
-        games = _play_games(match, scoring, episodes, steps, effort.seed)
+    with sampler.seeded(effort.seed):
+        games = _play_games(sampler, scoring, episodes, steps, effort.seed)
     length, value, total, score, early_score, ending = games.T
     cut_off, late = ending != TERMINATED, length > scoring.late
-    if match.has_score():
+    if sampler.has_score():
         late_score, late_deaths = (score - early_score)[late].sum(), int((late & ~cut_off).sum())
-        mean, interval = estimates.whole_game_score(score, cut_off, late_score, late_deaths)
+        interval = estimates.whole_game_score(score, cut_off, late_score, late_deaths)
     else:
-        mean, interval = estimates.mean_with_interval(value)
-    mean_return, return_interval = estimates.mean_with_interval(total)
+        interval = estimates.mean_with_interval(value)
+    return_interval = estimates.mean_with_interval(total)
     return Rollouts(
-        value=mean,
-        mean_score=mean if match.has_score() else None,
+        value=interval.value,
+        mean_score=interval.value if sampler.has_score() else None,
         interval=interval,
-        mean_return=mean_return,
+        mean_return=return_interval.value,
         return_interval=return_interval,
         discount=discount,
         episodes=len(games),
         cut_off=int(cut_off.sum()),
         step_limit=int(length[cut_off].max(initial=0)) or limit,
         steps=int(length.sum()),
-        note=match.note,
+        note=sampler.note,
+        games=np.c_[length, value, total, score, cut_off],
         discounted_return=float(value.mean()),
     )
 
 
-def _play_games(match: Match, scoring: Scoring, episodes: int, steps: float, seed: int) -> Floats:
+def _play_games(
+    sampler: Sampler, scoring: Scoring, episodes: int, steps: float, seed: int
+) -> Floats:
     """A row for each game. Play goes in short stretches, so that Ctrl-C is heard."""
-    play: Callable[..., Any] = _play if match.is_compiled else getattr(_play, "py_func", _play)
-    stretch = 50_000 if match.is_compiled else 100
+    play: Callable[..., Any] = _play if sampler.is_compiled else getattr(_play, "py_func", _play)
+    stretch = 50_000 if sampler.is_compiled else 100
     rng, rows = np.random.default_rng(seed), np.empty((stretch, 6))
-    state, game = match.world.reset(rng), Game()
+    state, game = sampler.dynamics.reset(rng), Game()
     finished, count, spent = [], 0, 0
-    play(match.world, match.player, scoring, rng, state, game, rows, 0)  # Only compiles.
+    play(sampler.dynamics, sampler.controller, scoring, rng, state, game, rows, 0)  # Only compiles.
     # Numba crashes if Ctrl-C is raised while it hands a named tuple back to Python.
-    with Progress("Playing") as progress, deferred_interrupt() as interrupt:
+    with Progress("Playing") as progress, deferred_interrupt() as interrupt, wrapping():
         while count < episodes and (spent < steps or game.length) and not interrupt.is_set():
             wanted = min(episodes - count, stretch) if spent < steps else 1
             allowed = min(steps - spent, stretch) if spent < steps else stretch
             state, game, done, taken = play(
-                match.world, match.player, scoring, rng, state, game, rows[:wanted], allowed
+                sampler.dynamics,
+                sampler.controller,
+                scoring,
+                rng,
+                state,
+                game,
+                rows[:wanted],
+                allowed,
             )
             finished.append(rows[:done].copy())
             count, spent = count + done, spent + taken

@@ -1,0 +1,36 @@
+"""What a policy earned where there is no table of states."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bellmark.display import words
+from bellmark.display.plots import style
+from bellmark.evaluation.performance import Performance, Rollouts
+
+MOST_BINS = 40
+
+
+def games(played: Rollouts, ax: Axes | None = None) -> Axes:
+    """How the games' scores, or else their returns, are spread."""
+    columns, terms = played.columns(), played.terms
+    name = "score" if "score" in columns else words.quantity(terms, "return")
+    earned = columns["score"] if "score" in columns else words.shown(terms, columns["return"])
+    ax = style.prepare(ax, f"{name.capitalize()} of each game", name, "games")
+    ax.hist(earned, min(MOST_BINS, len(np.unique(earned))) or 1, color=style.colour(0))
+    style.short_ticks(ax.xaxis)
+    return ax
+
+
+def worth(played: Performance, ax: Axes | None = None) -> Axes:
+    """The value with its interval, beside the optimum if that is known."""
+    sign = 1 if played.mean_score is not None else words.shown(played.terms, 1)
+    ax = style.prepare(ax, f"Mean {played.quantity}", played.quantity if sign > 0 else "cost")
+    values = {"this policy": played.value, "the optimum": played.optimal_value}
+    known = {name: sign * value for name, value in values.items() if value is not None}
+    bars = ax.barh(list(known), list(known.values()), 0.5, color=[style.colour(0), style.MUTED])
+    ax.bar_label(bars, list(map(words.figure, known.values())), padding=6)
+    ax.plot([sign * end for end in played.interval], [0, 0], "|-", color=style.INK)
+    ax.margins(x=0.2, y=0.5)
+    ax.invert_yaxis()
+    style.short_ticks(ax.xaxis)
+    return ax

@@ -1,1 +1,0 @@
-"""Solving, evaluating and grading problems that are played rather than written down."""

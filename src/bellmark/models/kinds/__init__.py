@@ -1,0 +1,1 @@
+"""The three kinds of `Problem`: a table, a simulator and a Gymnasium environment."""

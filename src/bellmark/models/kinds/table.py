@@ -1,0 +1,159 @@
+"""A model as a problem."""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+
+from bellmark.base.arrays import Counts, Flags, Index, Indices
+from bellmark.base.errors import ModelError
+from bellmark.compile.jit import record
+from bellmark.compile.streams import Stream, new_stream
+from bellmark.models.alias import alias_slots, draw
+from bellmark.models.mdp import MDP
+from bellmark.models.policies.reading import PolicyLike, horizon_of, read_steps
+from bellmark.models.problem import Problem, Sampler
+
+if TYPE_CHECKING:
+    from bellmark.models.gymnasium.exporting import ProblemEnv
+
+NEGLIGIBLE = 1e-10  # By default, play stops where discounting has left this share of a reward.
+
+Moment = tuple[int, int]  # A state's position, and the episode's steps so far.
+
+
+class TableProblem(Problem):
+    source: MDP
+
+    @classmethod
+    def of(cls, mdp: MDP, discount: float | None) -> Self:
+        own = mdp.discount
+        if discount is not None and discount != own:
+            mdp = dataclasses.replace(mdp, discount=discount)
+        size = len(mdp.states)
+        return cls(
+            source=mdp,
+            discount=mdp.discount,
+            own_discount=own,
+            step_limit=mdp.step_limit,
+            name=mdp.terms.source or f"a model of {size:,} state{'s' * (size != 1)}",
+            terms=mdp.terms,
+            options={},
+            recommended={},
+            is_compiled=True,
+            has_table=True,
+        )
+
+    def model(self, policy: PolicyLike | None = None, labels: bool | None = None) -> MDP:
+        return self.source
+
+    @property
+    def own_model(self) -> MDP:
+        return self.source
+
+    def exported(self, render_mode: str | None = None, *, truncates: bool = True) -> "ProblemEnv":
+        from bellmark.models.gymnasium.table_env import TableEnv
+
+        return TableEnv(self.source, render_mode, truncates=truncates)
+
+    def sampler(self, policy: PolicyLike, labels: bool | None = None) -> Sampler:
+        mdp, horizon = self.source, horizon_of(policy)
+        stream = new_stream(np.random.SeedSequence(0))
+        controller = _controller(mdp, policy, horizon, stream)
+
+        @contextmanager
+        def seeded(seed: int) -> Iterator[None]:
+            stream.words[:] = new_stream(np.random.SeedSequence(seed)).words
+            try:
+                yield
+            except _NoActionError:
+                state = mdp.states[controller.last_state.item()]
+                fault = f"the policy has no action for state {state!r}, which it reaches"
+                raise ModelError(fault) from None
+
+        limit = horizon or self.step_limit
+        if limit is None and self.discount < 1:
+            limit = math.ceil(math.log(NEGLIGIBLE) / math.log(max(self.discount, NEGLIGIBLE)))
+        dynamics = _dynamics(mdp, stream)
+        return Sampler(dynamics, controller, True, seeded, step_limit=limit, hard_limit=horizon)
+
+
+class _NoActionError(Exception):
+    pass
+
+
+@record
+class TableDynamics(NamedTuple):
+    """Has the methods of `Dynamics`. An action is a pair, or -1 in a terminal state."""
+
+    starts: Any  # Alias slots.
+    outcomes: Any
+    first: Indices
+    ends: Flags
+    stream: Stream
+
+    def reset(self, rng: np.random.Generator) -> Moment:
+        state, _ = draw(self.starts, Index(0), Index(len(self.starts)), self.stream)
+        return np.int64(state), 0  # type: ignore[return-value]
+
+    def step(self, at: Moment, pair: int, rng: np.random.Generator) -> tuple[Moment, float, bool]:
+        if pair < 0:
+            return at, 0.0, True
+        first = self.first[pair]
+        state, reward = draw(self.outcomes, first, Index(self.first[pair + 1] - first), self.stream)
+        return (np.int64(state), at[1] + 1), reward, self.ends[state]  # type: ignore[return-value]
+
+    def observe(self, at: Moment) -> Moment:
+        return at
+
+    def score(self, at: Moment) -> float:
+        return 0.0
+
+
+@record
+class TableController(NamedTuple):
+    choices: Any  # Alias slots, whose "next state" is a pair.
+    first: Indices  # By distinct policy, and then by state.
+    offset: Counts  # Where each step's policy begins in `first`. The last holds from then on.
+    terminal: Flags
+    last_state: Counts  # One number, for the message if there is no action.
+    stream: Stream
+
+    def act(self, observation: Any) -> int:
+        state, step = observation
+        row = self.offset[min(step, len(self.offset) - 1)] + state
+        first, size = self.first[row], Index(self.first[row + 1] - self.first[row])
+        if size == 0 and not self.terminal[state]:
+            self.last_state[0] = state
+            raise _NoActionError
+        return np.int64(draw(self.choices, first, size, self.stream)[0]) if size else -1  # type: ignore[return-value]
+
+
+def _dynamics(mdp: MDP, stream: Stream) -> TableDynamics:
+    first, next_state, probability, *_ = mdp.transitions
+    begins = np.flatnonzero(mdp.start).astype(Index)
+    starts = alias_slots(
+        np.array([0, len(begins)], Index), mdp.start[begins], begins, np.zeros(len(begins))
+    )
+    outcomes = alias_slots(first, probability, next_state, mdp.transitions.payments())
+    return TableDynamics(starts, outcomes, first, mdp.transitions.ends(mdp.pairs), stream)
+
+
+def _controller(
+    mdp: MDP, policy: PolicyLike, horizon: int | None, stream: Stream
+) -> TableController:
+    steps, size = read_steps(mdp.pairs, policy, horizon), len(mdp.states)
+    distinct = {id(each): each for each in steps}
+    taken = [(np.flatnonzero(chances := each.chances), chances) for each in distinct.values()]
+    counts = [np.bincount(mdp.pairs.state[pairs], minlength=size) for pairs, _ in taken]
+    first = np.append(0, np.cumsum(counts)).astype(Index)
+    pairs = np.concatenate([pairs for pairs, _ in taken]).astype(Index)
+    choices = alias_slots(
+        first, np.concatenate([c[p] for p, c in taken]), pairs, np.zeros(len(pairs))
+    )
+    place = {key: size * at for at, key in enumerate(distinct)}
+    offset = np.array([place[id(each)] for each in steps])
+    return TableController(choices, first, offset, mdp.pairs.terminal, np.zeros(1, int), stream)

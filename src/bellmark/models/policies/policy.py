@@ -1,0 +1,30 @@
+"""The family of policies."""
+
+from typing import Any
+
+from bellmark.models.conveniences import Saveable
+from bellmark.models.labels import Label
+
+
+class Policy(Saveable):
+    """A way to choose actions: call it with a state or an observation.
+
+    Solvers and learners return these, and `evaluate` and `grade` take any of them.
+
+    - A `FixedPolicy` has one action for each state, and is also a mapping: ``policy[state]``.
+    - A `RandomPolicy` gives ``{action: probability}`` in the same ways.
+    - A `Plan` depends on the step: ``plan(state, step)``.
+    - A policy on observations gives an action's number: ``policy(observation)``.
+
+    Examples:
+        >>> policy = bm.solve(bm.problems.egg_drop(floors=100)).policy
+        >>> policy((2, 100)), policy[1, 5]
+        (13, 1)
+    """
+
+    def __call__(self, state: Any) -> Label:
+        raise NotImplementedError
+
+
+class ObservingPolicy(Policy):
+    """Takes an observation, and perhaps an environment's info, and gives an action's number."""

@@ -1,0 +1,32 @@
+"""What every result of solving, evaluating and learning has."""
+
+from typing import TYPE_CHECKING, Literal
+
+from bellmark.base.interval import Interval
+from bellmark.base.summary import Summarised
+from bellmark.models.conveniences import Reportable, Saveable
+
+Quantity = Literal["discounted return", "worst-case return", "average reward", "score"]
+
+
+class Result(Saveable, Reportable, Summarised):
+    """What a policy is worth. Each result can be saved, tabulated, plotted and reported.
+
+    Attributes:
+        value: What can be expected from the start.
+        quantity: What `value` is: a "discounted return" (the discount may be 1), a
+            "worst-case return", an "average reward" a step, or a game's mean "score".
+        interval: Where the true value lies: for certain, or with 95% confidence if it was played.
+        error_bound: A proven bound on the error, or None if there is no proof.
+    """
+
+    if TYPE_CHECKING:  # Each result has these as fields or as properties.
+
+        @property
+        def value(self) -> float: ...
+        @property
+        def quantity(self) -> Quantity: ...
+        @property
+        def interval(self) -> Interval: ...
+        @property
+        def error_bound(self) -> float | None: ...
