@@ -5,15 +5,17 @@ import pytest
 from scipy import stats
 
 import bellmark as bm
-from bellmark.studies.statistics import compare, estimate
+from bellmark.base.interval import Interval
+from bellmark.studies.statistics import compare, estimate, in_words
 
 
 def test_averages_by_hand():
     samples = np.array([0, 1, 2, 3, 4, 6, 8, 1000.0])
-    centres = [estimate(samples, how).centre for how in ("mean", "iqm", "median")]
+    centres = [estimate(samples, how).value for how in ("mean", "iqm", "median")]
     assert centres == [128, 3.75, 3.5]
-    assert estimate(samples[:1]) == (0, None, None)
-    assert str(estimate(samples[:0])) == "none"
+    assert np.isnan([*estimate(samples[:1])]).all()
+    assert in_words(estimate(samples[:1])) == "0"
+    assert in_words(estimate(samples[:0])) == "none"
 
 
 # By shape: how to draw from it, and its mean, interquartile mean and median.
@@ -37,7 +39,7 @@ def test_intervals_cover_every_statistic_from_two_seeds_up(shape, seeds):
     draws = draw(np.random.default_rng(0), (150, seeds))
     for statistic, truth in zip(("mean", "iqm", "median"), truths, strict=True):
         intervals = [estimate(samples, statistic) for samples in draws]
-        covered = sum(low - 1e-9 <= truth <= high + 1e-9 for _, low, high in intervals)
+        covered = sum(low - 1e-9 <= truth <= high + 1e-9 for low, high in intervals)
         assert covered >= stats.binom.ppf(0.001, len(draws), 0.95)
 
 
@@ -50,13 +52,13 @@ def test_intervals_for_normal_samples_are_not_much_wider_than_students(seeds):
 
 def test_a_share_gets_the_exact_binomial_interval():
     exact = stats.binomtest(3, 10).proportion_ci()
-    assert estimate(np.repeat([1.0, 0.0], [3, 7])) == pytest.approx((0.3, *exact))
+    assert [*estimate(np.repeat([1.0, 0.0], [3, 7]))] == pytest.approx([*exact])
 
 
 def test_runs_that_agree_do_not_bound_the_mean():
-    assert estimate(np.full(10, 4.0)) == (4, -math.inf, math.inf)
-    assert estimate(np.full(10, 4.0), "median") == (4, 4, 4)
-    assert str(estimate(np.zeros(3), least=0)) == "0 on every seed"
+    assert estimate(np.full(10, 4.0)) == Interval(-math.inf, math.inf, 4)
+    assert estimate(np.full(10, 4.0), "median") == Interval(4, 4, 4)
+    assert in_words(estimate(np.zeros(3), least=0)) == "0 on every seed"
 
 
 def test_runs_that_all_end_optimal_may_hide_one_as_bad_as_the_last_laggard():
@@ -90,7 +92,7 @@ def test_the_same_lead_on_every_seed_wins_unless_it_was_picked_from_many():
 def test_an_infinite_gap_spoils_the_mean_but_not_the_middle():
     samples = np.array([*range(19), math.inf])
     mean = estimate(samples)
-    assert (mean.centre, mean.high) == (math.inf, math.inf)
+    assert (mean.value, mean.high) == (math.inf, math.inf)
     assert mean.low < 9
     assert estimate(samples, "iqm").high < 19
 
@@ -156,3 +158,14 @@ def test_steps_to_a_gap_count_only_runs_that_stay_within_it(study):
 def test_bad_questions_are_refused(study, ask):
     with pytest.raises(bm.SettingError):
         ask(study)
+
+
+def test_a_measure_of_which_less_is_better_can_say_so():
+    measures = {"size": lambda run: run.learner.step_size}
+    options = {"grid": {"step_size": [0.9, 0.1, 0.5]}, "seeds": 8, "steps": 20}
+    study = bm.sweep(bm.problems.egg_drop(floors=4), bm.QLearning(), measures=measures, **options)
+    assert study.summary("size")["step_size"].to_list() == [0.9, 0.5, 0.1]
+    assert study.summary("size", minimise=True)["step_size"].to_list() == [0.1, 0.5, 0.9]
+    assert study.compare(metric="size").winner == "step_size=0.9"
+    least = study.compare(metric="size", minimise=True)
+    assert (least.winner, least.second, least.wins) == ("step_size=0.1", "step_size=0.5", 8)

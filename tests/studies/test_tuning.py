@@ -17,7 +17,7 @@ def test_the_winner_is_measured_on_fresh_seeds():
     assert tuned.trials["step_size"][0] == tuned.settings["step_size"]
     gaps = bm.sweep(EGGS, tuned.learner, seeds=5, steps=300).table["gap"]
     assert tuned.trials["gap"][0] == pytest.approx(gaps[:2].mean())
-    assert tuned.estimate.centre == pytest.approx(gaps[2:].mean())
+    assert tuned.estimate.value == pytest.approx(gaps[2:].mean())
     assert "on 3 fresh seeds" in repr(tuned)
     assert bm.tune(EGGS, SLOW, space, workers=1, **SMALL).trials.equals(tuned.trials)
 
@@ -32,7 +32,7 @@ def test_the_search_closes_in_on_a_known_best():
         "measures": measures,
     }
     space = {"initial_value": range(100)}
-    assert bm.tune(EGGS, SLOW, space, minimise=True, **options).estimate.centre <= 3
+    assert bm.tune(EGGS, SLOW, space, minimise=True, **options).estimate.value <= 3
     assert bm.tune(EGGS, SLOW, space, **options).settings["initial_value"] > 90
 
 

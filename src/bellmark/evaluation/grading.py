@@ -15,6 +15,7 @@ from bellmark.evaluation.solution import Solution
 from bellmark.evaluation.solving import solve
 from bellmark.evaluation.table_result import TableResult
 from bellmark.exact.objectives.base import Blame, shortfall
+from bellmark.models.identity import have_same_values
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
 from bellmark.models.policies.reading import PolicyLike, horizon_of
@@ -207,7 +208,7 @@ def grade(
 
     if not isinstance(optimum, Solution):
         optimum = solve(got.mdp, horizon=got.horizon, criterion=got.criterion)
-    elif not _is_same(optimum.mdp, got.mdp):
+    elif not have_same_values(optimum.mdp, got.mdp):
         raise SettingError(_OTHER_MODEL)
     if (got.criterion, got.horizon) != (optimum.criterion, optimum.horizon):
         raise SettingError(f"optimum is for the {optimum._criterion}, not the {got._criterion}")
@@ -230,16 +231,8 @@ def _best_value(
         return None
     try:
         model = problem.model(policy, labels)
-        if isinstance(optimum, Solution) and not _is_same(optimum.mdp, model):
+        if isinstance(optimum, Solution) and not have_same_values(optimum.mdp, model):
             raise SettingError(_OTHER_MODEL)
         return (optimum or solve(model, horizon=horizon_of(policy))).value
     except ModelError:  # The table is not the whole story, or its total has no limit.
         return None
-
-
-def _is_same(one: MDP, other: MDP) -> bool:
-    """Whether two models have the same values. They may start differently."""
-    arrays: Any = zip(
-        (one.pairs.first, *one.transitions), (other.pairs.first, *other.transitions), strict=True
-    )
-    return one.discount == other.discount and all(a is b or np.array_equal(a, b) for a, b in arrays)

@@ -1,22 +1,21 @@
 """Spell a study's learners and grid out as variants, each the arguments of one `learn` call."""
 
-import dataclasses
 import functools
 import inspect
 import itertools
 import math
 import numbers
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from bellmark.base import settings
-from bellmark.base.errors import SettingError
+from bellmark.base.errors import ModelError, SettingError
 from bellmark.learning.learner import Learner
-from bellmark.models.mdp import MDP
-from bellmark.models.simulator import Simulator
-from bellmark.studies.running.copying import Copies, uncopyable
+from bellmark.models.problem import as_problem, is_environment
+from bellmark.studies.running.copying import UNCOPYABLE, Copies
 from bellmark.studies.variant import LENGTHS, Keywords, Lent, Measures, Variant, close
 
 MAX_VARIANTS = 10_000
@@ -24,78 +23,73 @@ KEYWORDS = ("learner", "representation", "action_mask", "discount", "start", "st
 
 
 def expand(
-    problem: Any, learners: Any, grid: Mapping[str, Any], shared: Keywords, measures: Measures
+    problem: Any,
+    learners: Any,
+    grid: Mapping[str, Any] | None,
+    shared: Keywords,
+    measures: Measures | None,
 ) -> list[Variant]:
     """Every learner with every combination of those of the grid's settings that it has."""
+    if not isinstance(grid, Mapping | None):
+        raise SettingError(f"grid must be a dict such as {{'step_size': [0.1, 0.5]}}, not {grid!r}")
     named = {name: keywords_for(shared, entry) for name, entry in _named(learners).items()}
-    axes = {key: _labelled(key, values) for key, values in grid.items()}
+    axes = {key: _labelled(key, values) for key, values in (grid or {}).items()}
     if (count := len(named) * math.prod(map(len, axes.values()))) > MAX_VARIANTS:
         raise SettingError(
             f"the grid makes {count:,} variants, and the limit is {MAX_VARIANTS:,}; try bm.tune"
         )
-    maker, variants, used = Maker(problem, measures), {}, set()
-    for (learner, keywords), *picks in itertools.product(named.items(), *axes.values()):
-        chosen = dict(zip(axes, picks, strict=True))
-        made, changed, applied = maker.apply(
-            keywords, {k: value for k, (_, value) in chosen.items()}
-        )
-        labels = {key: label for key, (label, _) in chosen.items() if key in applied}
+    builder, variants, used = VariantBuilder(problem, measures), {}, set()
+    for learner, *picks in itertools.product(named, *axes.values()):
+        chosen = {key: axes[key][label] for key, label in zip(axes, picks, strict=True)}
+        variant, applied = builder.build(named[learner], chosen)
+        labels = {key: label for key, label in zip(axes, picks, strict=True) if key in applied}
         parts = [learner] * (len(named) > 1 or not labels) + [f"{k}={v}" for k, v in labels.items()]
         name = ", ".join(parts)
-        variants[name] = maker.variant(name, {"learner": learner, **labels}, made, changed)
+        variants[name] = replace(variant, name=name, labels={"learner": learner, **labels})
         used |= applied
     for key in axes.keys() - used:
-        raise maker.unknown(key, next(iter(named.values())))
+        raise builder.unknown(key, next(iter(named.values())))
     return list(variants.values())
 
 
-class Maker:
+class VariantBuilder:
     """Applies settings by name, and builds each distinct problem once."""
 
-    def __init__(self, problem: Any, measures: Measures) -> None:
-        self._problem, self._measures = problem, measures
-        self._originals: dict[Copies, Any] = {}
-        self._made: dict[Any, tuple[Any, Any]] = {}
+    def __init__(self, problem: Any, measures: Measures | None) -> None:
+        if measures and not (
+            isinstance(measures, Mapping) and all(map(callable, measures.values()))
+        ):
+            raise SettingError(f"measures must be a dict of functions of a run, not {measures!r}")
+        self._problem, self._measures = problem, dict(measures or {})
+        self._parameters = list(inspect.signature(problem).parameters) if callable(problem) else []
+        self._made: dict[object, tuple[Any, Keywords]] = {}
 
-    def apply(self, keywords: Keywords, chosen: Keywords) -> tuple[Any, Keywords, set[str]]:
-        """The problem and keywords with these settings, and the names of those that had a place."""
+    def build(self, keywords: Keywords, chosen: Keywords) -> tuple[Variant, set[str]]:
+        """A nameless variant with these settings, and the names of those that had a place."""
         keywords, arguments, applied = dict(keywords), {}, set()
         paths = {key: self._path(key) for key in chosen}
         for key in sorted(chosen, key=lambda key: len(paths[key])):  # A whole before its parts.
             head, *rest = paths[key]
             if head == "problem":
                 arguments[".".join(rest)] = chosen[key]
-            elif _has(keywords.get(head), rest):
+            elif not rest or ".".join(rest) in _setting_names(keywords.get(head)):
                 keywords[head] = _replaced(keywords.get(head), rest, chosen[key])
             else:
                 continue
             applied.add(key)
-        identity = tuple((name, id(value)) for name, value in arguments.items())
-        if identity not in self._made:  # The arguments are kept, so that no id is used again.
-            self._made[identity] = self._make(arguments), arguments
-        return self._made[identity][0], keywords, applied
-
-    def variant(self, name: str, labels: Keywords, problem: Any, keywords: Keywords) -> Variant:
-        if not isinstance(problem, Copies):
-            return Variant(name, labels, problem, keywords, self._measures)
-        env, companions = self._originals[problem], (keywords, self._measures)
-        if problem.is_referred_to_by(companions):  # As an action mask may, or features.
-            problem = Copies(env, companions)
-        variant = Variant(name, labels, problem, keywords, self._measures)
-        if not problem.is_whole and (opening := variant.opening()):
-            original = dataclasses.replace(variant, problem=Lent(lambda: env))
-            if original.departure(opening):
-                raise uncopyable("a copy of it plays differently")
-        return variant
+        ids, given = (
+            tuple((k, id(v)) for k, v in arguments.items()),
+            arguments.get("", self._problem),
+        )
+        if ids not in self._made:  # The arguments are kept, so that no id is used again.
+            self._made[ids] = _made(given, {k: v for k, v in arguments.items() if k}), arguments
+        variant = Variant("", {}, self._made[ids][0], keywords, self._measures)
+        return _with_companions(variant, given), applied
 
     def unknown(self, key: str, keywords: Keywords) -> SettingError:
         known = [*_setting_names(keywords.get("learner")), *self._parameters, *KEYWORDS[1:]]
         known += _setting_names(keywords.get("representation"), "representation.")
         return SettingError(f"there is no setting {key!r} to vary; there are {', '.join(known)}")
-
-    @functools.cached_property
-    def _parameters(self) -> list[str]:
-        return list(inspect.signature(self._problem).parameters) if callable(self._problem) else []
 
     def _path(self, key: str) -> list[str]:
         path = str(key).split(".")
@@ -103,35 +97,40 @@ class Maker:
             return path
         return ["problem" if key in self._parameters else "learner", *path]
 
-    def _make(self, arguments: Keywords) -> Any:
-        problem = arguments.get("", self._problem)
-        arguments = {name: value for name, value in arguments.items() if name}
-        if not callable(problem):
-            if arguments:
-                raise SettingError(
-                    f"to vary the problem's {next(iter(arguments))}, pass the function that "
-                    "makes the problem, such as bm.problems.egg_drop, without calling it"
-                )
-            if isinstance(problem, MDP | Simulator):
-                return problem
-            self._originals[copies := Copies(problem)] = problem
-            return copies
-        try:
-            inspect.signature(problem).bind(**arguments)
-        except TypeError as fault:
-            raise SettingError(f"cannot call the problem's function: {fault}") from None
-        made = problem(**arguments)
-        if isinstance(made, MDP | Simulator):
-            return made
-        if _core(again := problem(**arguments)) is _core(made):
-            return Lent(problem, **arguments)
-        close(made)
-        close(again)
-        return functools.partial(problem, **arguments)
+
+def _made(problem: Any, arguments: Keywords) -> Any:
+    """A model or a simulator, or else a function that gives each run its environment."""
+    if not callable(problem):
+        if arguments:
+            raise SettingError(
+                f"to vary the problem's {next(iter(arguments))}, pass the function that "
+                "makes the problem, such as bm.problems.egg_drop, without calling it"
+            )
+        return Copies(problem) if is_environment(problem) else problem
+    try:
+        inspect.signature(problem).bind(**arguments)
+    except TypeError as fault:
+        raise SettingError(f"cannot call the problem's function: {fault}") from None
+    if not is_environment(made := problem(**arguments)):
+        return as_problem(made).source
+    again = problem(**arguments)
+    if getattr(again, "unwrapped", again) is getattr(made, "unwrapped", made):
+        return Lent(problem, **arguments)
+    close(made)
+    close(again)
+    return functools.partial(problem, **arguments)
 
 
-def _core(env: Any) -> Any:
-    return getattr(env, "unwrapped", env)
+def _with_companions(variant: Variant, env: object) -> Variant:
+    """Let a mask, features or a measure that refers to an environment get each run's copy."""
+    if not isinstance(copies := variant.problem, Copies):
+        return variant
+    if copies.is_referred_to_by(companions := (variant.keywords, variant.measures)):
+        variant = replace(variant, problem=Copies(env, companions))
+    opening = None if variant.problem.is_whole else variant.opening()
+    if opening and replace(variant, problem=Lent(lambda: env)).departure(opening):
+        raise ModelError(UNCOPYABLE.format("a copy of it plays differently"))
+    return variant
 
 
 def _named(learners: Any) -> dict[str, Any]:
@@ -160,7 +159,8 @@ def keywords_for(shared: Keywords, entry: Any) -> Keywords:
     return {key: value for key, value in keywords.items() if value is not None}
 
 
-def _labelled(key: str, values: Any) -> list[tuple[Any, Any]]:
+def _labelled(key: str, values: Any) -> dict[Any, Any]:
+    """The values by the labels that stand for them."""
     if isinstance(values, str) or not isinstance(values, Iterable):
         raise SettingError(f"the grid needs a list of values for {key!r}, not {values!r}")
     if key == "learner":
@@ -174,7 +174,7 @@ def _labelled(key: str, values: Any) -> list[tuple[Any, Any]]:
             f"the grid needs one or more values for {key!r} that print differently, not {labels}; "
             "to name them, pass a dict"
         )
-    return list(zip(labels, values, strict=False))
+    return dict(zip(labels, values, strict=False))
 
 
 def labels_for(values: list[Any]) -> list[Any]:
@@ -185,22 +185,14 @@ def labels_for(values: list[Any]) -> list[Any]:
     return [getattr(value, "__name__", None) or str(value) for value in values]
 
 
-def _fields(record: Any) -> list[str]:
-    return [f.name for f in dataclasses.fields(record)] if dataclasses.is_dataclass(record) else []
-
-
-def _has(record: Any, path: list[str]) -> bool:
-    return not path or (path[0] in _fields(record) and _has(getattr(record, path[0]), path[1:]))
-
-
 def _replaced(record: Any, path: list[str], value: Any) -> Any:
     if not path:
         return value
     part = _replaced(getattr(record, path[0]), path[1:], value)
-    return dataclasses.replace(record, **{path[0]: part})
+    return replace(record, **{path[0]: part})
 
 
 def _setting_names(record: Any, prefix: str = "") -> Iterator[str]:
-    for name in _fields(record):
-        yield prefix + name
-        yield from _setting_names(getattr(record, name), f"{prefix}{name}.")
+    for field in fields(record) if is_dataclass(record) else ():
+        yield prefix + field.name
+        yield from _setting_names(getattr(record, field.name), f"{prefix}{field.name}.")

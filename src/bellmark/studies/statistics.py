@@ -4,12 +4,12 @@ import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from bellmark.base import settings
 from bellmark.base.arrays import Floats
+from bellmark.base.interval import Interval
 from bellmark.studies.intervals import above_mean, above_quantiles
 
 UPPER_BOUNDS: dict[str, Callable[[Floats, float], float]] = {
@@ -20,28 +20,16 @@ UPPER_BOUNDS: dict[str, Callable[[Floats, float], float]] = {
 HUGE = 1e300  # Stands for infinity, so that two of opposite sign have an average.
 
 
-class Estimate(NamedTuple):
-    """An average and its confidence interval.
+def is_unanimous(mean: Interval) -> bool:
+    """Whether it is unbounded only because every sample is the same."""
+    return mean.high == math.inf and math.isfinite(mean.value)
 
-    A single sample has no interval. Samples that all agree may leave their mean unbounded.
-    """
 
-    centre: float | None
-    low: float | None
-    high: float | None
-
-    @property
-    def is_unanimous(self) -> bool:
-        """Whether the mean is unbounded only because every sample is the same."""
-        return self.high == math.inf and self.centre is not None and math.isfinite(self.centre)
-
-    def __str__(self) -> str:
-        if self.centre is None:
-            return "none"
-        if self.is_unanimous:
-            return f"{self.centre:.4g} on every seed"
-        interval = "" if self.low is None else f" ({self.low:.4g} to {self.high:.4g})"
-        return f"{self.centre:.4g}{interval}"
+def in_words(mean: Interval) -> str:
+    if is_unanimous(mean):
+        return f"{mean.value:.4g} on every seed"
+    ends = "" if math.isnan(mean.low) else f" ({mean.low:.4g} to {mean.high:.4g})"
+    return "none" if math.isnan(mean.value) else f"{mean.value:.4g}{ends}"
 
 
 def estimate(
@@ -50,24 +38,27 @@ def estimate(
     confidence: float = 0.95,
     least: float = -math.inf,
     worst: float = math.inf,
-) -> Estimate:
-    """No sample could be under `least`. If all agree, a rare one may be up to `worst` off."""
+) -> Interval:
+    """An average and its interval, whose ends are NaN unless there are two samples or more.
+
+    No sample could be under `least`. If all agree, a rare one may be up to `worst` off.
+    """
     settings.one_of("statistic", statistic, UPPER_BOUNDS)
     settings.number("confidence", confidence, 0.01, 1 - 1e-9)
     if not (count := len(samples)):
-        return Estimate(None, None, None)
+        return Interval(math.nan, math.nan, confidence=confidence)
     samples = np.sort(samples)
     trimmed = {"mean": 0, "iqm": count // 4, "median": (count - 1) // 2}[statistic]
     centre = _restored(np.clip(samples[trimmed : count - trimmed], -HUGE, HUGE).mean())
     if count == 1:
-        return Estimate(centre, None, None)
+        return Interval(math.nan, math.nan, centre, confidence)
     tail = (1 - confidence) / 2
     low = -_upper_bound(-samples[::-1], statistic, tail)
     high = _upper_bound(samples, statistic, tail)
     if (low, high) == (-math.inf, math.inf) and np.isfinite(samples).all():
         unseen = 1 - tail ** (1 / count)  # The share of runs that so many seeds could have missed.
         low, high = centre - unseen * worst, centre + unseen * worst
-    return Estimate(centre, min(max(low, least), centre), max(high, centre))
+    return Interval(min(max(low, least), centre), max(high, centre), centre, confidence)
 
 
 def _upper_bound(samples: Floats, statistic: str, tail: float) -> float:
@@ -93,7 +84,7 @@ class Comparison:
     first: str
     second: str
     metric: str
-    difference: float | None
+    difference: float
     low: float | None
     high: float | None
     confidence: float
@@ -106,7 +97,7 @@ class Comparison:
     def __repr__(self) -> str:
         verdict = f"{self.winner!r} is better" if self.winner else "No clear difference"
         interval = ""
-        if Estimate(self.difference, self.low, self.high).is_unanimous:
+        if self.high == math.inf and math.isfinite(self.difference):
             interval = "the same on every seed, "
         elif self.low is not None:
             interval = f"{self.confidence:.0%} interval {self.low:.3g} to {self.high:.3g}, "
@@ -120,7 +111,6 @@ class Comparison:
 def compare(
     samples: dict[str, Floats],
     metric: str,
-    *,
     lower_is_better: bool,
     confidence: float,
     candidates: int = 1,
@@ -139,16 +129,27 @@ def compare(
     p_value = min(1.0, candidates * float(stats.wilcoxon(untied).pvalue)) if len(untied) else 1.0
     settings.number("confidence", confidence, 0.01, 0.9999)
     mean = estimate(differences, "mean", 1 - (1 - confidence) / candidates)
-    centre, low, high = mean
     winner = None
-    if p_value < 1 - confidence and low is not None and high is not None:
+    if p_value < 1 - confidence and len(ours) > 1:
         by_rank = np.sign(untied) @ stats.rankdata(np.abs(untied))  # The way that the test points.
-        is_sure = low > 0 or high < 0 or mean.is_unanimous or np.isinf(differences).any()
+        is_sure = mean.low > 0 or mean.high < 0 or is_unanimous(mean) or np.isinf(differences).any()
         if is_sure and np.sign(by_rank) == np.sign(leads.mean()):
             winner = first if by_rank > 0 else second
     wins, ties, losses = (int(np.count_nonzero(np.sign(leads) == sign)) for sign in (1, 0, -1))
+    low, high = mean if len(ours) > 1 else (None, None)
     return Comparison(
-        first, second, metric, centre, low, high, confidence, p_value, wins, ties, losses, winner
+        first,
+        second,
+        metric,
+        mean.value,
+        low,
+        high,
+        confidence,
+        p_value,
+        wins,
+        ties,
+        losses,
+        winner,
     )
 
 

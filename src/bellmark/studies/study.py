@@ -11,6 +11,7 @@ import polars.selectors as cs
 
 from bellmark.base import settings
 from bellmark.base.errors import SettingError
+from bellmark.base.interval import Interval
 from bellmark.learning.run import Run
 from bellmark.models.conveniences import Reportable
 from bellmark.studies import statistics
@@ -91,7 +92,7 @@ class Study(Reportable):
 
     @property
     def metric(self) -> str:
-        """The best yardstick that this study has."""
+        """The most telling column that this study has."""
         ranked = "gap", "mean_score", "value", "training_score", "mean_return", "mean_reward"
         known = (m for m in ranked if m in self.table and self.table[m].is_not_null().any())
         return next(known, "gap")
@@ -119,7 +120,12 @@ class Study(Reportable):
         return remarks
 
     def summary(
-        self, metric: str | None = None, statistic: str = "mean", *, confidence: float = 0.95
+        self,
+        metric: str | None = None,
+        statistic: str = "mean",
+        *,
+        confidence: float = 0.95,
+        minimise: bool | None = None,
     ) -> pl.DataFrame:
         """A row for each variant, best first: the metric's average, from `low` to `high`.
 
@@ -134,7 +140,7 @@ class Study(Reportable):
             .sort(
                 pl.col("failed") > 0,
                 metric,
-                descending=[False, metric not in COSTS],
+                descending=[False, not is_cost(metric, minimise)],
                 nulls_last=True,
                 maintain_order=True,
             )
@@ -156,6 +162,7 @@ class Study(Reportable):
         metric: str | None = None,
         *,
         confidence: float = 0.95,
+        minimise: bool | None = None,
     ) -> Comparison:
         """Compare two variants on the seeds that both finished. By default, the best two."""
         metric = self._metric(metric, self.table)
@@ -163,7 +170,8 @@ class Study(Reportable):
         # The best needs no allowance against its own runner-up, who was picked for luck too.
         candidates = len(self.variants) - 1 if len(names) == 1 else 1
         if len(names) < 2:
-            names += [name for name in self.summary(metric)["variant"] if name not in names]
+            ranking = self.summary(metric, minimise=minimise)["variant"]
+            names += [name for name in ranking if name not in names]
         if len(set(names[:2])) < 2:
             raise SettingError("a comparison needs two different variants")
         ours, theirs = (
@@ -176,11 +184,7 @@ class Study(Reportable):
             raise SettingError(f"no seed has a {metric} for both {names[0]!r} and {names[1]!r}")
         samples = dict(zip(names, both.drop("seed").cast(pl.Float64).to_numpy().T, strict=False))
         return statistics.compare(
-            samples,
-            metric,
-            lower_is_better=metric in COSTS,
-            confidence=confidence,
-            candidates=candidates,
+            samples, metric, is_cost(metric, minimise), confidence, candidates
         )
 
     def steps_to(self, gap: float, *, confidence: float = 0.95) -> pl.DataFrame:
@@ -257,20 +261,31 @@ class Study(Reportable):
             )
             for key, samples in zip(groups.select(by).rows(), groups["samples"], strict=True)
         ]
+        rows = [(each.value, *each) for each in estimates]
         schema = dict.fromkeys((metric, "low", "high"), pl.Float64)
-        averages = groups.select(by).hstack(pl.DataFrame(estimates, schema, orient="row"))
+        averages = groups.select(by).hstack(pl.DataFrame(rows, schema, orient="row").fill_nan(None))
         averages = averages.with_columns(runs=groups["samples"].list.len().cast(pl.Int64))
         return self._labels.join(averages.sort(by), "variant", maintain_order="left_right")
 
     def __repr__(self) -> str:
         title = f"Study of {len(self._runs):,} runs; mean {self.metric} with its 95% interval"
-        ranking = self.summary().select("variant", self.metric, "low", "high").rows()
-        width = max((len(row[0]) for row in ranking[:SHOWN]), default=0)
-        lines = [
-            f"  {name:<{width}}  {statistics.Estimate(*rest)}" for name, *rest in ranking[:SHOWN]
-        ]
+        ranking = list(means(self.summary(), self.metric).items())
+        width = max((len(name) for name, _ in ranking[:SHOWN]), default=0)
+        lines = [f"  {name:<{width}}  {statistics.in_words(at)}" for name, at in ranking[:SHOWN]]
         more = [f"  ... {len(ranking):,} variants"] * (len(ranking) > SHOWN)
         return "\n".join([title, *lines, *more, *self.remarks])
+
+
+def is_cost(metric: str, minimise: bool | None = None) -> bool:
+    """Whether less of a metric is better."""
+    settings.one_of("minimise", minimise, (None, True, False))
+    return metric in COSTS if minimise is None else bool(minimise)
+
+
+def means(summary: pl.DataFrame, metric: str) -> dict[str, Interval]:
+    """A summary's intervals, by variant."""
+    rows = summary.select("variant", pl.col("low", "high", metric).fill_null(math.nan)).rows()
+    return {name: Interval(*figures) for name, *figures in rows}
 
 
 def _samples(metric: str) -> pl.Expr:

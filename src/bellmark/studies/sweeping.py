@@ -10,23 +10,19 @@ import polars as pl
 
 from bellmark.base import settings
 from bellmark.base.errors import SettingError
-from bellmark.base.interrupts import deferred_interrupt
-from bellmark.base.progress import Progress
 from bellmark.exact.threads import CORES
 from bellmark.studies.grids import expand
-from bellmark.studies.running import crews, planning
+from bellmark.studies.running import executors, planning
+from bellmark.studies.running.buffer import ResultBuffer
 from bellmark.studies.running.dispatch import Dispatcher
-from bellmark.studies.running.ledger import COLUMNS, Ledger
-from bellmark.studies.running.parcels import WorkersError
-from bellmark.studies.running.shelf import Shelf
-from bellmark.studies.running.trial import Trial, failure
+from bellmark.studies.running.remote import WorkersError
+from bellmark.studies.running.store import StudyStore
+from bellmark.studies.running.trial import COLUMNS, Trial, failure
 from bellmark.studies.study import Study
 from bellmark.studies.variant import Measures, Variant
 
 MAX_RUNS = 10_000_000
 MAX_WORKERS = 4096
-
-Wanted = Mapping[Trial, Sequence[int]]  # The seeds to run.
 
 
 def sweep(
@@ -70,19 +66,11 @@ def sweep(
         progress: Show a progress bar if the study turns out to be long.
         keywords: For `learn`: representation, action_mask, discount, start and step_limit.
     """
-    if not isinstance(grid, Mapping | None):
-        raise SettingError(f"grid must be a dict such as {{'step_size': [0.1, 0.5]}}, not {grid!r}")
-    shared = {"steps": steps, "episodes": episodes, **keywords}
-    variants = expand(problem, learners, grid or {}, shared, read_measures(measures))
+    variants = expand(
+        problem, learners, grid, {"steps": steps, "episodes": episodes, **keywords}, measures
+    )
     study = conduct(
-        variants,
-        read_seeds(seeds),
-        checkpoints=checkpoints,
-        games=games,
-        workers=workers,
-        executor=executor,
-        directory=directory,
-        progress=progress,
+        variants, _read_seeds(seeds), checkpoints, games, workers, executor, directory, progress
     )
     for remark in study.remarks:
         warnings.warn(remark, stacklevel=2)
@@ -92,13 +80,12 @@ def sweep(
 def conduct(
     variants: Sequence[Variant],
     seeds: Sequence[int],
-    *,
-    checkpoints: int | Iterable[int] | None = None,
-    games: int = 100,
-    workers: int | None = None,
-    executor: Any = None,
-    directory: str | os.PathLike[str] | None = None,
-    progress: bool = True,
+    checkpoints: int | Iterable[int] | None,
+    games: int,
+    workers: int | None,
+    executor: Any,
+    directory: str | os.PathLike[str] | None,
+    progress: bool,
 ) -> Study:
     """Run variants that are already spelled out."""
     if (count := len(variants) * len(seeds)) > MAX_RUNS:
@@ -110,28 +97,26 @@ def conduct(
             raise SettingError(f"a measure needs a name that no other column has, not {name!r}")
     trials, faults = planning.plan(variants, checkpoints, settings.whole("games", games))
 
-    ledger, wanted, shelf = Ledger(measures), dict.fromkeys(trials, seeds), None
-    if directory is not None:
-        shelf = Shelf(directory, trials, ledger.schema)
-        ledger.restore(shelf.runs.filter(pl.col("seed").is_in(list(seeds))))
-        ledger.keep, wanted = shelf.keep, _left(wanted, ledger)
-        if any(wanted.values()):
-            shelf.check_room()
+    schema = pl.Schema(COLUMNS | dict.fromkeys(measures, pl.Float64()))
+    store = None if directory is None else StudyStore(directory, trials, schema)
+    results = ResultBuffer(schema, seeds, store)
+    if store and results.missing(trials):
+        store.check_room()
     for variant, fault in faults.items():
-        ledger.add([failure(variant, seed, fault) for seed in seeds])
-    halt, count = None, ledger.count
+        results.add([failure(variant, seed, fault) for seed in seeds])
+    halt, count = None, results.count
     try:
-        _work(wanted, ledger, workers, executor, progress)
+        _work(trials, results, workers, executor, progress)
     except WorkersError as fault:
-        if ledger.count == count:
+        if results.count == count:
             raise SettingError(str(fault)) from None
         halt = str(fault)
-    runs = ledger.frame()
-    troubles = filter(None, [halt, shelf.trouble if shelf else None])
+    runs = results.frame()
+    troubles = filter(None, [halt, store.trouble if store else None])
     return Study(tuple(variants), tuple(seeds), runs, tuple(troubles))
 
 
-def read_seeds(seeds: int | Iterable[int]) -> Sequence[int]:
+def _read_seeds(seeds: int | Iterable[int]) -> Sequence[int]:
     if isinstance(seeds, str) or not isinstance(seeds, Iterable):
         return range(settings.whole("seeds", seeds, 1, MAX_RUNS))
     given = itertools.islice(seeds, MAX_RUNS + 1)
@@ -141,46 +126,18 @@ def read_seeds(seeds: int | Iterable[int]) -> Sequence[int]:
     return listed
 
 
-def read_measures(measures: Measures | None) -> Measures:
-    if measures and not (isinstance(measures, Mapping) and all(map(callable, measures.values()))):
-        raise SettingError(f"measures must be a dict of functions of a run, not {measures!r}")
-    return dict(measures or {})
-
-
-def _left(wanted: Wanted, ledger: Ledger) -> dict[Trial, Sequence[int]]:
-    done = ledger.done()
-    return {
-        trial: [seed for seed in seeds if seed not in done.get(trial.variant.name, ())]
-        for trial, seeds in wanted.items()
-    }
-
-
-def _work(wanted: Wanted, ledger: Ledger, workers: int, executor: Any, shown: bool) -> None:
-    if not any(wanted.values()):
+def _work(
+    trials: Sequence[Trial], results: ResultBuffer, width: int, executor: Any, progress: bool
+) -> None:
+    if not (wanted := results.missing(trials)):
         return
     in_processes = False
     if executor is None:
-        workers, in_processes = planning.local_crew(wanted, workers)
+        width, in_processes = planning.local_workers(wanted, width)
     try:
-        with crews.hired(executor, workers, in_processes=in_processes) as crew:
-            _dispatch(wanted, ledger, crew, shown)
+        with executors.started(executor, width, in_processes=in_processes) as workers:
+            Dispatcher(workers, wanted).run(results, progress)
     except WorkersError:
         if not in_processes:
             raise
-        _work(_left(wanted, ledger), ledger, 1, None, shown)  # Here it is surely the same problem.
-
-
-def _dispatch(wanted: Wanted, ledger: Ledger, crew: crews.Crew, shown: bool) -> None:
-    total = ledger.count + sum(map(len, wanted.values()))
-    with deferred_interrupt() as pressed, Progress("Sweeping", enabled=shown) as bar:
-        dispatcher = Dispatcher(crew, wanted)
-        try:
-            for rows in dispatcher:
-                ledger.add(rows)
-                failed = f", {ledger.failed:,} failed" if ledger.failed else ""
-                bar.update(ledger.count / total, f"{ledger.count:,} of {total:,} runs{failed}")
-                if pressed.is_set():
-                    break
-        finally:
-            ledger.add(dispatcher.abandon())
-            ledger.flush()
+        _work(trials, results, 1, None, progress)  # Here it is surely the same problem.

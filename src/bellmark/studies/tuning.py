@@ -2,9 +2,9 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -12,13 +12,14 @@ import polars as pl
 from bellmark.base import settings
 from bellmark.base.errors import SettingError
 from bellmark.base.extras import require
+from bellmark.base.interval import Interval
 from bellmark.base.progress import Progress
 from bellmark.base.summary import Summarised
-from bellmark.studies.grids import MAX_VARIANTS, Maker, keywords_for, labels_for
-from bellmark.studies.statistics import Estimate
-from bellmark.studies.study import COSTS, Study
-from bellmark.studies.sweeping import MAX_RUNS, conduct, read_measures
-from bellmark.studies.variant import Keywords, Measures, Variant
+from bellmark.studies.grids import MAX_VARIANTS, VariantBuilder, keywords_for, labels_for
+from bellmark.studies.statistics import in_words
+from bellmark.studies.study import Study, is_cost, means
+from bellmark.studies.sweeping import MAX_RUNS, conduct
+from bellmark.studies.variant import Keywords, Measures
 
 ROUND = 4  # Trials that run together. It is fixed, so that the workers change no result.
 WIDE = 20  # A range whose ends are this many times apart is searched on a log scale.
@@ -37,7 +38,7 @@ class Tuning(Summarised):
 
     settings: dict[str, Any]
     metric: str
-    estimate: Estimate
+    estimate: Interval
     trials: pl.DataFrame
     study: Study
 
@@ -49,8 +50,8 @@ class Tuning(Summarised):
         fresh = f"on {len(self.study.seeds):,} fresh seeds"
         shown = {k: f"{v:.4g}" if isinstance(v, float) else v for k, v in self.settings.items()}
         return shown | {
-            self.metric: f"{self.estimate} {fresh}",
-            "untuned": f"{_estimate(self.study, 'untuned', self.metric)} {fresh}",
+            self.metric: f"{in_words(self.estimate)} {fresh}",
+            "untuned": f"{in_words(_mean(self.study, 'untuned', self.metric))} {fresh}",
             "in the search": f"{self.trials[self.metric][0]:.4g}, the best of {len(self.trials):,}",
         }
 
@@ -92,45 +93,50 @@ def tune(
         raise SettingError(
             f"space must be a dict such as {{'step_size': (0.01, 1)}}, not {space!r}"
         )
-    maker, given = Maker(problem, read_measures(measures)), keywords_for(keywords, learner)
+    builder, given = VariantBuilder(problem, measures), keywords_for(keywords, learner)
 
-    def variant(name: str, chosen: Keywords) -> Variant:
-        made, changed, applied = maker.apply(given, chosen)
-        for key in chosen.keys() - applied:
-            raise maker.unknown(key, given)
-        return maker.variant(name, {"learner": name}, made, changed)
-
-    def run(named: Mapping[str, Keywords], seeds: range, **more: Any) -> Study:
-        variants = [variant(*item) for item in named.items()]
+    def run(named: Mapping[str, Keywords], seeds: range, marks: int | None, shown: bool) -> Study:
+        variants = []
+        for name, chosen in named.items():
+            variant, applied = builder.build(given, chosen)
+            for key in chosen.keys() - applied:
+                raise builder.unknown(key, given)
+            variants.append(replace(variant, name=name, labels={"learner": name}))
         try:
-            return conduct(variants, seeds, games=games, workers=workers, executor=executor, **more)
+            return conduct(variants, seeds, marks, games, workers, executor, None, shown)
         except SettingError as fault:
             with suppress(SettingError):
-                fault.add_note(f"The best settings so far were {search.best()[0]}.")
+                fault.add_note(f"The best settings so far were {tuner.best()[0]}.")
             raise
 
     with _quiet_optuna() as optuna, Progress("Tuning", enabled=progress) as bar:
-        search = Search(optuna, space, settings.whole("seed", seed, 0, 2**32 - 1), metric, minimise)
+        tuner = Tuner(optuna, space, settings.whole("seed", seed, 0, 2**32 - 1), metric, minimise)
         for done in range(0, trials, ROUND):
             bar.update(done / trials)
-            if not search.take_round(
-                min(ROUND, trials - done),
-                lambda named: run(named, range(seeds), checkpoints=1, progress=False),
-            ):
+            named = tuner.ask(min(ROUND, trials - done))
+            if (study := run(named, range(seeds), 1, False)).interrupted:
+                if not done:
+                    raise SettingError(study.troubles[0]) if study.troubles else KeyboardInterrupt
                 warnings.warn(f"interrupted; taking the best of {done:,} trials", stacklevel=2)
                 break
-    best, metric = search.best()
-    study = run(
-        {"tuned": best, "untuned": {}}, range(seeds, seeds + fresh_seeds), progress=progress
-    )
+            tuner.tell(named, study)
+    best, metric = tuner.best()
+    study = run({"tuned": best, "untuned": {}}, range(seeds, seeds + fresh_seeds), None, progress)
     for remark in study.remarks:
         warnings.warn(remark, stacklevel=2)
-    return Tuning(best, metric, _estimate(study, "tuned", metric), search.table(), study)
+    return Tuning(best, metric, _mean(study, "tuned", metric), tuner.table(), study)
 
 
-class Search:
+class Tuner:
+    """Optuna's tree-structured Parzen estimator, which is asked for trials and told their runs."""
+
     def __init__(
-        self, optuna: Any, space: Mapping[str, Any], seed: int, metric: str | None, minimise: Any
+        self,
+        optuna: Any,
+        space: Mapping[str, Any],
+        seed: int,
+        metric: str | None,
+        minimise: bool | None,
     ) -> None:
         self._space, self._metric, self._minimise = space, metric, minimise
         self._ranges = {key: _range(optuna.distributions, key, space[key]) for key in space}
@@ -138,27 +144,24 @@ class Search:
         self._results: list[tuple[float, int, Keywords, float | None]] = []  # The loss comes first.
         self._failure = "none has the metric"
 
-    def take_round(self, count: int, run: Callable[[dict[str, Keywords]], Study]) -> bool:
-        """Try some more settings, and say whether the search may go on."""
+    def ask(self, count: int) -> dict[str, Keywords]:
+        """Settings to try, by the trial's number."""
         asked = [self._optuna.ask(self._ranges) for _ in range(count)]
-        named = {str(trial.number): self._settings(trial.params) for trial in asked}
-        if (study := run(named)).interrupted:
-            if not self._results:
-                raise SettingError(study.troubles[0]) if study.troubles else KeyboardInterrupt
-            return False
+        return {str(trial.number): self._settings(trial.params) for trial in asked}
+
+    def tell(self, named: dict[str, Keywords], study: Study) -> None:
         if len(study.failures):
             self._failure = study.failures["error"][0]
         if len(study.failures) < len(study.table):
             self._metric = self._metric or study.metric
             study.summary(self._metric)  # Refuses a name that is no metric.
-        for trial, (name, chosen) in zip(asked, named.items(), strict=True):
-            runs = study.table.filter(pl.col("variant") == name)
-            mean: Any = runs[str(self._metric)].mean() if runs["error"].is_null().all() else None
-            minimise = self._metric in COSTS if self._minimise is None else self._minimise
-            loss = math.inf if mean is None or math.isnan(mean) else mean if minimise else -mean
-            self._optuna.tell(trial, loss)
-            self._results.append((loss, trial.number, chosen, mean))
-        return True
+        sign = 1 if is_cost(metric := str(self._metric), self._minimise) else -1
+        for name, chosen in named.items():
+            runs = study.table.filter(variant=name)
+            mean: Any = runs[metric].mean() if runs["error"].is_null().all() else None
+            loss = math.inf if mean is None or math.isnan(mean) else sign * mean
+            self._optuna.tell(int(name), loss)
+            self._results.append((loss, int(name), chosen, mean))
 
     def best(self) -> tuple[Keywords, str]:
         self._results.sort(key=lambda result: (result[3] is None, *result[:2]))
@@ -190,9 +193,8 @@ def _range(distributions: Any, key: str, values: Any) -> Any:
     return distributions.FloatDistribution(low, high, log=0 < WIDE * low <= high)
 
 
-def _estimate(study: Study, name: str, metric: str) -> Estimate:
-    rows = study.summary(metric).filter(pl.col("variant") == name).select(metric, "low", "high")
-    return Estimate(*rows.row(0)) if len(rows) else Estimate(None, None, None)
+def _mean(study: Study, name: str, metric: str) -> Interval:
+    return means(study.summary(metric), metric).get(name, Interval(math.nan, math.nan))
 
 
 @contextmanager

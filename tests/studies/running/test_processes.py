@@ -13,7 +13,7 @@ import gymnasium
 import pytest
 
 import bellmark as bm
-from bellmark.studies.running import parcels, planning
+from bellmark.studies.running import planning, remote
 
 pytestmark = pytest.mark.compiled
 
@@ -150,7 +150,7 @@ def test_a_worker_on_which_the_problem_differs_is_refused(script, client, monkey
 
 
 def test_a_worker_with_another_bellmark_is_refused(script, client, monkeypatch):
-    monkeypatch.setattr(parcels, "build", lambda: "9.9")
+    monkeypatch.setattr(remote, "build", lambda: "9.9")
     with pytest.raises(bm.SettingError, match=r"worker has bellmark .* this bellmark 9\.9"):
         script["study"](executor=client)
 

@@ -96,7 +96,7 @@ def _saved_run(path: Path, world: Any, parts: dict[str, Any], given: dict[str, A
     """A run goes on as it began, so whatever else is asked for must agree with it."""
     import bellmark as bm
     from bellmark.cli.problems import existing_file
-    from bellmark.display.findings.finding import identity
+    from bellmark.models.identity import identity
 
     if not isinstance(run := bm.load(existing_file(str(path)), world, **parts), bm.Run):
         raise SettingError(f"{path} holds a {type(run).__name__}, not a run")
@@ -108,8 +108,7 @@ def _saved_run(path: Path, world: Any, parts: dict[str, Any], given: dict[str, A
         saved = getattr(run, name)
         if asked is not None and asked != saved and repr(asked) != repr(saved):
             raise SettingError(f"{path} has the {name} {saved!r}, and cannot go on with {asked!r}")
-    ours, theirs = ((identity(p), getattr(p, "discount", None)) for p in (run.problem, world))
-    if ours != theirs:
+    if run.problem is not world and identity(run.problem) != identity(world):
         raise SettingError(
             f"{path} is a run on another problem; 'bellmark learn {path}' resumes it"
         )

@@ -1,14 +1,9 @@
 """The parts of a finding. All their text is plain, and is escaped by whatever shows it."""
 
-import functools
-import zlib
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from bellmark.display import words
-from bellmark.models.mdp import MDP
 from bellmark.models.problem import as_problem, is_problem
 
 
@@ -61,14 +56,3 @@ def problem_settings(source: Any) -> dict[str, str]:
         }
         settings["size"] = ", ".join(words.count(size, noun) for noun, size in sizes.items())
     return settings
-
-
-def identity(problem: Any) -> Any:
-    """Equal for problems that are the same, as far as can be told without running any code."""
-    if isinstance(problem, MDP):
-        arrays = problem.pairs.first, problem.pairs.action, *problem.transitions, problem.start
-        checksum = functools.reduce(
-            lambda so_far, array: zlib.crc32(np.ascontiguousarray(array).data, so_far), arrays, 0
-        )
-        return f"{checksum:08x}"
-    return getattr(problem, "name", None), repr(getattr(problem, "parameters", None))

@@ -3,10 +3,11 @@
 import math
 from typing import Any
 
+from bellmark.base.interval import Interval
 from bellmark.display import words
 from bellmark.display.findings.finding import Figure, Finding, Table, name_of, problem_settings
-from bellmark.studies.statistics import Estimate
-from bellmark.studies.study import Study
+from bellmark.studies.statistics import is_unanimous
+from bellmark.studies.study import Study, means
 from bellmark.studies.variant import Variant
 
 MOST_DETAILED = 200  # variants
@@ -14,7 +15,7 @@ MOST_DETAILED = 200  # variants
 
 def describe_study(study: Study, rows: int) -> Finding:
     summary, metric = study.summary(), words.column(study.metric)
-    ranking = summary.select("variant", study.metric, "low", "high", "runs", "failed").rows()
+    ranking = summary.select("variant", study.metric, "runs", "failed").rows()
     runs, failed = len(study.table), len(study.failures)
     problems = {id(variant.problem): variant for variant in study.variants}
     is_shared = len(problems) == 1
@@ -46,15 +47,16 @@ def describe_study(study: Study, rows: int) -> Finding:
     variants = words.count(len(study.variants), "variant")
     finding.figures.append(Figure("runs", f"{runs:,}", f"{variants} on {seeds}"))
 
+    intervals = means(summary, study.metric)
     cells = [
         [
             words.variant(name),
             words.figure(centre),
-            _span(Estimate(centre, low, high)),
+            _span(intervals[name]),
             f"{done:,}",
             *[f"{lost:,}"] * (failed > 0),
         ]
-        for name, centre, low, high, done, lost in ranking[:rows]
+        for name, centre, done, lost in ranking[:rows]
     ]
     header = ["variant", f"mean {metric}", "95% interval", "runs", *["failed"] * (failed > 0)]
     remark = f"The best {rows:,} of {len(ranking):,}." * (len(ranking) > rows)
@@ -65,8 +67,8 @@ def describe_study(study: Study, rows: int) -> Finding:
 def _interval_of_best(study: Study, name: str, candidates: int) -> str:
     """The best of many is partly the luckiest, so Bonferroni's rule widens its interval."""
     summary = study.only(name).summary(study.metric, confidence=1 - 0.05 / candidates)
-    best = Estimate(*summary.select(study.metric, "low", "high").row(0))
-    if best.low is None or best.is_unanimous:
+    best = means(summary, study.metric)[name]
+    if math.isnan(best.low) or is_unanimous(best):
         return _span(best)
     return f"95% interval {_span(best)}" + f", as the best of {candidates:,}" * (candidates > 1)
 
@@ -92,11 +94,11 @@ def _quoted(name: str) -> str:
     return f"“{words.label(words.variant(name), 120)}”"
 
 
-def _span(mean: Estimate) -> str:
-    _, low, high = mean
-    if mean.is_unanimous:
+def _span(mean: Interval) -> str:
+    low, high = mean
+    if is_unanimous(mean):
         return "the same on every seed"
-    if low is None or high is None:
+    if math.isnan(low):
         return ""
     is_rounding = abs(low) < 1e-10 * abs(high) < math.inf
     return f"{words.figure(0 if is_rounding else low, 3)} to {words.figure(high, 3)}"

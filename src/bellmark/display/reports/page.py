@@ -14,9 +14,9 @@ from matplotlib.figure import Figure
 
 from bellmark.display import words
 from bellmark.display.findings.describe import describe
-from bellmark.display.findings.finding import identity
 from bellmark.display.plots import overview, style
 from bellmark.formats.writing.atomic import replacing
+from bellmark.models.identity import identity
 from bellmark.models.mdp import MDP
 
 ROWS = 1000
@@ -42,7 +42,7 @@ def report(result: Any, path: str | Path, command: str = "") -> Path:
     )
     finding = describe(result, ROWS)
     if isinstance(model := getattr(result, "mdp", None) or getattr(result, "problem", None), MDP):
-        finding.details.append(("model's checksum", identity(model)))
+        finding.details.append(("model's checksum", identity(model)[:8]))
     page = template.render(
         finding=finding,
         pictures=[_picture(panel) for panel in overview.panels(result)],

@@ -1,18 +1,39 @@
 """A pickler that loses nothing on which an environment's behaviour may depend."""
 
 import io
+import operator
 import pickle
 import random
-from collections.abc import Callable
-from contextlib import suppress
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
+from bellmark.base.ownership import is_users_code, is_users_module
 from bellmark.models.problem import is_environment
-from bellmark.studies.running.references import is_users_code
+
+_GLOBAL_STREAM = operator.attrgetter("random.__self__")  # Of a module.
+
+
+def dumps(value: object) -> bytes:
+    WholePickler(file := io.BytesIO()).dump(value)
+    return file.getvalue()
+
+
+@contextmanager
+def users_modules_by_value() -> Iterator[None]:
+    """A script's or a notebook's code travels anyway. So does that of the modules beside it."""
+    registered = {"__main__", *cloudpickle.list_registry_pickle_by_value()}
+    with ExitStack() as stack:
+        for name in filter(is_users_module, sys.modules.keys() - registered):
+            if getattr(module := sys.modules[name], "__name__", "") == name:
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        yield
 
 
 class WholePickler(cloudpickle.Pickler):
@@ -32,14 +53,13 @@ class WholePickler(cloudpickle.Pickler):
             with suppress(ValueError):  # It is empty.
                 return _new_cell, (), (value.cell_contents,), None, None, _fill_cell
             return _new_cell, ()
-        if isinstance(value, np.random.RandomState | random.Random):
-            for at in range(2):
-                if value is _global_stream(at):
-                    return _global_stream, (at,)
+        for module in random, np.random:
+            if value is _GLOBAL_STREAM(module):
+                return _GLOBAL_STREAM, (module,)
         if type(value) is np.ndarray and _is_small_view(value):
             offset = value.ctypes.data - value.base.ctypes.data  # type: ignore[union-attr]
             return np.ndarray, (value.shape, value.dtype, value.base, offset, value.strides)
-        if pickles_its_own_way(value):
+        if _pickles_its_own_way(value):
             return self._with_all_attributes(value)
         reduced = super().reducer_override(value)
         if isinstance(value, FunctionType) and reduced is not NotImplemented:
@@ -57,7 +77,7 @@ class WholePickler(cloudpickle.Pickler):
         return make, arguments, (state, attributes), None, None, _restore
 
 
-def pickles_its_own_way(value: Any) -> bool:
+def _pickles_its_own_way(value: Any) -> bool:
     """Whether an environment or a user's object says for itself which attributes count."""
     kind: Any = type(value)
     hooks = "__getstate__", "__reduce__", "__reduce_ex__"
@@ -83,7 +103,7 @@ class _Tester(pickle.Pickler):
 
     def persistent_id(self, value: Any) -> int | None:
         is_code = isinstance(value, type | FunctionType | ModuleType)
-        return 0 if is_code or pickles_its_own_way(value) else None
+        return 0 if is_code or _pickles_its_own_way(value) else None
 
 
 def _is_small_view(array: Any) -> bool:
@@ -97,11 +117,6 @@ def _is_small_view(array: Any) -> bool:
         and array.size > 0
         and base.nbytes <= max(2**24, 2 * array.nbytes)
     )
-
-
-def _global_stream(at: int) -> Any:
-    draws: list[Callable[[], float]] = [np.random.random_sample, random.random]
-    return draws[at].__self__  # type: ignore[attr-defined]
 
 
 def _new_cell() -> CellType:

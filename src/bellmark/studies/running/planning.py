@@ -3,15 +3,12 @@
 import multiprocessing
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from typing import Any
 
 from bellmark.base.errors import ModelError
 from bellmark.evaluation.grader import Yardstick
 from bellmark.learning.engine import checkpoints as checkpoint_plans
 from bellmark.models.mdp import MDP
-from bellmark.models.problem import (
-    as_problem,
-)
+from bellmark.models.problem import as_problem
 from bellmark.studies.running.trial import Trial
 from bellmark.studies.variant import Variant
 
@@ -20,17 +17,14 @@ WORTH_PROCESSES = 300_000  # Steps of a Python environment, which take seconds, 
 
 
 def plan(
-    variants: Sequence[Variant],
-    checkpoints: int | Iterable[int] | None,
-    games: int,
+    variants: Sequence[Variant], checkpoints: int | Iterable[int] | None, games: int
 ) -> tuple[list[Trial], dict[Variant, Exception]]:
     """A trial for each variant that can start, and why the others cannot. If none can, raise."""
     checkpoints = list(checkpoints) if isinstance(checkpoints, Iterable) else checkpoints
     trials, faults = [], {}
-    yardsticks: dict[Any, Yardstick | None] = {}
+    graders: dict[object, Yardstick | None] = {}
     for variant in variants:
-        steps, episodes = variant.lengths()
-        marks = _marks(checkpoints, steps, episodes)
+        marks = _marks(checkpoints, *variant.lengths())
         with ExitStack() as stack:
             try:
                 training, _ = stack.enter_context(variant.prepared(0))
@@ -40,23 +34,23 @@ def plan(
                 continue
             task, criterion = training.task, training.learner.criterion
             key = id(variant.problem), variant.keywords.get("discount", task.discount), criterion
-            if key not in yardsticks:
-                yardsticks[key] = _yardstick(task.model(), criterion)
-        shared = (task, training.learner) if as_problem(task.problem).is_compiled else None
-        played = 0 if yardsticks[key] or isinstance(task.problem, MDP) else games
-        trials.append(Trial(variant, marks, played, yardsticks[key], shared))
+            if key not in graders:
+                graders[key] = _grader(task.model(), criterion)
+            problem = as_problem(task.problem)
+        shared = (task, training.learner) if problem.is_compiled else None
+        played = 0 if graders[key] or problem.own_model else games
+        trials.append(Trial(variant, marks, played, graders[key], problem.is_compiled, shared))
     if not trials:
         raise faults[variants[0]]
     return trials, faults
 
 
-def local_crew(wanted: Mapping[Trial, Sequence[int]], workers: int) -> tuple[int, bool]:
+def local_workers(wanted: Mapping[Trial, Sequence[int]], workers: int) -> tuple[int, bool]:
     """How many workers to use on this machine, and whether they are processes or threads."""
     workers = min(workers, sum(map(len, wanted.values())))
-    in_python = {trial: seeds for trial, seeds in wanted.items() if trial.shared is None}
-    if not in_python or workers == 1:
+    steps = sum(_likely_steps(t.variant) * len(wanted[t]) for t in wanted if not t.is_compiled)
+    if not steps or workers == 1:
         return workers, False
-    steps = sum(_likely_steps(trial.variant) * len(seeds) for trial, seeds in in_python.items())
     can_have_children = not multiprocessing.current_process().daemon
     return (workers, True) if steps >= WORTH_PROCESSES and can_have_children else (1, False)
 
@@ -77,7 +71,7 @@ def _likely_steps(variant: Variant) -> int:
     return steps or (episodes or 0) * STEPS_AN_EPISODE
 
 
-def _yardstick(model: MDP | None, criterion: str) -> Yardstick | None:
+def _grader(model: MDP | None, criterion: str) -> Yardstick | None:
     with suppress(ModelError):  # The best total is unbounded or has no limit.
         return None if model is None else Yardstick(model, criterion)
     return None

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from threading import Event
 from typing import Any, NamedTuple
 
+import polars as pl
+
 from bellmark.base.arrays import Floats
 from bellmark.evaluation.evaluating import evaluate
 from bellmark.evaluation.grader import Yardstick
@@ -17,9 +19,6 @@ from bellmark.learning.engine.task import Task
 from bellmark.learning.engine.training import FIRST_CHUNK, Training
 from bellmark.learning.learner import Learner
 from bellmark.learning.run import Run
-from bellmark.models.problem import (
-    as_problem,
-)
 from bellmark.studies.variant import Measures, Variant
 
 Row = dict[str, Any]
@@ -27,6 +26,19 @@ Row = dict[str, Any]
 # What a row holds for each checkpoint, as lists. Returns and rewards are running totals.
 CURVES = ("curve_steps", "curve_episodes", "curve_returns", "curve_rewards")
 GRADES = ("curve_value", "curve_gap")
+COLUMNS: dict[str, pl.DataType] = {
+    "variant": pl.String(),
+    "seed": pl.Int64(),
+    **dict.fromkeys(("gap", "value", "optimal_value"), pl.Float64()),
+    **dict.fromkeys(("steps", "episodes"), pl.Int64()),
+    **dict.fromkeys(("mean_return", "mean_reward"), pl.Float64()),
+    **dict.fromkeys(("mean_score", "training_score", "best_score"), pl.Float64()),
+    **dict.fromkeys(("games", "cut_off"), pl.Int64()),
+    "saw_reward": pl.Boolean(),
+    "error": pl.String(),
+    **dict.fromkeys(CURVES[:2], pl.List(pl.Int64)),
+    **dict.fromkeys(CURVES[2:] + GRADES, pl.List(pl.Float64)),
+}
 
 COMPILED_PLAY, PYTHON_PLAY = 10_000_000, 100_000  # steps
 
@@ -41,10 +53,11 @@ class Trial:
     """All that a worker needs for a variant."""
 
     variant: Variant
-    marks: Any
+    marks: list[int]
     games: int  # For the final policy to play, where no table can grade it.
-    yardstick: Yardstick | None
-    shared: tuple[Task, Learner] | None  # These serve every run, unless each needs its own.
+    grader: Yardstick | None
+    is_compiled: bool
+    shared: tuple[Task, Learner] | None  # If it is compiled, these serve every run.
     _chunk: int = FIRST_CHUNK  # Earlier runs show how many steps are safe to begin with.
 
     def __getstate__(self) -> dict[str, Any]:
@@ -67,8 +80,8 @@ class Trial:
             else:
                 layout, self._chunk = training.rows, max(FIRST_CHUNK, training.chunk // 8)
                 choices += [checkpoint.choices for checkpoint in training.checkpoints]
-        if self.yardstick and finished:
-            _add_grades(finished, self.yardstick.grade_all(layout, choices), self.yardstick)
+        if self.grader and finished:
+            _add_grades(finished, self.grader.grade_all(layout, choices), self.grader.optimum.value)
         return Batch(finished + failed, time.perf_counter() - began)
 
     @contextmanager
@@ -77,7 +90,7 @@ class Trial:
             yield Training(*self.shared, seed), self.variant.measures
             return
         with self.variant.prepared(seed) as (training, measures):
-            if as_problem(training.task.problem).is_compiled:
+            if self.is_compiled:
                 self.shared = training.task, training.learner
             yield training, measures
 
@@ -101,35 +114,37 @@ class Trial:
         if measures or self.games:
             run = Run.of(training)
             if self.games:
-                row |= _played(run, self.games, self.variant.keywords.get("discount"))
+                row |= self._played(run)
             row |= {name: float(measure(run)) for name, measure in measures.items()}
         return row
 
+    def _played(self, run: Run) -> Row:
+        """Play for no longer than the run took to learn, within bounds."""
+        most = COMPILED_PLAY if self.is_compiled else PYTHON_PLAY
+        steps, discount = (
+            min(max(run.steps, most // 10), most),
+            self.variant.keywords.get("discount"),
+        )
+        played: Any = evaluate(
+            run.problem,
+            run.policy,
+            episodes=self.games,
+            steps=steps,
+            seed=run.seed,
+            discount=discount,
+        )
+        figures = {name: getattr(played, name) for name in ("value", "mean_score", "cut_off")}
+        return figures | {"games": played.episodes}
 
-def _played(run: Run, games: int, discount: float | None) -> Row:
-    """Play for no longer than the run took to learn, within bounds."""
-    most = COMPILED_PLAY if as_problem(run.problem).is_compiled else PYTHON_PLAY
-    played: Any = evaluate(
-        run.problem,
-        run.policy,
-        episodes=games,
-        steps=min(max(run.steps, most // 10), most),
-        seed=run.seed,
-        discount=discount,
-    )
-    return {name: getattr(played, name) for name in ("value", "mean_score", "cut_off")} | {
-        "games": played.episodes
-    }
 
-
-def _add_grades(rows: list[Row], grades: Floats, yardstick: Yardstick) -> None:
+def _add_grades(rows: list[Row], grades: Floats, optimal_value: float) -> None:
     """Deal out the grades of all these rows' checkpoints."""
     values, gaps = map(iter, grades.T.tolist())
     for row in rows:
         row["curve_value"] = list(itertools.islice(values, len(row["curve_steps"])))
         row["curve_gap"] = list(itertools.islice(gaps, len(row["curve_steps"])))
         row["value"], row["gap"] = row["curve_value"][-1], row["curve_gap"][-1]
-        row["optimal_value"] = yardstick.optimum.value
+        row["optimal_value"] = optimal_value
 
 
 def failure(variant: Variant, seed: int, fault: BaseException) -> Row:

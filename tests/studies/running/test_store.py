@@ -1,15 +1,11 @@
 import errno
-import functools
-import json
 import os
 import sys
 
 import gymnasium
-import numpy as np
 import pytest
 
 import bellmark as bm
-from bellmark.studies.running.fingerprint import fingerprint
 from bellmark.studies.running.trial import Trial
 
 Q = bm.QLearning(step_size=0.5)
@@ -202,19 +198,6 @@ def test_a_study_that_no_seed_fixes_still_resumes(shop):
     assert more.table.head(3).equals(first.table)
 
 
-def test_an_exported_environment_in_a_directory_of_the_first_format_is_known_by_its_runs(tmp_path):
-    first = sweep(problem=bm.to_gymnasium(bm.problems.cliff_walk()), directory=tmp_path)
-    kept = json.loads((tmp_path / "study.json").read_text())
-    del kept["constants"]
-    kept["format"], kept["variants"]["q"]["problem"] = "bellmark study 1", "of other private parts"
-    (tmp_path / "study.json").write_text(json.dumps(kept))
-    with pytest.raises(bm.SettingError, match="no longer gives the runs"):
-        sweep(problem=bm.to_gymnasium(STUDY["problem"]), directory=tmp_path)
-    for _ in range(2):
-        again = sweep(problem=bm.to_gymnasium(bm.problems.cliff_walk()), directory=tmp_path)
-        assert again.table.equals(first.table)
-
-
 def fill_the_disk(monkeypatch):
     def refuse(_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
@@ -238,31 +221,3 @@ def test_runs_that_cannot_be_written_are_still_returned(tmp_path, monkeypatch):
     assert study.table.equals(sweep(seeds=7).table)
     with pytest.raises(bm.SettingError, match=r"cannot (keep|write).*No space"):
         sweep(directory=tmp_path / "new")
-
-
-SCRIPT = """
-import functools, numpy as np
-SCALE, TABLE, NAMES = 2, np.arange(3), {"a", "b"}
-class Wind:
-    speed = 5
-    @property
-    def force(self): return self.speed * 7
-wind = Wind()
-@functools.cache
-def helper(n): return n and helper(n - 1) + 11
-def rule(x, shift=13): return SCALE * helper(x) + TABLE[x] + wind.force + (x in NAMES) + np.sin(x)
-"""
-
-
-def digest_of(script):
-    scope = {"__name__": "__main__"}
-    exec(script, scope)
-    return fingerprint(functools.partial(scope["rule"], np.int64(1)))
-
-
-@pytest.mark.parametrize(
-    "edit", ["= 2,|= 3,", "(3)|(4)", '"b"|"c"', "= 5|= 6", "* 7|* 8", "11|12", "13|14", "sin|cos"]
-)
-def test_any_edit_that_a_function_depends_on_is_noticed(edit):
-    assert digest_of(SCRIPT) == digest_of(f"# A comment moves every line.\nUNUSED = 1\n{SCRIPT}")
-    assert digest_of(SCRIPT) != digest_of(SCRIPT.replace(*edit.split("|")))

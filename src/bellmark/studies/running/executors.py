@@ -6,15 +6,16 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from multiprocessing.connection import Connection
 from threading import Event, Thread
 from typing import Any
 
 from bellmark.base.errors import SettingError
 from bellmark.base.extras import require
-from bellmark.studies.running.parcels import STOP, Entry, WorkersError, pack
+from bellmark.studies.running.remote import STOP, Entry, WorkersError, pack
 from bellmark.studies.running.trial import Batch, Trial
 
 CONNECT_SECONDS = 10
@@ -22,14 +23,17 @@ ANSWER_SECONDS = 120  # A scheduler that is silent for this long is lost.
 CLOSING_SECONDS = 2  # For stopped runs to close their environments.
 
 
-class Crew:
-    """Workers that take batches."""
+class Workers:
+    """Any executor, which stays open. It can run `width` batches at once."""
 
-    width: int  # How many batches can run at once.
     batch_seconds = 0.5  # Long enough to hide the cost of handing a batch over.
 
+    def __init__(self, executor: Executor, width: int) -> None:
+        self.width, self._executor = width, executor
+        self._packed: Callable[[Trial], Any] = functools.cache(pack)
+
     def submit(self, trial: Trial, seeds: Sequence[int]) -> Future[Batch | str]:
-        raise NotImplementedError
+        return self._executor.submit(Entry(), self._packed(trial), list(seeds))
 
     def check(self) -> None:
         """Raise `WorkersError` if no more work can be done."""
@@ -41,60 +45,49 @@ class Crew:
         """Let the workers go."""
 
 
-class Threads(Crew):
+class Threads(Workers):
     batch_seconds = 0.2
 
     def __init__(self, width: int) -> None:
-        self.width, self._pool, self._stop = width, ThreadPoolExecutor(width), Event()
+        super().__init__(ThreadPoolExecutor(width), width)
+        self._stop = Event()
 
     def submit(self, trial: Trial, seeds: Sequence[int]) -> Future[Batch | str]:
-        return self._pool.submit(trial.run, seeds, self._stop)
+        return self._executor.submit(trial.run, seeds, self._stop)
 
     def stop(self) -> None:
         self._stop.set()
 
     def close(self) -> None:
-        self._pool.shutdown(wait=False, cancel_futures=True)  # One may be busy compiling.
+        self._executor.shutdown(wait=False, cancel_futures=True)  # One may be busy compiling.
 
 
-class Borrowed(Crew):
-    """The user's own executor, which stays open."""
-
-    def __init__(self, executor: Executor, width: int) -> None:
-        self.width, self._executor = width, executor
-        self._parcel, self._entry = functools.cache(pack), Entry()
-
-    def submit(self, trial: Trial, seeds: Sequence[int]) -> Future[Batch | str]:
-        return self._executor.submit(self._entry, self._parcel(trial), seeds)
-
-
-class Processes(Borrowed):
-    """For worlds written in Python, which threads would only take turns at."""
+class Processes(Workers):
+    """For problems written in Python, which threads would only take turns at."""
 
     def __init__(self, width: int) -> None:
         import loky
 
-        listener, self._bell = multiprocessing.Pipe(duplex=False)
+        listener, self._stopper = multiprocessing.Pipe(duplex=False)
         self._new_pool = functools.partial(
             loky.ProcessPoolExecutor, width, initializer=_serve, initargs=(os.getpid(), listener)
         )
         super().__init__(self._new_pool(), width)
 
     def submit(self, trial: Trial, seeds: Sequence[int]) -> Future[Batch | str]:
-        try:
+        with suppress(BrokenExecutor):
             return super().submit(trial, seeds)
-        except BrokenExecutor:  # A worker died, and took the pool with it.
-            self._executor = self._new_pool()
-            return super().submit(trial, seeds)
+        self._executor = self._new_pool()  # A worker died, and took the pool with it.
+        return super().submit(trial, seeds)
 
     def stop(self) -> None:
-        self._bell.send(None)  # No worker takes it out of the pipe, so all of them see it.
+        self._stopper.send(None)  # No worker takes it out of the pipe, so all of them see it.
 
     def close(self) -> None:
         self._executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
 
 
-def _serve(parent: int, listener: Any) -> None:
+def _serve(parent: int, listener: Connection) -> None:
     """A worker leaves signals to its parent, stops when it is told to, and does not outlive it."""
 
     def watch() -> None:
@@ -110,30 +103,26 @@ def _serve(parent: int, listener: Any) -> None:
     Thread(target=watch, daemon=True).start()
 
 
-class Cluster(Crew):
+class Cluster(Workers):
     """Dask, which itself moves a lost worker's batches to others."""
 
     def __init__(self, client: Any) -> None:
         self._client, self._address = client, getattr(client.scheduler, "address", None)
-        with self._in_touch():
-            self._executor, self._entry = client.get_executor(pure=False), Entry()
+        self._due = 0.0
+        self.check()
+        self._executor = client.get_executor(pure=False)
         # Sent once, as a task and not as scattered data, so that it outlives any worker.
-        self._parcel = functools.cache(lambda trial: client.submit(bytes, pack(trial), pure=False))
-        self._threads = functools.lru_cache(1)(
-            lambda second: sum(client.nthreads(callback_timeout=ANSWER_SECONDS).values())
-        )
-
-    @property
-    def width(self) -> int:  # type: ignore[override]
-        with self._in_touch():
-            return max(1, self._threads(int(time.monotonic())))  # Workers come and go.
+        self._packed = functools.cache(lambda trial: client.submit(bytes, pack(trial), pure=False))
 
     def submit(self, trial: Trial, seeds: Sequence[int]) -> Future[Batch | str]:
         with self._in_touch():
-            return self._executor.submit(self._entry, self._parcel(trial), list(seeds))
+            return super().submit(trial, seeds)
 
     def check(self) -> None:
-        _ = self.width
+        with self._in_touch():
+            if time.monotonic() >= self._due:  # Workers come and go.
+                threads = self._client.nthreads(callback_timeout=ANSWER_SECONDS)
+                self.width, self._due = max(1, sum(threads.values())), time.monotonic() + 1
 
     @contextmanager
     def _in_touch(self) -> Iterator[None]:
@@ -150,27 +139,22 @@ class Cluster(Crew):
 
 
 @contextmanager
-def hired(executor: Any, workers: int, *, in_processes: bool) -> Iterator[Crew]:
-    if isinstance(executor, str):
+def started(executor: object, width: int, *, in_processes: bool) -> Iterator[Workers]:
+    if executor is None:
+        with closing((Processes if in_processes else Threads)(width)) as workers:
+            yield workers
+    elif isinstance(executor, Executor):
+        yield Workers(executor, width)
+    elif isinstance(executor, str):
         with _connected(executor) as client:
             yield Cluster(client)
-        return
-    crew: Crew
-    if executor is None:
-        crew = Processes(workers) if in_processes else Threads(workers)
-    elif isinstance(executor, Executor):
-        crew = Borrowed(executor, workers)
     elif "distributed" in sys.modules and isinstance(executor, sys.modules["distributed"].Client):
-        crew = Cluster(executor)
+        yield Cluster(executor)
     else:
         raise SettingError(
             "executor must be a Dask client, a scheduler's address or a "
             f"concurrent.futures.Executor, not {executor!r}"
         )
-    try:
-        yield crew
-    finally:
-        crew.close()
 
 
 def _connected(address: str) -> Any:

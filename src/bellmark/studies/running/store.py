@@ -8,47 +8,43 @@ import json
 import os
 import tempfile
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from bellmark.base.errors import SettingError
 from bellmark.formats.writing.atomic import replacing
-from bellmark.studies.running.manifest import Manifest
+from bellmark.studies.running.manifest import FORMAT, Contents, Manifest
 from bellmark.studies.running.trial import Trial
 
 RUNS_FILES = f"runs-{'[0-9a-f]' * 32}.parquet"
 
 
-class Shelf:
-    """Opening it refuses a directory that holds another study.
-
-    Attributes:
-        runs: Those that it held when it was opened.
-    """
+class StudyStore:
+    """Opening it refuses a directory that holds another study. It then holds these `runs`."""
 
     def __init__(
-        self,
-        directory: str | os.PathLike[str],
-        trials: Sequence[Trial],
-        schema: Mapping[str, pl.DataType],
+        self, directory: str | os.PathLike[str], trials: Sequence[Trial], schema: pl.Schema
     ) -> None:
         self._folder, manifest = Path(directory).expanduser(), Manifest(trials)
         self._unwritten: list[pl.DataFrame] = []
         self._fault = ""
+        path, frames = self._folder / "study.json", {}
+        for file in self._folder.glob(RUNS_FILES):
+            with suppress(OSError, pl.exceptions.PolarsError):  # Its runs count as not done.
+                frames[file] = pl.read_parquet(file.read_bytes()).select(*schema).cast(schema)
+        self.runs = pl.concat([schema.to_frame(), *frames.values()]).unique(["variant", "seed"])
         with self._refusing_faults():
             self._folder.mkdir(parents=True, exist_ok=True)
-            kept = self._claim(manifest.contents)
+            if not path.exists() and not any(self._folder.glob(RUNS_FILES)):
+                self._write_manifest(manifest.contents)
+            text = path.read_bytes() if path.exists() else b""
         try:
-            difference = manifest.difference(kept)
-        except (LookupError, TypeError, AttributeError):
+            difference = manifest.difference(kept := json.loads(text))
+        except (ValueError, LookupError, TypeError, AttributeError):
             difference = "its study.json is missing, damaged or not bellmark's"
-        frames = self._read(schema)
-        self.runs = pl.concat([pl.DataFrame(schema=schema), *frames.values()])
-        self.runs = self.runs.unique(["variant", "seed"])
         if difference := difference or manifest.replayed_difference(kept, self.runs):
             raise SettingError(
                 f"{self._folder} holds a different study: {difference}. Choose another directory"
@@ -56,10 +52,10 @@ class Shelf:
         with suppress(OSError, SettingError):  # Tidying can wait for a disk that has room.
             if len(frames) > 1:
                 self._write_runs(self.runs)
-                for path in frames:
-                    path.unlink(missing_ok=True)
-            if "constants" not in kept:
-                self._write_manifest(kept | {"constants": manifest.contents["constants"]})
+                for file in frames:
+                    file.unlink(missing_ok=True)
+            if kept["format"] != FORMAT:
+                self._write_manifest(manifest.contents | {"began as": kept["format"]})
 
     @property
     def trouble(self) -> str | None:
@@ -85,24 +81,7 @@ class Shelf:
         except (OSError, SettingError) as fault:
             self._fault = getattr(fault, "strerror", None) or str(fault)
 
-    def _claim(self, contents: dict[str, Any]) -> Any:
-        path = self._folder / "study.json"
-        if not path.exists() and not any(self._folder.glob(RUNS_FILES)):
-            self._write_manifest(contents)
-        with suppress(ValueError, FileNotFoundError):
-            return json.loads(path.read_bytes())
-
-    def _read(self, schema: Mapping[str, pl.DataType]) -> dict[Path, pl.DataFrame]:
-        """The runs of a damaged file count as not done."""
-        frames = {}
-        for path in self._folder.glob(RUNS_FILES):
-            with suppress(OSError, pl.exceptions.PolarsError):
-                frames[path] = (
-                    pl.read_parquet(path.read_bytes()).select(list(schema)).cast(pl.Schema(schema))
-                )
-        return frames
-
-    def _write_manifest(self, contents: dict[str, Any]) -> None:
+    def _write_manifest(self, contents: Contents) -> None:
         with replacing(self._folder / "study.json") as draft:
             draft.write(json.dumps(contents, indent=2).encode())
 
