@@ -52,6 +52,10 @@ def exported(**options):
 # By name: the study's keywords, and a change that makes it another study.
 STUDIES = {
     "learners": ({"learners": LEARNERS}, {"problem": bm.problems.egg_drop(floors=6)}),
+    "drawn from SciPy": (
+        {"problem": bm.problems.inventory(demand=3, capacity=4, largest_order=2)},
+        {"problem": bm.problems.inventory(demand=2, capacity=4, largest_order=2)},
+    ),
     "own learner": ({"learners": Mine()}, {"learners": Mine(mood=2)}),
     "informed": (
         {"learners": bm.QLearning(initial_value=BEST.q)},

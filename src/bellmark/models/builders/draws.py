@@ -43,15 +43,14 @@ class DrawReader:
             self.known[key] = self._tabulate(distribution)
         return self.known[key]
 
-    def _checked(self, chances: Mapping[Any, Any]) -> Choices:
+    def _checked(self, chances: Mapping[Any, Any], is_complete: bool = False) -> Choices:
         for value, chance in chances.items():
             if not (isinstance(chance, (float, numbers.Real)) and float(chance) >= 0):
                 raise ModelError(f"a draw gives {value!r} the probability {chance!r}")
         if abs((total := sum(map(float, chances.values()))) - 1) > SUM_TOLERANCE:
             raise ModelError(f"a draw's probabilities sum to {total:.7g}, not 1")
-        if abs(total - 1) > abs(self.worst_sum - 1) + ARITHMETIC and not _is_rounded(
-            *chances.values()
-        ):
+        is_worst = abs(total - 1) > abs(self.worst_sum - 1) + ARITHMETIC
+        if is_worst and not (is_complete or _is_rounded(*chances.values())):
             self.worst_sum = total
         return [(value, float(chance) / total) for value, chance in chances.items() if chance]
 
@@ -61,10 +60,10 @@ class DrawReader:
         below, above = _outside(distribution, values[0], values[-1])
         chances[0] += below  # The last value kept stands in for all those beyond it.
         chances[-1] += above
-        if _listed_values(distribution) is None and abs(chances.sum() - 1) <= SUM_TOLERANCE:
-            chances /= chances.sum()  # Nothing is missing, however SciPy rounds.
+        is_complete = _listed_values(distribution) is None  # However SciPy rounds.
         labels = [int(value) if value % 1 == 0 else value for value in values.tolist()]
-        return self._checked(dict(zip(labels, chances.tolist(), strict=True))), float(below + above)
+        choices = self._checked(dict(zip(labels, chances.tolist(), strict=True)), is_complete)
+        return choices, float(below + above)
 
     def _values(self, distribution: Any) -> Any:
         if (listed := _listed_values(distribution)) is not None:
