@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import numbers
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from bellmark.base.errors import SettingError
@@ -45,6 +45,17 @@ def whole(name: str, value: Any, low: int = 0, high: float = math.inf) -> int:
 def one_of(name: str, value: Any, choices: Collection[Any]) -> None:
     if value not in list(choices):
         raise SettingError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def name(setting: str, given: Any, names: Collection[str], others: Mapping[str, str]) -> str:
+    """One of the names, however it is capitalised, joined or shortened."""
+    if isinstance(given, str) and given in names:
+        return given
+    spelled = str(given).strip().lower().replace("_", "-").replace(" ", "-")
+    spelled = others.get(spelled, spelled)
+    if spelled not in names:
+        one_of(setting, given, names)
+    return spelled
 
 
 def _is_finite(value: Any) -> bool:

@@ -113,14 +113,16 @@ def solve_within(
         raise ModelError("budgets need a model with at least one action")
     costs = np.array([_read_cost(mdp.pairs, name, cost) for name, (cost, _) in named.items()])
     limits = np.array([settings.number("a budget's limit", limit) for _, limit in named.values()])
-    market = _Market(system, mdp.start, np.vstack([costs, system.reward]))
+    lagrangian = _Lagrangian(system, mdp.start, np.vstack([costs, system.reward]))
     if len(limits) >= MANY:
         with suppress(ModelError, OverspentError, EndlessError):
-            best, accuracy = _solution(mdp, market, market.programme, named, limits, request)
+            best, accuracy = _solution(
+                mdp, lagrangian, lagrangian.programme, named, limits, request
+            )
             if best.converged:
                 return best, accuracy
     try:
-        return _solution(mdp, market, market.mix, named, limits, request)
+        return _solution(mdp, lagrangian, lagrangian.mix, named, limits, request)
     except OverspentError as error:
         name = list(named)[error.budget]
         raise ModelError(f"budget {name!r}: {_overspent(error, limits)}") from None
@@ -128,19 +130,19 @@ def solve_within(
 
 def _solution(
     mdp: MDP,
-    market: "_Market",
+    lagrangian: "_Lagrangian",
     find: Callable[[Floats], Mixture],
     named: Mapping[Any, Any],
     limits: Floats,
     request: Request,
 ) -> tuple[BudgetedSolution, calls.Accuracy]:
-    system = market.system
-    mixture, policy, spent = _keep_within(mdp, market, find, limits)
+    system = lagrangian.system
+    mixture, policy, spent = _keep_within(mdp, lagrangian, find, limits)
     earned = _assess(system, policy)
     if (value := calls.from_start(mdp, earned.values)) == -math.inf:
         raise ModelError("no policy keeps within the budgets and earns a finite total")
     doubt = calls.from_start(mdp, np.broadcast_to(earned.error_bound, mdp.start.shape))
-    bound = abs(_ceiling(mdp, market, mixture.prices, limits) - value) + doubt
+    bound = abs(_ceiling(mdp, lagrangian, mixture.prices, limits) - value) + doubt
     stake = mixture.usage @ system.reward_sizes() or magnitude(system.reward)
     tolerance = request.tolerance_for(float(stake))
     miss = "" if bound <= tolerance else calls.missed("the value", bound, tolerance)
@@ -153,7 +155,7 @@ def _solution(
 
 
 @dataclass(frozen=True)
-class _Market:
+class _Lagrangian:
     """A system whose costs and reward can be traded against each other."""
 
     system: System
@@ -190,16 +192,16 @@ class _Market:
 
 
 def _keep_within(
-    mdp: MDP, market: _Market, find: Callable[[Floats], Mixture], limits: Floats
+    mdp: MDP, lagrangian: _Lagrangian, find: Callable[[Floats], Mixture], limits: Floats
 ) -> tuple[Mixture, RandomPolicy, Floats]:
     """The best mixture, its policy and what that spends. If that is too much, aim lower."""
-    aims, costs = limits, market.amounts[:-1]
+    aims, costs = limits, lagrangian.amounts[:-1]
     for attempt in range(MOST_TRIES):
         usage, prices = mixture = find(aims)
-        elsewhere = FixedPolicy(mdp.pairs, market.best_policy(np.append(-prices, 1))).chances
+        elsewhere = FixedPolicy(mdp.pairs, lagrangian.best_policy(np.append(-prices, 1))).chances
         visits = mdp.pairs.by_state(usage)[mdp.pairs.state]
         policy = RandomPolicy(mdp.pairs, np.where(visits > 0, usage / visits, elsewhere))
-        saved = (_assess(market.system.paying(-cost), policy).values for cost in costs)
+        saved = (_assess(lagrangian.system.paying(-cost), policy).values for cost in costs)
         spent = 0 - np.array([calls.from_start(mdp, values) for values in saved])
         stakes = np.abs(costs) @ usage
         if not (is_over := spent > limits + ROUNDING * stakes).any():
@@ -210,11 +212,11 @@ def _keep_within(
     raise OverspentError(int(np.argmax(is_over)), math.nan)
 
 
-def _ceiling(mdp: MDP, market: _Market, prices: Floats, limits: Floats) -> float:
+def _ceiling(mdp: MDP, lagrangian: _Lagrangian, prices: Floats, limits: Floats) -> float:
     """The most that can be earned net of charges, with the whole of each budget refunded."""
     for markup in 1, 1 + 1e-11:  # At its exact price, a cycle that pays may just break even.
         with suppress(EndlessError):
-            charged = market.charged(np.append(-markup * prices, 1))
+            charged = lagrangian.charged(np.append(-markup * prices, 1))
             best = optimum.optimise(charged, Request(tolerance=0.0))
             refund = markup * prices @ (limits + 4 * EPSILON * np.abs(limits))
             return calls.from_start(mdp, best.values + best.error_bound) + float(refund)

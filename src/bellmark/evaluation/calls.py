@@ -4,31 +4,24 @@ import math
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from bellmark.base import settings
 from bellmark.base.arrays import Floats
 from bellmark.base.errors import ConvergenceWarning, ModelError, SettingError
 from bellmark.evaluation.performance import Performance
 from bellmark.exact.answer import Answer, EndlessError, Request, by_state, is_within, largest
-from bellmark.exact.objectives.average import Average
-from bellmark.exact.objectives.base import Criterion, Play, Sum
-from bellmark.exact.objectives.horizon import MAX_HORIZON, FiniteHorizon
-from bellmark.exact.objectives.total import Total
-from bellmark.exact.objectives.worst_case import WorstCase
+from bellmark.exact.objectives.base import Criterion, Play
+from bellmark.exact.objectives.catalogue import read_criterion
 from bellmark.exact.system import magnitude
 from bellmark.models.mdp import MDP
 from bellmark.models.problem import Problem
 
 P = TypeVar("P", bound=Performance)
-
-CRITERIA: dict[str, Criterion] = {each.name: each for each in (Total(), Average(), WorstCase())}
-OTHER_CRITERION_NAMES = {"discounted": "total", "mean": "average", "minimax": "worst-case"}
 
 
 def refuse_unless_usual(what: str, **given: tuple[object, object]) -> None:
@@ -42,30 +35,11 @@ def named(performance: P, problem: Problem) -> P:
     return replace(performance, terms=replace(problem.terms, source=problem.name))
 
 
-def read_name(setting: str, name: Any, names: Collection[str], others: Mapping[str, str]) -> str:
-    """One of the names, however it is capitalised, joined or shortened."""
-    if isinstance(name, str) and name in names:
-        return name
-    spelled = str(name).strip().lower().replace("_", "-").replace(" ", "-")
-    spelled = others.get(spelled, spelled)
-    if spelled not in names:
-        settings.one_of(setting, name, names)
-    return spelled
-
-
-def read_criterion(criterion: str, horizon: int | None) -> Criterion:
-    endless = CRITERIA[read_name("criterion", criterion, CRITERIA, OTHER_CRITERION_NAMES)]
-    if horizon is None:
-        return endless
-    if not isinstance(endless, Sum):
-        raise SettingError(f"criterion={criterion!r} is about the long run, and takes no horizon")
-    return FiniteHorizon(endless, settings.whole("horizon", horizon, 1, MAX_HORIZON))
-
-
-def check_doubt(mdp: MDP, aim: Criterion) -> None:
-    """The average ignores the discount, and so cannot rest on it to make a doubt harmless."""
-    if mdp.doubt and isinstance(aim, Average):
+def criterion_for(mdp: MDP, criterion: str, horizon: int | None) -> Criterion:
+    aim = read_criterion(criterion, horizon)
+    if mdp.doubt and not aim.discounts:  # Then no discount makes a missing probability harmless.
         mdp.doubt.check(1, "in the long run")
+    return aim
 
 
 @contextmanager

@@ -178,8 +178,7 @@ def evaluate(
 
 
 def _from_table(mdp: MDP, policy: PolicyLike, horizon: int | None, criterion: str) -> Evaluation:
-    aim = calls.read_criterion(criterion, horizon_of(policy, horizon))
-    calls.check_doubt(mdp, aim)
+    aim = calls.criterion_for(mdp, criterion, horizon_of(policy, horizon))
     play = Play(System.of(mdp), mdp.start, read_steps(mdp.pairs, policy, aim.horizon))
     unknown = _unknown_states(mdp, play)
     with calls.in_users_words(mdp, "the policy's"):

@@ -24,7 +24,7 @@ from bellmark.models.policies.tabular import NO_PAIR, FixedPolicy
 STACK_TRANSITIONS, STACK_BUDGET = 30_000, 1e6
 
 
-class Yardstick:
+class Grader:
     def __init__(self, model: MDP, criterion: str) -> None:
         self._model, self.optimum = model, solve(model, criterion=criterion)
         longest = int(System.of(model).row_lengths.max())

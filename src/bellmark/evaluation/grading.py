@@ -14,7 +14,7 @@ from bellmark.evaluation.performance import Performance
 from bellmark.evaluation.solution import Solution
 from bellmark.evaluation.solving import solve
 from bellmark.evaluation.table_result import TableResult
-from bellmark.exact.objectives.base import Blame, shortfall
+from bellmark.exact.objectives.base import Losses, shortfall
 from bellmark.models.identity import have_same_values
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
@@ -93,12 +93,12 @@ class Grade(TableResult):
     @functools.cached_property
     def losses(self) -> StateValues:
         """What is lost by the policy's choice in each state. These add up to the gap."""
-        return StateValues(self.optimum.mdp.pairs, self._blame.losses)
+        return StateValues(self.optimum.mdp.pairs, self._losses.losses)
 
     def costliest(self, count: int = 5) -> list[Mistake]:
         """The states that lose most, worst first, leaving out what may be only rounding."""
         count = settings.whole("count", count)
-        (visits, losses), best = self._blame, self.optimum
+        (visits, losses), best = self._losses, self.optimum
         pairs = best.mdp.pairs
         weights = self.policy.chances
         is_real = losses > 4 * best.error_bounds.array * np.where(np.isinf(visits), 1, visits)
@@ -112,10 +112,10 @@ class Grade(TableResult):
         return mistakes
 
     @functools.cached_property
-    def _blame(self) -> Blame:
+    def _losses(self) -> Losses:
         got, best = self.evaluation, self.optimum
         with calls.in_users_words(best.mdp, "the policy's"):
-            return best._criterion.blame(got._play, got.values.array, best._answer)
+            return best._criterion.losses(got._play, got.values.array, best._answer)
 
     def _facts(self) -> dict[str, Any]:
         return {

@@ -116,10 +116,9 @@ def solve(
     mdp = problem.model()
     if discount is None and problem.own_discount is None:
         raise SettingError("an environment has no discount of its own; pass discount=")
-    aim = calls.read_criterion(criterion, horizon)
-    calls.check_doubt(mdp, aim)
+    aim = calls.criterion_for(mdp, criterion, horizon)
     request = Request(
-        calls.read_name("method", method, METHODS, OTHER_METHOD_NAMES),
+        settings.name("method", method, METHODS, OTHER_METHOD_NAMES),
         None if tolerance is None else settings.number("tolerance", tolerance, 0),
         settings.whole("max_iterations", max_iterations, 1),
         bool(history),

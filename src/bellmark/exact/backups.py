@@ -7,7 +7,7 @@ from bellmark.compile.jit import inlined, lean_kernel, summing
 from bellmark.exact.system import EPSILON, System, signed, span, unsigned, widened
 from bellmark.models.pairs import NO_PAIR
 
-BLOCK = 256  # States whose rivals are listed at a time.
+BLOCK = 256  # States whose candidates are listed at a time.
 LONG_ROW = 24  # From this many outcomes, vector instructions repay their set-up.
 
 
@@ -61,14 +61,14 @@ def follow(
 
 
 @lean_kernel
-def challenge(
+def improve_policy(
     system: System,
     policy: Counts,
     values: Floats,
     backed_up: Floats,
     ceiling: Floats,
     drift: float,
-    rivals: Indices,
+    candidates: Indices,
     begin: int,
     end: int,
 ) -> tuple[float, float]:
@@ -81,16 +81,16 @@ def challenge(
     first = unsigned(system.first_pair[begin])  # Each range of states has its own stretch.
     for block in range(begin, end, BLOCK):
         stop, last = min(block + BLOCK, end), first
-        # Listing the rivals first, with no branch to mispredict, lets their rows load together.
+        # Listing the candidates first, with no branch to mispredict, lets their rows load together.
         for state in range(unsigned(block), unsigned(stop)):
             current, best = policy[state], backed_up[state]
             for pair in span(system.first_pair, state):
-                rivals[0, last], rivals[1, last] = pair, state
+                candidates[0, last], candidates[1, last] = pair, state
                 last += unsigned((ceiling[pair] + drift > best) & (signed(pair) != current))
             if current != NO_PAIR:
                 ceiling[unsigned(current)] = best - drift
-        for rival in range(first, last):
-            pair, state = unsigned(rivals[0, rival]), unsigned(rivals[1, rival])
+        for candidate in range(first, last):
+            pair, state = unsigned(candidates[0, candidate]), unsigned(candidates[1, candidate])
             value, best = _back_up(system, pair, values), backed_up[state]
             ceiling[pair] = value - drift
             if value > best + margin * abs(best):

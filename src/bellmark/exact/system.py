@@ -194,11 +194,11 @@ def widened(low: float, high: float, value: float) -> tuple[float, float]:
 @lean_kernel
 def _first_best(first: Indices, score: Floats, chosen: Counts) -> None:
     for group in range(len(chosen)):
-        leader, best = signed(first[group]), -np.inf
+        argmax, best = signed(first[group]), -np.inf
         for member in span(first, group):
             if score[member] > best:
-                leader, best = signed(member), score[member]
-        chosen[group] = leader if leader < first[group + 1] else NO_PAIR
+                argmax, best = signed(member), score[member]
+        chosen[group] = argmax if argmax < first[group + 1] else NO_PAIR
 
 
 @lean_kernel

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bellmark.base.errors import ModelError, SettingError
-from bellmark.evaluation.grader import Yardstick
+from bellmark.evaluation.grader import Grader
 from bellmark.evaluation.grading import Grade
 from bellmark.learning.engine import checkpoints as checkpoint_tables
 from bellmark.learning.engine.episodes import episode_table
@@ -208,9 +208,9 @@ class Run(Saveable, Reportable):
         return self.training.learned()
 
     @functools.cached_property
-    def _yardstick(self) -> Yardstick | None:
+    def _yardstick(self) -> Grader | None:
         model = self.training.task.model()
-        return None if model is None else Yardstick(model, self.learner.criterion)
+        return None if model is None else Grader(model, self.learner.criterion)
 
     @functools.cached_property
     def _pairs(self) -> Pairs:

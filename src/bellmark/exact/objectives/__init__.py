@@ -1,1 +1,1 @@
-"""What "best" means. Each criterion can optimise, assess a policy and place the blame."""
+"""What "best" means. Each criterion can optimise, assess a policy and share out its gap."""

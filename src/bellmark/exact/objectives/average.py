@@ -10,10 +10,10 @@ from bellmark.base.arrays import Flags, Floats
 from bellmark.exact import backups
 from bellmark.exact.answer import Answer, Request, Snapshot
 from bellmark.exact.chains import flow, long_run_shares
-from bellmark.exact.objectives.base import Blame, Criterion, Play, leeway, shortfall
+from bellmark.exact.objectives.base import Criterion, Losses, Play, leeway, shortfall
 from bellmark.exact.objectives.gains import best_gains
 from bellmark.exact.structure.graph import Graph
-from bellmark.exact.structure.merging import Merger
+from bellmark.exact.structure.quotient import Quotient
 from bellmark.exact.system import System
 from bellmark.exact.total import optimum
 
@@ -23,12 +23,10 @@ BIAS_SHARE = 1e-10  # The bias has no proven bound; it is trusted to this share 
 class Average(Criterion):
     name = "average"
     quantity = "average reward"
+    discounts = False
 
     def __str__(self) -> str:
         return "average reward a step"
-
-    def describe(self, discount: float) -> str:
-        return str(self)
 
     def optimise(self, system: System, request: Request) -> Answer:
         graph = Graph(system := system._replace(discount=1.0))
@@ -40,10 +38,12 @@ class Average(Criterion):
             if count == request.max_iterations:
                 break
 
-        merger = Merger(graph, inside, label, ~inside, stops=inside)
+        quotient = Quotient(graph, inside, label, ~inside, stops=inside)
         gain, error = (np.where(inside, each[graph.owner], 0) for each in found[:2])
-        where = optimum.optimise(merger.merged(system.paying(gain, error)), Request(tolerance=0.0))
-        values, policy = where.values[label], merger.policy(where.policy, staying)
+        where = optimum.optimise(
+            quotient.merged(system.paying(gain, error)), Request(tolerance=0.0)
+        )
+        values, policy = where.values[label], quotient.policy(where.policy, staying)
         bound = np.broadcast_to(where.error_bound, where.values.shape)[label]
         method = "discounted corrections to the bias in each end component"
         return Answer(values, policy, bound, method, count, tuple(history), onward=found.bias)
@@ -59,14 +59,14 @@ class Average(Criterion):
         least = (best.values - 2 * doubt)[system.owners()]
         return np.where(stays, keeps_gain, backups.expected(system, best.values + doubt) >= least)
 
-    def blame(self, play: Play, values: Floats, best: Answer) -> Blame:
+    def losses(self, play: Play, values: Floats, best: Answer) -> Losses:
         """A passing state loses gain by where it leads; a recurrent one, by what it earns."""
         chain = play.chain._replace(discount=1.0)
         arrivals, caught, _ = flow(chain, play.start)
         visits = np.where(caught, long_run_shares(chain, arrivals), arrivals)
         earned = chain.by_state(backups.advantages(chain, best.onward)[0])
         onward = chain.by_state(backups.expected(chain, best.values))
-        return Blame(visits, visits * shortfall(best.values, np.where(caught, earned, onward)))
+        return Losses(visits, visits * shortfall(best.values, np.where(caught, earned, onward)))
 
 
 def _staying(system: System, best: Answer) -> tuple[Flags, Floats, Flags]:

@@ -31,15 +31,18 @@ class Play:
         return self.system.under(self.steps[0])
 
 
-class Blame(NamedTuple):
+class Losses(NamedTuple):
     visits: Floats
     losses: Floats  # They add up to the gap.
 
 
 class Criterion(ABC):
+    """A meaning of "best". List a new one in `catalogue.CRITERIA`; `str` gives it in words."""
+
     name: str
     quantity: Quantity
     horizon: int | None = None
+    discounts = True  # Whether the model's discount counts.
     methods: Sequence[str] = tuple(METHODS)
 
     @abstractmethod
@@ -55,11 +58,11 @@ class Criterion(ABC):
         """Which pairs are as good as their state's best, to within the error bounds."""
 
     @abstractmethod
-    def blame(self, play: Play, values: Floats, best: Answer) -> Blame:
+    def losses(self, play: Play, values: Floats, best: Answer) -> Losses:
         """Share out among the states what a policy with these values loses from the start."""
 
     def describe(self, discount: float) -> str:
-        return f"{self}, discount {discount:.12g}"
+        return f"{self}, discount {discount:.12g}" if self.discounts else str(self)
 
     def assess(self, play: Play) -> Answer:
         """A policy's values: the optimum of a system that offers no other choice."""
@@ -127,13 +130,13 @@ class Sum(Criterion):
         """The system with each reward raised by a share of its size."""
         return system.paying(system.reward + share * system.reward_sizes())
 
-    def blame(self, play: Play, values: Floats, best: Answer) -> Blame:
+    def losses(self, play: Play, values: Floats, best: Answer) -> Losses:
         """Each visit loses its regret. A cycle that is never left loses all that was to be had."""
         chain = self.realised(play.chain)
         arrivals, caught, visits = flow(chain, play.start)
         regret = self.regret(chain, best.values, best.values)
         lost = np.where(caught, shortfall(best.values, values), regret)
-        return Blame(visits, weighted(arrivals, lost))
+        return Losses(visits, weighted(arrivals, lost))
 
 
 def leeway(values: Floats, bound: Bounds, precision: float) -> Floats:

@@ -11,7 +11,7 @@ from bellmark.base.arrays import Flags, Floats
 from bellmark.base.errors import SettingError
 from bellmark.base.progress import Progress
 from bellmark.exact.answer import Answer, Request, Snapshot, by_state, is_within
-from bellmark.exact.objectives.base import Blame, Criterion, Play, Stage, Sum
+from bellmark.exact.objectives.base import Criterion, Losses, Play, Stage, Sum
 from bellmark.exact.system import EPSILON, System, magnitude
 from bellmark.models.result import Quantity
 
@@ -80,7 +80,7 @@ class FiniteHorizon(Criterion):
             here = here * ~chain.live + chain.carry(here)
         return visits + here * ~play.system.live
 
-    def blame(self, play: Play, values: Floats, best: Answer) -> Blame:
+    def losses(self, play: Play, values: Floats, best: Answer) -> Losses:
         got = later = np.zeros(play.system.size)
         steps, stages = [], self._stages(play.system)
         for chain, (ideal, *_) in zip(self._chains(play, backwards=True), stages, strict=True):
@@ -88,12 +88,12 @@ class FiniteHorizon(Criterion):
             regret = self._endless.regret(realised, ideal, later)
             got, later = chain.by_state(self._endless.back_up(chain, got)), ideal
             steps.append((realised, regret))
-        here, blame = play.start, Blame(np.zeros(len(got)), np.zeros(len(got)))
+        here, shares = play.start, Losses(np.zeros(len(got)), np.zeros(len(got)))
         for chain, regret in reversed(steps):
-            blame.visits[:] += here
-            blame.losses[:] += here * regret
+            shares.visits[:] += here
+            shares.losses[:] += here * regret
             here = chain.discount * chain.carry(here)
-        return blame
+        return shares
 
     def _stages(self, system: System) -> Iterator[Stage]:
         return itertools.islice(self._endless.stages(system), self.horizon)

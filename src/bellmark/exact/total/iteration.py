@@ -20,23 +20,23 @@ NOISE = 1000  # A residual within this many roundings may never shrink again.
 def iterate(system: System, request: Request, policy: Counts | None = None) -> Answer:
     """Solve a system that is discounted, or reduced."""
     search, history = Search(system, policy), []
-    referee, steps = _Referee(search, request), dict[str, None]()
+    stopping, steps = _StoppingRule(search, request), dict[str, None]()
     with Progress("Solving") as progress:
         for iteration, step in enumerate(METHODS[request.method](search), 1):
             steps[step] = None
-            standing, is_over = referee.judge(iteration)
+            standing, is_over = stopping.judge(iteration)
             history += [standing] * request.history
             if is_over:
                 break
             progress.update(None, f"{step}, residual {standing.residual:.1e}")
         else:
-            standing = referee.settle(standing)
+            standing = stopping.settle(standing)
     values, policy, _, bound = standing
     method = ", then ".join(steps)
-    return Answer(values, policy, bound, method, iteration, tuple(history), stakes=referee.stakes)
+    return Answer(values, policy, bound, method, iteration, tuple(history), stakes=stopping.stakes)
 
 
-class _Referee:
+class _StoppingRule:
     """Decides when to stop, and when a certificate is worth its cost.
 
     Discounting gives one bound for all states at no cost. Only where that cannot meet the least

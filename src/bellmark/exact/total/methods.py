@@ -124,7 +124,10 @@ def _eliminate_while_cheap(search: Search, sweeper: Sweeper) -> Generator[str, N
 
 
 def _sweep_while_quick(search: Search, sweeper: Sweeper) -> Rounds:
-    """For deep models with a drift. Nothing need improve until the news has crossed them."""
+    """For deep models with a drift.
+
+    The residual need not fall until values have propagated from the goal to every state.
+    """
     is_slow = has_settled = False
     for round_ in itertools.count():
         residual, policy = search.residual, search.policy.copy()

@@ -14,7 +14,7 @@ from bellmark.exact.backups import advantages, expected
 from bellmark.exact.chains import chain_values
 from bellmark.exact.structure.components import recurrent_classes
 from bellmark.exact.structure.graph import Graph
-from bellmark.exact.structure.merging import Merger
+from bellmark.exact.structure.quotient import Quotient
 from bellmark.exact.system import EPSILON, NONE, System
 from bellmark.exact.total.certificate import certify
 from bellmark.models.pairs import NO_PAIR
@@ -42,14 +42,14 @@ class Reduction:
         self._doomed = ~ends & ~graph.states_of(safe)
         self._refuse_swings(self._doomed)
 
-        self.system, self._merger = system, None
+        self.system, self._quotient = system, None
         if loops.inside.any() or not safe.all():
-            self._merger = Merger(graph, loops.inside, loops.label, safe, stops=free)
-            self.system = self._merger.merged(_levelled(graph, loops, free))
+            self._quotient = Quotient(graph, loops.inside, loops.label, safe, stops=free)
+            self.system = self._quotient.merged(_levelled(graph, loops, free))
 
     def restored(self, answer: Answer) -> Answer:
         """The answer for the full system, once it is plain that no swinging loop competes."""
-        if self._merger is None:
+        if self._quotient is None:
             return answer
         values, policy, bound = self._expanded(answer.values, answer.policy, answer.error_bound)
         self._refuse_swings((values <= bound) & (bound < np.inf))
@@ -57,7 +57,7 @@ class Reduction:
         for past in answer.history:
             earlier, choices, known = self._expanded(past.values, past.policy, past.error_bound)
             history.append(Snapshot(earlier, choices, past.residual, known))
-        stakes = answer.stakes[self._merger.group] if len(answer.stakes) else NONE
+        stakes = answer.stakes[self._quotient.group] if len(answer.stakes) else NONE
         return Answer(
             values, policy, bound, answer.method, answer.iterations, tuple(history), stakes=stakes
         )
@@ -65,12 +65,12 @@ class Reduction:
     def _expanded(
         self, values: Floats, policy: Counts, bound: Bounds
     ) -> tuple[Floats, Counts, Floats]:
-        assert self._merger is not None
-        group, loops = self._merger.group, self._loops
+        assert self._quotient is not None
+        group, loops = self._quotient.group, self._loops
         bound = np.broadcast_to(bound, values.shape)[group] + loops.height_error
         values = values[group] + loops.height
         bound = np.where(self._doomed, 0, bound + EPSILON * np.abs(values) * self._swinging)
-        return np.where(self._doomed, -np.inf, values), self._merger.policy(policy), bound
+        return np.where(self._doomed, -np.inf, values), self._quotient.policy(policy), bound
 
     def _refuse_swings(self, tempted: Flags) -> None:
         """Going round until just before a state worth 0 or less is no worse than leaving."""

@@ -7,7 +7,7 @@ import numpy as np
 from bellmark.exact import backups
 from bellmark.exact.answer import Answer, Bounds, EndlessError, Request, is_within
 from bellmark.exact.structure.graph import Graph
-from bellmark.exact.structure.merging import Merger
+from bellmark.exact.structure.quotient import Quotient
 from bellmark.exact.system import EPSILON, TINY, System
 from bellmark.exact.total.certificate import certify
 from bellmark.exact.total.iteration import iterate
@@ -49,9 +49,9 @@ def with_plateaus_merged(system: System, answer: Answer, enough: Bounds) -> Answ
             break
         level = np.sign(values) * np.rint(np.log(np.abs(values) / TINY + 1) / share)
         _, label = np.unique(np.where(system.live, level, 0.5), return_inverse=True)
-        merger = Merger(graph, none, label.astype(np.uint32), ~none, stops=none)
+        quotient = Quotient(graph, none, label.astype(np.uint32), ~none, stops=none)
         with suppress(EndlessError):
-            reduction = Reduction(merger.merged(system))
+            reduction = Reduction(quotient.merged(system))
             above = reduction.restored(iterate(reduction.system, Request(tolerance=0.0)))
             excess = (above.values + above.error_bound)[label] - values + EPSILON * np.abs(values)
             bound = np.minimum(bound, np.maximum(below, excess) * (1 + EPSILON))

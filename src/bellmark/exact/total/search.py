@@ -13,7 +13,7 @@ from bellmark.exact.elimination import eliminate
 from bellmark.exact.linear import SparseSolver
 from bellmark.exact.structure.graph import Graph
 from bellmark.exact.system import EPSILON, System, magnitude, signed, widened
-from bellmark.exact.threads import Crew, Pass
+from bellmark.exact.threads import Pass, Threads
 from bellmark.exact.total import packing
 from bellmark.models.pairs import NO_PAIR
 
@@ -35,10 +35,10 @@ class Search:
         self.precision = system.precision(self._longest_row) + backups.tie(system.discount)
         self.sparse_solver = SparseSolver()
         self._improved_on, self._ceiling = np.zeros(system.size), system.reward.copy()
-        self._drift, self._rivals = 0.0, np.empty((2, len(system.reward)), np.uint32)
+        self._drift, self._candidates = 0.0, np.empty((2, len(system.reward)), np.uint32)
         self._reward_error = magnitude(system.reward_error) + self.precision * system.cancellation()
         self._follow: Pass = backups.follow
-        self._crew = Crew(system)
+        self._threads = Threads(system)
 
     @property
     def residual(self) -> float:
@@ -65,9 +65,9 @@ class Search:
         self._drift += self.system.discount * rise
         self._drift += 2 * self.precision * (before + self.scale + abs(self._drift))
         arguments = self.system, self.policy, self.values, self.backed_up
-        self._crew.run(self._follow, *arguments)
-        pruning = self._ceiling, self._drift, self._rivals
-        self.low, self.high = self._crew.run(backups.challenge, *arguments, *pruning)
+        self._threads.run(self._follow, *arguments)
+        pruning = self._ceiling, self._drift, self._candidates
+        self.low, self.high = self._threads.run(backups.improve_policy, *arguments, *pruning)
 
     def accept(self) -> None:
         """Take the backed-up values."""
@@ -80,7 +80,7 @@ class Search:
     def follow(self) -> float:
         """Back up the policy alone, and return the spread of the changes."""
         arguments = self.system, self.policy, self.values, self.backed_up
-        low, high = self._crew.run(self._follow, *arguments)
+        low, high = self._threads.run(self._follow, *arguments)
         self.accept()
         return high - low
 

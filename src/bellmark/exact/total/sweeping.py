@@ -1,4 +1,4 @@
-"""Backups in place, in orders that carry news a long way at once."""
+"""Backups in place, in orders that propagate a change of value a long way in one sweep."""
 
 import functools
 
@@ -16,7 +16,7 @@ from bellmark.exact.total.search import Search
 from bellmark.models.pairs import NO_PAIR
 
 POCKET = 10  # How many steps around a cycle are solved with it.
-NEWS = 0.01  # The share of the residual above which a change is worth passing on.
+SIGNIFICANT = 0.01  # The share of the residual above which a change is worth passing on.
 SPARE_BACKUPS = 1000  # Beyond one for each state, since small models cost little.
 
 
@@ -32,7 +32,7 @@ class Sweeper:
         return int(self._distances.max())
 
     def start_low(self) -> None:
-        """Values that start low rise as the news arrives; high ones would only sink slowly."""
+        """Low values rise as soon as a sweep reaches them; high ones would sink only slowly."""
         search, system = self._search, self._search.system
         steps = system.size if system.discount == 1 else 1 / (1 - system.discount)
         worst = system.reward[system.best_pairs(system.reward)[system.live]].min(initial=0)
@@ -58,7 +58,7 @@ class Sweeper:
         search.values[order] = values
 
     def settle_pockets(self) -> None:
-        """Solve exactly around the cycles where the policy lingers, which sweeps fill slowly."""
+        """Solve exactly around the cycles that the policy stays in, where sweeps are slow."""
         search, system = self._search, self._search.system
         chain = system.following(search.policy)
         moves = chain.probability * (chain.next_state != chain.owners().repeat(chain.row_lengths))
@@ -78,14 +78,16 @@ class Sweeper:
             search.values += correction
 
     def spread(self) -> bool:
-        """Chase the last improvement's changes backwards, and say whether they died out."""
+        """Pass each change on to the states before it, and say whether the changes died out."""
         search, graph = self._search, self._search.graph
-        threshold = max(NEWS * search.residual, search.rounding)
+        threshold = max(SIGNIFICANT * search.residual, search.rounding)
         is_queued = np.abs(search.backed_up - search.values) > threshold
-        queue, news = np.empty(len(is_queued), np.uint32), np.flatnonzero(is_queued)
-        queue[: len(news)] = news
+        queue, changed = np.empty(len(is_queued), np.uint32), np.flatnonzero(is_queued)
+        queue[: len(changed)] = changed
         backwards, estimate = (*graph.arrivals, graph.owner), (search.values, search.policy)
-        return _spread(search.system, *backwards, *estimate, threshold, queue, is_queued, len(news))
+        return _spread(
+            search.system, *backwards, *estimate, threshold, queue, is_queued, len(changed)
+        )
 
     @functools.cached_property
     def _label(self) -> Indices:

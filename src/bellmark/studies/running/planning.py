@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 
 from bellmark.base.errors import ModelError
-from bellmark.evaluation.grader import Yardstick
+from bellmark.evaluation.grader import Grader
 from bellmark.learning.engine import checkpoints as checkpoint_plans
 from bellmark.models.mdp import MDP
 from bellmark.models.problem import as_problem
@@ -22,7 +22,7 @@ def plan(
     """A trial for each variant that can start, and why the others cannot. If none can, raise."""
     checkpoints = list(checkpoints) if isinstance(checkpoints, Iterable) else checkpoints
     trials, faults = [], {}
-    graders: dict[object, Yardstick | None] = {}
+    graders: dict[object, Grader | None] = {}
     for variant in variants:
         marks = _marks(checkpoints, *variant.lengths())
         with ExitStack() as stack:
@@ -71,7 +71,7 @@ def _likely_steps(variant: Variant) -> int:
     return steps or (episodes or 0) * STEPS_AN_EPISODE
 
 
-def _grader(model: MDP | None, criterion: str) -> Yardstick | None:
+def _grader(model: MDP | None, criterion: str) -> Grader | None:
     with suppress(ModelError):  # The best total is unbounded or has no limit.
-        return None if model is None else Yardstick(model, criterion)
+        return None if model is None else Grader(model, criterion)
     return None

@@ -13,7 +13,7 @@ import polars as pl
 
 from bellmark.base.arrays import Floats
 from bellmark.evaluation.evaluating import evaluate
-from bellmark.evaluation.grader import Yardstick
+from bellmark.evaluation.grader import Grader
 from bellmark.learning.engine.episodes import SCORE
 from bellmark.learning.engine.task import Task
 from bellmark.learning.engine.training import FIRST_CHUNK, Training
@@ -55,7 +55,7 @@ class Trial:
     variant: Variant
     marks: list[int]
     games: int  # For the final policy to play, where no table can grade it.
-    grader: Yardstick | None
+    grader: Grader | None
     is_compiled: bool
     shared: tuple[Task, Learner] | None  # If it is compiled, these serve every run.
     _chunk: int = FIRST_CHUNK  # Earlier runs show how many steps are safe to begin with.

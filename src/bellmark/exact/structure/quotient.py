@@ -8,7 +8,7 @@ from bellmark.exact.system import System, offsets
 from bellmark.models.pairs import NO_PAIR
 
 
-class Merger:
+class Quotient:
     """Merges the states that share a label, and adds a last, terminal state.
 
     Args:
