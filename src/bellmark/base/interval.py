@@ -14,6 +14,11 @@ class Interval:
     Attributes:
         value: The best estimate, or NaN if there is none.
         confidence: The least chance that the ends hold the true value; 1 if that is proven.
+
+    Examples:
+        >>> low, high = bm.solve(bm.problems.forest()).interval
+        >>> high - low < 1e-6
+        True
     """
 
     low: float

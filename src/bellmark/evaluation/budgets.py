@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bellmark.base import settings
 from bellmark.base.arrays import Counts, Floats, copy_floats
@@ -27,6 +28,7 @@ from bellmark.exact.system import EPSILON, System, magnitude
 from bellmark.exact.total import optimum
 from bellmark.exact.total.iteration import iterate
 from bellmark.exact.total.programming import best_usage
+from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
 from bellmark.models.policies.tabular import FixedPolicy, RandomPolicy
@@ -41,12 +43,21 @@ MANY = 6  # With this many budgets, HiGHS is worth a try: mixing slows down with
 class Budget(NamedTuple):
     """A limit on the expected discounted total of a cost.
 
-    Attributes:
+    Args:
         cost: A function of state and action, a ``{(state, action): cost}`` dict whose other
             pairs are free, a states-by-actions matrix, or a number for each pair.
+        limit: The most that may be spent from the start distribution.
+
+    Examples:
+        >>> pay = lambda state, speed: [(1, state, {"slow": 1, "fast": 3}[speed])]
+        >>> machine = bm.MDP.from_function(pay, start=0, actions=["slow", "fast"], discount=0.9)
+        >>> fuel = bm.Budget({(0, "fast"): 1}, limit=2.5)
+        >>> best = bm.solve(machine, budgets={"fuel": fuel})
+        >>> round(best.value, 6)
+        15.0
     """
 
-    cost: Any
+    cost: Callable[[Label, Label], float] | Mapping[tuple[Label, Label], float] | ArrayLike
     limit: float
 
 
@@ -58,12 +69,21 @@ class BudgetedSolution(TableResult):
     """The optimum from the start distribution, within budgets.
 
     Attributes:
+        value: The discounted return that can be expected.
         values: What the policy earns from each state. Only `value` is claimed to be optimal.
         policy: It may have to choose at random.
         costs: What the policy can expect to spend, under each budget's name or position.
         prices: What one more unit of each budget would add to the value.
         error_bound: How far `value` may be from the policy's true value, or below the optimum.
         error_bounds: How far each of `values` may be from what the policy earns.
+
+    Examples:
+        >>> pay = lambda state, speed: [(1, state, {"slow": 1, "fast": 3}[speed])]
+        >>> machine = bm.MDP.from_function(pay, start=0, actions=["slow", "fast"], discount=0.9)
+        >>> fuel = bm.Budget({(0, "fast"): 1}, limit=2.5)
+        >>> best = bm.solve(machine, budgets={"fuel": fuel})
+        >>> round(best.policy[0]["fast"], 6), round(best.prices["fuel"], 6)
+        (0.25, 2.0)
     """
 
     mdp: MDP

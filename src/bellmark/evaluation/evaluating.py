@@ -29,11 +29,20 @@ from bellmark.models.values import StateValues
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation(TableResult):
-    """What a policy is worth.
+    """What a policy is worth on a model.
 
     Attributes:
-        value: What can be expected from the start distribution.
+        value: What can be expected from the start distribution: the discounted return, unless
+            `quantity` says otherwise.
         values: The same from each state; NaN from where the policy may be left without an action.
+        error_bounds: How far each of those may be from the truth. `error_bound` is the largest.
+        visits: How often an episode is expected to be in each state.
+        episode_length: The expected number of steps.
+
+    Examples:
+        >>> played = bm.evaluate(bm.problems.egg_drop(floors=10), lambda state: 1)
+        >>> round(played.episode_length, 6), round(played.visits[2, 5], 6)
+        (5.5, 0.5)
     """
 
     mdp: MDP

@@ -39,12 +39,22 @@ class Mistake(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Grade(TableResult):
-    """A policy beside the optimum.
+    """A policy beside the optimum of a model.
 
     Attributes:
-        value: What the policy can expect from the start distribution.
+        value: What the policy can expect from the start distribution: the discounted return,
+            unless `quantity` says otherwise.
         optimal_value: What the best policy can.
         gap: The difference. It is never negative, and is 0 if both are -inf.
+        error_bound: How far the gap may be from the truth.
+        losses: The gap, shared out among the states.
+        evaluation: All that is known of the policy.
+        optimum: The model's solution.
+
+    Examples:
+        >>> found = bm.grade(bm.problems.egg_drop(floors=10), lambda state: 1)
+        >>> abs(sum(found.losses.values()) - found.gap) < 1e-9
+        True
     """
 
     value: float
@@ -96,7 +106,14 @@ class Grade(TableResult):
         return StateValues(self.optimum.mdp.pairs, self._losses.losses)
 
     def costliest(self, count: int = 5) -> list[Mistake]:
-        """The states that lose most, worst first, leaving out what may be only rounding."""
+        """The states that lose most, leaving out what may be only rounding.
+
+        Args:
+            count: The most to give.
+
+        Returns:
+            For each, worst first: its `state`, `action`, `best_action`, `visits` and `loss`.
+        """
         count = settings.whole("count", count)
         (visits, losses), best = self._losses, self.optimum
         pairs = best.mdp.pairs
@@ -192,7 +209,7 @@ def grade(
     Examples:
         >>> found = bm.grade(bm.problems.egg_drop(floors=10), lambda state: 1)
         >>> round(found.gap, 6), found.costliest(1)[0].state
-        (2.0, (2, 10))
+        (1.9, (2, 10))
     """
     problem = as_problem(mdp, discount)
     if isinstance(optimum, Solution):

@@ -36,14 +36,23 @@ class Solution(TableResult):
     """The optimum of a model.
 
     Attributes:
-        value: What can be expected from the start distribution.
+        value: What can be expected from the start distribution: the discounted return, unless
+            `quantity` says otherwise.
         values: The same from each state.
-        policy: One best action for each state. It earns these values.
-        error_bound: The largest of the `error_bounds`.
+        policy: One best action for each state. It earns these values. With a horizon, a `Plan`.
+        q: What each action is worth: ``q[state, action]``.
+        error_bounds: How far each state's value may be from the optimum, or from the policy's.
+        error_bound: The largest of those.
         tolerance: The largest error that any state was allowed.
         converged: Whether each state's bound is within its own tolerance.
         method: What was done, in words.
+        iterations: How many that took.
         history: Each iteration, if `solve` was asked to keep them.
+
+    Examples:
+        >>> best = bm.solve(bm.problems.egg_drop(floors=100))
+        >>> round(best.q[(2, 100), 10], 2), best.error_bounds[2, 100] < 1e-9
+        (-10.36, True)
     """
 
     mdp: MDP

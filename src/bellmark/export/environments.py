@@ -19,7 +19,19 @@ def to_gymnasium(problem: MDP | Simulator, *, render_mode: str | None = None) ->
 
     Actions are numbers, and ``env.actions`` lists their labels. A simulator is observed as an
     array. An MDP is observed as a position in ``env.states``, and its `info` holds the `state`'s
-    label and an `action_mask`. With ``render_mode="ansi"``, `render` gives the state as text.
+    label and an `action_mask`.
+
+    Args:
+        problem: A model or a simulator.
+        render_mode: With "ansi", `render` gives the state as text.
+
+    Returns:
+        A ``gymnasium.Env``.
+
+    Examples:
+        >>> env = bm.to_gymnasium(bm.problems.egg_drop(floors=5))
+        >>> env.reset(seed=0)[1]["state"]
+        (2, 5)
     """
     return as_problem(problem).exported(render_mode)
 

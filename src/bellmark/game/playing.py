@@ -1,6 +1,7 @@
 """The way into the game."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +19,13 @@ FILM_SECONDS, LONGEST_FILM = 10, 60
 
 def play(
     problem: Simulator,
-    policy: Any = None,
+    policy: Callable[..., Any] | None = None,
     gif: str | Path | None = None,
     *,
     seconds: float | None = None,
     seed: int = 0,
 ) -> list[int]:
-    """Play Swingy Monkey with the space bar, or watch a policy play. Gives each game's score.
+    """Play Swingy Monkey with the space bar, or watch a policy play.
 
     Args:
         problem: ``bm.problems.swingy_monkey()``, with either rules.
@@ -32,6 +33,13 @@ def play(
         gif: Save a film here, and open no window. With no policy, it shows the optimal one.
         seconds: When to stop. By default a film takes 10, and a window stays until it is closed.
         seed: Fixes the trees and the jumps.
+
+    Returns:
+        Each game's score.
+
+    Examples:
+        >>> bm.play(bm.problems.swingy_monkey(), lambda seen: 0, "fall.gif", seconds=0.2)
+        [0]
     """
     if not (isinstance(problem, Simulator) and isinstance(problem.parameters, Rules)):
         raise ModelError(f"only Swingy Monkey can be shown as a game, not {problem!r}")

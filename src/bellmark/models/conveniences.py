@@ -1,35 +1,68 @@
 """The methods that models and results share. Only these import a higher layer, when called."""
 
 import os
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import polars as pl
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 class Saveable:
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a table if the path ends in .csv, .tsv, .parquet or .xlsx; else all, for `load`."""
+        """Write this to a file. An old file stays whole until the new one is.
+
+        Args:
+            path: If it ends in .csv, .tsv, .parquet or .xlsx, it gets the table of `to_frame`.
+                Any other gets everything, for `bm.load`.
+        """
         from bellmark.storage.saving import save
 
         save(self, path)
 
     def to_frame(self) -> "pl.DataFrame":
-        """The same table as a Polars data frame."""
+        """The chief table, under the problem's own labels.
+
+        Returns:
+            A Polars data frame.
+
+        Examples:
+            >>> bm.solve(bm.problems.forest()).to_frame().columns
+            ['state', 'action', 'value']
+        """
         from bellmark.formats.writing.frames import to_frame
 
         return to_frame(self)
 
 
 class Reportable:
-    def plot(self, path: Any = None, ax: Any = None) -> Any:
-        """Draw the two chief plots, and save the picture if given a path. See `bm.plots`."""
+    def plot(
+        self, path: "str | Path | Axes | None" = None, ax: "Axes | None" = None
+    ) -> "Figure | Axes":
+        """Draw the two chief plots. `bm.plots` has each of them, and more.
+
+        Args:
+            path: Save the picture here, as .png, .svg, .pdf, .jpg or .webp.
+            ax: Draw only the first plot, into these axes.
+
+        Returns:
+            The figure, or the axes if they were given.
+        """
         from bellmark.display.plots.overview import plot
 
         return plot(self, path, ax)
 
-    def report(self, path: Any) -> Any:
-        """Write a self-contained HTML page, and return its path."""
+    def report(self, path: str | Path) -> Path:
+        """Write an HTML page that needs no other file.
+
+        Args:
+            path: Where to write it.
+
+        Returns:
+            The path.
+        """
         from bellmark.display.reports.page import report
 
         return report(self, path)

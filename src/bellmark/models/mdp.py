@@ -1,30 +1,52 @@
 """The finite Markov decision process."""
 
 import numbers
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
-from bellmark.base.arrays import Floats
+from numpy.typing import ArrayLike
+
+from bellmark.base.arrays import Floats, Indices
 from bellmark.base.errors import ModelError
 from bellmark.models.builders import functions, steps
 from bellmark.models.conveniences import Saveable
 from bellmark.models.doubts import Doubt, gravest
 from bellmark.models.labels import Label, Labels
 from bellmark.models.pairs import Pairs
-from bellmark.models.start import start_distribution
+from bellmark.models.start import Start, start_distribution
 from bellmark.models.terms import Terms
 from bellmark.models.transitions import RawTransitions, Transitions
+
+if TYPE_CHECKING:
+    from gymnasium import Env
+    from scipy.sparse import sparray
+
+Matrix: TypeAlias = "ArrayLike | sparray | Sequence[sparray]"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MDP(Saveable):
-    """A finite decision problem. Build one with a ``from_*`` method, and leave its arrays be."""
+    """A finite decision problem. Build one with a ``from_*`` method, and do not change its arrays.
+
+    Attributes:
+        states: Every state's label, in the order that arrays of results follow.
+        start: Each state's chance of beginning an episode.
+        discount: From 0 to 1.
+        step_limit: Where learners' episodes are cut off. Solving ignores it.
+        terms: The words in which results are shown.
+
+    Examples:
+        >>> eggs = bm.problems.egg_drop(floors=3)
+        >>> eggs.actions((2, 3))
+        [1, 2, 3]
+    """
 
     pairs: Pairs
     transitions: Transitions
-    start: Floats  # Each state's chance of beginning an episode.
+    start: Floats
     discount: float
-    step_limit: int | None = None  # Where learners' episodes are cut off. Solving ignores it.
+    step_limit: int | None = None
     terms: Terms = field(default_factory=Terms, kw_only=True)
     doubt: Doubt | None = field(default=None, kw_only=True)
 
@@ -38,7 +60,7 @@ class MDP(Saveable):
         cls,
         outcomes: functions.Outcomes,
         *,
-        start: Any,
+        start: Start,
         actions: functions.Actions,
         discount: float,
         max_states: int = functions.MAX_STATES,
@@ -54,6 +76,15 @@ class MDP(Saveable):
             discount: From 0 to 1.
             max_states: Refuse a model with more states than this.
             max_transitions: Refuse a model with more outcomes in all than this.
+
+        Returns:
+            The model of every state that can be reached.
+
+        Examples:
+            >>> def outcomes(wear, action):
+            ...     return [(1, 0, -4)] if action == "renew" else [(1, min(wear + 1, 3), -wear)]
+            >>> bm.MDP.from_function(outcomes, start=0, actions=["run", "renew"], discount=0.9)
+            MDP(4 states, 8 state-action pairs, 8 transitions, discount 0.9)
         """
         checked_discount(discount)  # Before the long part.
         pairs, raw = functions.Discovery(outcomes, actions, max_states, max_transitions).run(start)
@@ -63,7 +94,7 @@ class MDP(Saveable):
     def from_step(
         step: steps.Step,
         *,
-        start: Any,
+        start: Start,
         actions: functions.Actions,
         discount: float,
         tail: float = steps.TAIL,
@@ -74,16 +105,30 @@ class MDP(Saveable):
     ) -> "EnumeratedMDP":
         """Discover a model from one step of a simulation, by following every way it can go.
 
-        The other arguments are those of `from_function`.
-
         Args:
             step: ``step(state, action, draw)`` gives ``(next_state, reward)``. It takes all its
                 randomness from ``draw({value: probability})``, which also accepts a sequence of
                 equally likely values or one of SciPy's discrete distributions.
+            start: A state, or ``{state: probability}``. States are any hashable values.
+            actions: Gives a state's legal actions, or is a collection that is legal everywhere.
+            discount: From 0 to 1.
             tail: The most probability to cut from a distribution with no end. It goes to the
                 last value kept, and the model's `tail_cut` says how much that was.
             max_draws: Refuse a step that draws more often than this.
             max_paths: Refuse a step whose draws can fall in more ways than this.
+            max_states: Refuse a model with more states than this.
+            max_transitions: Refuse a model with more outcomes in all than this.
+
+        Returns:
+            The model of every state that can be reached.
+
+        Examples:
+            >>> def day(stock, order, draw):
+            ...     sold = min(draw({0: 0.5, 1: 0.5}), stock + order)
+            ...     return stock + order - sold, 3 * sold - order
+            >>> orders = lambda stock: range(3 - stock)
+            >>> len(bm.MDP.from_step(day, start=0, actions=orders, discount=0.9).states)
+            3
         """
         outcomes = steps.Enumeration(step, tail, max_draws, max_paths)
         mdp = EnumeratedMDP.from_function(
@@ -99,14 +144,14 @@ class MDP(Saveable):
     @classmethod
     def from_pairs(
         cls,
-        transitions: Any,
-        rewards: Any,
-        states: Any,
+        transitions: Matrix,
+        rewards: Matrix,
+        states: ArrayLike,
         *,
         discount: float,
-        actions: Any = None,
-        start: Any = None,
-        terminal: Any = None,
+        actions: Iterable[Label] | None = None,
+        start: Start = None,
+        terminal: Iterable[int] | None = None,
     ) -> Self:
         """Copy a model from a matrix with one row for each state-action pair, in any order.
 
@@ -122,6 +167,14 @@ class MDP(Saveable):
             start: An index, ``{index: probability}`` or a vector. By default it is uniform over
                 the states that are not terminal.
             terminal: The indices of states where episodes end. Their rows are ignored.
+
+        Returns:
+            A model whose states are 0, 1, 2, ...
+
+        Examples:
+            >>> rows = [[1, 0], [0, 1], [0, 1]]
+            >>> bm.MDP.from_pairs(rows, [0, 1, 2], [0, 0, 1], discount=0.5).actions(0)
+            [0, 1]
         """
         from bellmark.models.builders import pair_rows
 
@@ -131,17 +184,17 @@ class MDP(Saveable):
     @classmethod
     def from_arrays(
         cls,
-        transitions: Any,
-        rewards: Any,
+        transitions: Matrix,
+        rewards: Matrix,
         layout: str,
         *,
         discount: float,
-        start: Any = None,
-        terminal: Any = None,
+        start: Start = None,
+        terminal: Iterable[int] | None = None,
     ) -> Self:
         """Copy a model from arrays with an axis each for state, action and next state.
 
-        The other arguments, and unavailable actions, are as in `from_pairs`.
+        Unavailable actions are as in `from_pairs`.
 
         Args:
             transitions: A dense or sparse array, a list of matrices along its first axis, or
@@ -149,6 +202,18 @@ class MDP(Saveable):
             rewards: By state, by state and action, or shaped like `transitions`.
             layout: The order of the axes: "sas" (QuantEcon), "ass" (pymdptoolbox) or "ssa" (R
                 and MATLAB).
+            discount: From 0 to 1.
+            start: An index, ``{index: probability}`` or a vector. By default it is uniform over
+                the states that are not terminal.
+            terminal: The indices of states where episodes end. Their rows are ignored.
+
+        Returns:
+            A model whose states and actions are 0, 1, 2, ...
+
+        Examples:
+            >>> moves = np.full((2, 3, 2), 0.5)
+            >>> bm.MDP.from_arrays(moves, np.ones((2, 3)), "sas", discount=0.5)
+            MDP(2 states, 6 state-action pairs, 12 transitions, discount 0.5)
         """
         from bellmark.models.builders import layouts
 
@@ -157,7 +222,7 @@ class MDP(Saveable):
         )
 
     @classmethod
-    def from_gymnasium(cls, env: Any, *, discount: float, start: Any = None) -> Self:
+    def from_gymnasium(cls, env: "Env[Any, Any]", *, discount: float, start: Start = None) -> Self:
         """Read the table ``P`` of an environment such as Taxi or FrozenLake.
 
         Its time limit becomes `step_limit`, which cuts learners' episodes off. Solving ignores
@@ -167,6 +232,14 @@ class MDP(Saveable):
             env: Wrappers that might change rewards, actions or observations are refused.
             discount: From 0 to 1.
             start: Replaces the environment's own start.
+
+        Returns:
+            A model whose states and actions are the environment's numbers.
+
+        Examples:
+            >>> import gymnasium
+            >>> bm.MDP.from_gymnasium(gymnasium.make("FrozenLake-v1"), discount=1).step_limit
+            100
         """
         from bellmark.models.gymnasium import tables as environments
 
@@ -204,20 +277,38 @@ class MDP(Saveable):
             raise KeyError(f"action {action!r} is not legal in state {state!r}")
         return [(p, self.states[s], r) for p, s, r in self.transitions.of(pair)]
 
-    def to_arrays(self, layout: str, *, sparse: bool = False) -> tuple[Any, Floats]:
-        """The transitions, and the expected rewards by state and action, for `from_arrays`.
+    def to_arrays(self, layout: str, *, sparse: bool = False) -> tuple[Matrix, Floats]:
+        """The model as arrays, for `from_arrays` or another library.
 
-        Axes follow `states` and ``pairs.actions``. A terminal state loops for 0, and an
-        unavailable action for -inf. Sparse "ass" is a list, and sparse "sas" one stacked matrix.
+        A terminal state loops for 0, and an unavailable action for -inf.
+
+        Args:
+            layout: The order of the axes, which follow `states` and ``pairs.actions``: "sas",
+                "ass" or "ssa".
+            sparse: Give a list of sparse matrices for "ass", or one stacked matrix for "sas".
+
+        Returns:
+            The transitions, and the expected rewards by state and action.
+
+        Examples:
+            >>> transitions, rewards = bm.problems.forest().to_arrays("ass")
+            >>> transitions.shape, rewards.shape
+            ((2, 3, 3), (3, 2))
         """
         from bellmark.models.builders import layouts
 
         return layouts.to_arrays(self.pairs, self.transitions, layout, sparse)
 
-    def to_pairs(self) -> tuple[Any, Floats, Any, Any]:
-        """Sparse transitions, rewards, state indices and action indices, one row a pair.
+    def to_pairs(self) -> "tuple[sparray, Floats, Indices, Indices]":
+        """The model with one row for each pair. A terminal state gets one, which loops for 0.
 
-        A terminal state gets one row, which loops for 0.
+        Returns:
+            Sparse transitions, rewards, state indices and action indices.
+
+        Examples:
+            >>> transitions, rewards, states, actions = bm.problems.forest().to_pairs()
+            >>> states.tolist()
+            [0, 0, 1, 1, 2, 2]
         """
         from bellmark.models.builders import layouts
 

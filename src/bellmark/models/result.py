@@ -18,6 +18,11 @@ class Result(Saveable, Reportable, Summarised):
             "worst-case return", an "average reward" a step, or a game's mean "score".
         interval: Where the true value lies: for certain, or with 95% confidence if it was played.
         error_bound: A proven bound on the error, or None if there is no proof.
+
+    Examples:
+        >>> best = bm.solve(bm.problems.forest())
+        >>> best.quantity, best.interval.low <= best.value <= best.interval.high
+        ('discounted return', True)
     """
 
     if TYPE_CHECKING:  # Each result has these as fields or as properties.

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from bellmark.base import settings
 from bellmark.base.errors import ModelError
 from bellmark.models.labels import Label, Labels
 from bellmark.models.terms import Terms
+
+if TYPE_CHECKING:
+    from bellmark.models.problem import ExactSolver
 
 MAX_ACTIONS = 1_000_000
 
@@ -40,6 +43,14 @@ class Simulator:
         name: What to call the problem in results.
         terms: What to call its parts there.
         compiled: Pass False to run the functions as plain Python.
+
+    Examples:
+        >>> def step(place, action, rng):
+        ...     place += 1 if rng.random() < 0.5 + 0.2 * action else -1
+        ...     return place, float(place == 3), abs(place) == 3
+        >>> walk = bm.Simulator(lambda rng: 0, step, actions=2, discount=1)
+        >>> bm.evaluate(walk, lambda seen: 1).value > 0.8
+        True
     """
 
     reset: Callable[..., Any]
@@ -53,7 +64,7 @@ class Simulator:
     parameters: Any = None
     bounds: tuple[Sequence[float], Sequence[float]] | None = None
     recommended: dict[str, Any] = field(default_factory=dict)
-    exact: Any = None
+    exact: "ExactSolver | None" = None
     name: str = "simulator"
     terms: Terms = field(default_factory=Terms)
     compiled: bool = True

@@ -1,6 +1,6 @@
 """Where episodes begin."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,8 @@ from bellmark.base.arrays import Floats, copy_floats
 from bellmark.base.errors import ModelError
 from bellmark.models.pairs import Pairs
 from bellmark.models.transitions import SUM_TOLERANCE
+
+Start = Hashable | Mapping[Any, float] | Sequence[float] | Floats
 
 
 def start_distribution(pairs: Pairs, start: Any) -> Floats:

@@ -21,6 +21,12 @@ class Terms:
         unit: What rewards count, such as "drops"; or what a game's score does.
         is_cost: Rewards are costs with a minus sign, so show values with the sign turned.
         source: The call that builds the problem.
+
+    Examples:
+        >>> import dataclasses
+        >>> words = bm.Terms(state="age", unit="euros")
+        >>> dataclasses.replace(bm.problems.forest(), terms=words).terms.unit
+        'euros'
     """
 
     state: str | tuple[str, ...] = "state"
@@ -38,8 +44,22 @@ class Terms:
             object.__setattr__(self, "state", tuple(parts))
 
 
-def described(**terms: Any) -> Callable[[F], F]:
-    """Give these `Terms` to the problem that a function builds, with the call as their source."""
+def described(**terms: str | tuple[str, ...] | bool) -> Callable[[F], F]:
+    """Give `Terms` to the problem that a function builds, with the call as their source.
+
+    Args:
+        **terms: The keywords of `Terms`.
+
+    Returns:
+        A decorator.
+
+    Examples:
+        >>> @bm.described(state="age", unit="euros")
+        ... def wood(size):
+        ...     return bm.problems.forest(size)
+        >>> wood(5).terms.source
+        'wood(size=5)'
+    """
 
     def decorate(build: F) -> F:
         @functools.wraps(build)

@@ -12,6 +12,7 @@ from bellmark.display.plots.curves import require_run
 from bellmark.display.plots.layout import Scale
 from bellmark.display.plots.subject import subject_of
 from bellmark.display.verdict import grade_of
+from bellmark.evaluation.solution import Solution
 from bellmark.learning.run import Run
 from bellmark.models.labels import Label
 
@@ -19,10 +20,20 @@ MOST_ACTIONS = 400
 MOST_COLOURED = 5
 
 
-def q(result: Any, state: Label = None, ax: Axes | None = None) -> Axes:
+def q(result: Solution | Run, state: Label = None, ax: Axes | None = None) -> Axes:
     """Each action's Q value in one state: a solution's, or a run's beside the optimal ones.
 
-    By default the state is that of a run's costliest mistake, or else the likeliest start.
+    Args:
+        result: A solution or a run.
+        state: By default, that of a run's costliest mistake, or else the likeliest start.
+        ax: Where to draw. By default, a new figure.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> best = bm.solve(bm.problems.forest())
+        >>> ax = bm.plots.q(best)
     """
     subject = subject_of(result)
     best, terms = subject.best, subject.terms
@@ -71,7 +82,19 @@ def q(result: Any, state: Label = None, ax: Axes | None = None) -> Axes:
 
 
 def watched(run: Run, ax: Axes | None = None) -> Axes:
-    """The Q values over time of the state given as ``watch=``, thick where they were greedy."""
+    """The Q values over time of the state given as ``watch=``, thick where they were greedy.
+
+    Args:
+        run: From `learn`.
+        ax: Where to draw. By default, a new figure.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> run = bm.learn(bm.problems.forest(), bm.QLearning(), steps=1000, seed=0, watch=0)
+        >>> ax = bm.plots.watched(run)
+    """
     table, terms = require_run(run).watched, words.terms_of(run.problem)
     pairs = run.q.pairs
     at = pairs.locate(run.watched_state)

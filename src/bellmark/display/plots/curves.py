@@ -22,10 +22,20 @@ class Curve(NamedTuple):
     heights: Floats  # One row, or three with the ends of an interval.
 
 
-def gap(result: Any, ax: Axes | None = None, *, statistic: str = "mean") -> Axes:
+def gap(result: Run | Study, ax: Axes | None = None, *, statistic: str = "mean") -> Axes:
     """The exact gap to the optimum over time, of a run or of a study's best variants.
 
-    A study's curves show the "mean", "median" or "iqm" over seeds, with 95% intervals.
+    Args:
+        result: A run or a study.
+        ax: Where to draw. By default, a new figure.
+        statistic: A study's curves show the "mean", "median" or "iqm" of its seeds.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> run = bm.learn(bm.problems.forest(), bm.QLearning(), steps=1000, seed=0)
+        >>> ax = bm.plots.gap(run)
     """
     terms, unit = _terms_and_unit(result)
     ax = style.prepare(
@@ -42,8 +52,21 @@ def gap(result: Any, ax: Axes | None = None, *, statistic: str = "mean") -> Axes
     return ax
 
 
-def returns(result: Any, ax: Axes | None = None, *, statistic: str = "mean") -> Axes:
-    """What episodes earned while learning, without discounting. The arguments are `gap`'s."""
+def returns(result: Run | Study, ax: Axes | None = None, *, statistic: str = "mean") -> Axes:
+    """What episodes earned while learning, without discounting.
+
+    Args:
+        result: A run or a study.
+        ax: Where to draw. By default, a new figure.
+        statistic: A study's curves show the "mean", "median" or "iqm" of its seeds.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> run = bm.learn(bm.problems.forest(), bm.QLearning(), steps=1000, seed=0)
+        >>> ax = bm.plots.returns(run)
+    """
     terms, unit = _terms_and_unit(result)
     name = words.quantity(terms, "return")
     ax = style.prepare(ax, f"{name.capitalize()} while learning", unit, f"{name} per episode")
@@ -58,7 +81,19 @@ def returns(result: Any, ax: Axes | None = None, *, statistic: str = "mean") -> 
 
 
 def scores(run: Run, ax: Axes | None = None) -> Axes:
-    """The score of each game of a run, or else each episode's return, with a running mean."""
+    """The score of each game of a run, or else each episode's return, with a running mean.
+
+    Args:
+        run: From `learn`.
+        ax: Where to draw. By default, a new figure.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> run = bm.learn(bm.problems.forest(), bm.QLearning(), steps=1000, seed=0)
+        >>> ax = bm.plots.scores(run)
+    """
     games, terms = require_run(run).returns, words.terms_of(run.problem)
     has_score = "score" in games.columns
     name, game = ("score", "game") if has_score else (words.quantity(terms, "return"), "episode")

@@ -15,6 +15,7 @@ from bellmark.display.plots import style
 from bellmark.display.plots.layout import Layout, Place, Scale
 from bellmark.display.plots.maps import Map
 from bellmark.display.plots.subject import Subject, subject_of
+from bellmark.models.result import Result
 
 MOST_STATES = 600  # On a line.
 MOST_BOXES = 8000
@@ -22,8 +23,8 @@ MOST_ARROWS = 45  # Along a side.
 Entries = list[tuple[Any, str]]
 
 
-def policy(result: Any, ax: Axes | None = None, *, place: Place | None = None) -> Axes:
-    """A solution's or a run's action in each state, over all the optimal ones.
+def policy(result: Result, ax: Axes | None = None, *, place: Place | None = None) -> Axes:
+    """The action in each state, over all the optimal ones if those are known.
 
     States that are numbers or words lie along a line, and tuples on a map, with arrows if the
     actions are steps between its cells. A ring marks a mistake that the policy runs into.
@@ -32,6 +33,13 @@ def policy(result: Any, ax: Axes | None = None, *, place: Place | None = None) -
         result: A solution, an evaluation, a grade or a run.
         ax: Where to draw. By default, a new figure.
         place: Gives the label to place a state by, such as ``lambda state: divmod(state, 8)``.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> best = bm.solve(bm.problems.forest())
+        >>> ax = bm.plots.policy(best)
     """
     subject = subject_of(result)
     ax = style.prepare(ax, f"{subject.whose} policy")

@@ -1,6 +1,6 @@
 """How a solver closed in on the optimum."""
 
-from typing import Any
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,15 +15,28 @@ from bellmark.evaluation.solution import Solution
 MOST_ITERATIONS = 500
 
 
-def convergence(solutions: Any, ax: Axes | None = None) -> Axes:
-    """How far each iteration's values were from the final ones, for solutions alone or together.
+def convergence(
+    solutions: Solution | Iterable[Solution] | Mapping[str, Solution], ax: Axes | None = None
+) -> Axes:
+    """How far each iteration's values were from the final ones.
 
-    They must come from ``solve(..., history=True)``; a dict names them. The dashed line leaves out
-    the error that all states share, which changes no policy and which a method can remove.
+    The dashed line leaves out the error that all states share, which changes no policy and which
+    a method can remove.
+
+    Args:
+        solutions: From ``solve(..., history=True)``: one, a list, or a dict that names them.
+        ax: Where to draw. By default, a new figure.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> best = bm.solve(bm.problems.forest(), "vi", history=True)
+        >>> ax = bm.plots.convergence(best)
     """
-    names = list(solutions) if isinstance(solutions, dict) else None
-    solutions = list(solutions.values()) if names else solutions
-    solutions = solutions if isinstance(solutions, list | tuple) else [solutions]
+    names = list(solutions) if isinstance(solutions, Mapping) else None
+    solutions = solutions.values() if isinstance(solutions, Mapping) else solutions
+    solutions = list(solutions) if isinstance(solutions, Iterable) else [solutions]
     if not all(isinstance(best, Solution) and best.history for best in solutions):
         raise SettingError("convergence needs solutions from bm.solve(..., history=True)")
     ax = style.prepare(ax, "Convergence", "iteration", "largest error of a value")

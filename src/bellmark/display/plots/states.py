@@ -14,15 +14,28 @@ from bellmark.display.plots.curves import require_run
 from bellmark.display.plots.layout import Layout, Place
 from bellmark.display.plots.subject import subject_of
 from bellmark.learning.run import Run
+from bellmark.models.result import Result
 
 MOST_POINTS = 600
 _BLANK = "#d9dde2"
 
 
-def values(result: Any, ax: Axes | None = None, *, place: Place | None = None) -> Axes:
-    """Each state's value, as lines or a heat map. The arguments are those of `policy`.
+def values(result: Result, ax: Axes | None = None, *, place: Place | None = None) -> Axes:
+    """Each state's value, as lines or a heat map.
 
     A run shows what its policy really earns, or with no model to tell that, its own estimates.
+
+    Args:
+        result: A solution, an evaluation, a grade or a run.
+        ax: Where to draw. By default, a new figure.
+        place: Gives the label to place a state by, such as ``lambda state: divmod(state, 8)``.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> best = bm.solve(bm.problems.forest())
+        >>> ax = bm.plots.values(best)
     """
     subject = subject_of(result)
     terms, best, name = subject.terms, subject.best, words.quantity(subject.terms)
@@ -56,7 +69,20 @@ def values(result: Any, ax: Axes | None = None, *, place: Place | None = None) -
 
 
 def visits(run: Run, ax: Axes | None = None, *, place: Place | None = None) -> Axes:
-    """How often a run was in each state while it learned."""
+    """How often a run was in each state while it learned.
+
+    Args:
+        run: From `learn`.
+        ax: Where to draw. By default, a new figure.
+        place: Gives the label to place a state by, such as ``lambda state: divmod(state, 8)``.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> run = bm.learn(bm.problems.forest(), bm.QLearning(), steps=1000, seed=0)
+        >>> ax = bm.plots.visits(run)
+    """
     subject = subject_of(require_run(run))
     ax = style.prepare(ax, "Visits while learning", up="visits")
     counts = subject.pairs.by_state(run.visits.array[run.visits.pairs.matching(subject.pairs)])

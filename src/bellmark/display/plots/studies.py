@@ -19,7 +19,21 @@ MOST_RANKED, MOST_DOTS, MOST_LINES = 10, 150, 6
 
 
 def ranking(study: Study, ax: Axes | None = None, *, metric: str | None = None) -> Axes:
-    """The best variants' final results: a dot for each run, and the mean with its interval."""
+    """The best variants' final results: a dot for each run, and the mean with its interval.
+
+    Args:
+        study: From `sweep`.
+        ax: Where to draw. By default, a new figure.
+        metric: A column of the study's table. By default, the one that ranks its variants.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> grid = {"step_size": [0.1, 0.5]}
+        >>> study = bm.sweep(bm.problems.forest(), bm.QLearning(), grid=grid, seeds=3, steps=100)
+        >>> ax = bm.plots.ranking(study)
+    """
     metric = metric or _require_study(study).metric
     summary = study.summary(metric).drop_nulls(metric)
     title = f"Final {words.column(metric)}" + f" of the best {MOST_RANKED}" * (
@@ -59,10 +73,22 @@ def sensitivity(
     *,
     metric: str | None = None,
 ) -> Axes:
-    """The mean final result against a setting of the grid, by default its first.
+    """The mean final result against a setting of the grid.
 
-    With one setting, the best six choices of the rest get a line and a band. With a `second`
-    there is a heat map, whose cells show the best choice of the rest.
+    Args:
+        study: From `sweep`.
+        setting: By default the grid's first. The best six choices of the rest each get a line.
+        second: Another setting, for a heat map whose cells show the best choice of the rest.
+        ax: Where to draw. By default, a new figure.
+        metric: A column of the study's table. By default, the one that ranks its variants.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> grid = {"step_size": [0.1, 0.5]}
+        >>> study = bm.sweep(bm.problems.forest(), bm.QLearning(), grid=grid, seeds=3, steps=100)
+        >>> ax = bm.plots.sensitivity(study)
     """
     if not _require_study(study).settings:
         raise SettingError("this study has no grid, so it varies no setting")

@@ -10,7 +10,7 @@ import numpy as np
 from bellmark.base.arrays import Flags
 from bellmark.base.errors import ModelError
 from bellmark.formats.reading.headers import Wanted
-from bellmark.formats.reading.sources import read_table
+from bellmark.formats.reading.sources import TableSource, read_table
 from bellmark.formats.reading.table import TYPED_BY_HAND, Table
 from bellmark.models.builders.outcome_rows import OutcomeRows
 from bellmark.models.labels import Label
@@ -23,7 +23,7 @@ COLUMNS = Wanted(
 
 
 def read_model(
-    path: Any,
+    path: TableSource,
     *,
     discount: float,
     start: Any = None,
@@ -44,6 +44,14 @@ def read_model(
         encoding: For text that is not UTF-8, UTF-16 or Windows-1252.
         decimal: "." or ",", for a file that leaves the meaning of ``1.234`` open.
         sheet: The worksheet, if several hold a table.
+
+    Returns:
+        The model, with the table's own labels.
+
+    Examples:
+        >>> rows = [dict(state="on", action="run", next_state="on", probability=1, reward=2)]
+        >>> bm.read_model(rows, discount=0.5).outcomes("on", "run")
+        [(1.0, 'on', 2.0)]
     """
     table = read_table(path, COLUMNS, encoding=encoding, decimal=decimal, sheet=sheet)
     table = _one_model(table, outcome)

@@ -1,5 +1,6 @@
 """Read a policy from a table with one row for each state."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from bellmark.base.errors import ModelError
 from bellmark.formats.reading.headers import Wanted
 from bellmark.formats.reading.numbering import Codes
-from bellmark.formats.reading.sources import read_table
+from bellmark.formats.reading.sources import TableSource, read_table
 from bellmark.formats.reading.table import Table
 from bellmark.formats.spelling import parse_label, spell_label
 from bellmark.models.labels import Label, Labels
@@ -20,13 +21,13 @@ COLUMNS = Wanted(("state", "action"), ("probability", "step"))
 
 
 def read_policy(
-    path: Any,
+    path: TableSource,
     mdp: MDP | None = None,
     *,
     encoding: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
-) -> Any:
+) -> Mapping[Label, Any] | list[Mapping[Label, Any]]:
     """Read a table of ``state, action``, for `evaluate` or `grade`.
 
     Rows with no action are skipped. With a ``probability`` column, each state gets
@@ -36,7 +37,16 @@ def read_policy(
         path: A CSV, TSV, Parquet or xlsx file, or a data frame.
         mdp: If given, the rows are checked against it and matched to its own labels, whatever
             their type. Otherwise the result is a dict.
-        encoding: As for `read_model`, like `decimal` and `sheet`.
+        encoding: For text that is not UTF-8, UTF-16 or Windows-1252.
+        decimal: "." or ",", for a file that leaves the meaning of ``1.234`` open.
+        sheet: The worksheet, if several hold a table.
+
+    Returns:
+        A mapping from states to actions; with a ``step`` column, a `Plan` or a list of those.
+
+    Examples:
+        >>> bm.read_policy({"state": ["low", "high"], "action": ["buy", "sell"]})
+        {'low': 'buy', 'high': 'sell'}
     """
     table = read_table(path, COLUMNS, encoding=encoding, decimal=decimal, sheet=sheet)
     table = table.keeping(table.cells["action"].is_not_null())

@@ -6,7 +6,7 @@ import reprlib
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,10 @@ from bellmark.formats import workbooks
 from bellmark.formats.reading import delimited
 from bellmark.formats.reading.headers import Wanted
 from bellmark.formats.reading.table import Table
+
+TableSource: TypeAlias = (
+    "str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | Mapping[str, Any] | Iterable[Any]"
+)
 
 
 def read_table(

@@ -1,7 +1,7 @@
 """Models and results as tables, under the user's own labels."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -17,7 +17,12 @@ from bellmark.models.policies.tabular import NO_PAIR, FixedPolicy, RandomPolicy
 from bellmark.models.result import Result
 from bellmark.models.values import ActionValues, StateValues
 
+if TYPE_CHECKING:
+    from bellmark.models.conveniences import Saveable
+    from bellmark.studies.study import Study
+
 Speller = Callable[[Label], str]
+Tabular: TypeAlias = "Saveable | Mapping[Label, Any] | Study"
 
 
 class Labelled(NamedTuple):
@@ -30,11 +35,22 @@ class Labelled(NamedTuple):
 Columns = dict[str, Labelled | NDArray[Any]]
 
 
-def to_frame(thing: Any, spell: Speller | None = None) -> pl.DataFrame:
-    """A model, solution, run, policy or table of values as a Polars data frame.
+def to_frame(thing: Tabular, spell: Speller | None = None) -> pl.DataFrame:
+    """A model, result, study, policy or table of values as a Polars data frame.
 
     Labels that are all whole numbers, all floats or all strings stay as they are. Others become
-    text, such as ``(2, 100)``. Files pass `spell`, so that their text reads back unchanged.
+    text, such as ``(2, 100)``.
+
+    Args:
+        thing: What to tabulate.
+        spell: Turns a label into text. Files pass one, so that their text reads back unchanged.
+
+    Returns:
+        A row for each outcome of a model, each state of a result or policy, or each game played.
+
+    Examples:
+        >>> bm.to_frame(bm.problems.forest()).columns
+        ['state', 'action', 'next_state', 'probability', 'reward']
     """
     spelled: dict[int, pl.Series] = {}
 

@@ -3,7 +3,6 @@
 import functools
 import os
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -12,14 +11,22 @@ from bellmark.formats import workbooks
 from bellmark.formats.spelling import spell_label
 from bellmark.formats.suffixes import SEPARATORS, TABLES
 from bellmark.formats.writing.atomic import replacing
-from bellmark.formats.writing.frames import Speller, label_series, to_frame
+from bellmark.formats.writing.frames import Speller, Tabular, label_series, to_frame
 from bellmark.models.pairs import Pairs
 
 
-def write_table(thing: Any, path: str | os.PathLike[str]) -> None:
-    """Write a model, solution, run, policy or Q table, in the format that the path's ending names.
+def write_table(thing: Tabular, path: str | os.PathLike[str]) -> None:
+    """Write the table that `to_frame` gives. `read_model` and `read_policy` read it back.
 
-    `read_model` and `read_policy` read it back. A model's table holds no discount or start.
+    Args:
+        thing: A model, result, study, policy or table of values. A model's table holds no
+            discount or start.
+        path: Ends in .csv, .tsv, .parquet or .xlsx, which picks the format.
+
+    Examples:
+        >>> bm.write_table(bm.solve(bm.problems.forest()).policy, "policy.csv")
+        >>> len(bm.read_policy("policy.csv"))
+        3
     """
     if (suffix := Path(path).suffix.lower()) not in TABLES:
         raise SettingError(f"a table's file must end in one of {', '.join(TABLES)}, unlike {path}")

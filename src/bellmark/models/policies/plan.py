@@ -15,6 +15,11 @@ class Plan(FixedPolicy):
     """A policy for each step: ``plan.at(step)[state]``, or ``plan(state, step)``.
 
     Steps count from 0. Used as a plain policy, it gives the first step's actions.
+
+    Examples:
+        >>> plan = bm.solve(bm.problems.lawn_darts(), horizon=10).policy
+        >>> plan.horizon, plan(0, step=0), plan.at(9)[90]
+        (10, 15, 11)
     """
 
     def __init__(self, pairs: Pairs, choices: Sequence[NDArray[Any]]) -> None:

@@ -20,6 +20,11 @@ class FixedPolicy(ByState, Policy):
 
     Its `array` holds each state's chosen pair, or `NO_PAIR`. ``numpy.asarray(policy)`` gives the
     actions in the order of the states. Where there is none, that is None, or -1 among counts.
+
+    Examples:
+        >>> policy = bm.solve(bm.problems.egg_drop(floors=100)).policy
+        >>> policy[2, 100], (2, 100) in dict(policy)
+        (13, True)
     """
 
     def __getitem__(self, state: Label) -> Label:
@@ -62,7 +67,14 @@ class FixedPolicy(ByState, Policy):
 
 
 class RandomPolicy(ActionValues, Policy):
-    """``policy[state]`` is ``{action: probability}``. As an array, it is states by actions."""
+    """``policy[state]`` is ``{action: probability}``. As an array, it is states by actions.
+
+    Examples:
+        >>> forest = bm.problems.forest()
+        >>> policy = bm.evaluate(forest, np.full((3, 2), 0.5)).policy
+        >>> list(policy[0].values())
+        [0.5, 0.5]
+    """
 
     def __getitem__(self, key: Any) -> Any:
         found = super().__getitem__(key)
