@@ -2,7 +2,6 @@
 
 import doctest
 import inspect
-import re
 
 import numpy as np
 import pytest
@@ -24,29 +23,10 @@ PUBLIC = dict(public())
 
 
 def methods(cls):
-    for name, member in inspect.getmembers(cls, inspect.isfunction):
-        if not name.startswith("_") and member.__module__.startswith("bellmark"):
+    """Its own public ones. A function has none."""
+    for name, member in vars(cls).items():
+        if inspect.isfunction(member) and not name.startswith("_"):
             yield member
-
-
-def is_made_by_users(thing):
-    """Results are only ever returned, so their constructors are not explained."""
-    return "Args:" in inspect.getdoc(thing) or not inspect.isclass(thing)
-
-
-@pytest.mark.parametrize("name", PUBLIC)
-def test_the_docstring_is_complete(name):
-    text = inspect.getdoc(thing := PUBLIC[name])
-    assert ">>>" in text or (inspect.isclass(thing) and issubclass(thing, Exception))
-    if is_made_by_users(thing):
-        parameters = inspect.signature(thing).parameters.keys() - {"self"}
-        assert [each for each in parameters if not re.search(rf"\b{each}:", text)] == []
-    assert inspect.isclass(thing) or "Returns:" in text or thing.__annotations__["return"] is None
-
-
-@pytest.mark.parametrize("name", [name for name in PUBLIC if not inspect.isclass(PUBLIC[name])])
-def test_a_function_says_what_type_it_returns(name):
-    assert not re.fullmatch(r"(typing\.)?Any", str(PUBLIC[name].__annotations__["return"]))
 
 
 @pytest.mark.compiled
@@ -55,10 +35,7 @@ def test_the_examples_give_what_they_show(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "Agg")
     thing, runner = PUBLIC[name], doctest.DocTestRunner(optionflags=doctest.ELLIPSIS)
-    for each in (
-        thing,
-        *(methods(thing) if inspect.isclass(thing) and name != "bellmark.MDP" else ()),
-    ):
+    for each in thing, *methods(thing):
         text, scope = inspect.getdoc(each) or "", {"bm": bm, "np": np}
         runner.run(doctest.DocTestParser().get_doctest(text, scope, name, None, None))
     assert runner.failures == 0

@@ -24,13 +24,14 @@ def games(played: Rollouts, ax: Axes | None = None) -> Axes:
 def worth(played: Performance, ax: Axes | None = None) -> Axes:
     """The value with its interval, beside the optimum if that is known."""
     sign = 1 if played.mean_score is not None else words.shown(played.terms, 1)
-    ax = style.prepare(ax, f"Mean {played.quantity}", played.quantity if sign > 0 else "cost")
+    name = words.quantity(played.terms, played.quantity)
+    ax = style.prepare(ax, f"Mean {name}", name)
     values = {"this policy": played.value, "the optimum": played.optimal_value}
-    known = {name: sign * value for name, value in values.items() if value is not None}
-    bars = ax.barh(list(known), list(known.values()), 0.5, color=[style.colour(0), style.MUTED])
-    ax.bar_label(bars, list(map(words.figure, known.values())), padding=6)
+    known = {whose: sign * value for whose, value in values.items() if value is not None}
+    ax.barh(range(len(known)), list(known.values()), 0.5, color=[style.colour(0), style.MUTED])
+    ax.set_yticks(range(len(known)), [f"{who}\n{words.figure(v)}" for who, v in known.items()])
     ax.plot([sign * end for end in played.interval], [0, 0], "|-", color=style.INK)
-    ax.margins(x=0.2, y=0.5)
+    ax.margins(y=0.5)
     ax.invert_yaxis()
     style.short_ticks(ax.xaxis)
     return ax
