@@ -6,14 +6,14 @@ import numpy as np
 
 from bellmark.base.arrays import Floats
 from bellmark.diagnosis.evidence import Evidence
-from bellmark.diagnosis.findings import Finding
+from bellmark.diagnosis.findings import Explanation
 
 MOST_STATES = 20
 
 Wording = tuple[str, str, dict[str, float]]  # The text, the advice and the figures.
 
 
-def describe(kind: str, seen: Evidence, amounts: Floats, share: float) -> Finding:
+def describe(kind: str, seen: Evidence, amounts: Floats, share: float) -> Explanation:
     """`amounts` is how much each state brings about."""
     order = np.argsort(-amounts, kind="stable")
     count = int(np.searchsorted(np.cumsum(amounts[order]), 0.9 * amounts.sum())) + 1
@@ -22,7 +22,7 @@ def describe(kind: str, seen: Evidence, amounts: Floats, share: float) -> Findin
     states = tuple(seen.pairs.states[at] for at in order[: min(count, MOST_STATES)].tolist())
     part = "nearly all" if share > 0.95 else f"about {share:.0%}"
     text = f"{text} This accounts for {part} of the gap{where}."
-    return Finding(kind, text, advice, states, share, figures)
+    return Explanation(kind, text, advice, states, share, figures)
 
 
 class Case:

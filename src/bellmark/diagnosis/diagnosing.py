@@ -12,7 +12,7 @@ from bellmark.diagnosis import symptoms
 from bellmark.diagnosis.blame import blame
 from bellmark.diagnosis.causes import MOST_STATES, describe
 from bellmark.diagnosis.evidence import Evidence
-from bellmark.diagnosis.findings import Diagnosis, Finding
+from bellmark.diagnosis.findings import Diagnosis, Explanation
 from bellmark.evaluation.evaluating import evaluate
 from bellmark.evaluation.grading import Grade
 from bellmark.learning.run import Run
@@ -89,7 +89,7 @@ def _random_value(graded: Grade) -> float:
     return -math.inf
 
 
-def _loss(seen: Evidence) -> Finding:
+def _loss(seen: Evidence) -> Explanation:
     mistakes, gap = seen.grade.costliest(MOST_STATES), seen.grade.gap
     noun, shown = seen.mdp.terms.action, mistakes[:3]
     cases = "; ".join(
@@ -101,10 +101,10 @@ def _loss(seen: Evidence) -> Finding:
     carriers = "One state carries" if len(shown) == 1 else f"{len(shown)} states carry"
     states = tuple(lost.state for lost in mistakes)
     text = f"{carriers} {share:.0%} of the loss: {cases}."
-    return Finding("loss", text, states=states, figures={"share": share})
+    return Explanation("loss", text, states=states, figures={"share": share})
 
 
-def _ties(seen: Evidence) -> Iterator[Finding]:
+def _ties(seen: Evidence) -> Iterator[Explanation]:
     solvers = seen.grade.optimum.policy.array
     is_tie = seen.is_right & (seen.chosen != solvers)
     is_tie &= np.isfinite(seen.grade.optimum.values.array)
@@ -115,7 +115,7 @@ def _ties(seen: Evidence) -> Iterator[Finding]:
     tied = np.flatnonzero(is_tie)
     tied = tied[np.argsort(-seen.state_visits[tied], kind="stable")[:MOST_STATES]].tolist()
     pairs, at = seen.pairs, tied[0]
-    yield Finding(
+    yield Explanation(
         "ties",
         f"In {count:,} state{'s' * (count > 1)} the policy differs from the solver's by a mere "
         f"tie, which costs nothing: in {pairs.states[at]!r}, {seen.mdp.terms.action} "

@@ -1,7 +1,6 @@
 """A run's table laid over the exact model, with what follows for each state-action pair."""
 
 import functools
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from bellmark.learning.exploration import EpsilonGreedy, Greedy, Softmax
 from bellmark.learning.learners.expected_sarsa import ExpectedSarsa
 from bellmark.learning.representations.representation import Discrete
 from bellmark.learning.run import Run
-from bellmark.learning.schedules import Schedule
+from bellmark.learning.schedules import Rate, Schedule
 from bellmark.models.pairs import NO_PAIR
 
 NOISE_SWEEPS = 10
@@ -127,7 +126,7 @@ class Evidence:
     def _over_outcomes(self, amounts: Floats) -> Floats:
         return np.add.reduceat(self.system.probability * amounts, self.system.first_outcome[:-1])
 
-    def _now(self, rate: Any, visits: Any) -> Floats:
+    def _now(self, rate: Rate, visits: Counts | Floats) -> Floats:
         if not isinstance(rate, Schedule):
             return np.full(len(self.q), float(rate))
         counts = {"visits": visits, "state_visits": self.state_visits[self.pairs.state]}

@@ -8,7 +8,7 @@ from bellmark.models.labels import Label
 
 
 @dataclass(frozen=True)
-class Finding:
+class Explanation:
     """One thing that is true of a run.
 
     Attributes:
@@ -44,11 +44,11 @@ class Diagnosis:
     """
 
     verdict: str
-    findings: tuple[Finding, ...]
+    findings: tuple[Explanation, ...]
     gap: float | None
 
     @property
-    def causes(self) -> tuple[Finding, ...]:
+    def causes(self) -> tuple[Explanation, ...]:
         """What went wrong, the weightiest first. A healthy run has none."""
         return tuple(finding for finding in self.findings if finding.is_cause)
 
@@ -56,7 +56,7 @@ class Diagnosis:
     def healthy(self) -> bool:
         return not self.causes
 
-    def __iter__(self) -> Iterator[Finding]:
+    def __iter__(self) -> Iterator[Explanation]:
         return iter(self.findings)
 
     def __repr__(self) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bellmark.diagnosis.findings import Finding
+from bellmark.diagnosis.findings import Explanation
 from bellmark.learning.run import Run
 
 STRETCHES = 5
@@ -13,9 +13,9 @@ SURE = 4  # Standard errors.
 NOTABLE = 0.1  # Of the whole range that returns have covered.
 
 
-def no_reward(run: Run) -> Iterator[Finding]:
+def no_reward(run: Run) -> Iterator[Explanation]:
     if not run.saw_reward:
-        yield Finding(
+        yield Explanation(
             "no-reward",
             f"The run never saw a reward in {run.steps:,} steps, so its policy is arbitrary.",
             "Learn for longer, explore more, or raise initial_value.",
@@ -23,7 +23,7 @@ def no_reward(run: Run) -> Iterator[Finding]:
         )
 
 
-def trend(run: Run) -> Iterator[Finding]:
+def trend(run: Run) -> Iterator[Explanation]:
     """Compare the last fifth of the episodes with each fifth before it."""
     if len(returns := run.returns["return"].to_numpy()) < STRETCHES * FEWEST_ROWS:
         return
@@ -40,22 +40,22 @@ def trend(run: Run) -> Iterator[Finding]:
         f"The last fifth of episodes averaged {last:.4g}, the best fifth before {means[peak]:.4g}."
     )
     if change > 0:
-        yield Finding(
+        yield Explanation(
             "unsettled", f"Returns are still rising. {facts}", "Learn for longer.", figures=figures
         )
     else:
         advice = "Lower the step size, or let it decay."
-        yield Finding("relapse", f"The learner has got worse. {facts}", advice, figures=figures)
+        yield Explanation("relapse", f"The learner has got worse. {facts}", advice, figures=figures)
 
 
-def thin_coverage(run: Run) -> Iterator[Finding]:
+def thin_coverage(run: Run) -> Iterator[Explanation]:
     """By Good and Turing, the share of steps on pairs seen once is the chance of a new one."""
     if not run.has_table:
         return
     novelty = np.count_nonzero(run.visits.array == 1) / run.steps
     length = run.steps / max(run.episodes, 1)
     if novelty > 0.01 and novelty * length > 0.1:
-        yield Finding(
+        yield Explanation(
             "rarely-visited",
             f"States are visited too rarely. About {novelty:.0%} of steps still take an action "
             "in a state where it was never taken before.",

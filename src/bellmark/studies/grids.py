@@ -16,15 +16,24 @@ from bellmark.base.errors import ModelError, SettingError
 from bellmark.learning.learner import Learner
 from bellmark.models.problem import as_problem, is_environment
 from bellmark.studies.running.copying import UNCOPYABLE, Copies
-from bellmark.studies.variant import LENGTHS, Keywords, Lent, Measures, Variant, close
+from bellmark.studies.variant import (
+    LENGTHS,
+    Keywords,
+    LearnKeywords,
+    Lent,
+    Measures,
+    ProblemOrMaker,
+    Variant,
+    close,
+)
 
 MAX_VARIANTS = 10_000
-KEYWORDS = ("learner", "representation", "action_mask", "discount", "start", "step_limit", *LENGTHS)
+KEYWORDS = ("learner", *LearnKeywords.__annotations__, *LENGTHS)
 
 
 def expand(
-    problem: Any,
-    learners: Any,
+    problem: ProblemOrMaker,
+    learners: object,
     grid: Mapping[str, Any] | None,
     shared: Keywords,
     measures: Measures | None,
@@ -55,7 +64,7 @@ def expand(
 class VariantBuilder:
     """Applies settings by name, and builds each distinct problem once."""
 
-    def __init__(self, problem: Any, measures: Measures | None) -> None:
+    def __init__(self, problem: ProblemOrMaker, measures: Measures | None) -> None:
         if measures and not (
             isinstance(measures, Mapping) and all(map(callable, measures.values()))
         ):
@@ -126,14 +135,14 @@ def _with_companions(variant: Variant, env: object) -> Variant:
     if not isinstance(copies := variant.problem, Copies):
         return variant
     if copies.is_referred_to_by(companions := (variant.keywords, variant.measures)):
-        variant = replace(variant, problem=Copies(env, companions))
-    opening = None if variant.problem.is_whole else variant.opening()
+        variant = replace(variant, problem=(copies := Copies(env, companions)))
+    opening = None if copies.is_whole else variant.opening()
     if opening and replace(variant, problem=Lent(lambda: env)).departure(opening):
         raise ModelError(UNCOPYABLE.format("a copy of it plays differently"))
     return variant
 
 
-def _named(learners: Any) -> dict[str, Any]:
+def _named(learners: object) -> dict[str, object]:
     if learners is None:
         return {"default": None}
     if isinstance(learners, Learner):
@@ -150,7 +159,7 @@ def _named(learners: Any) -> dict[str, Any]:
     return dict(zip(names, learners, strict=True))
 
 
-def keywords_for(shared: Keywords, entry: Any) -> Keywords:
+def keywords_for(shared: Keywords, entry: object) -> Keywords:
     keywords = {**shared, **(entry if isinstance(entry, Mapping) else {"learner": entry})}
     for key in keywords:
         settings.one_of("a keyword for each run", key, KEYWORDS)
@@ -159,7 +168,7 @@ def keywords_for(shared: Keywords, entry: Any) -> Keywords:
     return {key: value for key, value in keywords.items() if value is not None}
 
 
-def _labelled(key: str, values: Any) -> dict[Any, Any]:
+def _labelled(key: str, values: object) -> dict[Any, Any]:
     """The values by the labels that stand for them."""
     if isinstance(values, str) or not isinstance(values, Iterable):
         raise SettingError(f"the grid needs a list of values for {key!r}, not {values!r}")

@@ -215,7 +215,7 @@ class Study(Reportable):
         runs = self._runs.filter(pl.col("variant").is_in(names))
         return replace(self, variants=tuple(map(self.variant, names)), _runs=runs)
 
-    def run(self, variant: str | None = None, seed: int | None = None, **more: Any) -> Run:
+    def run(self, variant: str | None = None, seed: int | None = None, **more: object) -> Run:
         """Learn one row's run again, to look inside it. By default, the best variant's first."""
         name = self.summary()["variant"][0] if variant is None else variant
         return self.variant(name).learn(self.seeds[0] if seed is None else seed, **more)

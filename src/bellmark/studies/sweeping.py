@@ -4,7 +4,7 @@ import itertools
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Unpack
 
 import polars as pl
 
@@ -15,21 +15,22 @@ from bellmark.studies.grids import expand
 from bellmark.studies.running import executors, planning
 from bellmark.studies.running.buffer import ResultBuffer
 from bellmark.studies.running.dispatch import Dispatcher
+from bellmark.studies.running.executors import ExecutorLike
 from bellmark.studies.running.remote import WorkersError
 from bellmark.studies.running.store import StudyStore
 from bellmark.studies.running.trial import COLUMNS, Trial, failure
 from bellmark.studies.study import Study
-from bellmark.studies.variant import Measures, Variant
+from bellmark.studies.variant import Contender, LearnKeywords, Measures, ProblemOrMaker, Variant
 
 MAX_RUNS = 10_000_000
 MAX_WORKERS = 4096
 
 
 def sweep(
-    problem: Any,
-    learners: Any = None,
+    problem: ProblemOrMaker,
+    learners: Contender | Sequence[Contender] | Mapping[str, Contender] | None = None,
     *,
-    grid: Mapping[str, Iterable[Any]] | None = None,
+    grid: Mapping[str, Iterable[object]] | None = None,
     seeds: int | Iterable[int] = 10,
     steps: int | None = None,
     episodes: int | None = None,
@@ -37,10 +38,10 @@ def sweep(
     measures: Measures | None = None,
     games: int = 100,
     workers: int | None = None,
-    executor: Any = None,
+    executor: ExecutorLike = None,
     directory: str | os.PathLike[str] | None = None,
     progress: bool = True,
-    **keywords: Any,
+    **keywords: Unpack[LearnKeywords],
 ) -> Study:
     """Learn with each learner and setting on each seed, and grade every run.
 
@@ -83,7 +84,7 @@ def conduct(
     checkpoints: int | Iterable[int] | None,
     games: int,
     workers: int | None,
-    executor: Any,
+    executor: ExecutorLike,
     directory: str | os.PathLike[str] | None,
     progress: bool,
 ) -> Study:
@@ -127,7 +128,11 @@ def _read_seeds(seeds: int | Iterable[int]) -> Sequence[int]:
 
 
 def _work(
-    trials: Sequence[Trial], results: ResultBuffer, width: int, executor: Any, progress: bool
+    trials: Sequence[Trial],
+    results: ResultBuffer,
+    width: int,
+    executor: ExecutorLike,
+    progress: bool,
 ) -> None:
     if not (wanted := results.missing(trials)):
         return

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
 import polars as pl
 
@@ -15,11 +15,13 @@ from bellmark.base.extras import require
 from bellmark.base.interval import Interval
 from bellmark.base.progress import Progress
 from bellmark.base.summary import Summarised
+from bellmark.learning.learner import Learner
 from bellmark.studies.grids import MAX_VARIANTS, VariantBuilder, keywords_for, labels_for
+from bellmark.studies.running.executors import ExecutorLike
 from bellmark.studies.statistics import in_words
 from bellmark.studies.study import Study, is_cost, means
 from bellmark.studies.sweeping import MAX_RUNS, conduct
-from bellmark.studies.variant import Keywords, Measures
+from bellmark.studies.variant import Contender, Keywords, LearnKeywords, Measures, ProblemOrMaker
 
 ROUND = 4  # Trials that run together. It is fixed, so that the workers change no result.
 WIDE = 20  # A range whose ends are this many times apart is searched on a log scale.
@@ -36,14 +38,14 @@ class Tuning(Summarised):
         study: The runs on fresh seeds, of the "tuned" learner and the "untuned" one.
     """
 
-    settings: dict[str, Any]
+    settings: dict[str, object]
     metric: str
     estimate: Interval
     trials: pl.DataFrame
     study: Study
 
     @property
-    def learner(self) -> Any:
+    def learner(self) -> Learner | None:
         return self.study.variant("tuned").keywords.get("learner")
 
     def _facts(self) -> dict[str, Any]:
@@ -57,10 +59,12 @@ class Tuning(Summarised):
 
 
 def tune(
-    problem: Any,
-    learner: Any,
-    space: Mapping[str, Any],
+    problem: ProblemOrMaker,
+    learner: Contender | None,
+    space: Mapping[str, tuple[float, float] | range | list[Any]],
     *,
+    steps: int | None = None,
+    episodes: int | None = None,
     trials: int = 40,
     seeds: int = 5,
     fresh_seeds: int = 20,
@@ -70,9 +74,9 @@ def tune(
     measures: Measures | None = None,
     games: int = 100,
     workers: int | None = None,
-    executor: Any = None,
+    executor: ExecutorLike = None,
     progress: bool = True,
-    **keywords: Any,
+    **keywords: Unpack[LearnKeywords],
 ) -> Tuning:
     """Find the settings with the best mean metric. Other arguments are those of `sweep`.
 
@@ -93,7 +97,8 @@ def tune(
         raise SettingError(
             f"space must be a dict such as {{'step_size': (0.01, 1)}}, not {space!r}"
         )
-    builder, given = VariantBuilder(problem, measures), keywords_for(keywords, learner)
+    builder = VariantBuilder(problem, measures)
+    given = keywords_for({"steps": steps, "episodes": episodes, **keywords}, learner)
 
     def run(named: Mapping[str, Keywords], seeds: range, marks: int | None, shown: bool) -> Study:
         variants = []

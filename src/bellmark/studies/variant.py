@@ -2,17 +2,21 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from threading import Event
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
 
 from bellmark.learning.engine.training import Training, checked_lengths
 from bellmark.learning.learn import learn, prepare
+from bellmark.learning.learner import Learner
+from bellmark.learning.representations.representation import Representation
 from bellmark.learning.run import Run
+from bellmark.models.labels import Label
+from bellmark.models.problem import Source
 from bellmark.studies.running.copying import Copies
 
 LENGTHS = ("steps", "episodes")
@@ -20,6 +24,18 @@ OPENING = 100  # steps
 
 Keywords = dict[str, Any]
 Measures = Mapping[str, Callable[[Run], float]]
+ProblemOrMaker: TypeAlias = "Source | Callable[..., Source]"
+Contender = Learner | Mapping[str, object]  # A learner, or the keywords of `learn` with one.
+
+
+class LearnKeywords(TypedDict, total=False):
+    """Those that a study hands on to `learn`."""
+
+    representation: Representation | None
+    action_mask: Callable[..., Sequence[bool]] | bool | None
+    discount: float | None
+    start: Label | Mapping[Label, float]
+    step_limit: int | None
 
 
 class Totals(NamedTuple):
@@ -45,12 +61,12 @@ class Variant:
     """
 
     name: str
-    labels: dict[str, Any]
-    problem: Any
+    labels: dict[str, str | float]
+    problem: ProblemOrMaker
     keywords: Keywords
     measures: Measures = dataclasses.field(default_factory=dict)
 
-    def learn(self, seed: int, **more: Any) -> Run:
+    def learn(self, seed: int, **more: object) -> Run:
         problem, keywords, _ = self._new()
         return learn(problem, seed=seed, **{**keywords, **more})
 

@@ -11,12 +11,17 @@ from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecu
 from contextlib import closing, contextmanager, suppress
 from multiprocessing.connection import Connection
 from threading import Event, Thread
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from bellmark.base.errors import SettingError
 from bellmark.base.extras import require
 from bellmark.studies.running.remote import STOP, Entry, WorkersError, pack
 from bellmark.studies.running.trial import Batch, Trial
+
+if TYPE_CHECKING:
+    import distributed
+
+ExecutorLike: TypeAlias = "Executor | distributed.Client | str | None"
 
 CONNECT_SECONDS = 10
 ANSWER_SECONDS = 120  # A scheduler that is silent for this long is lost.
@@ -139,7 +144,7 @@ class Cluster(Workers):
 
 
 @contextmanager
-def started(executor: object, width: int, *, in_processes: bool) -> Iterator[Workers]:
+def started(executor: ExecutorLike, width: int, *, in_processes: bool) -> Iterator[Workers]:
     if executor is None:
         with closing((Processes if in_processes else Threads)(width)) as workers:
             yield workers

@@ -72,10 +72,8 @@ def problem_digest(problem: Source) -> str | None:
 
 
 def can_replay(variant: Variant) -> bool:
-    """0.1.0 gave other seeds to other people's environments, and its planner rounded otherwise."""
-    with variant.prepared(0) as (training, _):
-        is_planner = type(training.learner).__name__ == "Planner"
-    return not is_planner and _wander(variant, 0) == _wander(variant, 1)
+    """0.1.0 gave other seeds to other people's environments, which matters if they use them."""
+    return _wander(variant, 0) == _wander(variant, 1)
 
 
 def _wander(variant: Variant, seed: int) -> str | None:
