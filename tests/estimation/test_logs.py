@@ -115,3 +115,23 @@ def test_an_interval_narrows_with_data_and_widens_with_doubt():
     assert width(many, confidence=0.5) < width(many) < width(many, reward_range=(-50, 50))
     assert many.interval(lambda state: 0).value == bm.evaluate(many, lambda state: 0).value
     assert "95% interval" in str(many.interval())
+
+
+def test_an_offset_in_the_rewards_moves_the_interval_and_keeps_its_width():
+    noise = np.random.default_rng(0).normal(size=1000)
+    log = {"state": [0] * 1000, "action": [0] * 1000, "next_state": [0] * 1000}
+    plain, moved = (
+        bm.estimate({**log, "reward": offset + noise}, discount=0).interval() for offset in (0, 1e9)
+    )
+    assert [end - 1e9 for end in moved] == pytest.approx(list(plain), abs=1e-4)
+
+
+def test_an_avoided_disaster_lowers_only_the_low_end():
+    """The log cannot rule out that the safe action also meets it, once in ten thousand tries."""
+    log = {"state": [0] * 2000, "action": ["safe", "rash"] * 1000, "next_state": [0] * 2000}
+    mild, grave = (
+        bm.estimate({**log, "reward": [1, 2, 1, penalty] * 500}, discount=0).interval()
+        for penalty in (-10, -1e10)
+    )
+    assert (grave.value, grave.high) == (mild.value, mild.high)
+    assert grave.low < 1 - 1e10 / 10_000

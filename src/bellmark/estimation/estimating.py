@@ -1,25 +1,35 @@
-"""Estimation's front door."""
+"""`estimate`, which takes a log, a simulator or an environment."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, TypeAlias, cast
 
 from bellmark.base import settings
 from bellmark.base.errors import ModelError, SettingError
 from bellmark.estimation.model import Estimate
 from bellmark.models.labels import Label
-from bellmark.models.mdp import MDP, checked_discount
-from bellmark.models.problem import is_environment
-from bellmark.models.simulator import Simulator
+from bellmark.models.mdp import checked_discount
+from bellmark.models.problem import as_problem, is_problem
 
 if TYPE_CHECKING:
+    from os import PathLike
+
+    import pandas as pd  # type: ignore[import-untyped]
+    import polars as pl
+    from numpy.typing import ArrayLike
+
     from bellmark.learning.representations.grid import Grid
+    from bellmark.models.problem import Source
+
+    LogLike: TypeAlias = (
+        str | PathLike[str] | pl.DataFrame | pl.LazyFrame | pd.DataFrame | Mapping[str, ArrayLike]
+    )
 
 
 def estimate(
-    log: Any,
+    log: "LogLike | Source",
     *,
     discount: float,
-    start: Any = None,
+    start: Label | Mapping[Label, float] = None,
     terminal: Iterable[Label] = (),
     unseen_value: float | None = None,
     encoding: str | None = None,
@@ -51,21 +61,21 @@ def estimate(
     discount = checked_discount(discount)
     if unseen_value is not None:
         unseen_value = settings.number("unseen_value", unseen_value)
-    if isinstance(log, MDP):
-        raise ModelError("this problem is a model already; solve it with bm.solve")
     reading = {"encoding": encoding, "decimal": decimal, "sheet": sheet}
-    if isinstance(log, Simulator) or is_environment(log):
+    if is_problem(log):
         from bellmark.estimation.simulators import from_simulator
 
+        if (problem := as_problem(cast("Source", log), discount)).own_model is not None:
+            raise ModelError("this problem is a model already; solve it with bm.solve")
         _refuse("a simulator", start=start, terminal=terminal or None, **reading)
-        return from_simulator(log, discount, grid, steps, seed, unseen_value)
+        return from_simulator(problem, grid, steps, seed, unseen_value)
     from bellmark.estimation.logs import from_log
 
     _refuse("a log", grid=grid, steps=steps)
     return from_log(log, discount, start, terminal, unseen_value, **reading)
 
 
-def _refuse(source: str, **keywords: Any) -> None:
+def _refuse(source: str, **keywords: object) -> None:
     for name, value in keywords.items():
         if value is not None:
             raise SettingError(f"{name}= does not apply to {source}")

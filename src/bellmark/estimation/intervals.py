@@ -7,21 +7,21 @@ policies at once. It has two parts: the noise in what was seen, and outcomes tha
 """
 
 import math
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri_exp
 
 from bellmark.base import settings
-from bellmark.base.arrays import Counts, Floats
+from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.base.errors import SettingError
+from bellmark.base.interval import Interval
 from bellmark.evaluation.evaluating import evaluate
 from bellmark.evaluation.solving import solve
 from bellmark.exact.chains import flow
 from bellmark.exact.system import System
 from bellmark.models.mdp import MDP
-from bellmark.models.policies.reading import tabulate
+from bellmark.models.policies.reading import PolicyLike, tabulate
 from bellmark.models.policies.tabular import NO_PAIR, FixedPolicy
 
 
@@ -33,23 +33,13 @@ class SampleStatistics(NamedTuple):
     reward_range: tuple[float, float]
 
 
-@dataclass(frozen=True)
-class ValueInterval:
-    """The model's `value` for a policy, and `low` and `high` ends for the true one."""
-
-    value: float
-    low: float
-    high: float
-    confidence: float
-
-    def __str__(self) -> str:
-        ends = f"{self.low:.6g} to {self.high:.6g}"
-        return f"{self.value:.6g} ({100 * self.confidence:g}% interval {ends})"
-
-
 def value_interval(
-    model: MDP, evidence: SampleStatistics, policy: Any, confidence: float, reward_range: Any
-) -> ValueInterval:
+    model: MDP,
+    evidence: SampleStatistics,
+    policy: PolicyLike | None,
+    confidence: float,
+    reward_range: tuple[float, float] | None,
+) -> Interval:
     risk = 1 - settings.number("confidence", confidence, 0.5, 1 - 1e-9)
     lowest, highest = _widened(evidence.reward_range, reward_range)
     behaviour = tabulate(model.pairs, solve(model).policy if policy is None else policy)
@@ -61,21 +51,21 @@ def value_interval(
     reached = (visits > 0) & (behaviour.array != NO_PAIR)
     floor, ceiling = _extremes(model, lowest, highest)
     if not np.isfinite(visits[reached]).all():
-        return ValueInterval(estimate.value, floor, ceiling, confidence)
+        return Interval(floor, ceiling, estimate.value, confidence)
 
     values, pair, visits = estimate.values.array, behaviour.array[reached], visits[reached]
     counts, choices = evidence.counts[pair], np.diff(model.pairs.first)[reached]
     variance = _variance(chain, values)[reached[chain.live]] + evidence.reward_variance[pair]
     errors = visits * np.sqrt(variance / np.maximum(counts, 1))
-    noise = _noise(errors, choices, len(model.pairs), risk)
+    noise = _noise_margin(errors, choices, len(model.pairs), risk)
 
     # What it would cost, or bring, if one more try had led to the worst or the best of all.
     finite, weight = values[np.isfinite(values)], visits / (counts + 1)
     fall = weight * (values[reached] - lowest - model.discount * finite.min())
     rise = weight * (highest + model.discount * finite.max() - values[reached])
-    low = estimate.value - noise - _surprises(fall, choices, len(model.pairs), risk)
-    high = estimate.value + noise + _surprises(rise, choices, len(model.pairs), risk)
-    return ValueInterval(estimate.value, max(low, floor), min(high, ceiling), confidence)
+    low = estimate.value - noise - _unseen_margin(fall, choices, len(model.pairs), risk)
+    high = estimate.value + noise + _unseen_margin(rise, choices, len(model.pairs), risk)
+    return Interval(max(low, floor), min(high, ceiling), estimate.value, confidence)
 
 
 def _variance(chain: System, values: Floats) -> Floats:
@@ -86,7 +76,7 @@ def _variance(chain: System, values: Floats) -> Floats:
     return np.add.reduceat(chain.probability * gap**2, chain.first_outcome[:-1])
 
 
-def _noise(errors: Floats, choices: Any, pairs: int, risk: float) -> float:
+def _noise_margin(errors: Floats, choices: Indices, pairs: int, risk: float) -> float:
     """The smaller of two union bounds: over all policies, and over all pairs."""
     log_tail = math.log(risk / 4)  # Two ends, and two bounds.
     over_policies = -ndtri_exp(log_tail - np.log(choices).sum()) * np.linalg.norm(errors)
@@ -94,9 +84,10 @@ def _noise(errors: Floats, choices: Any, pairs: int, risk: float) -> float:
     return float(min(over_policies, over_pairs))
 
 
-def _surprises(stakes: Floats, choices: Any, pairs: int, risk: float) -> float:
-    """An outcome with a chance of k in n stays unseen in n tries about once in e**k times.
+def _unseen_margin(stakes: Floats, choices: Indices, pairs: int, risk: float) -> float:
+    """The margin for outcomes never seen. `stakes` is what one in n tries would change, by pair.
 
+    An outcome with a chance of k in n stays unseen in n tries about once in e**k times.
     So k is about 1 for a typical pair, more for the luckiest of a state's actions, and at most
     ``log(pairs / risk)`` for the one where most is at stake.
     """
@@ -111,7 +102,7 @@ def _extremes(model: MDP, lowest: float, highest: float) -> tuple[float, float]:
     return lowest * steps if lowest < 0 else 0.0, highest * steps if highest > 0 else 0.0
 
 
-def _widened(seen: tuple[float, float], stated: Any) -> tuple[float, float]:
+def _widened(seen: tuple[float, float], stated: tuple[float, float] | None) -> tuple[float, float]:
     if stated is None:
         return seen
     if np.shape(stated) != (2,):

@@ -1,11 +1,12 @@
 """A model from logged steps."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from bellmark.base.arrays import Counts, Flags, Index
 from bellmark.base.errors import ModelError
@@ -25,12 +26,12 @@ COLUMNS = Wanted(
 
 
 def from_log(
-    log: Any,
+    log: object,
     discount: float,
-    start: Any,
+    start: Label | Mapping[Label, float],
     terminal: Iterable[Label],
     unseen_value: float | None,
-    **reading: Any,
+    **reading: str | None,
 ) -> Estimate:
     table = read_table(log, COLUMNS, **reading)
     ends = terminations(table)
@@ -94,7 +95,9 @@ def _with_last_states(table: Table, ends: Flags) -> Table:
     return replace(table, cells=table.cells.with_columns(next_state=filled))
 
 
-def _longest_episode(table: Table, state: Any, next_state: Any, ends: Flags) -> int:
+def _longest_episode(
+    table: Table, state: NDArray[Any], next_state: NDArray[Any], ends: Flags
+) -> int:
     """By the episode column; or else the longest stretch of rows that follow on from each other."""
     if "episode" in table:
         return int(np.bincount(table.labels("episode")[1][0]).max())

@@ -1,18 +1,21 @@
 """A model that knows how much evidence it rests on."""
 
 import functools
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from bellmark.base.arrays import Counts, Flags
+from bellmark.base.interval import Interval
 from bellmark.base.summary import Summarised
 from bellmark.counting.empirical import EmpiricalModel
-from bellmark.estimation.intervals import SampleStatistics, ValueInterval, value_interval
+from bellmark.estimation.intervals import SampleStatistics, value_interval
 from bellmark.models.builders.outcome_rows import OutcomeRows, end_label
 from bellmark.models.labels import Label, Labels
 from bellmark.models.mdp import MDP
+from bellmark.models.policies.reading import PolicyLike
 from bellmark.models.values import ActionValues
 
 RARE = 10  # A pair tried fewer times than this is known only roughly.
@@ -74,7 +77,7 @@ class Estimate(MDP):
         terminal: Flags,
         reward_range: tuple[float, float],
         unseen_value: float,
-        start: Any,
+        start: Label | Mapping[Label, float],
     ) -> Self:
         """Label an empirical model, whose rows are in order of state and then of `action`.
 
@@ -123,11 +126,11 @@ class Estimate(MDP):
 
     def interval(
         self,
-        policy: Any = None,
+        policy: PolicyLike | None = None,
         *,
         confidence: float = 0.95,
         reward_range: tuple[float, float] | None = None,
-    ) -> ValueInterval:
+    ) -> Interval:
         """Where a policy's true value lies, even if the policy was chosen on these same steps.
 
         Args:

@@ -38,7 +38,7 @@ class Samples(NamedTuple):
 
 
 @record
-class SamplerRule(NamedTuple):
+class ExplorerRule(NamedTuple):
     planner: PlannerRule
     starts: Counts
     reward_range: Floats
@@ -54,7 +54,7 @@ class SamplerRule(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Sampler(CountingLearner):
+class Explorer(CountingLearner):
     """`Planner`, but planning only after each round. It keeps the latest rounds' `samples`."""
 
     steps: int  # Where the last round ends.
@@ -71,15 +71,15 @@ class Sampler(CountingLearner):
             exploration=EpsilonGreedy(RANDOM_SHARE).compile(pairs, agent.q.values)
         )
 
-    def rule(self, task: Task, agent: Agent) -> SamplerRule:
+    def rule(self, task: Task, agent: Agent) -> ExplorerRule:
         starts = np.zeros(len(agent.q.first) - 1, np.int64)
-        return SamplerRule(Planner().rule(task, agent), starts, np.array([np.inf, -np.inf]))
+        return ExplorerRule(Planner().rule(task, agent), starts, np.array([np.inf, -np.inf]))
 
-    def next_pause(self, agent: Agent, rule: SamplerRule) -> int:
+    def next_pause(self, agent: Agent, rule: ExplorerRule) -> int:
         round_end = min(end for end in self.round_ends if end > agent.clock.steps)
         return min(super().next_pause(agent, rule.planner), round_end)
 
-    def pause(self, task: Task, agent: Agent, rule: SamplerRule) -> SamplerRule:
+    def pause(self, task: Task, agent: Agent, rule: ExplorerRule) -> ExplorerRule:
         if agent.clock.steps in self.round_ends:
             model = EmpiricalModel.of(rule.planner.counts, agent.discount)
             self.samples.append(

@@ -12,7 +12,7 @@ from bellmark.base.arrays import Counts, Floats, Index, Indices
 from bellmark.base.errors import SettingError
 from bellmark.base.summary import Summarised
 from bellmark.estimation.model import Estimate, worst_value
-from bellmark.estimation.sampling import Sampler, Samples
+from bellmark.estimation.sampling import Explorer, Samples
 from bellmark.evaluation.evaluating import evaluate
 from bellmark.evaluation.performance import Rollouts
 from bellmark.evaluation.rollouts import Effort, roll_out
@@ -26,10 +26,11 @@ from bellmark.models.builders.outcome_rows import end_label
 from bellmark.models.gymnasium.numbering import ActionNumbers, source_of
 from bellmark.models.labels import Labels
 from bellmark.models.pairs import Pairs
-from bellmark.models.policies.reading import tabulate
+from bellmark.models.policies.policy import Policy
+from bellmark.models.policies.reading import PolicyLike, tabulate
 from bellmark.models.policies.tabular import NO_PAIR, FixedPolicy
-from bellmark.models.problem import as_problem
-from bellmark.models.simulator import Simulator
+from bellmark.models.problem import Problem, is_environment
+from bellmark.models.terms import Terms
 
 COMPILED_STEPS, PYTHON_STEPS = 5_000_000, 1_000_000
 # Steps played to try each candidate model and to check the winner, as shares of those sampled.
@@ -64,11 +65,11 @@ class SampledEstimate(Estimate):
         check: How that policy did in the simulator.
     """
 
-    policy: Any
+    policy: Policy
     check: Check
     rows: Indices  # Each state's place in the grid.
 
-    def on_observations(self, policy: Any) -> Any:
+    def on_observations(self, policy: PolicyLike) -> PolicyLike:
         """Turn a policy of this model's states into one that can play the simulator."""
         if isinstance(self.policy, MaskedPolicy):
             return self.policy.preferring(*_choices(self, self.rows, policy))
@@ -82,41 +83,30 @@ class SampledEstimate(Estimate):
 
 
 def from_simulator(
-    problem: Any,
-    discount: float,
-    grid: Grid | None,
-    steps: int | None,
-    seed: int,
-    unseen_value: float | None,
+    problem: Problem, grid: Grid | None, steps: int | None, seed: int, unseen_value: float | None
 ) -> SampledEstimate:
-    is_simulator = isinstance(problem, Simulator)
-    if grid is None and is_simulator:
-        grid = problem.recommended.get("representation")
-    is_discrete, has_mask = (False, False) if is_simulator else _survey(problem, grid)
+    grid = problem.recommended.get("representation") if grid is None else grid
+    is_discrete, has_mask = _survey(problem, grid)
     needs_grid = grid is not None or not is_discrete
     if needs_grid and not isinstance(grid, Grid):
         raise SettingError(f"cut the observations into cells with grid=bm.Grid(...), not {grid!r}")
-    usual = COMPILED_STEPS if is_simulator and problem.compiled else PYTHON_STEPS
+    usual = COMPILED_STEPS if problem.is_compiled else PYTHON_STEPS
     steps = usual if steps is None else settings.whole("steps", steps, 1, 2**50)
 
-    sampler = Sampler(steps=steps)
-    training = prepare(
-        problem, sampler, seed=seed, representation=grid, action_mask=has_mask, discount=discount
-    )
+    explorer = Explorer(steps=steps)
+    options: Any = {"representation": grid, "action_mask": has_mask, "discount": problem.discount}
+    training = prepare(problem, explorer, seed=seed, **options)
     training.train(steps, None, 1, progress=True)
     if training.interrupted:
         raise KeyboardInterrupt
 
     def played(candidate: _Candidate, share: float, seed: int) -> Rollouts:
-        real, effort = (
-            as_problem(problem, discount),
-            Effort(steps=max(int(share * steps), 1), seed=seed),
-        )
-        return roll_out(real.sampler(candidate.policy), discount, effort)
+        effort = Effort(steps=max(int(share * steps), 1), seed=seed)
+        return roll_out(problem.sampler(candidate.policy), problem.discount, effort)
 
     # A grid hides part of the state, so more samples do not always make a better model.
-    rounds = reversed(sampler.samples) if grid else [sampler.samples[-1]]
-    candidates = [_candidate(training, samples, unseen_value) for samples in rounds]
+    rounds = reversed(explorer.samples) if grid else [explorer.samples[-1]]
+    candidates = [_candidate(training, each, problem.terms, unseen_value) for each in rounds]
     if len(candidates) > 1:
         candidates.sort(key=lambda candidate: -played(candidate, TRIAL_SHARE, seed + 1).value)
     model, rows, best, policy = candidates[0]
@@ -128,8 +118,10 @@ def from_simulator(
     return SampledEstimate(**parts, policy=policy, check=check, rows=rows)
 
 
-def _survey(env: Any, grid: Grid | None) -> tuple[bool, bool]:
-    """Whether an environment's observations are discrete, and whether it masks actions."""
+def _survey(problem: Problem, grid: Grid | None) -> tuple[bool, bool]:
+    """Whether the observations are discrete, and whether actions are masked."""
+    if not is_environment(env := problem.source):
+        return False, False
     from bellmark.models.gymnasium import bounds, observed_states
     from bellmark.models.gymnasium.adapter import Adapter
 
@@ -143,16 +135,17 @@ class _Candidate(NamedTuple):
     model: Estimate
     rows: Indices
     best: FixedPolicy
-    policy: Any  # The same, on observations.
+    policy: Policy  # The same, on observations.
 
 
-def _candidate(training: Training, samples: Samples, unseen_value: float | None) -> _Candidate:
+def _candidate(
+    training: Training, samples: Samples, words: Terms, unseen_value: float | None
+) -> _Candidate:
     task, agent = training.task, training.agent
     if unseen_value is None:
         unseen_value = worst_value(samples.reward_range[0], task.discount, task.step_limit)
     named = task.labelled(training.rows)
     model, rows = _labelled(samples, agent.q, named, unseen_value)
-    words = task.problem.terms if isinstance(task.problem, Simulator) else model.terms
     parts = model.terms.state if task.representation.features else words.state
     terms = replace(model.terms, state=parts, action=words.action)
     model = replace(model, step_limit=task.step_limit, terms=terms)
@@ -194,7 +187,7 @@ def _ranked(q: Table, model: Estimate, rows: Indices, worth: Floats) -> Table:
     return q._replace(values=values)
 
 
-def _choices(model: Estimate, rows: Indices, policy: Any) -> tuple[Indices, Indices]:
+def _choices(model: Estimate, rows: Indices, policy: PolicyLike) -> tuple[Indices, Indices]:
     """The rows where a policy takes an action that was tried, and those actions."""
     if not isinstance(behaviour := tabulate(model.pairs, policy), FixedPolicy):
         raise SettingError("to play a simulator, a policy needs one action for each state")
@@ -203,7 +196,7 @@ def _choices(model: Estimate, rows: Indices, policy: Any) -> tuple[Indices, Indi
     return rows[acts], model.pairs.action[chosen[acts]]
 
 
-def _judging(judge: Judge, model: Estimate, rows: Indices, policy: Any) -> Judge:
+def _judging(judge: Judge, model: Estimate, rows: Indices, policy: PolicyLike) -> Judge:
     """A judge that follows a policy. A cell with no action copies the nearest that has one."""
     action = np.full(judge.q.end, -1)
     np.put(action, *_choices(model, rows, policy))
@@ -222,9 +215,9 @@ def _nearest(action: Counts) -> Counts:
     return action[tuple(distance_transform_cdt(action < 0, "taxicab", False, True))]
 
 
-def _check(model: Estimate, policy: Any, rollouts: Rollouts) -> Check:
+def _check(model: Estimate, policy: FixedPolicy, rollouts: Rollouts) -> Check:
     measured, (low, high) = rollouts.value, rollouts.interval
-    if rollouts.mean_score is not None:  # Then its value is the score, which the model knows not.
+    if rollouts.mean_score is not None:  # Its value is then a score, which the model lacks.
         model = replace(model, discount=1)
         measured, (low, high) = rollouts.mean_return, rollouts.return_interval
     is_cut = rollouts.cut_off and model.discount**rollouts.step_limit > 1e-3

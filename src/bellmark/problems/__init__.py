@@ -1,4 +1,4 @@
-"""Built-in problems. Each is written on the public API, and reads as an example of it."""
+"""Built-in problems."""
 
 import lazy_loader
 

@@ -11,7 +11,7 @@ from bellmark.learning.schedules import Power
 from bellmark.models.simulator import Simulator
 from bellmark.models.terms import described
 
-State = tuple[float, float]
+CarState = tuple[float, float]
 
 LEFT_WALL, GOAL, RIGHT_WALL = -1.2, 0.5, 0.6
 FORCE, GRAVITY, MAX_SPEED = 0.001, 0.0025, 0.07
@@ -42,11 +42,11 @@ def mountain_car(discount: float = 1.0, step_limit: int | None = 200) -> Simulat
     )
 
 
-def reset(rng: Generator) -> State:
+def reset(rng: Generator) -> CarState:
     return rng.uniform(-0.6, -0.4), 0.0
 
 
-def step(state: State, action: int, rng: Generator) -> tuple[State, float, bool]:
+def step(state: CarState, action: int, rng: Generator) -> tuple[CarState, float, bool]:
     position, velocity = state
     velocity += (action - 1) * FORCE - GRAVITY * math.cos(3 * position)
     velocity = min(max(velocity, -MAX_SPEED), MAX_SPEED)

@@ -9,7 +9,7 @@ from bellmark.learning.representations.grid import Grid
 from bellmark.models.simulator import Simulator
 from bellmark.models.terms import described
 
-State = tuple[float, float, float, float]
+PoleState = tuple[float, float, float, float]
 
 GRAVITY, FORCE, TICK = 9.8, 10.0, 0.02
 POLE_MASS, TOTAL_MASS, HALF_LENGTH = 0.1, 1.1, 0.5
@@ -36,14 +36,14 @@ def cart_pole(discount: float = 0.99, step_limit: int | None = 500) -> Simulator
     )
 
 
-def reset(rng: Generator) -> State:
-    return _nudge(rng), _nudge(rng), _nudge(rng), _nudge(rng)
+def reset(rng: Generator) -> PoleState:
+    return _small_offset(rng), _small_offset(rng), _small_offset(rng), _small_offset(rng)
 
 
-def step(state: State, action: int, rng: Generator) -> tuple[State, float, bool]:
+def step(state: PoleState, action: int, rng: Generator) -> tuple[PoleState, float, bool]:
     position, velocity, angle, spin = state
     sine, cosine = _sine_and_cosine(angle)
-    # The action enters last and meets no division, so the rest is ready before it is chosen.
+    # The terms that do not depend on the action come first, so the processor can start on them.
     pole_share = POLE_MASS / TOTAL_MASS
     response = (TICK / HALF_LENGTH) / (4 / 3 - pole_share * cosine * cosine)
     push = (pole_share * HALF_LENGTH) * sine * (spin * spin)
@@ -57,7 +57,7 @@ def step(state: State, action: int, rng: Generator) -> tuple[State, float, bool]
 
 
 @inlined
-def _nudge(rng: Generator) -> float:
+def _small_offset(rng: Generator) -> float:
     return -0.05 + 0.1 * rng.random()
 
 

@@ -5,7 +5,7 @@ from bellmark.models.builders.steps import Draw
 from bellmark.models.mdp import MDP
 from bellmark.models.terms import described
 
-State = tuple[int, int]
+Stock = tuple[int, int]
 
 
 @described(state=("stock", "on its way"), action="order", is_cost=True)
@@ -37,7 +37,7 @@ def inventory(
     capacity = settings.whole("capacity", capacity, 1)
     orders = range(settings.whole("largest_order", largest_order, 1) + 1)
 
-    def day(state: State, order: int, draw: Draw) -> tuple[State, float]:
+    def day(state: Stock, order: int, draw: Draw) -> tuple[Stock, float]:
         stock, on_its_way = state
         wanted = draw(customers)
         left, lost = max(stock - wanted, 0), max(wanted - stock, 0)

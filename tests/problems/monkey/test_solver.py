@@ -47,9 +47,9 @@ def test_the_forward_and_the_backward_pass_agree_on_one_tree():
     start[lattice.row_of(0), lattice.RULES.starting_top] = 1
     chances, gap_top = (lattice.jump_chances(), first_tree), lattice.GAP_TOPS[0]
     risk = optimum._plan_tree(gap_top, lattice.empty_layer(), *chances, jumps[0], start.copy())
-    answers = survival.Answers(*lattice.no_bits()[:2])
+    answers = survival.PolicyCache(*lattice.no_bits()[:2])
     _, died = survival._pass_tree(
-        lattice.Plan(jumps),
+        lattice.JumpTable(jumps),
         gap_top,
         answers,
         start,

@@ -5,7 +5,7 @@ for each velocity and a column for each top. A frame shifts each row sideways an
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,16 +29,16 @@ Bits = NDArray[np.uint32]  # By gap, row and top. Bit k belongs to the tree's ag
 
 
 @record
-class Plan(NamedTuple):
-    """A controller that looks each action up."""
+class JumpTable(NamedTuple):
+    """A controller that looks up whether to jump."""
 
     jumps: Bits
 
     def act(self, observation: Observation) -> int:
         distance, gap_top, top, velocity = observation
-        gap = _within(int(gap_top) - game.LOWEST_GAP_TOP, len(self.jumps))
-        row, column = _within(row_of(int(velocity)), ROWS), _within(int(top), COLUMNS)
-        return int(self.jumps[gap, row, column] >> _within(game.age_at(distance), AGES)) & 1
+        gap = _clipped(int(gap_top) - game.LOWEST_GAP_TOP, len(self.jumps))
+        row, column = _clipped(row_of(int(velocity)), ROWS), _clipped(int(top), COLUMNS)
+        return int(self.jumps[gap, row, column] >> _clipped(game.age_at(distance), AGES)) & 1
 
 
 def no_bits() -> Bits:
@@ -103,10 +103,10 @@ def add_layer(total: Floats, weight: float, part: Floats) -> None:
 
 
 @inlined
-def _is_fatal(age: int, gap_top: int, top: int) -> Any:
+def _is_fatal(age: int, gap_top: int, top: int) -> bool:
     return game.hits_edge(RULES, top) or game.hits_trunk(RULES, age, gap_top, top)
 
 
 @inlined
-def _within(position: int, size: int) -> int:
+def _clipped(position: int, size: int) -> int:
     return min(max(position, 0), size - 1)

@@ -15,7 +15,7 @@ TOLERANCE = 1e-6  # Of the mean score.
 
 
 class Optimum(NamedTuple):
-    plan: lattice.Plan
+    policy: lattice.JumpTable
     mean_score: float
     death_chance: float
     error_bound: float
@@ -26,7 +26,7 @@ def find_optimum() -> Optimum:
 
     With `risk` the least chance of dying within n trees, let one more tree add
     ``death_chance * (1 - risk)`` to it, give or take `slack`, wherever the monkey is. Summed over a
-    life, that pins the trees passed by the plan, and by any better policy, to within n + 1 and a
+    life, that bounds the trees passed by this policy, and by any better one, to within n + 1 and a
     share ``slack / death_chance`` of ``(1 - risk at the start) / death_chance``.
     """
     jumps, risk, start_risk = lattice.no_bits(), lattice.empty_layer(), 0.0
@@ -43,7 +43,7 @@ def find_optimum() -> Optimum:
     mean_score = (1 - start_risk) / death_chance
     # The last term covers rounding, and the jumps and gaps that the lattice leaves out.
     error_bound = mean_score * slack / (death_chance - slack) + trees + 1 + 1e-7 * mean_score
-    return Optimum(lattice.Plan(jumps), mean_score, death_chance, float(error_bound))
+    return Optimum(lattice.JumpTable(jumps), mean_score, death_chance, float(error_bound))
 
 
 def _look_further(risk_after: Floats, jumps: Bits) -> tuple[Floats, float]:

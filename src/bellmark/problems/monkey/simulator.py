@@ -12,7 +12,7 @@ from bellmark.models.terms import described
 from bellmark.problems.monkey import rules as game
 from bellmark.problems.monkey.learning import recommended
 from bellmark.problems.monkey.rules import Rules
-from bellmark.problems.monkey.solver import Solver, essence
+from bellmark.problems.monkey.solver import SurvivalSolver, definition
 
 
 class Tree(NamedTuple):
@@ -20,13 +20,13 @@ class Tree(NamedTuple):
     gap_top: int
 
 
-class State(NamedTuple):
+class GameState(NamedTuple):
     top: int
     velocity: int
     gravity: int
     score: int
     wait: int  # Frames until the next tree is planted.
-    shown: Tree  # The tree that the player is told of.
+    shown: Tree  # The tree that the observation describes.
     newest: Tree  # The same tree, or the one after it.
 
 
@@ -58,16 +58,19 @@ def swingy_monkey(
         recommended=recommended(),
         name="swingy-monkey",
     )
-    return replace(simulator, exact=Solver(essence(simulator))) if rules == 2014 else simulator
+    solver = SurvivalSolver(definition(simulator)) if rules == 2014 else None
+    return replace(simulator, exact=solver)
 
 
-def reset(rng: Generator, rules: Rules) -> State:
+def reset(rng: Generator, rules: Rules) -> GameState:
     gravity = rules.gravities[0] if rng.random() < 0.5 else rules.gravities[1]
     wait, tree = _plant(rng, rules)
-    return State(rules.starting_top, 0, gravity, 0, wait, tree, tree)
+    return GameState(rules.starting_top, 0, gravity, 0, wait, tree, tree)
 
 
-def step(state: State, action: int, rng: Generator, rules: Rules) -> tuple[State, float, bool]:
+def step(
+    state: GameState, action: int, rng: Generator, rules: Rules
+) -> tuple[GameState, float, bool]:
     velocity = rng.poisson(game.MEAN_JUMP) if action == game.JUMP else state.velocity
     top, velocity = game.fly(state.top, velocity, state.gravity)
     wait, shown, newest = state.wait - 1, _aged(state.shown), _aged(state.newest)
@@ -83,16 +86,16 @@ def step(state: State, action: int, rng: Generator, rules: Rules) -> tuple[State
 
     if shown.age > game.LAST_SHOWN_AGE:
         shown = newest
-    after = State(top, velocity, state.gravity, state.score + scored, wait, shown, newest)
+    after = GameState(top, velocity, state.gravity, state.score + scored, wait, shown, newest)
     return after, reward, dead
 
 
-def observe(state: State) -> tuple[float, float, float, float]:
+def observe(state: GameState) -> tuple[float, float, float, float]:
     distance = game.distance_at(state.shown.age)
     return float(distance), float(state.shown.gap_top), float(state.top), float(state.velocity)
 
 
-def score(state: State) -> float:
+def score(state: GameState) -> float:
     return float(state.score)
 
 

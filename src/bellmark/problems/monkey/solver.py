@@ -2,7 +2,8 @@
 
 import functools
 from dataclasses import dataclass
-from typing import Any
+
+from numpy.typing import ArrayLike
 
 from bellmark.base.errors import ModelError
 from bellmark.compile import packing
@@ -10,7 +11,7 @@ from bellmark.evaluation.performance import ExactScore
 from bellmark.models.policies.controller import Controller
 from bellmark.models.policies.policy import ObservingPolicy
 from bellmark.models.simulator import Simulator
-from bellmark.problems.monkey.lattice import Plan
+from bellmark.problems.monkey.lattice import JumpTable
 from bellmark.problems.monkey.optimum import find_optimum
 from bellmark.problems.monkey.survival import follow
 
@@ -19,9 +20,9 @@ from bellmark.problems.monkey.survival import follow
 class SurvivalPolicy(ObservingPolicy):
     """Call it with ``(distance, gap_top, monkey_top, velocity)`` to get 0 (swing) or 1 (jump)."""
 
-    compiled: Plan
+    compiled: JumpTable
 
-    def __call__(self, observation: Any) -> int:
+    def __call__(self, observation: ArrayLike) -> int:
         if len(seen := tuple(packing.flatten(observation))) != 4:
             raise ModelError(f"expected an observation of four numbers, not {observation!r}")
         return self.compiled.act(seen)
@@ -31,11 +32,11 @@ class SurvivalPolicy(ObservingPolicy):
 
 
 @dataclass(frozen=True)
-class Solver:
-    game: tuple[Any, ...]  # The `essence` of the simulator that it solves.
+class SurvivalSolver:
+    game: tuple[object, ...]  # The `definition` of the simulator that it solves.
 
     def describes(self, simulator: Simulator) -> bool:
-        return essence(simulator) == self.game
+        return definition(simulator) == self.game
 
     def solve(self) -> ExactScore:
         return _best_play()
@@ -50,18 +51,19 @@ class Solver:
         )
 
 
-def essence(simulator: Simulator) -> tuple[Any, ...]:
+def definition(simulator: Simulator) -> tuple[object, ...]:
+    """The parts that decide how a simulator plays."""
     return simulator.reset, simulator.step, simulator.observe, simulator.score, simulator.parameters
 
 
 @functools.cache
 def _best_play() -> ExactScore:
-    plan, score, death_chance, error_bound = find_optimum()
+    table, score, death_chance, error_bound = find_optimum()
     return ExactScore(
         value=score,
         mean_score=score,
         figures={"death_chance": death_chance},
         converged=True,
-        policy=SurvivalPolicy(plan),
+        policy=SurvivalPolicy(table),
         error_bound=error_bound,
     )

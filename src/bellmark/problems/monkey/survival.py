@@ -15,19 +15,19 @@ from bellmark.problems.monkey.lattice import AGES, GAP_TOPS, GRAVITY, ROWS, RULE
 
 TOLERANCE = 1e-6  # Of the mean score.
 MAX_TREES = 200
-# Asking the policy is the costly part, so the monkey just swings in states this much rarer than
-# death. A tree has about a million states, so all of them together stay within the tolerance.
+# Calling the policy is the costly part, so in states this much rarer than death it is taken to
+# swing. A tree has about a million states, so together they stay within the tolerance.
 NEGLIGIBLE = 1e-12
 
 
 class Survival(NamedTuple):
     mean_score: float
-    death_chance: float  # For each tree, once the start is forgotten.
+    death_chance: float  # For each tree, in the long run.
     converged: bool
 
 
-class Answers(NamedTuple):
-    """Where the policy has been asked about one tree, and where it jumps."""
+class PolicyCache(NamedTuple):
+    """For one tree: the states in which the policy has been called, and those where it jumps."""
 
     asked: Bits
     jumps: Bits
@@ -45,7 +45,7 @@ def workspace() -> Workspace:
 
 def follow(policy: Controller) -> Survival:
     """Add up the chances of passing each tree, until the rest is a geometric series."""
-    answers = list(map(Answers, lattice.no_bits(), lattice.no_bits()))
+    caches = list(map(PolicyCache, lattice.no_bits(), lattice.no_bits()))
     arriving, entry_chances = lattice.empty_layer(), np.eye(AGES)[0]
     arriving[lattice.row_of(0), RULES.starting_top] = 1
     alive, score, death_chance, estimates = 1.0, 0.0, 0.01, [math.inf] * 2
@@ -54,8 +54,8 @@ def follow(policy: Controller) -> Survival:
         for tree in range(MAX_TREES):
             leaving, totals, work = lattice.empty_layer(), np.zeros(2), workspace()
             chances = arriving, lattice.jump_chances(), entry_chances, NEGLIGIBLE * death_chance
-            for gap_top, known in zip(GAP_TOPS, answers, strict=True):
-                totals += _pass_tree(policy, gap_top, known, *chances, leaving, work)
+            for gap_top, cache in zip(GAP_TOPS, caches, strict=True):
+                totals += _pass_tree(policy, gap_top, cache, *chances, leaving, work)
                 progress.update(None, f"tree {tree + 1}")
             last_frame_deaths, death_chance = (totals / len(GAP_TOPS)).tolist()
             survived = float(leaving.sum()) / len(GAP_TOPS)
@@ -72,7 +72,7 @@ def follow(policy: Controller) -> Survival:
 def _pass_tree(
     policy: Controller,
     gap_top: int,
-    answers: Answers,
+    cache: PolicyCache,
     arriving: Floats,
     jump_chances: Floats,
     entry_chances: Floats,
@@ -90,14 +90,14 @@ def _pass_tree(
         bit = np.uint32(1 << age)
         jumping.fill(0)
         for row in range(GRAVITY, ROWS):
-            here, asked = chance[row, start:stop], answers.asked[row, start:]
-            jumps = answers.jumps[row, start:]
+            here, asked = chance[row, start:stop], cache.asked[row, start:]
+            jumps = cache.jumps[row, start:]
             if _any_unasked(here, asked, bit, negligible):
                 seen = game.distance_at(age), gap_top, start, row + lattice.SLOWEST
-                _ask(policy, seen, here, Answers(asked, jumps), bit, negligible)
+                _ask(policy, seen, here, PolicyCache(asked, jumps), bit, negligible)
             _take_off(here, jumps, bit, jumping[start:])
         _fly(chance, jumping, jump_chances, start, stop)
-        early_deaths = dying.sum()  # Whoever flies the last frame scores, alive or not.
+        early_deaths = dying.sum()  # A death in the last frame still scores the tree.
         _remove_dead(chance, age + 1, gap_top, dying)
     for row in range(ROWS):
         _move(chance[row], leaving[row])
@@ -117,17 +117,17 @@ def _ask(
     policy: Controller,
     first: tuple[int, int, int, int],
     chance: Floats,
-    answers: Answers,
+    cache: PolicyCache,
     bit: np.uint32,
     negligible: float,
 ) -> None:
-    """Ask about the states of one row that have come to matter. The row begins at `first`."""
+    """Call the policy in a row's new states that are not negligible. The first is `first`."""
     distance, gap_top, lowest, velocity = first
     for top in range(len(chance)):
-        if chance[top] > negligible and not answers.asked[top] & bit:
+        if chance[top] > negligible and not cache.asked[top] & bit:
             seen = float(distance), float(gap_top), float(lowest + top), float(velocity)
-            answers.asked[top] |= bit
-            answers.jumps[top] |= bit * np.uint32(policy.act(seen))
+            cache.asked[top] |= bit
+            cache.jumps[top] |= bit * np.uint32(policy.act(seen))
 
 
 @inlined
