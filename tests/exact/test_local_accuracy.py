@@ -132,6 +132,10 @@ def test_the_time_to_a_rare_failure_is_proven(model, rare):
     steps = 5 * (Fraction(back) + Fraction(fails)) / Fraction(fails)
     assert abs(best.value - steps) <= best.error_bounds["both"] <= 1e-9 * steps
     assert best.policy["one"] == "mend"
+    assert bm.evaluate(mdp, best.policy).episode_length == pytest.approx(float(steps), rel=1e-9)
+
+    thrifty = bm.solve(mdp, budgets=bm.Budget({("one", "mend"): 1}, 0.5 / rare))
+    assert thrifty.value == pytest.approx(3.75 / rare, rel=1e-8)
 
 
 def test_the_average_cost_of_a_rare_disaster(model):

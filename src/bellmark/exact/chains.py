@@ -5,11 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmark.base.arrays import Flags, Floats
+from bellmark.compile.jit import inlined, lean_kernel
 from bellmark.exact.elimination import eliminate
 from bellmark.exact.linear import SparseSolver
 from bellmark.exact.structure.components import recurrent_classes
 from bellmark.exact.structure.graph import Graph
-from bellmark.exact.system import System, group_maxima, offsets
+from bellmark.exact.system import EPSILON, System, group_maxima, offsets, span
+
+ACCURACY, MOST_CORRECTIONS = 1e-11, 5  # For visits.
 
 
 def elimination_budget(chain: System) -> float:
@@ -82,4 +85,35 @@ def arrivals(chain: System, start: Floats) -> Floats:
         np.empty(0),
         chain.discount,
     )
-    return np.maximum(chain_values(backwards)[:size], 0)
+    visits = correction = chain_values(backwards)[:size]
+    # Each solve is off by a share of about EPSILON times the length of an episode.
+    for _ in range(MOST_CORRECTIONS):
+        if not EPSILON * np.abs(correction).sum() > ACCURACY * start.sum():
+            break
+        imbalance = np.array([start, np.zeros(size)])
+        _balance(chain, visits, *imbalance)
+        correction = chain_values(backwards.paying(imbalance.sum(axis=0)))[:size]
+        visits = visits + correction
+    return np.maximum(visits, 0)
+
+
+@lean_kernel
+def _balance(chain: System, visits: Floats, total: Floats, lost: Floats) -> None:
+    """Add to each state what flows in less what flows out, with no rounding that is not `lost`."""
+    for state in range(len(visits)):
+        is_live = chain.first_pair[state] < chain.first_pair[state + 1]
+        _add(total, lost, state, -visits[state] * (1 - chain.discount if is_live else 1.0))
+        for pair in span(chain.first_pair, state):
+            for outcome in span(chain.first_outcome, pair):
+                moved = chain.discount * chain.probability[outcome] * visits[state]
+                _add(total, lost, state, -moved)
+                _add(total, lost, chain.next_state[outcome], moved)
+
+
+@inlined
+def _add(total: Floats, lost: Floats, at: int, amount: float) -> None:
+    """Knuth's two-sum."""
+    before = total[at]
+    total[at] = after = before + amount
+    added = after - before
+    lost[at] += (before - (after - added)) + (amount - added)
