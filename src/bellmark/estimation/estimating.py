@@ -1,7 +1,7 @@
 """`estimate`, which takes a log, a simulator or an environment."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, TypeAlias, cast
+from typing import TYPE_CHECKING, cast
 
 from bellmark.base import settings
 from bellmark.base.errors import ModelError, SettingError
@@ -11,22 +11,13 @@ from bellmark.models.mdp import checked_discount
 from bellmark.models.problem import as_problem, is_problem
 
 if TYPE_CHECKING:
-    from os import PathLike
-
-    import pandas as pd  # type: ignore[import-untyped]
-    import polars as pl
-    from numpy.typing import ArrayLike
-
+    from bellmark.formats.reading.sources import TableSource
     from bellmark.learning.representations.grid import Grid
     from bellmark.models.problem import Source
 
-    LogLike: TypeAlias = (
-        str | PathLike[str] | pl.DataFrame | pl.LazyFrame | pd.DataFrame | Mapping[str, ArrayLike]
-    )
-
 
 def estimate(
-    log: "LogLike | Source",
+    log: "TableSource | Source",
     *,
     discount: float,
     start: Label | Mapping[Label, float] = None,

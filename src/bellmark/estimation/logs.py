@@ -15,7 +15,7 @@ from bellmark.counting.empirical import EmpiricalModel
 from bellmark.estimation.model import Estimate, worst_value
 from bellmark.formats.reading.headers import Wanted
 from bellmark.formats.reading.models import terminations
-from bellmark.formats.reading.sources import read_table
+from bellmark.formats.reading.sources import TableSource, read_table
 from bellmark.formats.reading.table import Table
 from bellmark.models.builders.outcome_rows import OutcomeRows
 from bellmark.models.labels import Label, Labels
@@ -26,7 +26,7 @@ COLUMNS = Wanted(
 
 
 def from_log(
-    log: object,
+    log: TableSource,
     discount: float,
     start: Label | Mapping[Label, float],
     terminal: Iterable[Label],
