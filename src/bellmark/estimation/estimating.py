@@ -32,9 +32,6 @@ def estimate(
 ) -> Estimate:
     """Count a model from logged steps, or from sampling a simulator or an environment.
 
-    The result is an MDP in which only tried actions are legal. It also has a `coverage`, and an
-    `interval()` for the true value. A sampled one has a `policy` on observations and a `check`.
-
     Args:
         log: A file or data frame of ``state, action, reward, next_state``, perhaps with
             ``terminated``, ``done``, ``truncated`` and ``episode``. Or a Simulator or a Gymnasium
@@ -44,10 +41,23 @@ def estimate(
         terminal: For a log with no flags: the states where episodes end.
         unseen_value: The worth of a state that was reached but never left. By default, that of the
             lowest reward seen (or 0) for ever, or with a discount of 1 for the longest episode.
-        encoding: As for `read_model`, like `decimal` and `sheet`.
+        encoding: For a log in text that is not UTF-8, UTF-16 or Windows-1252.
+        decimal: "." or ",", for a log that leaves the meaning of ``1.234`` open.
+        sheet: The log's worksheet, if several hold a table.
         grid: For sampling: the cells that observations fall in, unless they are discrete.
         steps: How many to sample. By default 5 million compiled, or a million in Python.
         seed: Fixes the samples.
+
+    Returns:
+        An `Estimate`: a model in which only tried actions are legal. It has a `coverage`, and an
+        `interval()` for the true value. A sampled one also has a `policy` on observations, and a
+        `check` of what that policy earns in the simulator.
+
+    Examples:
+        >>> log = dict(state=[0, 0, 0, 1], action=["go", "go", "stay", "go"],
+        ...            reward=[1, 3, 0, 0], next_state=[1, 1, 0, 0])
+        >>> bm.estimate(log, discount=0.5, start=0).outcomes(0, "go")
+        [(1.0, 1, 2.0)]
     """
     discount = checked_discount(discount)
     if unseen_value is not None:
@@ -63,7 +73,7 @@ def estimate(
     from bellmark.estimation.logs import from_log
 
     _refuse("a log", grid=grid, steps=steps)
-    return from_log(log, discount, start, terminal, unseen_value, **reading)
+    return from_log(cast("TableSource", log), discount, start, terminal, unseen_value, **reading)
 
 
 def _refuse(source: str, **keywords: object) -> None:

@@ -1,4 +1,4 @@
-"""A model that knows how much evidence it rests on."""
+"""An estimated model, with the counts behind it."""
 
 import functools
 from collections.abc import Mapping
@@ -26,6 +26,7 @@ class Coverage(Summarised):
     """How much of the problem the steps show.
 
     Attributes:
+        steps: How many were counted.
         states: How many were acted in.
         actions: How many distinct ones were taken anywhere.
         tried_pairs: Only these are legal in the model.
@@ -60,8 +61,18 @@ class Coverage(Summarised):
 class Estimate(MDP):
     """A model whose probabilities and rewards are the frequencies and means that were seen.
 
-    Only tried actions are legal. An unseen state has the one action None, which pays as badly as
-    anything seen.
+    `bm.estimate` makes it, and it does all that an `MDP` does. Only tried actions are legal. A
+    state that was reached but never left has the one action None, and is worth `unseen_value`.
+
+    Attributes:
+        evidence: Each pair's number of tries and variance of reward, and the range of all rewards.
+
+    Examples:
+        >>> log = dict(state=[0, 0, 0, 1], action=["go", "go", "stay", "go"],
+        ...            reward=[1, 3, 0, 0], next_state=[1, 1, 0, 0])
+        >>> model = bm.estimate(log, discount=0.5)
+        >>> model.counts[0, "go"], model.coverage.tried_pairs
+        (2, 3)
     """
 
     evidence: SampleStatistics
@@ -113,6 +124,7 @@ class Estimate(MDP):
 
     @functools.cached_property
     def coverage(self) -> Coverage:
+        """How many states and pairs the steps show, and which states they never leave."""
         counts, pairs = self.evidence.counts, self.pairs
         tried = counts > 0
         return Coverage(
@@ -137,6 +149,16 @@ class Estimate(MDP):
             policy: One action for each state, in any form. By default, this model's best.
             confidence: The least chance that the interval holds the true value.
             reward_range: The lowest and highest reward possible. By default, those seen.
+
+        Returns:
+            The model's `value` for the policy, and `low` and `high` ends for the true one. They
+            allow for any pair having a rare outcome as bad, or as good, as any in the log.
+
+        Examples:
+            >>> log = dict(state=[0] * 400, action=[0] * 400, next_state=[0] * 400)
+            >>> found = bm.estimate({**log, "reward": [0, 1] * 200}, discount=0.5).interval()
+            >>> [round(number, 1) for number in (found.low, found.value, found.high)]
+            [0.9, 1.0, 1.1]
         """
         return value_interval(self, self.evidence, policy, confidence, reward_range)
 

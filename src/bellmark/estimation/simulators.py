@@ -40,7 +40,14 @@ LEEWAY = 0.2  # No grid is exact, so only a larger share of disagreement is repo
 
 @dataclass(frozen=True, repr=False)
 class Check(Summarised):
-    """What the model says its best policy earns, beside what that policy really earned."""
+    """What the model says its best policy earns, beside what that policy really earned.
+
+    Attributes:
+        predicted: The policy's value in the model; undiscounted, if the simulator has a score.
+        measured: The same, from playing it.
+        agrees: Whether they differ by no more than sampling error and 20%.
+        rollouts: The episodes that were played.
+    """
 
     predicted: float
     measured: float
@@ -63,14 +70,30 @@ class SampledEstimate(Estimate):
     Attributes:
         policy: The model's best policy, as a function of observations.
         check: How that policy did in the simulator.
+        rows: Each state's place in the grid.
+
+    Examples:
+        >>> import gymnasium
+        >>> lake = gymnasium.make("FrozenLake-v1", desc=["SF", "HG"], is_slippery=False)
+        >>> model = bm.estimate(lake, discount=0.9, steps=500)
+        >>> round(model.check.measured, 3), model.check.agrees
+        (0.9, True)
     """
 
     policy: Policy
     check: Check
-    rows: Indices  # Each state's place in the grid.
+    rows: Indices
 
     def on_observations(self, policy: PolicyLike) -> PolicyLike:
-        """Turn a policy of this model's states into one that can play the simulator."""
+        """Turn a policy of this model's states into one that can play the simulator.
+
+        Args:
+            policy: One action for each of this model's states, in any form.
+
+        Returns:
+            A policy on observations. In a cell that was never acted in, it takes the action of the
+            nearest one that was.
+        """
         if isinstance(self.policy, MaskedPolicy):
             return self.policy.preferring(*_choices(self, self.rows, policy))
         if not isinstance(self.policy, ObservationPolicy):

@@ -29,6 +29,18 @@ def mountain_car(discount: float = 1.0, step_limit: int | None = 200) -> Simulat
     """Rock a weak car out of a valley. Every step costs 1.
 
     The observation is ``(position, velocity)``.
+
+    Args:
+        discount: From 0 to 1.
+        step_limit: Where episodes are cut off, or None for no limit.
+
+    Returns:
+        A simulator with the actions "left", "coast" and "right".
+
+    Examples:
+        >>> car = bm.problems.mountain_car()
+        >>> bm.evaluate(car, lambda seen: 2 if seen[1] >= 0 else 0, episodes=5, seed=0).value > -130
+        True
     """
     return Simulator(
         reset,

@@ -28,6 +28,13 @@ def blackjack(natural: bool = False, sab: bool = True) -> MDP:
     Args:
         natural: A win with a natural pays 1.5. It counts only without `sab`.
         sab: Sutton and Barto's rule: a natural wins unless the dealer has one too.
+
+    Returns:
+        An undiscounted model of one hand, which ends in the state "over".
+
+    Examples:
+        >>> round(bm.solve(bm.problems.blackjack()).value, 4)
+        -0.0431
     """
     settings.one_of("natural", natural, (True, False))
     settings.one_of("sab", sab, (True, False))

@@ -17,6 +17,13 @@ def river_swim(states: int = 6, discount: float = 0.99) -> MDP:
     Args:
         states: The length of the river. The swimmer starts in state 0.
         discount: From 0 to 1.
+
+    Returns:
+        A model that never ends, with the actions "left" and "right".
+
+    Examples:
+        >>> bm.solve(bm.problems.river_swim()).policy[0]
+        'right'
     """
     source = settings.whole("states", states, 2) - 1
 
@@ -51,6 +58,13 @@ def forest(
         wait_reward: For leaving the oldest forest standing.
         cut_reward: For cutting the oldest forest.
         discount: From 0 to 1.
+
+    Returns:
+        A model that never ends, with the actions "wait" and "cut".
+
+    Examples:
+        >>> round(bm.solve(bm.problems.forest()).value, 3)
+        26.244
     """
     oldest, fire = settings.whole("states", states, 2) - 1, settings.number("fire", fire, 0, 1)
     wait_reward = settings.number("wait_reward", wait_reward)
@@ -75,6 +89,13 @@ def gambler(heads: float = 0.4, goal: int = 100) -> MDP:
     Args:
         heads: The chance that a stake is doubled and not lost.
         goal: The capital that wins.
+
+    Returns:
+        An undiscounted model, whose actions are the stakes.
+
+    Examples:
+        >>> round(bm.solve(bm.problems.gambler()).values[50], 3)
+        0.4
     """
     heads, goal = settings.number("heads", heads, 0, 1), settings.whole("goal", goal, 2, 7_000)
 
@@ -98,6 +119,13 @@ def random_walk(states: int = 5, left_reward: float = 0) -> MDP:
     Args:
         states: How many states lie between the ends.
         left_reward: For ending in state 0. Their example 7.1 has 19 states and -1.
+
+    Returns:
+        An undiscounted model with one policy.
+
+    Examples:
+        >>> round(bm.solve(bm.problems.random_walk()).value, 3)
+        0.5
     """
     states = settings.whole("states", states, 1)
     prizes = {0: settings.number("left_reward", left_reward), states + 1: 1}
@@ -123,6 +151,13 @@ def maximisation_bias(gambles: int = 10, mean: float = -0.1) -> MDP:
     Args:
         gambles: The number of actions in state "B".
         mean: The mean reward of each.
+
+    Returns:
+        An undiscounted model that starts in "A", with the actions "left" and "right".
+
+    Examples:
+        >>> bm.solve(bm.problems.maximisation_bias()).policy["A"]
+        'right'
     """
     bets = range(settings.whole("gambles", gambles, 1, 100_000))
     noise, weights = np.polynomial.hermite_e.hermegauss(21)

@@ -29,6 +29,13 @@ def lawn_darts(
         board: Rows of distinct positive numbers. A dart off the board scores 0.
         target: The total that wins.
         accuracy: The chance of hitting the cell aimed at. Its four neighbours share the rest.
+
+    Returns:
+        An undiscounted model, whose value is the chance of winning less that of losing.
+
+    Examples:
+        >>> round(bm.solve(bm.problems.lawn_darts()).value, 3)
+        0.918
     """
     target = settings.whole("target", target, 1)
     landings = _landings(board, settings.number("accuracy", accuracy, 0, 1))

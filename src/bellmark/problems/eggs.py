@@ -31,6 +31,14 @@ def egg_drop(
         penalty: The cost of breaking the last egg without finding the answer.
         random_start: Start with f uniform on 1 to `floors`, and not at the top.
         absolute: Keep the floors' own numbers, in states ``(eggs, lowest, highest)``.
+
+    Returns:
+        An undiscounted model, whose value is minus the expected number of drops.
+
+    Examples:
+        >>> best = bm.solve(bm.problems.egg_drop(floors=100))
+        >>> round(best.value, 2), sorted(best.optimal_actions((2, 100)))
+        (-10.3, [13, 14])
     """
     floors, eggs = settings.whole("floors", floors, 1), settings.whole("eggs", eggs, 1)
     penalty = settings.number("penalty", penalty, 0)

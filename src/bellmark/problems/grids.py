@@ -41,6 +41,14 @@ def gridworld(
         rewards: For a step onto each kind of cell. Holes and cliffs pay -100 unless listed, and
             any other letter listed here is floor.
         discount: From 0 to 1.
+
+    Returns:
+        A model whose states are ``(row, column)`` and actions "up", "right", "down" and "left".
+
+    Examples:
+        >>> best = bm.solve(bm.problems.gridworld("S.H/..G"))
+        >>> round(best.value), best.policy[0, 1]
+        (-3, 'down')
     """
     slip = settings.number("slip", slip, 0, 1)
     if not isinstance(rewards, Mapping | None):
@@ -74,6 +82,13 @@ def cliff_walk() -> MDP:
     """Walk along the edge of a cliff, where one wrong step costs 100.
 
     Sutton and Barto's example 6.6. Q-learning learns the edge, and SARSA a safer path.
+
+    Returns:
+        A model whose states are ``(row, column)`` and actions "up", "right", "down" and "left".
+
+    Examples:
+        >>> round(bm.solve(bm.problems.cliff_walk()).value, 3)
+        -13.0
     """
     return gridworld("""
         ............
@@ -88,6 +103,16 @@ def dyna_maze(discount: float = 0.95) -> MDP:
     """Find the way through a small maze that pays nothing until the goal (+1).
 
     Sutton and Barto's example 8.1, where planning between steps pays off.
+
+    Args:
+        discount: From 0 to 1.
+
+    Returns:
+        A model whose states are ``(row, column)`` and actions "up", "right", "down" and "left".
+
+    Examples:
+        >>> round(bm.solve(bm.problems.dyna_maze()).value, 3)
+        0.513
     """
     layout = """
         .......#G
@@ -105,6 +130,13 @@ def windy_gridworld() -> MDP:
     """Reach the goal in the fewest steps while a wind blows up the middle columns.
 
     Sutton and Barto's example 6.5.
+
+    Returns:
+        A model whose states are ``(row, column)`` and actions "up", "right", "down" and "left".
+
+    Examples:
+        >>> round(bm.solve(bm.problems.windy_gridworld()).value, 3)
+        -15.0
     """
     wind, goal = (0, 0, 0, 1, 1, 1, 2, 2, 1, 0), (3, 7)
 
@@ -124,6 +156,16 @@ def jump_gridworld(discount: float = 0.9) -> MDP:
     """Roam a 5x5 grid where two cells pay to throw you down it, and the edge costs 1.
 
     Sutton and Barto's figures 3.2 and 3.5. It starts anywhere, and never ends.
+
+    Args:
+        discount: From 0 to 1.
+
+    Returns:
+        A model whose states are ``(row, column)`` and actions "up", "right", "down" and "left".
+
+    Examples:
+        >>> round(bm.solve(bm.problems.jump_gridworld()).values[0, 1], 1)
+        24.4
     """
     start = {(row, column): 1 / 25 for row in range(5) for column in range(5)}
     jumps = {(0, 1): ((4, 1), 10), (0, 3): ((2, 3), 5)}

@@ -21,6 +21,19 @@ def cart_pole(discount: float = 0.99, step_limit: int | None = 500) -> Simulator
     """Push a cart left or right to keep a pole upright. Every step pays 1.
 
     The observation is ``(position, velocity, angle, angular velocity)``.
+
+    Args:
+        discount: From 0 to 1.
+        step_limit: Where episodes are cut off, or None for no limit.
+
+    Returns:
+        A simulator with the actions "left" and "right".
+
+    Examples:
+        >>> pole = bm.problems.cart_pole(step_limit=100)
+        >>> follow_the_pole = lambda seen: int(seen[2] + seen[3] > 0)
+        >>> bm.evaluate(pole, follow_the_pole, episodes=5, seed=0).mean_return
+        100.0
     """
     high = 2 * MAX_POSITION, math.inf, 2 * MAX_ANGLE, math.inf
     usual = MAX_POSITION, 3.0, MAX_ANGLE, 3.5

@@ -35,6 +35,13 @@ def car_rental(
         rent: Earned for each request that is met.
         move_cost: Paid for each car moved.
         discount: From 0 to 1.
+
+    Returns:
+        A model that never ends, in which a step is a night and a day.
+
+    Examples:
+        >>> bm.problems.car_rental(capacity=3).actions((2, 1))
+        [-1, 0, 1, 2]
     """
     capacity = settings.whole("capacity", capacity, 1, 35)
     largest_move = settings.whole("largest_move", largest_move)

@@ -28,6 +28,14 @@ def inventory(
         capacity: Stock beyond this is thrown away.
         largest_order: Orders run from 0 to this.
         discount: From 0 to 1.
+
+    Returns:
+        A model that never ends, whose rewards are minus each day's costs.
+
+    Examples:
+        >>> shop = bm.problems.inventory(demand=1, capacity=4, largest_order=2)
+        >>> shop.actions((4, 2))
+        [0, 1, 2]
     """
     from scipy import stats
 

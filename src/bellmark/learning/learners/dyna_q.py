@@ -23,6 +23,21 @@ class DynaQ(ValueLearner, CountingLearner):
     """Q-learning that rehearses `planning_steps` remembered steps after each real one.
 
     It recalls a pair's outcomes as often as it saw them, so it suits random problems too.
+
+    Args:
+        planning_steps: How many remembered steps to learn from after each real one.
+        step_size: A number or a schedule. By default ``Power(0.6)``.
+        exploration: How actions are picked while learning. By default ``EpsilonGreedy(0.1)``.
+        initial_value: Where Q starts: a number, ``function(state, action)``, or the `q` of a
+            solution or another run.
+        ties: Which of several greedy actions to take: "random" or "first".
+        discount: Learn with this discount and not the problem's, by which it is still graded.
+
+    Examples:
+        >>> maze = bm.problems.gridworld("S../.#./..G")
+        >>> run = bm.learn(maze, bm.DynaQ(planning_steps=5), episodes=30, seed=0)
+        >>> round(run.grade.value)
+        -4
     """
 
     planning_steps: int = 10

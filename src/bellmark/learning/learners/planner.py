@@ -51,7 +51,17 @@ _OUTLOOK = np.dtype(
 class Planner(CountingLearner):
     """The learner that needs no tuning. It plans on a model that it counts from its own samples.
 
-    It explores to find the best policy, not to earn well meanwhile. `run.q` is pessimistic.
+    It explores to find the best policy, not to earn well meanwhile. Its Q values are
+    pessimistic: rarely tried actions are marked down, so that a lucky one does not win. It needs
+    discrete states or a `Grid`.
+
+    Args:
+        discount: Learn with this discount and not the problem's, by which it is still graded.
+
+    Examples:
+        >>> run = bm.learn(bm.problems.river_swim(states=4), bm.Planner(), steps=1000, seed=0)
+        >>> run.policy[0]
+        'right'
     """
 
     plans_result: ClassVar[bool] = True

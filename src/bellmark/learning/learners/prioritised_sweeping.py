@@ -25,6 +25,18 @@ class PrioritisedSweeping(ValueLearner, CountingLearner):
     Args:
         planning_steps: The most backups to make after each real step's own.
         threshold: A pair waits until its target may have moved by more than this.
+        step_size: A number or a schedule.
+        exploration: How actions are picked while learning. By default ``EpsilonGreedy(0.1)``.
+        initial_value: Where Q starts: a number, ``function(state, action)``, or the `q` of a
+            solution or another run.
+        ties: Which of several greedy actions to take: "random" or "first".
+        discount: Learn with this discount and not the problem's, by which it is still graded.
+
+    Examples:
+        >>> maze = bm.problems.gridworld("S../.#./..G")
+        >>> run = bm.learn(maze, bm.PrioritisedSweeping(planning_steps=5), episodes=30, seed=0)
+        >>> round(run.grade.value)
+        -4
     """
 
     planning_steps: int = 10

@@ -43,6 +43,14 @@ def swingy_monkey(
         rules: 2014, which can be solved exactly, or 2018, with wider trunks and a hidden gravity.
         discount: From 0 to 1.
         step_limit: Where games are cut off, since a good player almost never dies.
+
+    Returns:
+        A simulator with the actions "swing" and "jump".
+
+    Examples:
+        >>> monkey = bm.problems.swingy_monkey(rules=2018)
+        >>> bm.evaluate(monkey, lambda seen: 0, episodes=5, seed=0).mean_score < 1
+        True
     """
     settings.one_of("rules", rules, game.VERSIONS)
     simulator = Simulator(
