@@ -25,10 +25,20 @@ LEAST_SHARE = 0.15  # Of the gap, for a cause to be worth naming.
 def diagnose(run: Run, *, tolerance: float | None = None) -> Diagnosis:
     """Say where a run's policy loses, and why.
 
+    Where the problem has no table, only the run's own records can be read.
+
     Args:
         run: From `learn` or `Study.run`.
         tolerance: A gap that needs no explaining. By default 1% of the optimal value, or 5% of
             the way down to a random policy's value if that is less.
+
+    Returns:
+        A `Diagnosis`, which prints as sentences and holds their figures.
+
+    Examples:
+        >>> run = bm.learn(bm.problems.egg_drop(floors=20), bm.QLearning(), steps=20, seed=0)
+        >>> bm.diagnose(run).causes[0].kind
+        'rarely-visited'
     """
     if not isinstance(run, Run):
         raise SettingError(f"diagnose needs a run from bm.learn, not {type(run).__name__}")

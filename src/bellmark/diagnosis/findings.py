@@ -37,10 +37,19 @@ class Explanation:
 
 @dataclass(frozen=True, repr=False)
 class Diagnosis:
-    """A verdict on a run, and the findings behind it. Iterate to get those.
+    """A verdict on a run and the findings behind it, from `diagnose`. Iterate to get those.
 
     Attributes:
+        verdict: How the policy stands to the optimum, in a sentence.
+        findings: Each has a `kind`, such as "noise", its `text`, the `states` concerned and the
+            text's `figures`. A cause also has `advice`, and its `share` of the gap.
         gap: To the optimum, or None if the problem has no table to find it from.
+
+    Examples:
+        >>> run = bm.learn(bm.problems.egg_drop(floors=20), bm.QLearning(), steps=20, seed=0)
+        >>> diagnosis = bm.diagnose(run)
+        >>> diagnosis.healthy, diagnosis.findings[0].kind
+        (False, 'loss')
     """
 
     verdict: str
@@ -54,6 +63,7 @@ class Diagnosis:
 
     @property
     def healthy(self) -> bool:
+        """Whether no cause was found."""
         return not self.causes
 
     def __iter__(self) -> Iterator[Explanation]:

@@ -72,13 +72,28 @@ def _upper_bound(samples: Floats, statistic: str, tail: float) -> float:
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """Two variants, seed by seed.
+    """Two variants, seed by seed, from `Study.compare`.
 
     Attributes:
-        difference: The mean of the first's metric less the second's, between `low` and `high`.
+        first: One variant's name.
+        second: The other's.
+        metric: The column that is compared.
+        difference: The mean of the first's metric less the second's.
+        low: The lower end of that mean's interval, or None if there is only one seed.
+        high: The upper end, likewise.
+        confidence: That of the interval and of the test.
         p_value: Of Wilcoxon's signed-rank test that the two do not differ.
         wins: On how many seeds the first did better.
+        ties: On how many the two did equally well.
+        losses: On how many the second did better.
         winner: The better one, or None if the difference may be chance.
+
+    Examples:
+        >>> eggs, grid = bm.problems.egg_drop(floors=5), {"step_size": [0.01, 0.5]}
+        >>> study = bm.sweep(eggs, bm.QLearning(), grid=grid, seeds=8, steps=300)
+        >>> paired = study.compare("step_size=0.5", "step_size=0.01")
+        >>> paired.wins + paired.ties + paired.losses
+        8
     """
 
     first: str

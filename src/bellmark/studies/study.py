@@ -25,10 +25,21 @@ SHOWN = 12  # Variants, when a study is printed.
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study(Reportable):
-    """Every variant's runs on the same seeds.
+    """Every variant's runs on the same seeds, from `sweep`.
 
-    Wherever a method takes a `metric`, that is a numeric column, by default `Study.metric`.
-    A `statistic` is "mean", "iqm" (the mean of the middle half) or "median".
+    A variant is one learner with one choice of settings, named like ``"q, step_size=0.1"``.
+    The runs are in `table` and `curves`, and `summary` and `compare` rank the variants.
+
+    Attributes:
+        variants: Each has a `name`, its `labels` in the table, and the `keywords` for `learn`.
+        seeds: Those that every variant runs on.
+        troubles: What went wrong with the disk or the workers. `remarks` includes these.
+
+    Examples:
+        >>> eggs, grid = bm.problems.egg_drop(floors=5), {"step_size": [0.01, 0.5]}
+        >>> study = bm.sweep(eggs, bm.QLearning(), grid=grid, seeds=8, steps=300)
+        >>> len(study.table), study.settings, study.metric
+        (16, ['step_size'], 'gap')
     """
 
     variants: tuple[Variant, ...]
@@ -127,9 +138,23 @@ class Study(Reportable):
         confidence: float = 0.95,
         minimise: bool | None = None,
     ) -> pl.DataFrame:
-        """A row for each variant, best first: the metric's average, from `low` to `high`.
+        """Rank the variants by a metric's average over the seeds.
 
-        `runs` counts the runs that have the metric. Variants with `failed` runs come last.
+        Args:
+            metric: A numeric column of `table`. By default, `Study.metric`.
+            statistic: "mean", "iqm" (the mean of the middle half) or "median".
+            confidence: The chance that an interval holds the true value.
+            minimise: Whether less is better. By default it is for gap, steps, episodes and cut_off.
+
+        Returns:
+            A row for each variant, best first, with the average and its interval from `low` to
+            `high`. `runs` counts those that have the metric. Variants with `failed` runs come last.
+
+        Examples:
+            >>> eggs, grid = bm.problems.egg_drop(floors=5), {"step_size": [0.01, 0.5]}
+            >>> study = bm.sweep(eggs, bm.QLearning(), grid=grid, seeds=8, steps=300)
+            >>> study.summary("mean_return", "median").columns[-5:]
+            ['mean_return', 'low', 'high', 'runs', 'failed']
         """
         metric = self._metric(metric, self.table)
         failed = self.failures.group_by("variant").len("failed")
@@ -149,7 +174,22 @@ class Study(Reportable):
     def bands(
         self, metric: str | None = None, statistic: str = "mean", *, confidence: float = 0.95
     ) -> pl.DataFrame:
-        """The same for each variant at each checkpoint: learning curves with their intervals."""
+        """Learning curves with their intervals.
+
+        Args:
+            metric: A numeric column of `curves`. By default the gap, or else the mean return.
+            statistic: "mean", "iqm" (the mean of the middle half) or "median".
+            confidence: The chance that an interval holds the true value.
+
+        Returns:
+            A row for each variant at each checkpoint, with the average from `low` to `high`.
+
+        Examples:
+            >>> eggs, grid = bm.problems.egg_drop(floors=5), {"step_size": [0.01, 0.5]}
+            >>> study = bm.sweep(eggs, bm.QLearning(), grid=grid, seeds=8, steps=300)
+            >>> study.bands()["steps"].unique().sort().to_list()
+            [5, 10, 20, 50, 100, 200, 300]
+        """
         if metric is None:
             metric = "gap" if self.metric == "gap" else "mean_return"
         metric = self._metric(metric, self.curves)
@@ -164,7 +204,25 @@ class Study(Reportable):
         confidence: float = 0.95,
         minimise: bool | None = None,
     ) -> Comparison:
-        """Compare two variants on the seeds that both finished. By default, the best two."""
+        """Compare two variants on the seeds that both finished.
+
+        Args:
+            first: A variant's name. By default, the best.
+            second: Another's. By default the best of the rest, with an allowance for that pick.
+            metric: A numeric column of `table`. By default, `Study.metric`.
+            confidence: That of the interval and of the test.
+            minimise: Whether less is better. By default it is for gap, steps, episodes and cut_off.
+
+        Returns:
+            A `Comparison`, whose `winner` is None if the difference may be chance.
+
+        Examples:
+            >>> eggs, grid = bm.problems.egg_drop(floors=5), {"step_size": [0.01, 0.5]}
+            >>> study = bm.sweep(eggs, bm.QLearning(), grid=grid, seeds=8, steps=300)
+            >>> paired = study.compare("step_size=0.5", metric="mean_return")
+            >>> paired.second, paired.winner
+            ('step_size=0.01', None)
+        """
         metric = self._metric(metric, self.table)
         names = [self.variant(name).name for name in (first, second) if name is not None]
         # The best needs no allowance against its own runner-up, who was picked for luck too.
@@ -188,10 +246,21 @@ class Study(Reportable):
         )
 
     def steps_to(self, gap: float, *, confidence: float = 0.95) -> pl.DataFrame:
-        """For each variant, the median `steps` after which a run's gap stays within this one.
+        """How long each variant takes until its gap stays within a bound.
 
-        Runs are only looked at on checkpoints. `reached` is the share that got there, and the
-        others count as taking for ever.
+        Args:
+            gap: The bound. Runs are only looked at on checkpoints.
+            confidence: The chance that an interval holds the true value.
+
+        Returns:
+            A row for each variant, quickest first, with the median `steps` from `low` to `high`.
+            `reached` is the share of runs that got there; the others count as taking for ever.
+
+        Examples:
+            >>> eggs, grid = bm.problems.egg_drop(floors=5), {"step_size": [0.01, 0.5]}
+            >>> study = bm.sweep(eggs, bm.QLearning(), grid=grid, seeds=8, steps=300)
+            >>> study.steps_to(0.5).columns[-5:]
+            ['steps', 'low', 'high', 'runs', 'reached']
         """
         is_outside = (_samples("gap") > settings.number("gap", gap, 0)).fill_null(True)
         if self.metric != "gap":
@@ -206,17 +275,43 @@ class Study(Reportable):
         )
 
     def variant(self, name: str) -> Variant:
+        """The variant of this name, whose `keywords` are what `learn` was given."""
         named = {variant.name: variant for variant in self.variants}
         settings.one_of("the variant", name, named)
         return named[name]
 
     def only(self, *names: str) -> "Study":
-        """The study of just these variants."""
+        """The study of some of the variants.
+
+        Args:
+            names: Theirs, as in the table's column `variant`.
+
+        Examples:
+            >>> eggs, grid = bm.problems.egg_drop(floors=5), {"step_size": [0.01, 0.5]}
+            >>> study = bm.sweep(eggs, bm.QLearning(), grid=grid, seeds=8, steps=300)
+            >>> len(study.only("step_size=0.5").table)
+            8
+        """
         runs = self._runs.filter(pl.col("variant").is_in(names))
         return replace(self, variants=tuple(map(self.variant, names)), _runs=runs)
 
     def run(self, variant: str | None = None, seed: int | None = None, **more: object) -> Run:
-        """Learn one row's run again, to look inside it. By default, the best variant's first."""
+        """Learn one row's run again, to look inside it.
+
+        Args:
+            variant: Its variant's name. By default, the best.
+            seed: Its seed. By default, the study's first.
+            more: Further keywords for `learn`, such as `watch`.
+
+        Returns:
+            The `Run`. If that one failed, its error is raised with a traceback.
+
+        Examples:
+            >>> eggs, grid = bm.problems.egg_drop(floors=5), {"step_size": [0.01, 0.5]}
+            >>> study = bm.sweep(eggs, bm.QLearning(), grid=grid, seeds=8, steps=300)
+            >>> study.run("step_size=0.5", 7).episodes == study.table["episodes"][-1]
+            True
+        """
         name = self.summary()["variant"][0] if variant is None else variant
         return self.variant(name).learn(self.seeds[0] if seed is None else seed, **more)
 

@@ -48,24 +48,36 @@ def sweep(
     A run that fails gets a row with its `error`. Ctrl-C returns the runs that have finished.
 
     Args:
-        problem: What `learn` takes, or a function that makes it.
-        learners: One, a list, or a dict by name. In place of a learner, a dict of `learn`'s
-            keywords gives it, say, a representation of its own.
+        problem: An MDP, a simulator or a Gymnasium environment, or a function that makes one.
+        learners: One, a list, or a dict by name; by default, the one that `learn` picks. In place
+            of a learner, a dict of `learn`'s keywords gives it, say, a representation of its own.
         grid: Values to try in every combination, by setting: the learner's ("step_size",
             "exploration.rate"), the problem function's ("floors"), or `learn`'s ("episodes",
             "representation.widths"). A dict of values names them.
         seeds: How many, counted from 0, or which. Every variant gets the same.
-        steps: How long each run is, as for `learn`.
-        episodes: Likewise.
-        checkpoints: As for `learn`. By default there are fewer, so that grading costs little.
+        steps: How many steps each run takes.
+        episodes: How many episodes each run plays. With both limits, the first reached ends it.
+        checkpoints: How many evenly spaced points each curve gets, or a list of where they fall.
+            By default they fall at 1, 2, 5, 10, 20, ..., from a hundredth of the run.
         measures: More columns by name, each a function from a `Run` to a number.
         games: Where no table can grade it, each final policy plays up to this many, or 0.
         workers: How many runs go at once. By default, one for each core.
         executor: Run them elsewhere: on a Dask client, at a Dask scheduler's address, or on any
             `concurrent.futures.Executor`.
-        directory: Keep finished runs here, and skip those that it holds already.
+        directory: Keep finished runs here, and skip those that it holds already. It is refused if
+            it holds another study.
         progress: Show a progress bar if the study turns out to be long.
-        keywords: For `learn`: representation, action_mask, discount, start and step_limit.
+        keywords: Given to `learn` for every run: `representation`, `action_mask`, `discount`,
+            `start` and `step_limit`.
+
+    Returns:
+        A `Study`. Each row of its table is what `learn` gives on that seed, bit for bit.
+
+    Examples:
+        >>> eggs, grid = bm.problems.egg_drop(floors=5), {"step_size": [0.01, 0.5]}
+        >>> study = bm.sweep(eggs, bm.QLearning(), grid=grid, seeds=8, steps=300)
+        >>> study.table["variant", "seed"].row(-1)
+        ('step_size=0.5', 7)
     """
     variants = expand(
         problem, learners, grid, {"steps": steps, "episodes": episodes, **keywords}, measures

@@ -29,13 +29,21 @@ WIDE = 20  # A range whose ends are this many times apart is searched on a log s
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Tuning(Summarised):
-    """The winner of a search.
+    """The winner of a search, from `tune`.
 
     Attributes:
-        settings: The best that were found.
-        estimate: Their mean metric on fresh seeds. The search's own figure flatters them.
+        settings: The best that were found, by name.
+        metric: The column that was searched on.
+        estimate: Its mean on fresh seeds, as a `value` with a 95% interval from `low` to `high`.
+            The search's own figure flatters the winner.
         trials: A row for each trial, best first, with its mean metric on the search's seeds.
         study: The runs on fresh seeds, of the "tuned" learner and the "untuned" one.
+
+    Examples:
+        >>> eggs, space = bm.problems.egg_drop(floors=5), {"step_size": (0.01, 1)}
+        >>> tuned = bm.tune(eggs, bm.QLearning(), space, steps=200, trials=4, fresh_seeds=4)
+        >>> tuned.metric, len(tuned.trials), tuned.estimate.low <= tuned.estimate.value
+        ('gap', 4, True)
     """
 
     settings: dict[str, object]
@@ -46,6 +54,7 @@ class Tuning(Summarised):
 
     @property
     def learner(self) -> Learner | None:
+        """The learner with the best settings."""
         return self.study.variant("tuned").keywords.get("learner")
 
     def _facts(self) -> dict[str, Any]:
@@ -78,17 +87,38 @@ def tune(
     progress: bool = True,
     **keywords: Unpack[LearnKeywords],
 ) -> Tuning:
-    """Find the settings with the best mean metric. Other arguments are those of `sweep`.
+    """Find the settings with the best mean metric, by Optuna's search. It needs the extra "tune".
 
     Args:
-        space: By setting, as in a sweep's grid: a ``(low, high)`` tuple, a `range` of whole
-            numbers or a list of choices.
+        problem: An MDP, a simulator or a Gymnasium environment, or a function that makes one.
+        learner: The one to tune, or a dict of `learn`'s keywords that holds it.
+        space: By setting, named as in a sweep's grid: a ``(low, high)`` tuple, a `range` of whole
+            numbers or a list of choices. A wide positive range is searched on a log scale.
+        steps: How many steps each run takes.
+        episodes: How many episodes each run plays. With both limits, the first reached ends it.
         trials: How many settings to try. After Ctrl-C, the best so far goes on to fresh seeds.
         seeds: How many each trial runs on.
         fresh_seeds: How many the winner is measured on.
         metric: A column of a study's table. By default the gap, where there is one.
         minimise: Whether less is better. By default it is for gap, steps, episodes and cut_off.
         seed: Fixes the search.
+        measures: More columns by name, each a function from a `Run` to a number.
+        games: Where no table can grade it, each final policy plays up to this many, or 0.
+        workers: How many runs go at once. By default, one for each core.
+        executor: Run them elsewhere: on a Dask client, at a Dask scheduler's address, or on any
+            `concurrent.futures.Executor`.
+        progress: Show a progress bar if the search turns out to be long.
+        keywords: Given to `learn` for every run: `representation`, `action_mask`, `discount`,
+            `start` and `step_limit`.
+
+    Returns:
+        A `Tuning`, with the best settings and what they earn on seeds that the search never saw.
+
+    Examples:
+        >>> eggs, space = bm.problems.egg_drop(floors=5), {"step_size": (0.01, 1)}
+        >>> tuned = bm.tune(eggs, bm.QLearning(), space, steps=200, trials=4, fresh_seeds=4)
+        >>> tuned.learner.step_size == tuned.settings["step_size"]
+        True
     """
     trials = settings.whole("trials", trials, 1, MAX_VARIANTS)
     seeds = settings.whole("seeds", seeds, 1, MAX_RUNS)
