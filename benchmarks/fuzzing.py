@@ -66,11 +66,10 @@ def forged(data, rng):
         parts[key] = rng.choice([rng.choice(ODD_VALUES), [rng.randrange(len(nodes))]])
         return json.dumps(manifest).encode()
     array = np.load(io.BytesIO(data))
-    numbers = array[rng.choice(array.dtype.names)] if array.dtype.names else array
     if array.size and rng.random() < 0.8:
-        at = rng.randrange(min(numbers.size, rng.choice([30, 10**9])))
+        at = rng.randrange(min(array.size, rng.choice([30, 10**9])))
         with np.errstate(all="ignore"):
-            numbers.flat[at] = np.array(rng.choice([-1, 0, 1, 2, 7, 10**9])).astype(numbers.dtype)
+            array.flat[at] = np.array(rng.choice([-1, 0, 1, 2, 7, 10**9])).astype(array.dtype)
     else:
         array = rng.choice([array.ravel()[1:], array[..., None], np.zeros(array.shape, np.int8)])
     np.save(out := io.BytesIO(), array)
@@ -104,6 +103,9 @@ def use_saved(path):
     elif isinstance(thing, bm.Solution):
         repr((thing, thing.q, thing.to_frame()))
     elif isinstance(thing, bm.Run):
+        repr((thing.history, thing.returns, thing.grade))
+        if thing.lacking:
+            return
         longer = thing.resume(steps=200)
         repr((longer.history, longer.returns, longer.policy))
     elif hasattr(thing, "q"):

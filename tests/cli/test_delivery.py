@@ -15,6 +15,7 @@ import bellmark as bm
 from bellmark.base import interrupts
 from bellmark.cli import autosave, delivery
 from bellmark.learning.engine.training import Training
+from bellmark.storage import saving
 
 WORLDS = """
 import signal, gymnasium, bellmark as bm
@@ -102,13 +103,13 @@ def test_ctrl_c_while_saving_waits_for_the_file(bellmark, monkeypatch):
 )
 def test_saving_along_the_way_changes_nothing(answer, monkeypatch, job):
     line = f"learn {job} --steps 60 --seed 1 --save"
-    undisturbed, drafts, save = answer(f"{line} once.bellmark"), [], bm.save
+    undisturbed, drafts, save = answer(f"{line} once.bellmark"), [], saving.write
 
-    def keep_a_copy(run, path):
-        save(run, path)
+    def keep_a_copy(run, path, derive):
+        save(run, path, derive=derive)
         drafts.append(bm.load(path))
 
-    monkeypatch.setattr(bm, "save", keep_a_copy)
+    monkeypatch.setattr(saving, "write", keep_a_copy)
     monkeypatch.setattr(autosave, "INTERVAL", 0)
     monkeypatch.setattr(autosave, "MOST_TIME", np.inf)
     assert answer(f"{line} often.bellmark") == undisturbed
@@ -122,7 +123,7 @@ def test_saving_along_the_way_changes_nothing(answer, monkeypatch, job):
 
 @pytest.mark.parametrize("interval", [0, 60])
 def test_a_failed_write_costs_neither_the_result_nor_other_files(bellmark, monkeypatch, interval):
-    monkeypatch.setattr(bm, "save", failing(OSError(errno.ENOSPC, "No space left on device")))
+    monkeypatch.setattr(saving, "write", failing(OSError(errno.ENOSPC, "No space left on device")))
     monkeypatch.setattr(autosave, "INTERVAL", interval)
     result = bellmark(f"{QUICK} --json --save run.bellmark --out policy.csv", code=2)
     assert "error: cannot write run.bellmark: No space left" in result.stderr

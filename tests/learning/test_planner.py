@@ -104,7 +104,7 @@ def test_it_plans_on_what_it_counted():
 def test_counts_stay_within_their_room(monkeypatch):
     monkeypatch.setattr(counts, "MAX_EXTRA_OUTCOMES", 20)
     monkeypatch.setattr(counts, "MIN_ROOM", 2)
-    counted = bm.learn(Diary(), steps=600, seed=0).training.rule.counts
+    counted = bm.learn(Diary(), steps=600, seed=0)._training.rule.counts
     assert len(counted.outcomes) == len(counted.owner) + 20
     assert counted.outcomes.times.sum() == 600
 

@@ -32,7 +32,7 @@ def chain(*labels):
 
 def assert_same(run, other):
     assert (run.steps, run.episodes) == (other.steps, other.episodes)
-    assert run.training.agent.q.values.tobytes() == other.training.agent.q.values.tobytes()
+    assert run.q.array.tobytes() == other.q.array.tobytes()
     assert run.returns.equals(other.returns)
 
 
@@ -175,17 +175,18 @@ def test_a_foreign_file_is_refused(path, data):
 @pytest.mark.parametrize(
     ("change", "fault"),
     [
-        ({"version": 2}, "version 2"),
-        ({"contents": [["definition", "builtins:print"]]}, "may not"),
-        ({"contents": [["definition", "save"]]}, "may not"),
+        ({"version": 3}, "version 3"),
+        ({"contents": [["object", "function", {"name": "builtins:print"}]]}, "holds no model"),
+        ({"contents": [["object", "settings", {"name": "save", "values": 0}]]}, "holds no model"),
         ({"contents": [["object", "Path", {}]]}, "may not"),
-        ({"contents": [["object", "cart-pole.step", {}]]}, "not a class"),
-        ({"contents": [["definition", "MDP"]]}, "holds no model"),
+        ({"contents": [["object", "model", {"__class__": 1}]]}, "wrong __class__"),
+        ({"version": 1, "contents": [["definition", "builtins:print"]]}, "holds no model"),
+        ({"version": 1, "contents": [["object", "cart-pole.step", {}]]}, "may not"),
     ],
 )
 def test_a_file_can_name_only_what_is_allowed(path, change, fault):
     with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("bellmark.json", json.dumps({"format": "bellmark", "version": 1} | change))
+        archive.writestr("bellmark.json", json.dumps({"format": "bellmark", "version": 2} | change))
     with pytest.raises(bm.ModelError, match=fault):
         bm.load(path)
 

@@ -56,6 +56,7 @@ class Files:
                 check_policy_table(model.pairs, horizon, path)
 
     def write(self, result: Any, option: str, command: str = "") -> None:
+        """A run is saved with as much grading as it has had, so that saving is quick."""
         with _writing(path := self.paths[option]):
             if option == "report":
                 from bellmark.display.reports.page import report
@@ -63,8 +64,12 @@ class Files:
                 report(result, path, command)
             elif option == "plot":
                 result.plot(path)
+            elif option == "save":
+                from bellmark.storage.saving import write
+
+                write(result, path, derive=not isinstance(result, bm.Run))
             else:
-                (bm.save if option == "save" else bm.write_table)(result, path)
+                bm.write_table(result, path)
 
 
 def present(
@@ -108,6 +113,11 @@ def present(
     finally:  # A pipe that closes early, as head's does, must not cost the files.
         if INTERRUPTED not in exit_codes[earlier:]:  # They would begin the grading again.
             write("report", "plot")
+            if isinstance(result, bm.Run) and "save" in files.paths and not exit_codes:
+                with attempt():
+                    result.history  # noqa: B018
+                    with deferred_interrupt():
+                        files.write(result, "save")  # Again, now with its grades.
     if exit_codes:
         raise typer.Exit(min(exit_codes))
 

@@ -71,7 +71,10 @@ def load_policy(source: str, problem: Problem) -> Any:
         with suppress(NoModelError):
             model = problem.model()
         return bm.read_policy(source, model)
-    saved = bm.load(source, problem.source)
+    try:
+        saved = bm.load(source, problem.source)
+    except bm.SettingError:  # A run's policy may be tried on another problem than its own.
+        saved = bm.load(source)
     return getattr(saved, "policy", saved)
 
 

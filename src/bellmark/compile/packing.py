@@ -5,12 +5,13 @@ source text, from an example value.
 """
 
 import numbers
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from bellmark.base.errors import ModelError
+from bellmark.compile import jit
 from bellmark.compile.internals import types
 
 _KINDS = bool, int, float  # Each can hold the ones before it.
@@ -32,6 +33,28 @@ def flatten(value: Any) -> list[Any]:
     if isinstance(value, tuple | list):
         return [number for member in value for number in flatten(member)]
     return [value]
+
+
+def refilled(example: Any, flat: Sequence[Any]) -> Any:
+    """The reverse of `flatten`: a value of the example's form and types, with these numbers."""
+    if len(flat) != len(flatten(example)) or not is_numeric(np.array(flat)):
+        raise ValueError("the problem's state has another form")
+    rest = iter(flat)
+
+    def like(part: Any) -> Any:
+        if isinstance(part, tuple | list):
+            return getattr(part, "_make", type(part))(map(like, part))
+        given = np.array([next(rest) for _ in flatten(part)]).reshape(np.shape(part))
+        typed = given.astype(np.asarray(part).dtype)
+        if not np.array_equal(typed, given, equal_nan=True):
+            if jit.ENABLED:  # Uncompiled, a number that began whole need not stay so.
+                raise ValueError("the problem's state holds other kinds of number")
+            typed = given
+        if isinstance(part, np.ndarray):
+            return typed
+        return typed[()] if isinstance(part, np.generic) else typed.item()
+
+    return like(example)
 
 
 def widened(example: Any, other: Any) -> Any:

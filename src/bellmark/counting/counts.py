@@ -81,6 +81,35 @@ class TransitionCounts(NamedTuple):
         self.outcomes[rarest].next_state = next_state
         return rarest
 
+    def saved(self) -> dict[str, Any]:
+        o = self.outcomes
+        seen = {"times": o.times, "reward": o.reward, "scatter": o.scatter, "pair": o.pair}
+        links = {"next_state": o.next_state, "sibling": o.sibling, "cousin": o.cousin}
+        return {"outcomes": seen | links, "used": self.used, "arrivals": self.arrivals}
+
+    def agree_with(self, visits: Counts) -> bool:
+        """Whether loaded counts are of these visits, and their lists are safe to follow."""
+        outcomes, pairs, (used,) = self.outcomes, len(visits), self.used.tolist()
+        seen = np.flatnonzero(outcomes.times)
+        known, extra = outcomes[seen], np.arange(pairs, min(used, len(outcomes)))
+        heads = seen[: len(seen) - len(extra)]
+        continued = known[known.sibling != NONE]
+        arrivals = np.concatenate([self.arrivals, known.cousin])
+        # A list cannot run in a circle if only one link leads to each of its members.
+        return bool(
+            pairs <= used <= len(outcomes) <= pairs + MAX_EXTRA_OUTCOMES
+            and np.array_equal(seen, np.concatenate([np.flatnonzero(visits), extra]))
+            and np.array_equal(outcomes.pair[heads], heads)
+            and np.array_equal(np.sort(continued.sibling), extra)
+            and np.array_equal(outcomes.pair[continued.sibling], continued.pair)
+            and np.all(continued.sibling > seen[known.sibling != NONE])
+            and np.array_equal(np.sort(arrivals[arrivals != NONE]), seen)
+            and np.all((known.times > 0) & (known.scatter >= 0))
+            and np.all(known.next_state < len(self.arrivals))
+            and np.isfinite(known.reward + known.scatter).all()
+            and np.array_equal(np.bincount(known.pair, known.times, pairs), visits)
+        )
+
 
 def new_counts(owner: Indices, states: int, room: int) -> TransitionCounts:
     """No counts yet, with room for one outcome of each pair and `room` more."""

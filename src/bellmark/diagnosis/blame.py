@@ -60,7 +60,7 @@ def _inherited(seen: Evidence, losses: Floats, starved: dict[str, Flags]) -> Bla
     forgone = _pair_visits(seen, seen.best, np.where(is_starved, NO_PAIR, seen.best), weights)
     influence = taken - forgone
 
-    model_discount = seen.mdp.discount if seen.run.learner.criterion == "total" else 1.0
+    model_discount = seen.mdp.discount if seen.run.criterion == "total" else 1.0
     biases = {
         "discount": (seen.discount - model_discount) * seen.ahead(seen.values),
         "exploration-cost": seen.discount * seen.ahead(seen.next_values - seen.values),

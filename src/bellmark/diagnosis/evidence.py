@@ -29,9 +29,9 @@ class Evidence:
         self.visits: Counts = run.visits.array[own]
         self.state_visits = self.pairs.by_state(self.visits)
         self.widths = np.diff(self.pairs.first)  # By state, as are the next two.
-        self.chosen = run.policy.on(self.pairs)
+        self.chosen = run.greedy.on(self.pairs)
         self.values = np.where(self.chosen == NO_PAIR, 0.0, self.q[self.chosen])
-        self.discount = 1.0 if run.learner.criterion == "average" else run.learning_discount
+        self.discount = 1.0 if run.criterion == "average" else run.learning_discount
 
     def ahead(self, by_state: Floats) -> Floats:
         """The mean, over a pair's outcomes, of a number for each state."""
@@ -98,7 +98,7 @@ class Evidence:
     @functools.cached_property
     def residual(self) -> Floats:
         """How far Q stands above the mean of its own targets."""
-        toll = self.run.average_reward if self.run.learner.criterion == "average" else 0.0
+        toll = self.run.average_reward if self.run.criterion == "average" else 0.0
         return self.q - (self.system.reward - toll + self.discount * self.ahead(self.next_values))
 
     @functools.cached_property

@@ -2,10 +2,9 @@
 
 from contextlib import suppress
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
-from bellmark.base.errors import ModelError
-from bellmark.evaluation.grading import Grade, grade
+from bellmark.base.errors import ModelError, SettingError
+from bellmark.evaluation.grading import Grade
 from bellmark.evaluation.performance import Performance
 from bellmark.learning.run import Run
 
@@ -16,20 +15,18 @@ class Verdict(NamedTuple):
     obstacle: str = ""  # Why there is neither.
 
 
-_played: WeakKeyDictionary[Run, Performance] = WeakKeyDictionary()
-
-
 def verdict_on(run: Run) -> Verdict:
     try:
         if run.grade:
             return Verdict(run.grade)
     except ModelError as error:
         return Verdict(obstacle=str(error))
-    if run.lacking:
+    try:
+        return Verdict(performance=run.performance)
+    except SettingError:
+        if not run.lacking:
+            raise
         return Verdict(obstacle="the run was loaded without its code")
-    if run not in _played:
-        _played[run] = grade(run.problem, run.policy, discount=run.discount)
-    return Verdict(performance=_played[run])
 
 
 def grade_of(run: Run) -> Grade | None:

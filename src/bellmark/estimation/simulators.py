@@ -20,8 +20,9 @@ from bellmark.evaluation.solving import solve
 from bellmark.learning.engine.table import Table
 from bellmark.learning.engine.training import Training
 from bellmark.learning.learn import prepare
-from bellmark.learning.policies import Judge, MaskedPolicy, ObservationPolicy
+from bellmark.learning.policies import EnvironmentPolicy, Judge, ObservationPolicy
 from bellmark.learning.representations.grid import Grid
+from bellmark.learning.representations.representation import Numbered
 from bellmark.models.builders.outcome_rows import end_label
 from bellmark.models.gymnasium.numbering import ActionNumbers, source_of
 from bellmark.models.labels import Labels
@@ -94,7 +95,7 @@ class SampledEstimate(Estimate):
             A policy on observations. In a cell that was never acted in, it takes the action of the
             nearest one that was.
         """
-        if isinstance(self.policy, MaskedPolicy):
+        if isinstance(self.policy, EnvironmentPolicy) and self.policy.mask:
             return self.policy.preferring(*_choices(self, self.rows, policy))
         if not isinstance(self.policy, ObservationPolicy):
             return policy  # Without a grid, the states are the observations.
@@ -223,7 +224,7 @@ def _judging(judge: Judge, model: Estimate, rows: Indices, policy: PolicyLike) -
     """A judge that follows a policy. A cell with no action copies the nearest that has one."""
     action = np.full(judge.q.end, -1)
     np.put(action, *_choices(model, rows, policy))
-    if cells := getattr(judge.representation, "cells", None):
+    if not isinstance(cells := judge.representation.cells, Numbered):
         action = _nearest(action.reshape(cells.shape)).ravel()
 
     q: Table = copy.deepcopy(judge.q)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from bellmark.base.errors import SettingError
 from bellmark.compile.jit import inlined, record
 from bellmark.compile.streams import Stream
 from bellmark.learning.engine.clock import Clock
+from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.table import Index, Table
 from bellmark.learning.schedules import Rate, check_rate, compile_rate, counts_visits
 from bellmark.models.labels import Label
@@ -20,6 +21,8 @@ from bellmark.models.pairs import Pairs
 
 
 class Exploration(settings.Settings):
+    state_version: ClassVar[int] = 1  # Raise it when the saved arrays change meaning.
+
     def compile(self, pairs: Pairs, initial: Floats) -> Any:
         """A record that can ``choose`` a pair, and give the ``expected_value`` of its choice."""
         raise NotImplementedError
@@ -165,6 +168,9 @@ class _GuidedEpsilonGreedy(NamedTuple):
             is_unknown &= q.values[pair] == self.initial[pair]
         return 1.0 if is_unknown else self.rate.now(clock, q, state, 0)
 
+    def saved(self) -> Saved:
+        return {}  # Its arrays follow from the settings.
+
 
 @record
 class _Softmax(NamedTuple):
@@ -187,6 +193,9 @@ class _Softmax(NamedTuple):
             self.weights[pair - q.first[state]] = (
                 1.0 if is_best else math.exp(-shortfall / temperature)
             )
+
+    def saved(self) -> Saved:
+        return {}  # The weights are found afresh for each choice.
 
 
 @record

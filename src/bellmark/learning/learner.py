@@ -12,6 +12,7 @@ from bellmark.base.errors import SettingError
 from bellmark.compile.streams import Stream
 from bellmark.learning.engine.agent import Agent
 from bellmark.learning.engine.clock import new_clock
+from bellmark.learning.engine.state import Arrays
 from bellmark.learning.engine.table import Table, best_pairs, new_table
 from bellmark.learning.engine.task import Task
 from bellmark.learning.exploration import EpsilonGreedy, Exploration
@@ -34,6 +35,7 @@ class Learner(settings.Settings):
 
     discount: float | None = None
 
+    state_version: ClassVar[int] = 1  # Raise it when the saved arrays change meaning.
     criterion: ClassVar[str] = "total"
     needs_table: ClassVar[bool] = False
     plans_result: ClassVar[bool] = False  # Whether `learned` is more than the table that acts.
@@ -69,6 +71,10 @@ class Learner(settings.Settings):
 
     def pause(self, task: Task, agent: Agent, rule: Any) -> Any:
         """Do work that the compiled loop cannot, and give the rule to go on with."""
+        return rule
+
+    def with_room_for(self, rule: Any, arrays: Arrays) -> Any:
+        """A new rule, with any arrays that grow during a run as long as these saved ones."""
         return rule
 
     def learned(self, agent: Agent, rule: Any) -> Table:

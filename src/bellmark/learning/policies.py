@@ -1,6 +1,7 @@
 """Learned policies that answer to observations."""
 
-from dataclasses import dataclass, field
+import functools
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,49 +28,37 @@ from bellmark.models.policies.tabular import FixedPolicy
 class EnvironmentPolicy(FixedPolicy, ObservingPolicy):
     """A policy that takes a discrete observation as its environment gives it, array or dict too.
 
-    Where the run never came, it takes the first action.
+    Where the run never came, it takes the first action. If it was learned under a mask, a call
+    gives the best of the actions that are legal now; ``policy[state]``, and a call that lacks the
+    info, go by the last mask that was seen there.
     """
 
-    def __init__(self, pairs: Pairs, array: Counts, label: Labeller) -> None:
+    def __init__(
+        self, pairs: Pairs, array: Counts, label: Labeller, mask: Mask = None, ranks: Any = None
+    ) -> None:
         super().__init__(pairs, array)
-        self._label = label
-
-    def __call__(self, observation: Any, info: Info | None = None) -> Label:
-        return self[observation]
+        self.label, self.mask = label, mask
+        self.ranks: Counts = ranks  # With a mask: by state and action. The highest is the best.
 
     def __getitem__(self, observation: Any) -> Label:
-        label = self._label(observation)
+        label = self.label(observation)
         return super().__getitem__(label) if label in self.pairs.states else self.__missing__(label)
 
     def __missing__(self, label: Label) -> Label:
         return self.pairs.actions[0]
 
     def __contains__(self, observation: Any) -> bool:
-        return self._label(observation) in self.pairs.states
-
-
-class MaskedPolicy(EnvironmentPolicy):
-    """The same, learned under a mask. A call gives the best of the actions that are legal now.
-
-    ``policy[state]``, and a call that lacks the info, go by the last mask that was seen there.
-    """
-
-    def __init__(
-        self, pairs: Pairs, array: Counts, label: Labeller, ranks: Counts, mask: Mask
-    ) -> None:
-        super().__init__(pairs, array, label)
-        self.ranks = ranks  # By state and action. The highest is the best.
-        self.mask = mask
+        return self.label(observation) in self.pairs.states
 
     @property
     def reads_info(self) -> bool:
         return isinstance(self.mask, InfoMask)
 
-    def preferring(self, states: Indices, actions: Indices) -> "MaskedPolicy":
-        """The policy with these first choices, by position."""
+    def preferring(self, states: Indices, actions: Indices) -> "EnvironmentPolicy":
+        """A masked policy with these first choices, by position."""
         array, ranks = self.array.copy(), self.ranks.copy()
         array[states], ranks[states, actions] = self.pairs.first[states] + actions, ranks.shape[1]
-        return MaskedPolicy(self.pairs, array, self._label, ranks, self.mask)
+        return EnvironmentPolicy(self.pairs, array, self.label, self.mask, ranks)
 
     def __call__(self, observation: Any, info: Info | None = None) -> Label:
         if self.mask is None or (self.reads_info and "action_mask" not in (info or {})):
@@ -77,7 +66,7 @@ class MaskedPolicy(EnvironmentPolicy):
         legal = np.flatnonzero(legal_actions(self.mask, observation, info, self.ranks.shape[1]))
         if not len(legal):
             raise ModelError("the action mask allows no action, though the episode goes on")
-        at = self.pairs.states.find(self._label(observation))
+        at = self.pairs.states.find(self.label(observation))
         return self.pairs.actions[legal[0 if at is None else self.ranks[at, legal].argmax()]]
 
 
@@ -111,8 +100,22 @@ class ObservationPolicy(ObservingPolicy):
 
     lens: Lens
     judge: Judge
-    first_action: int
-    actions: Labels | None = field(default=None, kw_only=True)  # An environment's.
+    first_action: int = 0
+    actions: Labels | None = None  # An environment's.
+    example: tuple[float, ...] | None = None  # A compiled simulator's observation.
+
+    @property
+    def mask(self) -> Mask:
+        return self.lens.action_mask
+
+    @functools.cached_property
+    def compiled(self) -> "Controller | None":
+        """The same policy for kernels, if it was learned on a compiled simulator."""
+        if self.example is None:
+            return None
+        self.lens.see(self.example)  # Code that was not saved says so here, and not in Numba.
+        self.lens.legal(self.example)
+        return Controller(self.lens.compile(self.example), self.judge)
 
     def __call__(self, observation: Any, info: Info | None = None) -> int:
         legal = self.lens.legal(observation, info)
@@ -126,18 +129,6 @@ class ObservationPolicy(ObservingPolicy):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.lens.size} features, {self.lens.actions} actions)"
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class SimulatorPolicy(ObservationPolicy):
-    """The same, in a form that kernels can call too."""
-
-    compiled_lens: CompiledLens
-    example: tuple[float, ...]  # An observation, to compile the lens again after loading.
-
-    @property
-    def compiled(self) -> "Controller":
-        return Controller(self.compiled_lens, self.judge)
 
 
 @record

@@ -2,166 +2,200 @@
 
 import functools
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bellmark.base.errors import ModelError, SettingError
+from bellmark.base.arrays import Floats
+from bellmark.base.errors import ModelError, NoModelError, SettingError
+from bellmark.base.interval import Interval
+from bellmark.evaluation.evaluating import Evaluation
 from bellmark.evaluation.grader import Grader
-from bellmark.evaluation.grading import Grade
-from bellmark.learning.engine import checkpoints as checkpoint_tables
-from bellmark.learning.engine.episodes import episode_table
-from bellmark.learning.engine.table import Table
+from bellmark.evaluation.grading import Grade, grade
+from bellmark.evaluation.performance import Performance
+from bellmark.learning.engine.checkpoints import Checkpoint, Glance, history_table, watch_table
+from bellmark.learning.engine.episodes import episode_columns
+from bellmark.learning.engine.state import SavedState
 from bellmark.learning.engine.training import Observer, Training, checked_lengths
 from bellmark.learning.learner import Learner
-from bellmark.learning.policies import Judge
-from bellmark.models.conveniences import Reportable, Saveable
+from bellmark.learning.policies import EnvironmentPolicy, Judge, ObservationPolicy
+from bellmark.learning.representations.feature_map import Function
+from bellmark.learning.representations.representation import Representation
 from bellmark.models.labels import Label
-from bellmark.models.pairs import Pairs
 from bellmark.models.policies.tabular import FixedPolicy
+from bellmark.models.problem import Source, as_problem
+from bellmark.models.result import Quantity, Result
 from bellmark.models.values import ActionValues, StateValues
 
 if TYPE_CHECKING:
     import polars as pl
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Run(Saveable, Reportable):
+class LearnedTable(NamedTuple):
+    greedy: FixedPolicy
+    q: ActionValues
+    values: StateValues
+    visits: ActionValues
+
+
+class Suspended(NamedTuple):
+    """Stands for the training of a loaded run that cannot go on. It can still be saved again."""
+
+    state: SavedState
+    lacking: tuple[str, ...] = ()
+    fault: str = ""
+
+    def resumed(self) -> NoReturn:
+        if not self.lacking:
+            raise ModelError(f"this run can be inspected but cannot go on, as {self.fault}")
+        keywords = ", ".join(f"{name}=..." for name in self.lacking)
+        raise SettingError(
+            f"code is never saved; to go on with this run, pass it again: bm.load(path, {keywords})"
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Run(Result):
     """What a learner has learned, and how it got there. It never changes; see `resume`."""
 
-    training: Training
+    problem: Source
+    learner: Learner
+    representation: Representation | None
+    action_mask: Function | bool | None
+    criterion: str
+    discount: float
+    learning_discount: float
+    step_limit: int
+    seed: int
+    steps: int
+    episodes: int
+    best_score: float
+    saw_reward: bool
+    interrupted: bool
+    looks_ahead: bool
+    policy: FixedPolicy | EnvironmentPolicy | ObservationPolicy
+    watched_state: Label
+    _table: LearnedTable | None
+    _average_reward: float | None
+    _checkpoints: list[Checkpoint]
+    _returns: dict[str, NDArray[Any]]
+    _glances: list[Glance]
+    _training: Training | Suspended  # Only for `resume`.
 
     @classmethod
-    def of(cls, training: Training) -> "Run":
-        return cls(training)
-
-    @property
-    def representation(self) -> Any:
-        return self.training.task.options["representation"]
-
-    @property
-    def action_mask(self) -> Any:
-        return self.training.task.options["action_mask"]
+    def of(cls, training: Training) -> Self:
+        """The run so far. It shares the training's arrays."""
+        task, learner, agent = training.task, training.learner, training.agent
+        steps, episodes, *_, best_score, saw_reward = agent.clock.item()
+        trust_untried = learner.starts_informed or not task.representation.is_table
+        judge = Judge(agent.representation, training.learned(), trust_untried)
+        policy = task.policy(training.rows, judge)
+        table = _learned_table(training, policy) if task.representation.is_table else None
+        at, is_average = training.watched, learner.criterion == "average"
+        return cls(
+            problem=task.problem,
+            learner=learner,
+            **task.options,
+            criterion=learner.criterion,
+            learning_discount=task.discount,
+            step_limit=task.step_limit,
+            seed=training.seed,
+            steps=steps,
+            episodes=episodes,
+            best_score=best_score,
+            saw_reward=saw_reward,
+            interrupted=training.interrupted,
+            looks_ahead=bool(training.rule.looks_ahead()),
+            policy=policy,
+            watched_state=None if table is None or at is None else table.q.pairs.states[at],
+            _table=table,
+            _average_reward=float(training.rule.average_reward[0]) if is_average else None,
+            _checkpoints=training.checkpoints,
+            _returns=episode_columns(training.log, episodes, task.has_score),
+            _glances=training.glances,
+            _training=training,
+        )
 
     @property
     def has_table(self) -> bool:
-        return self.training.task.representation.is_table
+        """Whether there are `q`, `values`, `visits` and `greedy`. Tiles and networks have none."""
+        return self._table is not None
 
     @property
-    def discount(self) -> float:
-        return self.training.task.options["discount"]
+    def q(self) -> ActionValues:
+        """What the learner takes each action to be worth: ``q[state, action]``."""
+        return self._tabular.q
 
     @property
-    def learning_discount(self) -> float:
-        return self.training.task.discount
+    def values(self) -> StateValues:
+        """What the learner takes each state to be worth."""
+        return self._tabular.values
 
     @property
-    def step_limit(self) -> int:
-        return self.training.task.step_limit
-
-    @property
-    def best_score(self) -> float:
-        return float(self.training.agent.clock.best_score)
-
-    @property
-    def looks_ahead(self) -> bool:
-        return self.training.rule.looks_ahead()
-
-    @property
-    def lacking(self) -> list[str]:
-        return getattr(self.training.task, "lacking", [])
-
-    @property
-    def watched_state(self) -> Label:
-        at = self.training.watched
-        return None if at is None else self._pairs.states[at]
+    def visits(self) -> ActionValues:
+        """How often each action was taken in each state."""
+        return self._tabular.visits
 
     @property
     def greedy(self) -> FixedPolicy:
-        return FixedPolicy(self._pairs, self.training.best_pairs()[: len(self._pairs.states)])
-
-    @property
-    def problem(self) -> Any:
-        return self.training.task.problem
-
-    @property
-    def learner(self) -> Learner:
-        return self.training.learner
-
-    @property
-    def seed(self) -> int:
-        """The seed that repeats this run, also if none was given."""
-        return self.training.seed
-
-    @property
-    def steps(self) -> int:
-        return int(self.training.agent.clock.steps)
-
-    @property
-    def episodes(self) -> int:
-        """How many episodes have ended or been cut off."""
-        return int(self.training.agent.clock.episodes)
-
-    @property
-    def saw_reward(self) -> bool:
-        return bool(self.training.agent.clock.saw_reward)
-
-    @property
-    def interrupted(self) -> bool:
-        """Whether Ctrl-C stopped the run early."""
-        return self.training.interrupted
-
-    @functools.cached_property
-    def policy(self) -> Any:
-        """The best action in each state, among those that the learner has tried there."""
-        task, representation = self.training.task, self.training.agent.representation
-        trust_untried = self.learner.starts_informed or not task.representation.is_table
-        return task.policy(self.training.rows, Judge(representation, self._learned, trust_untried))
-
-    @functools.cached_property
-    def q(self) -> ActionValues:
-        return ActionValues(self._pairs, self._learned.values[: len(self._pairs)])
-
-    @functools.cached_property
-    def values(self) -> StateValues:
-        """What the learner takes each state to be worth."""
-        values = self.learner.state_values(self._learned, self.training.rule)
-        return StateValues(self._pairs, values[: len(self._pairs.states)])
+        """The `policy` by the states of `q`. With a Grid these are cells, not observations."""
+        return self._tabular.greedy
 
     @property
     def average_reward(self) -> float:
         """A differential learner's estimate of the best long-run reward a step."""
-        if self.learner.criterion != "average":
+        if self._average_reward is None:
             raise AttributeError(f"{self.learner!r} does not estimate the average reward")
-        return float(self.training.rule.average_reward[0])
+        return self._average_reward
 
-    @functools.cached_property
-    def visits(self) -> ActionValues:
-        """How often each action was taken in each state."""
-        return ActionValues(self._pairs, self.training.agent.q.visits[: len(self._pairs)])
+    @property
+    def lacking(self) -> tuple[str, ...]:
+        """The keywords of `load` that hold code, which a loaded run needs in order to go on."""
+        return self._training.lacking if isinstance(self._training, Suspended) else ()
 
     @functools.cached_property
     def history(self) -> "pl.DataFrame":
-        """A row for each checkpoint, graded when first read.
+        """A row for each checkpoint, graded when first read or saved.
 
         `mean_return` (of an episode, undiscounted) and `mean_reward` (of a step) cover the stretch
         since the row before. `value` and `gap` are exact, and null if the problem has no table.
         """
-        checkpoints = self.training.checkpoints
-        grades = np.full((len(checkpoints), 2), np.nan)
-        with suppress(ModelError):  # The best total is unbounded or has no limit.
-            if self._yardstick:
-                policies = [checkpoint.choices for checkpoint in checkpoints]
-                grades = self._yardstick.grade_all(self.training.rows, policies)
-        return checkpoint_tables.history_table(checkpoints, grades)
+        return history_table(self._checkpoints, self._grades)
 
     @functools.cached_property
     def grade(self) -> Grade | None:
         """The policy beside the optimum, as from `bm.grade`; None if the problem has no table."""
-        return self._yardstick.grade(self.policy) if self._yardstick else None
+        return self._grader.grade(self.greedy) if self._grader else None
+
+    @functools.cached_property
+    def performance(self) -> Performance | None:
+        """What the policy earns in play, if there is no `grade`. It is played when first read."""
+        if self.grade:
+            return None
+        if self.lacking:
+            self._training.resumed()  # Raises, and names the code to pass again.
+        return cast(Performance, grade(self.problem, self.policy, discount=self.discount))
+
+    @property
+    def value(self) -> float:
+        """What the policy really earns, by its `grade` or else its `performance`."""
+        return self._earned.value
+
+    @property
+    def quantity(self) -> Quantity:
+        return self._earned.quantity
+
+    @property
+    def interval(self) -> Interval:
+        return self._earned.interval
+
+    @property
+    def error_bound(self) -> float | None:
+        return self._earned.error_bound
 
     @functools.cached_property
     def returns(self) -> "pl.DataFrame":
@@ -169,21 +203,24 @@ class Run(Saveable, Reportable):
 
         Past 8,192 episodes, a row gives the means of `count` episodes that end with `episode`.
         """
-        return episode_table(self.training.log, self.episodes, self.training.task.has_score)
+        import polars as pl
+
+        return pl.DataFrame(self._returns)
 
     @functools.cached_property
     def watched(self) -> "pl.DataFrame":
         """The watched state over time: each action's `q`, and whether it was the `greedy` one."""
-        if (state := self.training.watched) is None:
+        if not self._glances:
             raise SettingError("no state was watched; pass watch= to learn or resume")
-        return checkpoint_tables.watch_table(self.training.glances, self._pairs.actions_at(state))
+        pairs = self.q.pairs
+        return watch_table(self._glances, pairs.actions_at(pairs.locate(self.watched_state)))
 
     def resume(
         self,
         *,
         steps: int | None = None,
         episodes: int | None = None,
-        start: Any = None,
+        start: Label | Mapping[Label, float] | None = None,
         watch: Label = None,
         checkpoints: int | Iterable[int] | None = None,
         progress: bool = True,
@@ -193,7 +230,7 @@ class Run(Saveable, Reportable):
         On a table or a compiled simulator, the result is that of one long run, bit for bit.
         With `start`, episodes begin there for this stretch only, and a single start is watched.
         """
-        training = self.training.resumed()
+        training = reopened(self)
         task = training.task
         if start is not None:
             training.task = task.starting_at(start)
@@ -203,18 +240,30 @@ class Run(Saveable, Reportable):
         training.task = task
         return run
 
-    @functools.cached_property
-    def _learned(self) -> Table:
-        return self.training.learned()
+    @property
+    def _tabular(self) -> LearnedTable:
+        if self._table is None:
+            raise _no_table(self.representation)
+        return self._table
+
+    @property
+    def _earned(self) -> Evaluation | Performance:
+        return self.performance or cast(Grade, self.grade).evaluation
 
     @functools.cached_property
-    def _yardstick(self) -> Grader | None:
-        model = self.training.task.model()
-        return None if model is None else Grader(model, self.learner.criterion)
+    def _grader(self) -> Grader | None:
+        if "problem" not in self.lacking and any(len(c.choices) for c in self._checkpoints):
+            with suppress(NoModelError):  # An environment's table does not tell the whole story.
+                return Grader(as_problem(self.problem, self.discount).model(), self.criterion)
+        return None
 
     @functools.cached_property
-    def _pairs(self) -> Pairs:
-        return _states(self.training)
+    def _grades(self) -> Floats:
+        """A value and a gap for each checkpoint."""
+        with suppress(ModelError):  # The best total is unbounded or has no limit.
+            if self._grader:
+                return self._grader.grade_all(self.q.pairs, [c.choices for c in self._checkpoints])
+        return np.full((len(self._checkpoints), 2), np.nan)
 
     def __repr__(self) -> str:
         remarks = [
@@ -227,7 +276,7 @@ class Run(Saveable, Reportable):
 
 def reopened(run: Run) -> Training:
     """A copy of the run's working state, to go on with."""
-    return run.training.resumed()
+    return run._training.resumed()
 
 
 def train(
@@ -242,7 +291,9 @@ def train(
     """Check what the user asked for, do it, and tell them what they need to know."""
     steps, episodes = checked_lengths(steps, episodes)
     if watch is not None:
-        pairs = _states(training)
+        if not training.task.representation.is_table:
+            raise _no_table(training.task.representation)
+        pairs = training.task.labelled(training.rows)
         training.watched = pairs.states.find(watch)
         if training.watched is None or pairs.terminal[training.watched]:
             raise SettingError(
@@ -250,7 +301,7 @@ def train(
             )
 
     training.train(steps, episodes, checkpoints, progress, observer=observer)
-    run = Run(training)
+    run = Run.of(training)
     if run.interrupted:
         warnings.warn(f"interrupted; keeping the run's first {run.steps:,} steps", stacklevel=3)
     elif not run.saw_reward:
@@ -262,9 +313,20 @@ def train(
     return run
 
 
-def _states(training: Training) -> Pairs:
-    if not (representation := training.task.representation).is_table:
-        raise SettingError(
-            f"{type(representation).__name__} has no table of states; use run.policy.q(observation)"
-        )
-    return training.task.labelled(training.rows)
+def _learned_table(training: Training, policy: FixedPolicy | ObservationPolicy) -> LearnedTable:
+    """Without the rows that stand for no state."""
+    if not isinstance(policy, FixedPolicy):
+        policy = FixedPolicy(training.rows, training.best_pairs())
+    pairs, q = policy.pairs, training.learned()
+    values = training.learner.state_values(q, training.rule)
+    return LearnedTable(
+        policy,
+        ActionValues(pairs, q.values[: len(pairs)]),
+        StateValues(pairs, values[: len(pairs.states)]),
+        ActionValues(pairs, training.agent.q.visits[: len(pairs)]),
+    )
+
+
+def _no_table(representation: object) -> SettingError:
+    name = type(representation).__name__
+    return SettingError(f"{name} has no table of states; use run.policy.q(observation)")

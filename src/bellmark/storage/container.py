@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from bellmark.base.errors import ModelError
 from bellmark.formats.writing.atomic import replacing
 
-FORMAT, VERSION = "bellmark", 1
+FORMAT, VERSION = "bellmark", 2
 MANIFEST = "bellmark.json"
 
 
@@ -29,7 +29,8 @@ def write(path: str | os.PathLike[str], contents: Any, arrays: list[NDArray[Any]
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
-def read(path: Path) -> tuple[Any, list[NDArray[Any]]]:
+def read(path: Path) -> tuple[int, Any, list[NDArray[Any]]]:
+    """The format's version, the contents and the arrays."""
     with path.open("rb") as file:
         if MANIFEST.encode() not in file.read(64):
             raise ForeignFileError(
@@ -39,13 +40,13 @@ def read(path: Path) -> tuple[Any, list[NDArray[Any]]]:
             if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
                 raise ValueError("it has been compressed")  # And so could unpack to any size.
             manifest = json.loads(archive.read(MANIFEST))
-            if (manifest["format"], manifest["version"]) != (FORMAT, VERSION):
+            if manifest["format"] != FORMAT or manifest["version"] not in (1, VERSION):
                 raise ForeignFileError(
                     f"{path} is in version {manifest['version']!r} of the saved format, and this "
-                    f"bellmark reads version {VERSION}; upgrade it"
+                    f"bellmark reads up to version {VERSION}; upgrade it"
                 )
-            count = len(archive.infolist()) - 1
-            return manifest["contents"], [_array(archive, f"{n}.npy") for n in range(count)]
+            arrays = [_array(archive, f"{n}.npy") for n in range(len(archive.infolist()) - 1)]
+            return manifest["version"], manifest["contents"], arrays
 
 
 def _array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:

@@ -1,50 +1,58 @@
-"""Save and load models, solutions, policies and runs."""
+"""Save and load models, policies and results."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from bellmark.base.errors import CompileError, ModelError, SettingError
-from bellmark.evaluation.budgets import BudgetedSolution
 from bellmark.formats.suffixes import TABLES
+from bellmark.learning.learner import Learner
+from bellmark.learning.representations.representation import Representation
 from bellmark.learning.run import Run
 from bellmark.models.conveniences import Saveable
+from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
-from bellmark.storage import container, runs
-from bellmark.storage.decoding import decode
-from bellmark.storage.encoding import Encoder
+from bellmark.models.problem import Source
+from bellmark.storage import container, graph, schema
+from bellmark.storage.left_out import MismatchError
+from bellmark.storage.resuming import Code, with_code
+from bellmark.storage.version_1.upgrading import upgraded
 
 
-def save(thing: Any, path: str | os.PathLike[str]) -> None:
-    """Save a model, solution, policy or run for `load`. An old file stays whole until the new is.
+def save(thing: Saveable | Mapping[Label, Any], path: str | os.PathLike[str]) -> None:
+    """Save a model, a policy or a result for `load`. An old file stays whole until the new is.
 
     A path that ends in .csv, .tsv, .parquet or .xlsx gets a table instead; see `write_table`.
     """
+    write(thing, path, derive=True)
+
+
+def write(thing: Any, path: str | os.PathLike[str], *, derive: bool) -> None:
+    """Without `derive`, what has not been computed yet, such as a grade, waits until it is read."""
     if Path(path).suffix.lower() in TABLES:
         from bellmark.formats.writing.tables import write_table
 
         return write_table(thing, path)
-    if not _is_saveable(thing):
+    if not isinstance(thing, Saveable | Mapping):
         kind = type(thing).__name__
-        raise SettingError(f"save takes a model, solution, policy or run, not a {kind}")
-    encoder = Encoder(is_lenient=isinstance(thing, Run))
-    encoder.part(thing)
-    return container.write(path, encoder.nodes, encoder.arrays)
+        raise SettingError(f"save takes a model, a policy or a result, not a {kind}")
+    data = schema.describe(thing, is_lenient=isinstance(thing, Run), derive=derive)
+    return container.write(path, *graph.pack(data))
 
 
 def check_labels(pairs: Pairs) -> None:
     """Raise what saving anything with these states and actions would."""
-    Encoder(is_lenient=False).part(pairs)
+    schema.describe(pairs)
 
 
 def load(
     path: str | os.PathLike[str],
-    problem: Any = None,
-    learner: Any = None,
+    problem: "Source | None" = None,
+    learner: Learner | None = None,
     *,
-    representation: Any = None,
-    action_mask: Any = None,
+    representation: Representation | None = None,
+    action_mask: Callable[[Any], Any] | None = None,
 ) -> Any:
     """Load what `save` wrote. Nothing in the file is run.
 
@@ -58,19 +66,18 @@ def load(
         representation: One with your own features.
         action_mask: Your mask.
     """
-    code = runs.Code(problem, learner, representation, action_mask)
+    code = Code(problem, learner, representation, action_mask)
     try:
-        thing = runs.revived(decode(*container.read(Path(path).expanduser()), code), code)
-        if not _is_saveable(thing):
-            raise ValueError("it holds no model, solution, policy or run")
+        version, entries, arrays = container.read(Path(path).expanduser())
+        data = graph.unpack(entries, arrays)
+        data = upgraded(data) if version == 1 else data
+        thing = graph.replace_nodes(data, lambda node: with_code(schema.build(node), code))
+        if not isinstance(thing, Saveable | Mapping):
+            raise ValueError("it holds no model, policy or result")
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise ModelError(f"cannot read {path}: {error.strerror}") from None
-    except (container.ForeignFileError, runs.MismatchError, CompileError):
+    except (container.ForeignFileError, MismatchError, CompileError):
         raise
     except Exception as error:  # Damage can show in the zip, the JSON, an array or any class.
         raise ModelError(f"{path} is damaged or cut short: {error}") from None
     return thing
-
-
-def _is_saveable(thing: Any) -> bool:
-    return isinstance(thing, Saveable | Mapping | BudgetedSolution)

@@ -2,9 +2,12 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from bellmark.compile.jit import record
 from bellmark.compile.streams import Stream
-from bellmark.learning.engine.clock import Clock
+from bellmark.learning.engine.clock import Clock, saved_clock
+from bellmark.learning.engine.state import Saved, is_sound
 from bellmark.learning.engine.table import Index, Table
 
 
@@ -36,3 +39,20 @@ class Agent(NamedTuple):
         """Move a Q value by the step size times its error. The pair had this many visits before."""
         step_size = self.step_size.now(self.clock, self.q, state, visits)
         self.representation.adjust(self.q, state, pair, step_size, error)
+
+    def saved(self) -> Saved:
+        return {
+            "q": self.q,
+            "representation": self.representation,
+            "exploration": self.exploration,
+            "clock": saved_clock(self.clock),
+            "rng": self.stream.words,
+        }
+
+    def is_sound(self, agent: object) -> bool:
+        q, clock = self.q, self.clock
+        return bool(
+            is_sound((q, self.representation, self.exploration), self)
+            and q.legal[q.leader[np.diff(q.first) > 0]].all()
+            and 0 <= clock.episode_began <= clock.steps < 2**62
+        )

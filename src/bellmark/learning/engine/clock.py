@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from bellmark.learning.engine.state import Saved
+
 Clock = Any  # A NumPy record with the fields below.
 
 _FIELDS = np.dtype(
@@ -23,3 +25,16 @@ _FIELDS = np.dtype(
 def new_clock() -> Clock:
     # Padded, so that no other thread's run shares its cache lines.
     return np.zeros(7, _FIELDS).view(np.recarray)[3]
+
+
+def saved_clock(clock: Clock) -> Saved:
+    fields = np.asarray(clock)
+    return {
+        "steps": fields["steps"],
+        "episodes": fields["episodes"],
+        "episode_began": fields["episode_began"],
+        "episode_return": fields["episode_return"],
+        "earlier_returns": fields["earlier_returns"],
+        "best_score": fields["best_score"],
+        "saw_reward": fields["saw_reward"],
+    }

@@ -1,14 +1,14 @@
 """The record of a run's episodes, in bounded memory."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bellmark.base.arrays import Counts, Floats
 from bellmark.compile.jit import record
-
-if TYPE_CHECKING:
-    import polars as pl
+from bellmark.learning.engine.agent import Agent
+from bellmark.learning.engine.state import Saved
 
 ROWS = 8192
 RETURN, STEPS, SCORE, CUT_OFF = range(4)
@@ -39,24 +39,28 @@ class EpisodeLog(NamedTuple):
                 totals[row, column] = merged
         self.doublings[0] += 1
 
+    def saved(self) -> Saved:
+        return {"totals": self.totals, "doublings": self.doublings}
+
+    def is_sound(self, agent: Agent) -> bool:
+        doublings = int(self.doublings[0])
+        return 0 <= doublings < 62 and 0 <= agent.clock.episodes <= ROWS << doublings
+
 
 def new_log() -> EpisodeLog:
     return EpisodeLog(np.zeros((ROWS, 4)), np.zeros(1, np.int64))
 
 
-def episode_table(log: EpisodeLog, episodes: int, has_score: bool) -> "pl.DataFrame":
-    import polars as pl
-
+def episode_columns(log: EpisodeLog, episodes: int, has_score: bool) -> dict[str, NDArray[Any]]:
+    """The columns of `Run.returns`."""
     group = 1 << int(log.doublings[0])
     earlier = np.arange(0, episodes, group)
     counts, totals = np.minimum(group, episodes - earlier), log.totals[: len(earlier)]
-    return pl.DataFrame(
-        {
-            "episode": earlier + counts,
-            "count": counts,
-            "return": totals[:, RETURN] / counts,
-            "length": totals[:, STEPS] / counts,
-            **({"score": totals[:, SCORE] / counts} if has_score else {}),
-            "cut_off": totals[:, CUT_OFF].astype(np.int64),
-        }
-    )
+    return {
+        "episode": earlier + counts,
+        "count": counts,
+        "return": totals[:, RETURN] / counts,
+        "length": totals[:, STEPS] / counts,
+        **({"score": totals[:, SCORE] / counts} if has_score else {}),
+        "cut_off": totals[:, CUT_OFF].astype(np.int64),
+    }

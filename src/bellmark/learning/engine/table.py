@@ -9,6 +9,7 @@ from bellmark.base.arrays import Index as Index
 from bellmark.base.errors import ModelError
 from bellmark.compile.jit import inlined, kernel, record
 from bellmark.compile.streams import Stream
+from bellmark.learning.engine.state import Saved
 from bellmark.models.pairs import NO_PAIR, Pairs
 
 
@@ -88,6 +89,27 @@ class Table(NamedTuple):
                 leader = Index(pair) if value > best else leader
                 best, rival = max(best, value), max(rival, min(value, best))
         self.leader[state], self.rival[state] = leader, rival
+
+    def saved(self) -> Saved:
+        return {
+            "values": self.values,
+            "visits": self.visits,
+            "legal": self.legal,
+            "argmax": self.leader,
+            "runner_up": self.rival,
+        }
+
+    def is_sound(self, agent: object) -> bool:
+        first, stop = self.first[:-1], np.maximum(self.first[1:], self.first[:-1] + 1)
+        is_in_row = (first <= self.leader) & (self.leader < stop)
+        return bool(is_in_row.all() and self.visits.min() >= 0 and np.isfinite(self.values).all())
+
+    def owns(self, states: Any, pairs: Any) -> bool:
+        """Whether each of these states has the pair beside it. For checks, not for kernels."""
+        return bool(
+            np.all(states < self.end)
+            and np.all((self.first[states] <= pairs) & (pairs < self.first[1:][states]))
+        )
 
 
 def new_table(pairs: Pairs, initial: Floats | float, random_ties: bool) -> Table:

@@ -7,6 +7,7 @@ import numpy as np
 
 from bellmark.base.errors import SettingError
 from bellmark.compile.streams import new_stream
+from bellmark.learning.engine.state import Arrays
 from bellmark.learning.engine.table import Table
 from bellmark.learning.policies import Judge
 from bellmark.learning.representations.representation import Observations, Representation
@@ -54,8 +55,12 @@ class Task:
         """The leading rows that stand for the problem's states, under their labels."""
         return rows
 
-    def recall(self, labelled: Pairs, has_score: bool, policy: Any) -> None:
-        """Take up what an earlier run, now loaded, had found out about the problem."""
+    def saved(self) -> Arrays:
+        """What `restore` needs that `learn`'s settings do not give."""
+        return {}
+
+    def restore(self, arrays: Arrays, policy: Any) -> None:
+        """Take up what a loaded run, which learned this policy, had found out or been told."""
 
     def policy(self, rows: Pairs, judge: Judge) -> Any:
         raise NotImplementedError

@@ -14,15 +14,18 @@ from bellmark.base.arrays import Counts
 from bellmark.base.errors import SettingError
 from bellmark.base.interrupts import deferred_interrupt
 from bellmark.base.progress import Progress
-from bellmark.compile import jit
+from bellmark.compile import jit, packing
 from bellmark.compile.streams import new_stream
 from bellmark.learning.engine import checkpoints, loop
 from bellmark.learning.engine.checkpoints import Checkpoint, Glance, Notes
 from bellmark.learning.engine.episodes import new_log
+from bellmark.learning.engine.state import SavedState, arrays_of, fill, is_sound
 from bellmark.learning.engine.table import Index, Table, best_pair, best_pairs
 from bellmark.learning.engine.task import Task
+from bellmark.learning.exploration import Exploration
 from bellmark.learning.learner import NEVER, Learner
 
+STATE_VERSION = 1  # Of the arrays that every run saves.
 CHUNK_SECONDS = 0.05  # The loop cannot hear Ctrl-C, so it returns about this often.
 FIRST_CHUNK = 16  # steps
 GLANCES, FEWEST_GLANCES = 1000, 20
@@ -63,13 +66,14 @@ class Training:
         self.glances: list[Glance] = []
         self.interrupted = False
         self.chunk = FIRST_CHUNK
+        self._learned: tuple[int, Table] | None = None  # At this step.
 
     def copy(self) -> Self:
         twin = copy.copy(self)
         changing = self.luck, self.agent, self.rule, self.log
         twin.luck, twin.agent, twin.rule, twin.log = copy.deepcopy(changing)
         twin.checkpoints, twin.watched, twin.glances = list(self.checkpoints), None, []
-        twin.chunk = FIRST_CHUNK
+        twin.chunk, twin._learned = FIRST_CHUNK, None
         return twin
 
     def resumed(self) -> Self:
@@ -79,8 +83,45 @@ class Training:
             twin.cut_episode()
         return twin
 
+    @property
+    def state(self) -> SavedState:
+        """What `restore` needs. It shares this run's arrays."""
+        env_state, *place = self.cursor
+        arrays = {**arrays_of(self._parts()), **self.task.saved(), "cursor": np.array(place, Index)}
+        return SavedState(self._versions(), arrays, tuple(packing.flatten(env_state)))
+
+    def restore(self, state: SavedState, checkpoints: list[Checkpoint], policy: Any) -> None:
+        """Make a new run into a saved one of the same settings, or raise if that is unsafe."""
+        for part, version in self._versions().items():
+            if (saved := state.versions.get(part)) != version:
+                raise ValueError(f"its {part}'s state is in version {saved}, not {version}")
+        self.rule = self.learner.with_room_for(self.rule, state.arrays)
+        fill(self._parts(), state.arrays)
+        self.task.restore(state.arrays, policy)
+        row, pair = state.arrays["cursor"].astype(Index)
+        env_state = packing.refilled(self.cursor.position, state.env_state)
+        self.cursor, self.checkpoints = loop.Cursor(env_state, row, pair), checkpoints
+        if not (
+            is_sound((self.agent, self.rule, self.log), self.agent)
+            and (row == loop.NO_EPISODE or self.agent.q.owns(row, pair))
+            and all(each.steps <= self.agent.clock.steps for each in checkpoints)
+        ):
+            raise ValueError("its arrays do not fit each other")
+
+    def _parts(self) -> dict[str, Any]:
+        return {"world_rng": self.luck, "agent": self.agent, "rule": self.rule, "log": self.log}
+
+    def _versions(self) -> dict[str, int]:
+        parts: Any = {"learner": self.learner, "representation": self.task.representation}
+        parts["exploration"] = getattr(self.learner, "exploration", Exploration)
+        return {"loop": STATE_VERSION} | {name: part.state_version for name, part in parts.items()}
+
     def learned(self) -> Table:
-        return self.learner.learned(self.agent, self.rule)
+        """The Q values to report. A learner may have to plan for them, so the latest are kept."""
+        steps = int(self.agent.clock["steps"])
+        if self._learned is None or self._learned[0] != steps:
+            self._learned = steps, self.learner.learned(self.agent, self.rule)
+        return self._learned[1]
 
     def best_pairs(self) -> Counts:
         return best_pairs(self.learned(), self.learner.starts_informed)

@@ -9,6 +9,7 @@ from bellmark.base.arrays import Index
 from bellmark.compile.jit import inlined
 from bellmark.counting.counts import NONE, TransitionCounts, grown, new_counts, steps_until_full
 from bellmark.learning.engine.agent import Agent
+from bellmark.learning.engine.state import Arrays
 from bellmark.learning.engine.table import Table
 from bellmark.learning.engine.task import Task
 from bellmark.learning.learner import NEVER, Learner
@@ -26,6 +27,11 @@ class CountingLearner(Learner):
 
     def pause(self, task: Task, agent: Agent, rule: Any) -> Any:
         return rule._replace(counts=grown(rule.counts))
+
+    def with_room_for(self, rule: Any, arrays: Arrays) -> Any:
+        owner, states = rule.counts.owner, len(rule.counts.arrivals)
+        room = len(arrays["rule.counts.outcomes.times"]) - len(owner)
+        return rule._replace(counts=new_counts(owner, states, room))
 
 
 def counts_for(q: Table) -> TransitionCounts:

@@ -14,6 +14,7 @@ from bellmark.compile.streams import Stream
 from bellmark.compile.user_code import compile_function
 from bellmark.learning.engine.agent import Agent, Step
 from bellmark.learning.engine.clock import Clock
+from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.table import Index, Table
 from bellmark.learning.engine.task import Task
 from bellmark.learning.learner import ValueLearner
@@ -110,6 +111,9 @@ class CustomRule(NamedTuple):
         )
         self.function(borrowed(q.values), lesson, borrowed(self.memory))
         q.values[q.first[q.end]] = 0.0  # Whatever the rule wrote, an ending is worth nothing.
+
+    def saved(self) -> Saved:
+        return {"memory": self.memory}
 
 
 @record

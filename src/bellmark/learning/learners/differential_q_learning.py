@@ -10,6 +10,7 @@ from bellmark.base.arrays import Floats
 from bellmark.base.errors import SettingError
 from bellmark.compile.jit import record
 from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.task import Task
 from bellmark.learning.learner import ValueLearner
 
@@ -53,3 +54,6 @@ class DifferentialQRule(NamedTuple):
         target = step.reward - self.average_reward[0] + q.best_value(step.next_state)
         agent.correct(step.state, step.pair, target - before, q.visits[step.pair])
         self.average_reward[0] += self.average_step * (q.values[step.pair] - before)
+
+    def saved(self) -> Saved:
+        return {"average_reward": self.average_reward}

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from bellmark.compile.jit import record
 from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.table import Table
 from bellmark.learning.engine.task import Task
 from bellmark.learning.learner import ValueLearner
@@ -45,3 +46,6 @@ class DoubleQRule(NamedTuple):
         chooser.values[pair] += step_size * (target - chooser.values[pair])
         chooser.visits[pair] += 1
         agent.q.write(state, pair, (chooser.values[pair] + judge.values[pair]) / 2)
+
+    def saved(self) -> Saved:
+        return {"a": self.heads, "b": self.tails}

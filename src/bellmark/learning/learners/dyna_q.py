@@ -10,6 +10,7 @@ from bellmark.base.arrays import Counts, Indices
 from bellmark.compile.jit import inlined, record
 from bellmark.counting.counts import TransitionCounts
 from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.table import Index
 from bellmark.learning.engine.task import Task
 from bellmark.learning.learner import ValueLearner
@@ -74,6 +75,17 @@ class DynaQRule(NamedTuple):
             pair = self.tried[agent.stream.below(self.size[0])]
             times = agent.q.visits[pair] + (pair == step.pair)
             self.q_learning.update(agent, recall(self.counts, pair, agent.stream.uniform() * times))
+
+    def saved(self) -> Saved:
+        return {"counts": self.counts, "tried": self.tried, "size": self.size}
+
+    def is_sound(self, agent: Agent) -> bool:
+        tried = np.flatnonzero(agent.q.visits)
+        return (
+            self.counts.agree_with(agent.q.visits)
+            and self.size[0] == len(tried)
+            and np.array_equal(np.sort(self.tried[: len(tried)]), tried)
+        )
 
 
 @inlined

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from bellmark.base.errors import SettingError
 from bellmark.compile.jit import record
 from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.task import Task
 from bellmark.learning.exploration import UpperConfidence
 from bellmark.learning.learners.traces import TraceLearner
@@ -37,3 +38,6 @@ class ExpectedSarsaRule(NamedTuple):
         expected = agent.exploration.expected_value(agent.q, step.next_state, agent.clock)
         target = step.reward + agent.discount * expected
         self.credit.assign(agent, step, target - agent.q.values[step.pair])
+
+    def saved(self) -> Saved:
+        return {"traces": self.credit}

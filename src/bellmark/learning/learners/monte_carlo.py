@@ -9,6 +9,7 @@ from bellmark.base import settings
 from bellmark.base.arrays import Counts
 from bellmark.compile.jit import record
 from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.task import Task
 from bellmark.learning.learner import ValueLearner
 from bellmark.learning.learners.trajectory import LONGEST, Trajectory, new_trajectory
@@ -70,3 +71,9 @@ class MonteCarloRule(NamedTuple):
                 self.returns[entry.pair] += 1
                 self.taught_at[entry.pair] = agent.clock.steps
             episode.drop_oldest()
+
+    def saved(self) -> Saved:
+        return {"episode": self.episode, "returns": self.returns, "updated_at": self.taught_at}
+
+    def is_sound(self, agent: Agent) -> bool:
+        return self.episode.is_sound(agent) and bool(self.returns.min() >= 0)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from bellmark.base import settings
 from bellmark.compile.jit import record
 from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.task import Task
 from bellmark.learning.learner import ValueLearner
 from bellmark.learning.learners.trajectory import LONGEST, Trajectory, new_trajectory
@@ -44,3 +45,6 @@ class NStepSarsaRule(NamedTuple):
                 target = recent.entries[recent.slot(age)].reward + agent.discount * target
             recent.teach_oldest(agent, target, recent.entries[recent.slot(0)].visits)
             recent.drop_oldest()
+
+    def saved(self) -> Saved:
+        return {"recent": self.recent}

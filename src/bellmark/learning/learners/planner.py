@@ -25,6 +25,7 @@ from bellmark.counting.empirical import EmpiricalModel
 from bellmark.counting.planning import MAX_TRUST, plan
 from bellmark.learning.engine.agent import Agent, Step
 from bellmark.learning.engine.clock import new_clock
+from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.table import Table, new_table
 from bellmark.learning.engine.task import Task
 from bellmark.learning.exploration import Greedy
@@ -129,6 +130,24 @@ class PlannerRule(NamedTuple):
             float(times), self.noise[pair], self.nominal_q[pair], guess, self.fade
         )
         agent.q.write(step.state, pair, offset + trust * total / times)
+
+    def saved(self) -> Saved:
+        o = np.asarray(self.outlook)
+        return {
+            "counts": self.counts,
+            "outlook": {"bonus": o["bonus"], "typical": o["typical"], "replan_at": o["replan_at"]},
+            "noise": self.noise,
+            "nominal_q": self.nominal_q,
+            "nominal_values": self.nominal_values,
+        }
+
+    def is_sound(self, agent: Agent) -> bool:
+        numbers = self.noise, self.nominal_q, self.nominal_values, self.outlook.item()
+        return (
+            self.counts.agree_with(agent.q.visits)
+            and all(np.isfinite(part).all() for part in numbers)
+            and self.outlook.replan_at >= agent.clock.steps
+        )
 
 
 @inlined

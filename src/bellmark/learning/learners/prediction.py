@@ -12,6 +12,7 @@ from bellmark.compile.jit import record
 from bellmark.compile.streams import Stream
 from bellmark.learning.engine.agent import Agent, Step
 from bellmark.learning.engine.clock import Clock
+from bellmark.learning.engine.state import Saved, is_sound
 from bellmark.learning.engine.table import Index, Table, new_table
 from bellmark.learning.engine.task import Task
 from bellmark.learning.exploration import Exploration, draw_weighted
@@ -121,6 +122,12 @@ class PredictionRule(NamedTuple):
         )
         self.critic.q.visits[state] += 1
 
+    def saved(self) -> Saved:
+        return {"by_pair": self.by_pair, "by_state": self.by_state, "critic": self.critic.q}
+
+    def is_sound(self, agent: Agent) -> bool:
+        return is_sound(self.by_pair, agent) and is_sound((self.critic, self.by_state), self.critic)
+
 
 @dataclass(frozen=True, repr=False)
 class _Follow(Exploration):
@@ -150,3 +157,6 @@ class Following(NamedTuple):
         if not (q.legal[pair] and self.chances[pair] > 0):
             raise ModelError("the policy led to a state in which it names no legal action")
         return pair
+
+    def saved(self) -> Saved:
+        return {}  # The chances follow from the settings.

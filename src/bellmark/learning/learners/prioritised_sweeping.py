@@ -7,6 +7,7 @@ from bellmark.base import settings
 from bellmark.compile.jit import record
 from bellmark.counting.counts import NONE, TransitionCounts
 from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.table import Index
 from bellmark.learning.engine.task import Task
 from bellmark.learning.learner import ValueLearner
@@ -90,3 +91,13 @@ class SweepingRule(NamedTuple):
             chance = arrival.times / max(q.visits[arrival.pair], arrival.times)
             self.queue.promote(arrival.pair, chance * change)
             at = arrival.cousin
+
+    def saved(self) -> Saved:
+        return {"counts": self.counts, "queue": self.queue}
+
+    def is_sound(self, agent: Agent) -> bool:
+        return (
+            self.counts.agree_with(agent.q.visits)
+            and self.queue.is_sound(agent)
+            and not self.queue.priority[agent.q.visits == 0].any()
+        )

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from bellmark.compile.jit import record
 from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.task import Task
 from bellmark.learning.learners.traces import TraceLearner
 
@@ -31,3 +32,6 @@ class QLearningRule(NamedTuple):
         target = step.reward + agent.discount * agent.q.best_value(step.next_state)
         self.credit.forget_unless_greedy(agent, step)
         self.credit.assign(agent, step, target - agent.q.values[step.pair])
+
+    def saved(self) -> Saved:
+        return {"traces": self.credit}

@@ -6,6 +6,7 @@ import numpy as np
 
 from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.compile.jit import record
+from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.table import Index
 
 
@@ -46,6 +47,14 @@ class Queue(NamedTuple):
 
     def put(self, pair: Index, at: int) -> None:
         self.heap[at], self.place[pair] = pair, at
+
+    def saved(self) -> Saved:
+        return {"priority": self.priority, "heap": self.heap, "place": self.place}
+
+    def is_sound(self, agent: object) -> bool:
+        pairs = np.arange(len(self.heap))
+        is_placed = np.array_equal(np.sort(self.place), pairs)
+        return is_placed and np.array_equal(self.heap[self.place], pairs)
 
 
 def new_queue(pairs: int) -> Queue:

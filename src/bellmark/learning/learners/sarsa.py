@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from bellmark.compile.jit import record
 from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.task import Task
 from bellmark.learning.learners.traces import TraceLearner
 
@@ -27,3 +28,6 @@ class SarsaRule(NamedTuple):
     def update(self, agent: Agent, step: Step) -> None:
         target = step.reward + agent.discount * agent.q.values[step.next_pair]
         self.credit.assign(agent, step, target - agent.q.values[step.pair])
+
+    def saved(self) -> Saved:
+        return {"traces": self.credit}

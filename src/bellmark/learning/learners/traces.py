@@ -11,6 +11,7 @@ from bellmark.base.arrays import Counts, Floats
 from bellmark.base.errors import SettingError
 from bellmark.compile.jit import record
 from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.table import Index
 from bellmark.learning.engine.task import Task
 from bellmark.learning.learner import ValueLearner
@@ -128,3 +129,15 @@ class Traces(NamedTuple):
         for at in range(self.size[0]):
             self.eligibility[self.live[at].pair] = 0.0
         self.size[0] = 0
+
+    def saved(self) -> Saved:
+        live = {"state": self.live.state, "pair": self.live.pair, "visits": self.live.visits}
+        return {"eligibility": self.eligibility, "live": live, "size": self.size}
+
+    def is_sound(self, agent: Agent) -> bool:
+        live = self.live[: self.size[0]]
+        return (
+            len(live) == self.size[0]
+            and agent.q.owns(live.state, live.pair)
+            and np.array_equal(np.sort(live.pair), np.flatnonzero(self.eligibility))
+        )

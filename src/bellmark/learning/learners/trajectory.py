@@ -7,6 +7,7 @@ import numpy as np
 from bellmark.base.arrays import Counts
 from bellmark.compile.jit import record
 from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.table import Index
 
 LONGEST = 2**20
@@ -47,6 +48,18 @@ class Trajectory(NamedTuple):
 
     def forget(self) -> None:
         self.bounds[0] = self.bounds[1] = 0
+
+    def saved(self) -> Saved:
+        e = self.entries
+        steps = {"state": e.state, "pair": e.pair, "reward": e.reward, "visits": e.visits}
+        return {"steps": steps, "bounds": self.bounds}
+
+    def is_sound(self, agent: Agent) -> bool:
+        (left, joined), room = self.bounds.tolist(), len(self.entries)
+        if not 0 <= left <= joined <= min(left + room, agent.clock.steps):
+            return False
+        waiting = self.entries[np.arange(left, joined) % room]
+        return agent.q.owns(waiting.state, waiting.pair)
 
 
 def new_trajectory(length: int) -> Trajectory:

@@ -18,6 +18,7 @@ from bellmark.learning.representations.representation import (
     Observations,
     PerFeature,
     Representation,
+    Tabular,
     check_size,
     full_rows,
     per_feature,
@@ -77,7 +78,7 @@ class Grid(Representation):
         return full_rows(CellLabels(shape), actions)
 
     def compile(self, observations: Observations, q: Table, stream: Stream) -> Any:
-        return Gridded(self.cells(observations))
+        return Tabular(self.cells(observations))
 
 
 def _edged_cells(edges: Sequence[Sequence[float]], size: int) -> "EdgedCells":
@@ -125,20 +126,6 @@ def clipped(value: float, high: float) -> float:
     """The nearest number from 0 to `high`. Even NaN gives one, so that no index can stray."""
     value = value if value > 0.0 else 0.0
     return value if value < high else high
-
-
-@record
-class Gridded(NamedTuple):
-    cells: Any
-
-    def locate(self, q: Table, observation: Any) -> Index:
-        return self.cells.cell(observation)
-
-    def refresh(self, q: Table, state: Index) -> None:
-        pass
-
-    def adjust(self, q: Table, state: Index, pair: Index, step_size: float, error: float) -> None:
-        q.write(state, pair, q.values[pair] + step_size * error)
 
 
 class CellLabels(Labels):

@@ -13,6 +13,7 @@ from bellmark.base.errors import SettingError
 from bellmark.compile.jit import record
 from bellmark.compile.streams import Stream
 from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.state import Saved, is_sound
 from bellmark.learning.engine.table import Index, Table
 from bellmark.learning.representations.perceptron import (
     Adam,
@@ -90,18 +91,7 @@ class Network(Representation):
         sizes = [len(low), *self.hidden, int(q.first[1])]
         layers = random_layers(sizes, np.random.default_rng(stream.words))
         layers[-1][-1] += q.values[0]
-        return Neural(
-            (low + high) / 2,
-            2 / (high - low),
-            layers,
-            copy.deepcopy(layers),
-            new_adam(layers),
-            step_size=np.zeros(1),
-            signals=np.zeros((len(sizes), max(sizes))),
-            slopes=np.zeros((len(sizes), max(sizes))),
-            inputs=np.zeros((q.end, len(low))),
-            latest=np.zeros(1, Index),
-        )
+        return new_neural((low + high) / 2, 2 / (high - low), layers, q.end, np.zeros(1, Index))
 
     def around(self, rule: Any, agent: Agent) -> Any:
         if self.replay and rule.looks_ahead():
@@ -156,6 +146,42 @@ class Neural(NamedTuple):
             for i in range(len(source)):
                 target[i] = source[i]
 
+    def saved(self) -> Saved:
+        return {
+            "layers": self.layers,
+            "target_layers": self.target_layers,
+            "adam": self.adam,
+            "step_size": self.step_size,
+            "inputs": self.inputs,
+            "latest": self.latest,
+        }
+
+    def is_sound(self, agent: Agent | None) -> bool:
+        is_real = self.adam.updates[0] >= 0 and all(s.min() >= 0 for s in self.adam.square)
+        return bool(is_real and self.latest[0] < self.rows)
+
+    @property
+    def rows(self) -> int:
+        return len(self.inputs)
+
+
+def new_neural(
+    centre: Floats, scale: Floats, layers: Layers, rows: int | Index, latest: Indices
+) -> Neural:
+    widest = max(len(centre), *(layer.shape[1] for layer in layers))
+    return Neural(
+        centre,
+        scale,
+        layers,
+        copy.deepcopy(layers),
+        new_adam(layers),
+        step_size=np.zeros(1),
+        signals=np.zeros((len(layers) + 1, widest)),
+        slopes=np.zeros((len(layers) + 1, widest)),
+        inputs=np.zeros((rows, len(centre))),
+        latest=latest,
+    )
+
 
 @record
 class Replay(NamedTuple):
@@ -188,3 +214,14 @@ class Replay(NamedTuple):
         network.adam.ascend(network.layers, network.step_size[0])
         if network.adam.updates[0] % self.target_every == 0:
             network.update_target()
+
+    def saved(self) -> Saved:
+        s = self.steps
+        before = {"state": s.state, "pair": s.pair, "reward": s.reward}
+        after = {"next_state": s.next_state, "next_pair": s.next_pair}
+        return {"inner": self.rule, "replay": before | after}
+
+    def is_sound(self, agent: Agent) -> bool:
+        q, kept = agent.q, self.steps[: agent.clock.steps]
+        is_known = (kept.next_state <= q.end) & (kept.next_pair < len(q.values))
+        return q.owns(kept.state, kept.pair) and is_known.all() and is_sound(self.rule, agent)

@@ -8,6 +8,7 @@ import numpy as np
 
 from bellmark.base.arrays import Counts, Floats
 from bellmark.compile.jit import outlined, record
+from bellmark.learning.engine.state import Saved
 
 Layers = tuple[Floats, ...]  # For each layer, a row of weights for each input, then the biases.
 
@@ -94,6 +95,14 @@ class Adam(NamedTuple):
                 square[i] += (1 - SQUARE_DECAY) * (gradient[i] * gradient[i] - square[i])
                 weights[i] += step_size * mean[i] / (math.sqrt(square[i]) + EPSILON)
                 gradient[i] = IDLE
+
+    def saved(self) -> Saved:
+        return {
+            "gradient": self.gradient,
+            "mean": self.mean,
+            "square": self.square,
+            "updates": self.updates,
+        }
 
 
 def new_adam(layers: Layers) -> Adam:

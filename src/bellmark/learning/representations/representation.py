@@ -11,6 +11,7 @@ from bellmark.base.arrays import Floats, Indices
 from bellmark.base.errors import SettingError
 from bellmark.compile.jit import inlined, record
 from bellmark.compile.streams import Stream
+from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.table import Index, Table
 from bellmark.learning.schedules import Power, Rate
 from bellmark.models.labels import Labels
@@ -54,6 +55,7 @@ class Representation(settings.Settings):
     low: PerFeature | None = None
     high: PerFeature | None = None
 
+    state_version: ClassVar[int] = 1  # Raise it when the saved arrays change meaning.
     is_table: ClassVar[bool] = True  # Each row is one state, and shares nothing with others.
     step_size: ClassVar[Rate] = Power(0.6)  # For a learner that names none.
 
@@ -126,7 +128,7 @@ class Discrete(Representation):
     """For a world that numbers its own states."""
 
     def compile(self, observations: Observations, q: Table, stream: Stream) -> Any:
-        return Numbered()
+        return Tabular(Numbered())
 
     def __repr__(self) -> str:
         return "a table"
@@ -136,11 +138,24 @@ class Discrete(Representation):
 class Numbered(NamedTuple):
     unused: bool = False
 
-    def locate(self, q: Table, observation: Any) -> Index:
+    def cell(self, observation: Any) -> Index:
         return Index(observation[0])
+
+
+@record
+class Tabular(NamedTuple):
+    """Q values that are the table's own, with a row for each cell."""
+
+    cells: Any
+
+    def locate(self, q: Table, observation: Any) -> Index:
+        return self.cells.cell(observation)
 
     def refresh(self, q: Table, state: Index) -> None:
         pass
 
     def adjust(self, q: Table, state: Index, pair: Index, step_size: float, error: float) -> None:
         q.write(state, pair, q.values[pair] + step_size * error)
+
+    def saved(self) -> Saved:
+        return {}

@@ -10,6 +10,8 @@ from bellmark.base import settings
 from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.compile.jit import record
 from bellmark.compile.streams import Stream
+from bellmark.learning.engine.agent import Agent
+from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.table import Index, Table
 from bellmark.learning.representations.grid import Grid, clipped
 from bellmark.learning.representations.representation import (
@@ -99,3 +101,9 @@ class TileCoded(NamedTuple):
         share = step_size * error / len(self.shifts)
         for tiling in range(len(self.shifts)):
             self.weights[self.active[state, tiling], pair - q.first[state]] += share
+
+    def saved(self) -> Saved:
+        return {"weights": self.weights, "active": self.active, "latest": self.latest}
+
+    def is_sound(self, agent: Agent | None) -> bool:
+        return bool(self.active.max() < len(self.weights) and self.latest[0] < len(self.active))

@@ -2,7 +2,6 @@
 
 import copy
 import dataclasses
-import functools
 from contextlib import AbstractContextManager, suppress
 from typing import Any
 
@@ -11,9 +10,10 @@ from gymnasium import spaces
 
 from bellmark.base.errors import ModelError, SettingError
 from bellmark.compile.streams import Stream
+from bellmark.learning.engine.state import Arrays
 from bellmark.learning.engine.table import Table, best_pairs
 from bellmark.learning.engine.task import Task
-from bellmark.learning.policies import EnvironmentPolicy, Judge, MaskedPolicy, ObservationPolicy
+from bellmark.learning.policies import EnvironmentPolicy, Judge, ObservationPolicy
 from bellmark.learning.representations.feature_map import Function, InfoMask, Lens, checked_mask
 from bellmark.learning.representations.representation import (
     Discrete,
@@ -23,7 +23,7 @@ from bellmark.learning.representations.representation import (
 )
 from bellmark.learning.worlds.callback import Server
 from bellmark.models.gymnasium import observed_states
-from bellmark.models.gymnasium.bounds import flat_bounds, require_numbers
+from bellmark.models.gymnasium.bounds import Flattener, flat_bounds, require_numbers
 from bellmark.models.gymnasium.tables import stated_mask
 from bellmark.models.kinds.environment import EnvironmentProblem
 from bellmark.models.labels import Labels
@@ -44,8 +44,13 @@ class EnvironmentTask(Task):
     def has_score(self) -> bool:
         return self._server.saw_score
 
-    def recall(self, labelled: Pairs, has_score: bool, policy: Any) -> None:
-        self._server.saw_score = has_score
+    def saved(self) -> Arrays:
+        return {"has_score": np.array(self.has_score)}
+
+    def restore(self, arrays: Arrays, policy: Any) -> None:
+        self._server.saw_score = bool(arrays["has_score"])
+        if isinstance(policy.mask, InfoMask):
+            self._server.masks.update(policy.mask.seen)
 
     def try_out(self) -> None:
         self._adapter.check_api()
@@ -109,16 +114,16 @@ class DiscreteEnvironmentTask(EnvironmentTask):
     def labelled(self, rows: Pairs) -> Pairs:
         return rows if self._states.is_listed else full_rows(self._states.labels(), rows.actions)
 
-    def recall(self, labelled: Pairs, has_score: bool, policy: Any) -> None:
-        super().recall(labelled, has_score, policy)
-        self._states.rows.update((label, row) for row, label in enumerate(labelled.states))
+    def restore(self, arrays: Arrays, policy: Any) -> None:
+        super().restore(arrays, policy)
+        if not self.lists_states:
+            self._states.rows.update((label, row) for row, label in enumerate(policy.pairs.states))
 
     def policy(self, rows: Pairs, judge: Judge) -> EnvironmentPolicy:
         pairs, chosen = self.labelled(rows), best_pairs(judge.q, judge.trust_untried)
-        parts = pairs, chosen[: len(pairs.states)], self._states.label
-        if (mask := self._server.mask) is None:
-            return EnvironmentPolicy(*parts)
-        return MaskedPolicy(*parts, judge.ranks(len(pairs.states), len(pairs.actions)), mask)
+        count, mask = len(pairs.states), self._server.mask
+        ranks = None if mask is None else judge.ranks(count, len(pairs.actions))
+        return EnvironmentPolicy(pairs, chosen[:count], self._states.label, mask, ranks)
 
     def model(self) -> MDP | None:
         if self.may_have_model:
@@ -147,9 +152,7 @@ class RepresentedEnvironmentTask(EnvironmentTask):
         else:
             require_numbers(space)
             low, high = flat_bounds(space)
-            flatten = (
-                None if isinstance(space, spaces.Box) else functools.partial(spaces.flatten, space)
-            )
+            flatten = None if isinstance(space, spaces.Box) else Flattener(space)
             lens = Lens(flatten, mask, len(low), len(self._actions))
             self.observations = Observations.stated(low, high, lens.size)
         self._lens, seen = lens, np.zeros(lens.size)
@@ -163,12 +166,7 @@ class RepresentedEnvironmentTask(EnvironmentTask):
     def rows(self, reach: int) -> Pairs:
         return self.representation.rows(self.observations, Labels(self._actions), reach)
 
-    def recall(self, labelled: Pairs, has_score: bool, policy: Any) -> None:
-        super().recall(labelled, has_score, policy)
-        if isinstance(mask := policy.lens.action_mask, InfoMask):
-            self._server.masks.update(mask.seen)
-
     def policy(self, rows: Pairs, judge: Judge) -> ObservationPolicy:
         lens = dataclasses.replace(self._lens, action_mask=self._server.mask)
         actions = self._adapter.action_labels()
-        return ObservationPolicy(lens, copy.deepcopy(judge), self._actions.start, actions=actions)
+        return ObservationPolicy(lens, copy.deepcopy(judge), self._actions.start, actions)

@@ -9,7 +9,7 @@ from bellmark.compile.jit import record
 from bellmark.learning.engine.agent import Agent
 from bellmark.learning.engine.table import Index
 from bellmark.learning.engine.task import Task
-from bellmark.learning.policies import Judge, SimulatorPolicy
+from bellmark.learning.policies import Judge, ObservationPolicy
 from bellmark.learning.representations.feature_map import CompiledLens, Function, Lens
 from bellmark.learning.representations.representation import Observations, Representation
 from bellmark.models.dynamics import Dynamics, State, dynamics
@@ -73,8 +73,8 @@ class SimulatorTask(Task):
     def rows(self, reach: int) -> Pairs:
         return self.representation.rows(self.observations, self.problem.action_names, reach)
 
-    def policy(self, rows: Pairs, judge: Judge) -> SimulatorPolicy:
-        return SimulatorPolicy(self._lens, copy.deepcopy(judge), 0, self.world.lens, self._example)
+    def policy(self, rows: Pairs, judge: Judge) -> ObservationPolicy:
+        return ObservationPolicy(self._lens, copy.deepcopy(judge), example=self._example)
 
     def new_luck(self, seed: np.random.SeedSequence) -> np.random.Generator:
         return np.random.Generator(np.random.SFC64(seed))

@@ -11,11 +11,12 @@ from bellmark.base.errors import ModelError
 from bellmark.compile.jit import record
 from bellmark.compile.streams import Stream
 from bellmark.learning.engine.agent import Agent
+from bellmark.learning.engine.state import Arrays, arrays_of, fill
 from bellmark.learning.engine.table import Index, best_pairs
 from bellmark.learning.engine.task import Task
 from bellmark.learning.policies import Judge
 from bellmark.learning.representations.representation import Discrete, Observations
-from bellmark.models.alias import alias_slots, draw
+from bellmark.models.alias import SLOT, alias_slots, draw
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
 from bellmark.models.policies.tabular import FixedPolicy
@@ -84,6 +85,18 @@ class TableTask(Task):
             starts=_start_slots(pairs, start_distribution(pairs, start))
         )
         return task
+
+    def saved(self) -> Arrays:
+        s = self.world.starts
+        start = {"keep": s["keep"], "state": s["next_state"], "alias": s["alias_state"]}
+        return arrays_of({"start": start})
+
+    def restore(self, arrays: Arrays, policy: Any) -> None:
+        starts = np.zeros(len(arrays["start.keep"]) or 1, SLOT).view(type(self.world.starts))
+        self.world = self.world._replace(starts=starts)
+        fill(self.saved(), arrays)
+        if self.problem.pairs.terminal[[starts["next_state"], starts["alias_state"]]].any():
+            raise ValueError("its episodes begin in a terminal state")
 
 
 _worlds: WeakKeyDictionary[MDP, TableWorld] = WeakKeyDictionary()  # Many runs share one model.

@@ -1,5 +1,6 @@
 """What a Gymnasium space says about the range of its observations."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,16 @@ from bellmark.base.arrays import Floats
 from bellmark.base.errors import ModelError
 
 _ARRAYS = spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary
+
+
+@dataclass(frozen=True)
+class Flattener:
+    """Makes a space's observations into vectors. It is data, so that a saved policy can keep it."""
+
+    space: spaces.Space[Any]
+
+    def __call__(self, observation: Any) -> Any:
+        return spaces.flatten(self.space, observation)
 
 
 def require_numbers(space: Any) -> None:

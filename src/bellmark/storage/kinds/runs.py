@@ -1,0 +1,154 @@
+"""Runs, and the policies that they learn. What resuming needs is declared beside each learner."""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+
+from bellmark.evaluation.grading import Grade
+from bellmark.learning.engine.checkpoints import Checkpoint, Glance
+from bellmark.learning.engine.state import SavedState, arrays_of, fill, is_sound
+from bellmark.learning.engine.table import Table, new_table
+from bellmark.learning.policies import EnvironmentPolicy, Judge, ObservationPolicy
+from bellmark.learning.representations.feature_map import InfoMask, Lens
+from bellmark.learning.representations.grid import CellLabels, EdgedCells, EvenCells
+from bellmark.learning.representations.network import Neural, new_neural
+from bellmark.learning.representations.representation import Tabular, full_rows
+from bellmark.learning.representations.tiles import TileCoded
+from bellmark.learning.run import LearnedTable, Run, Suspended
+from bellmark.models.gymnasium.labeller import Labeller
+from bellmark.models.labels import Labels
+from bellmark.models.policies.tabular import FixedPolicy
+from bellmark.storage.kind import Kind, attributes, is_array
+from bellmark.storage.kinds.models import is_sound_policy
+
+_RUN = (
+    "problem learner representation action_mask criterion discount learning_discount step_limit "
+    "seed steps episodes best_score saw_reward interrupted looks_ahead policy watched_state "
+    "table=_table average_reward=_average_reward checkpoints=_checkpoints returns=_returns "
+    "watched=_glances"
+)
+
+
+def _run(state: SavedState, **parts: Any) -> Run:
+    fields = {attributes(_RUN)[name]: part for name, part in parts.items()}
+    return Run(**fields, _training=Suspended(state))
+
+
+def _is_sound_run(run: Run) -> bool:
+    checkpoints, grades = run._checkpoints, vars(run).get("_grades")
+    numbers = np.array([(0, 0, 0, 0), *(each[:4] for each in checkpoints)], float)
+    widths = np.maximum(np.diff(run.q.pairs.first), 1) if run.has_table else np.empty(0)
+    return bool(
+        all(type(each) is Checkpoint for each in checkpoints)
+        and np.all(np.diff(numbers[:, 0]) >= 0)
+        and all(
+            taken.dtype.kind == "u" and taken.shape == widths.shape and np.all(taken < widths)
+            for *_, taken in checkpoints
+            if len(taken)
+        )
+        and (grades is None or is_array(grades, np.float64, len(checkpoints), 2))
+        and all(column.shape == (len(run._returns["episode"]),) for column in run._returns.values())
+        and isinstance(run.policy, FixedPolicy | ObservationPolicy)
+        and isinstance(vars(run).get("grade"), Grade | None)
+    )
+
+
+def _q_table(rows: int, values: Any, visits: Any, legal: Any) -> Table:
+    """A policy's table has the same actions in every row, and one more pair for the end."""
+    pairs = full_rows(Labels(range(rows)), Labels(range((len(values) - 1) // rows)))
+    q = new_table(pairs, 0.0, random_ties=False)
+    fill(q[1:4], arrays_of((values, visits, legal)))
+    return q
+
+
+def _is_sound_environment_policy(policy: EnvironmentPolicy) -> bool:
+    shape = len(policy.pairs.states), len(policy.pairs.actions)
+    return is_sound_policy(policy) and (policy.mask is None or np.shape(policy.ranks) == shape)
+
+
+def _is_sound_observation_policy(policy: ObservationPolicy) -> bool:
+    """Whether any observation of the right size leads to a row of the table."""
+    (held, q, _), features, actions = policy.judge, policy.lens.size, policy.lens.actions
+
+    def are_per_feature(*arrays: Any) -> bool:
+        return all(is_array(array, np.float64, features) for array in arrays)
+
+    def cells_in(shape: Any, extra: int = 0) -> int:
+        is_shape = is_array(shape, np.int64, features) and shape.min() > 0
+        return math.prod(size + extra for size in shape.tolist()) if is_shape else -1
+
+    match held:
+        case Tabular(EvenCells(shape, low, scale, last)):
+            fits = are_per_feature(low, scale, last) and np.array_equal(last, shape - 1)
+            fits &= cells_in(shape) == q.end
+        case Tabular(EdgedCells(shape, edges)):
+            fits = is_array(edges, np.float64, features, edges.shape[1])
+            fits &= cells_in(shape) == q.end and shape.max() - 1 <= edges.shape[1]
+        case TileCoded(counts, low, scale, shifts, weights, active, latest):
+            fits = (
+                are_per_feature(low, scale)
+                and is_array(shifts, np.float64, len(shifts), features)
+                and bool(np.all((shifts >= 0) & (shifts < 1)))
+                and is_array(weights, np.float64, len(shifts) * cells_in(counts, 1), actions)
+                and is_array(active, np.uint32, q.end, len(shifts))
+                and is_array(latest, np.uint32, 1)
+            )
+        case Neural(centre, scale, layers):
+            sizes = [features, *(layer.shape[1] for layer in layers[:-1]), actions]
+            shapes = [(inputs + 1, outputs) for inputs, outputs in itertools.pairwise(sizes)]
+            fits = (
+                are_per_feature(centre, scale)
+                and all(is_array(a, np.float64, *s) for a, s in zip(layers, shapes, strict=True))
+                and is_array(held.latest, np.uint32, 1)
+                and held.rows == q.end
+            )
+        case _:
+            fits = False
+    return fits and q.first[1] == actions and is_sound((held, q), None)
+
+
+KINDS = [
+    Kind(
+        "run",
+        Run,
+        f"{_RUN} state=_training.state",
+        derived="grade grades=_grades",
+        optional="performance",
+        build=_run,
+        check=_is_sound_run,
+    ),
+    Kind(
+        "learned-table",
+        LearnedTable,
+        "greedy q values visits",
+        check=lambda table: all(part.pairs is table.q.pairs for part in table),
+    ),
+    Kind("checkpoint", Checkpoint, "steps episodes earlier_returns total_reward choices"),
+    Kind("q-snapshot", Glance, "steps episodes values greedy"),
+    Kind("state", SavedState, "versions arrays env_state"),
+    Kind("cell-labels", CellLabels, "shape"),
+    Kind("labeller", Labeller, "is_array parts keys"),
+    Kind("info-mask", InfoMask, "seen"),
+    Kind(
+        "environment-policy",
+        EnvironmentPolicy,
+        "pairs array label mask ranks",
+        check=_is_sound_environment_policy,
+    ),
+    Kind(
+        "observation-policy",
+        ObservationPolicy,
+        "feature_map=lens greedy=judge first_action actions example",
+        check=_is_sound_observation_policy,
+    ),
+    Kind("feature-map", Lens, "features action_mask size actions"),
+    Kind("greedy-policy", Judge, "representation q trust_untried"),
+    Kind("q-table", Table, "rows=end values visits legal", build=_q_table),
+    Kind("grid", Tabular, "cells"),
+    Kind("even-cells", EvenCells, "shape low scale last"),
+    Kind("edged-cells", EdgedCells, "shape edges"),
+    Kind("tiles", TileCoded, "counts low scale shifts weights active latest"),
+    Kind("network", Neural, "centre scale layers rows latest", build=new_neural),
+]
