@@ -16,8 +16,8 @@ from bellmark.base.arrays import Counts, Floats
 from bellmark.compile.jit import record
 from bellmark.compile.streams import Stream
 from bellmark.counting.empirical import EmpiricalModel
-from bellmark.learning.engine.agent import Agent, Step
-from bellmark.learning.engine.task import Task
+from bellmark.learning.engine.agent import AgentState, Experience
+from bellmark.learning.engine.spec import TaskSpec
 from bellmark.learning.exploration import EpsilonGreedy
 from bellmark.learning.learners.counting import CountingLearner
 from bellmark.learning.learners.planner import Planner, PlannerRule, replan
@@ -46,7 +46,7 @@ class ExplorerRule(NamedTuple):
     def looks_ahead(self) -> bool:
         return False
 
-    def update(self, agent: Agent, step: Step) -> None:
+    def update(self, agent: AgentState, step: Experience) -> None:
         self.planner.update(agent, step)
         self.starts[step.state] += agent.clock.steps == agent.clock.episode_began
         self.reward_range[0] = min(self.reward_range[0], step.reward)
@@ -65,21 +65,21 @@ class Explorer(CountingLearner):
         rounds = max(math.ceil(math.log(self.steps / FIRST_ROUND, GROWTH)), 1)
         return [math.ceil(self.steps / GROWTH**back) for back in range(rounds)]
 
-    def agent(self, task: Task, pairs: Pairs, stream: Stream) -> Agent:
-        agent = Planner().agent(task, pairs, stream)
+    def agent(self, spec: TaskSpec, pairs: Pairs, stream: Stream) -> AgentState:
+        agent = Planner().agent(spec, pairs, stream)
         return agent._replace(
             exploration=EpsilonGreedy(RANDOM_SHARE).compile(pairs, agent.q.values)
         )
 
-    def rule(self, task: Task, agent: Agent) -> ExplorerRule:
+    def rule(self, spec: TaskSpec, agent: AgentState) -> ExplorerRule:
         starts = np.zeros(len(agent.q.first) - 1, np.int64)
-        return ExplorerRule(Planner().rule(task, agent), starts, np.array([np.inf, -np.inf]))
+        return ExplorerRule(Planner().rule(spec, agent), starts, np.array([np.inf, -np.inf]))
 
-    def next_pause(self, agent: Agent, rule: ExplorerRule) -> int:
+    def next_pause(self, agent: AgentState, rule: ExplorerRule) -> int:
         round_end = min(end for end in self.round_ends if end > agent.clock.steps)
         return min(super().next_pause(agent, rule.planner), round_end)
 
-    def pause(self, task: Task, agent: Agent, rule: ExplorerRule) -> ExplorerRule:
+    def pause(self, agent: AgentState, rule: ExplorerRule) -> ExplorerRule:
         if agent.clock.steps in self.round_ends:
             model = EmpiricalModel.of(rule.planner.counts, agent.discount)
             self.samples.append(
@@ -87,4 +87,4 @@ class Explorer(CountingLearner):
             )
             if agent.clock.steps < self.steps:
                 replan(agent, rule.planner)
-        return rule._replace(planner=super().pause(task, agent, rule.planner))
+        return rule._replace(planner=super().pause(agent, rule.planner))

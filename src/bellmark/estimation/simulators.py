@@ -17,10 +17,10 @@ from bellmark.evaluation.evaluating import evaluate
 from bellmark.evaluation.performance import Rollouts
 from bellmark.evaluation.rollouts import Effort, roll_out
 from bellmark.evaluation.solving import solve
-from bellmark.learning.engine.table import Table
+from bellmark.learning.engine.table import QTable
 from bellmark.learning.engine.training import Training
 from bellmark.learning.learn import prepare
-from bellmark.learning.policies import EnvironmentPolicy, Judge, ObservationPolicy
+from bellmark.learning.policies import EnvironmentPolicy, GreedyPolicy, ObservationPolicy
 from bellmark.learning.representations.grid import Grid
 from bellmark.learning.representations.representation import Numbered
 from bellmark.models.builders.outcome_rows import end_label
@@ -99,8 +99,8 @@ class SampledEstimate(Estimate):
             return self.policy.preferring(*_choices(self, self.rows, policy))
         if not isinstance(self.policy, ObservationPolicy):
             return policy  # Without a grid, the states are the observations.
-        judge = _judging(self.policy.judge, self, self.rows, policy)
-        return replace(self.policy, judge=judge)
+        greedy = _following(self.policy.greedy, self, self.rows, policy)
+        return replace(self.policy, greedy=greedy)
 
     def __repr__(self) -> str:
         return f"{super().__repr__()}\n{self.check!r}"
@@ -177,13 +177,13 @@ def _candidate(
         actions = ActionNumbers(model.pairs.actions[:], source)
         model = replace(model, pairs=replace(model.pairs, actions=actions))
     best = solve(model)
-    ranked = Judge(agent.representation, _ranked(agent.q, model, rows, best.q.array), True)
-    judge = _judging(ranked, model, rows, best.policy)
-    return _Candidate(model, rows, best.policy, task.policy(training.rows, judge))
+    ranked = GreedyPolicy(agent.representation, _ranked(agent.q, model, rows, best.q.array), True)
+    greedy = _following(ranked, model, rows, best.policy)
+    return _Candidate(model, rows, best.policy, task.policy(training.rows, greedy))
 
 
 def _labelled(
-    samples: Samples, q: Table, named: Pairs, unseen_value: float
+    samples: Samples, q: QTable, named: Pairs, unseen_value: float
 ) -> tuple[Estimate, Indices]:
     """The model of the table's rows that were seen, and which rows those are."""
     model = samples.model
@@ -203,7 +203,7 @@ def _labelled(
     ), seen[:-1]
 
 
-def _ranked(q: Table, model: Estimate, rows: Indices, worth: Floats) -> Table:
+def _ranked(q: QTable, model: Estimate, rows: Indices, worth: Floats) -> QTable:
     """A table whose values, from 0 to 1, say what to fall back on when an action is masked."""
     tried, values = model.evidence.counts > 0, np.zeros_like(q.values)
     pairs = q.first[rows[model.pairs.state[tried]]] + model.pairs.action[tried]
@@ -220,17 +220,19 @@ def _choices(model: Estimate, rows: Indices, policy: PolicyLike) -> tuple[Indice
     return rows[acts], model.pairs.action[chosen[acts]]
 
 
-def _judging(judge: Judge, model: Estimate, rows: Indices, policy: PolicyLike) -> Judge:
-    """A judge that follows a policy. A cell with no action copies the nearest that has one."""
-    action = np.full(judge.q.end, -1)
+def _following(
+    greedy: GreedyPolicy, model: Estimate, rows: Indices, policy: PolicyLike
+) -> GreedyPolicy:
+    """Make it follow a policy. A cell with no action copies the nearest that has one."""
+    action = np.full(greedy.q.end, -1)
     np.put(action, *_choices(model, rows, policy))
-    if not isinstance(cells := judge.representation.cells, Numbered):
+    if not isinstance(cells := greedy.representation.cells, Numbered):
         action = _nearest(action.reshape(cells.shape)).ravel()
 
-    q: Table = copy.deepcopy(judge.q)
+    q: QTable = copy.deepcopy(greedy.q)
     q.values[:] /= 2
     q.values[q.first[: q.end] + np.maximum(action, 0)] = 1
-    return judge._replace(q=q)
+    return greedy._replace(q=q)
 
 
 def _nearest(action: Counts) -> Counts:

@@ -14,7 +14,7 @@ from bellmark.compile.jit import inlined, record
 from bellmark.compile.streams import Stream
 from bellmark.learning.engine.clock import Clock
 from bellmark.learning.engine.state import Saved
-from bellmark.learning.engine.table import Index, Table
+from bellmark.learning.engine.table import Index, QTable
 from bellmark.learning.schedules import Rate, check_rate, compile_rate, counts_visits
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
@@ -71,7 +71,7 @@ class EpsilonGreedy(Exploration):
             weights = [weights[action] for action in pairs.actions]
         if isinstance(weights, Mapping) or len(weights) != len(pairs.actions):
             raise SettingError(f"weights needs one number for each action of {pairs.actions!r}")
-        # The tiny share decides only where every legal action weighs nothing.
+        # The tiny addition makes the choice uniform where every legal weight is 0.
         return np.array([settings.number("a weight", weight, 0) for weight in weights]) + 1e-300
 
 
@@ -106,7 +106,7 @@ class UpperConfidence(Exploration):
 
 
 @inlined
-def draw_weighted(q: Table, state: Index, weights: Floats, stream: Stream) -> Index:
+def draw_weighted(q: QTable, state: Index, weights: Floats, stream: Stream) -> Index:
     """A legal pair, with a chance proportional to its weight. `weights` starts at this row."""
     chosen, left = q.first[state], stream.uniform() * weighted_sums(q, state, weights)[0]
     for pair in q.row(state):
@@ -117,7 +117,7 @@ def draw_weighted(q: Table, state: Index, weights: Floats, stream: Stream) -> In
 
 
 @inlined
-def weighted_sums(q: Table, state: Index, weights: Floats) -> tuple[float, float]:
+def weighted_sums(q: QTable, state: Index, weights: Floats) -> tuple[float, float]:
     """Over legal pairs, the sum of the weights and the weighted mean of the Q values."""
     total = value = 0.0
     for pair in q.row(state):
@@ -131,12 +131,12 @@ def weighted_sums(q: Table, state: Index, weights: Floats) -> tuple[float, float
 class _EpsilonGreedy(NamedTuple):
     rate: Any
 
-    def choose(self, q: Table, state: Index, clock: Clock, stream: Stream) -> Index:
+    def choose(self, q: QTable, state: Index, clock: Clock, stream: Stream) -> Index:
         if stream.uniform() < self.rate.now(clock, q, state, 0):
             return q.random(state, stream)
         return q.greedy(state, stream)
 
-    def expected_value(self, q: Table, state: Index, clock: Clock) -> float:
+    def expected_value(self, q: QTable, state: Index, clock: Clock) -> float:
         total, count = 0.0, 0
         for pair in q.row(state):
             if q.legal[pair]:
@@ -152,17 +152,17 @@ class _GuidedEpsilonGreedy(NamedTuple):
     explore_unknown: bool
     initial: Floats
 
-    def choose(self, q: Table, state: Index, clock: Clock, stream: Stream) -> Index:
+    def choose(self, q: QTable, state: Index, clock: Clock, stream: Stream) -> Index:
         if stream.uniform() < self.chance(q, state, clock):
             return draw_weighted(q, state, self.weights[q.first[state] :], stream)
         return q.greedy(state, stream)
 
-    def expected_value(self, q: Table, state: Index, clock: Clock) -> float:
+    def expected_value(self, q: QTable, state: Index, clock: Clock) -> float:
         exploring = weighted_sums(q, state, self.weights[q.first[state] :])[1]
         rate = min(self.chance(q, state, clock), 1.0)
         return rate * exploring + (1 - rate) * q.best_value(state)
 
-    def chance(self, q: Table, state: Index, clock: Clock) -> float:
+    def chance(self, q: QTable, state: Index, clock: Clock) -> float:
         is_unknown = self.explore_unknown
         for pair in q.row(state):
             is_unknown &= q.values[pair] == self.initial[pair]
@@ -177,15 +177,15 @@ class _Softmax(NamedTuple):
     temperature: Any
     weights: Floats  # Of the row last weighed.
 
-    def choose(self, q: Table, state: Index, clock: Clock, stream: Stream) -> Index:
+    def choose(self, q: QTable, state: Index, clock: Clock, stream: Stream) -> Index:
         self.weigh(q, state, clock)
         return draw_weighted(q, state, self.weights, stream)
 
-    def expected_value(self, q: Table, state: Index, clock: Clock) -> float:
+    def expected_value(self, q: QTable, state: Index, clock: Clock) -> float:
         self.weigh(q, state, clock)
         return weighted_sums(q, state, self.weights)[1]
 
-    def weigh(self, q: Table, state: Index, clock: Clock) -> None:
+    def weigh(self, q: QTable, state: Index, clock: Clock) -> None:
         temperature, best = self.temperature.now(clock, q, state, 0), q.best_value(state)
         for pair in q.row(state):
             shortfall = best - q.values[pair]
@@ -202,7 +202,7 @@ class _Softmax(NamedTuple):
 class _UpperConfidence(NamedTuple):
     strength: Any
 
-    def choose(self, q: Table, state: Index, clock: Clock, stream: Stream) -> Index:
+    def choose(self, q: QTable, state: Index, clock: Clock, stream: Stream) -> Index:
         strength = self.strength.now(clock, q, state, 0)
         spread = strength * math.sqrt(math.log(max(q.state_visits(state), 1)))
         chosen, best, ties = q.first[state], -np.inf, 0

@@ -104,7 +104,7 @@ def prepare(
     if own_discount is not None:
         task.discount = float(own_discount)
     if step_limit is None:
-        step_limit = task.stated_step_limit or learner.step_limit(task)
+        step_limit = task.stated_step_limit or learner.step_limit(task.spec)
     task.cut_off_at(settings.whole("step_limit", step_limit, 1, 2**60))
     if start is not None:
         task = task.starting_at(start)

@@ -10,11 +10,11 @@ from bellmark.base import settings
 from bellmark.base.arrays import Floats
 from bellmark.base.errors import SettingError
 from bellmark.compile.streams import Stream
-from bellmark.learning.engine.agent import Agent
+from bellmark.learning.engine.agent import AgentState
 from bellmark.learning.engine.clock import new_clock
+from bellmark.learning.engine.spec import TaskSpec
 from bellmark.learning.engine.state import Arrays
-from bellmark.learning.engine.table import Table, best_pairs, new_table
-from bellmark.learning.engine.task import Task
+from bellmark.learning.engine.table import QTable, best_pairs, new_table
 from bellmark.learning.exploration import EpsilonGreedy, Exploration
 from bellmark.learning.representations.representation import Representation
 from bellmark.learning.schedules import Rate, check_rate, compile_rate, counts_visits
@@ -44,32 +44,32 @@ class Learner(settings.Settings):
         if self.discount is not None:
             settings.number("discount", self.discount, 0, 1)
 
-    def agent(self, task: Task, pairs: Pairs, stream: Stream) -> Agent:
+    def agent(self, spec: TaskSpec, pairs: Pairs, stream: Stream) -> AgentState:
         raise NotImplementedError
 
-    def rule(self, task: Task, agent: Agent) -> Any:
+    def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
         """A record with the methods ``update(agent, step)`` and ``looks_ahead()``."""
         raise NotImplementedError
 
-    def check(self, task: Task) -> None:
+    def check(self, spec: TaskSpec) -> None:
         """Refuse a task that makes no sense with these settings."""
-        if self.needs_table and not task.representation.is_table:
+        if self.needs_table and not spec.representation.is_table:
             name = type(self).__name__
-            raise SettingError(f"{name} needs a table or a Grid, not {task.representation!r}")
+            raise SettingError(f"{name} needs a table or a Grid, not {spec.representation!r}")
 
-    def step_limit(self, task: Task) -> int:
+    def step_limit(self, spec: TaskSpec) -> int:
         """Where to cut off episodes if the problem does not say, so that every one ends."""
-        return max(10_000, 10 * task.state_count)
+        return max(10_000, 10 * spec.state_count)
 
-    def reach(self, task: Task) -> int:
+    def reach(self, spec: TaskSpec) -> int:
         """How many steps back an update can go."""
         return 1
 
-    def next_pause(self, agent: Agent, rule: Any) -> int:
+    def next_pause(self, agent: AgentState, rule: Any) -> int:
         """The step at which the loop should stop for `pause`."""
         return NEVER
 
-    def pause(self, task: Task, agent: Agent, rule: Any) -> Any:
+    def pause(self, agent: AgentState, rule: Any) -> Any:
         """Do work that the compiled loop cannot, and give the rule to go on with."""
         return rule
 
@@ -77,11 +77,11 @@ class Learner(settings.Settings):
         """A new rule, with any arrays that grow during a run as long as these saved ones."""
         return rule
 
-    def learned(self, agent: Agent, rule: Any) -> Table:
+    def learned(self, agent: AgentState, rule: Any) -> QTable:
         """The Q values to report and to take the policy from. Asking changes nothing."""
         return agent.q
 
-    def state_values(self, q: Table, rule: Any) -> Floats:
+    def state_values(self, q: QTable, rule: Any) -> Floats:
         chosen = best_pairs(q, self.starts_informed)
         return np.where(chosen == NO_PAIR, 0.0, q.values[chosen])
 
@@ -120,9 +120,9 @@ class ValueLearner(Learner):
             settings.number("initial_value", self.initial_value)
         settings.one_of("ties", self.ties, ("random", "first"))
 
-    def check(self, task: Task) -> None:
-        super().check(task)
-        if self.starts_informed and not task.lists_states:
+    def check(self, spec: TaskSpec) -> None:
+        super().check(spec)
+        if self.starts_informed and not spec.lists_states:
             raise SettingError("an initial_value by state needs states that can be listed")
         needs = {
             "a step_size that counts visits": counts_visits(self.step_size),
@@ -130,20 +130,20 @@ class ValueLearner(Learner):
             "an initial_value by state": self.starts_informed,
         }
         for setting, is_used in needs.items():
-            if is_used and not task.representation.is_table:
+            if is_used and not spec.representation.is_table:
                 raise SettingError(
-                    f"{setting} needs a table or a Grid, not {task.representation!r}"
+                    f"{setting} needs a table or a Grid, not {spec.representation!r}"
                 )
 
-    def agent(self, task: Task, pairs: Pairs, stream: Stream) -> Agent:
+    def agent(self, spec: TaskSpec, pairs: Pairs, stream: Stream) -> AgentState:
         q = new_table(pairs, self._initial_values(pairs), random_ties=self.ties == "random")
-        usual = self.default_step_size(task.representation)
-        return Agent(
+        usual = self.default_step_size(spec.representation)
+        return AgentState(
             q,
-            task.representation.compile(task.observations, q, stream),
+            spec.representation.compile(spec.observations, q, stream),
             self.exploration.compile(pairs, q.values),
             compile_rate(usual if self.step_size is None else self.step_size),
-            task.discount,
+            spec.discount,
             new_clock(),
             stream,
         )

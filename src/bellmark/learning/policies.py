@@ -9,12 +9,12 @@ import numpy as np
 from bellmark.base.arrays import Counts, Flags, Floats, Indices
 from bellmark.base.errors import ModelError
 from bellmark.compile.jit import lean_kernel, record
-from bellmark.learning.engine.table import Index, Table, best_pair
+from bellmark.learning.engine.table import Index, QTable, best_pair
 from bellmark.learning.representations.feature_map import (
-    CompiledLens,
+    CompiledFeatureMap,
+    FeatureMap,
     Info,
     InfoMask,
-    Lens,
     Mask,
     legal_actions,
 )
@@ -71,11 +71,11 @@ class EnvironmentPolicy(FixedPolicy, ObservingPolicy):
 
 
 @record
-class Judge(NamedTuple):
+class GreedyPolicy(NamedTuple):
     """Picks the best action for a row of the table."""
 
     representation: Any
-    q: Table
+    q: QTable
     trust_untried: bool
 
     def action(self, state: Index) -> Any:
@@ -98,51 +98,54 @@ class ObservationPolicy(ObservingPolicy):
     If it was learned with ``action_mask=True``, pass the environment's info too.
     """
 
-    lens: Lens
-    judge: Judge
+    feature_map: FeatureMap
+    greedy: GreedyPolicy
     first_action: int = 0
     actions: Labels | None = None  # An environment's.
     example: tuple[float, ...] | None = None  # A compiled simulator's observation.
 
     @property
     def mask(self) -> Mask:
-        return self.lens.action_mask
+        return self.feature_map.action_mask
 
     @functools.cached_property
-    def compiled(self) -> "Controller | None":
+    def compiled(self) -> "CompiledPolicy | None":
         """The same policy for kernels, if it was learned on a compiled simulator."""
         if self.example is None:
             return None
-        self.lens.see(self.example)  # Code that was not saved says so here, and not in Numba.
-        self.lens.legal(self.example)
-        return Controller(self.lens.compile(self.example), self.judge)
+        # Code that was not saved says so here, and not from within Numba.
+        self.feature_map.see(self.example)
+        self.feature_map.legal(self.example)
+        return CompiledPolicy(self.feature_map.compile(self.example), self.greedy)
 
     def __call__(self, observation: Any, info: Info | None = None) -> int:
-        legal = self.lens.legal(observation, info)
-        return self.first_action + _consult(self.judge, self.lens.see(observation), legal)[1]
+        legal = self.feature_map.legal(observation, info)
+        features = self.feature_map.see(observation)
+        return self.first_action + _greedy_action(self.greedy, features, legal)[1]
 
     def q(self, observation: Any) -> Floats:
         """Each action's Q value."""
-        every = np.ones(self.lens.actions, np.bool_)
-        row = self.judge.q.row(Index(_consult(self.judge, self.lens.see(observation), every)[0]))
-        return self.judge.q.values[row.start : row.stop].copy()
+        features, every = self.feature_map.see(observation), np.ones(self.feature_map.actions, bool)
+        row = self.greedy.q.row(Index(_greedy_action(self.greedy, features, every)[0]))
+        return self.greedy.q.values[row.start : row.stop].copy()
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.lens.size} features, {self.lens.actions} actions)"
+        sizes = f"{self.feature_map.size} features, {self.feature_map.actions} actions"
+        return f"{type(self).__name__}({sizes})"
 
 
 @record
-class Controller(NamedTuple):
-    lens: CompiledLens
-    judge: Judge
+class CompiledPolicy(NamedTuple):
+    feature_map: CompiledFeatureMap
+    greedy: GreedyPolicy
 
     def act(self, observation: Any) -> int:
-        judge = self.judge
-        return judge.action(self.lens.locate(observation, judge.representation, judge.q))
+        greedy = self.greedy
+        return greedy.action(self.feature_map.locate(observation, greedy.representation, greedy.q))
 
 
 @lean_kernel
-def _consult(judge: Judge, features: Floats, legal: Flags) -> tuple[Index, int]:
-    state = judge.representation.locate(judge.q, features)
-    judge.q.allow(state, legal)
-    return state, judge.action(state)
+def _greedy_action(greedy: GreedyPolicy, features: Floats, legal: Flags) -> tuple[Index, int]:
+    state = greedy.representation.locate(greedy.q, features)
+    greedy.q.allow(state, legal)
+    return state, greedy.action(state)

@@ -17,12 +17,12 @@ from bellmark.evaluation.evaluating import Evaluation
 from bellmark.evaluation.grader import Grader
 from bellmark.evaluation.grading import Grade, grade
 from bellmark.evaluation.performance import Performance
-from bellmark.learning.engine.checkpoints import Checkpoint, Glance, history_table, watch_table
+from bellmark.learning.engine.checkpoints import Checkpoint, QSnapshot, history_table, watch_table
 from bellmark.learning.engine.episodes import episode_columns
 from bellmark.learning.engine.state import SavedState
 from bellmark.learning.engine.training import Observer, Training, checked_lengths
 from bellmark.learning.learner import Learner
-from bellmark.learning.policies import EnvironmentPolicy, Judge, ObservationPolicy
+from bellmark.learning.policies import EnvironmentPolicy, GreedyPolicy, ObservationPolicy
 from bellmark.learning.representations.feature_map import Function
 from bellmark.learning.representations.representation import Representation
 from bellmark.models.labels import Label
@@ -83,7 +83,7 @@ class Run(Result):
     _average_reward: float | None
     _checkpoints: list[Checkpoint]
     _returns: dict[str, NDArray[Any]]
-    _glances: list[Glance]
+    _snapshots: list[QSnapshot]
     _training: Training | Suspended  # Only for `resume`.
 
     @classmethod
@@ -92,8 +92,8 @@ class Run(Result):
         task, learner, agent = training.task, training.learner, training.agent
         steps, episodes, *_, best_score, saw_reward = agent.clock.item()
         trust_untried = learner.starts_informed or not task.representation.is_table
-        judge = Judge(agent.representation, training.learned(), trust_untried)
-        policy = task.policy(training.rows, judge)
+        greedy = GreedyPolicy(agent.representation, training.learned(), trust_untried)
+        policy = task.policy(training.rows, greedy)
         table = _learned_table(training, policy) if task.representation.is_table else None
         at, is_average = training.watched, learner.criterion == "average"
         return cls(
@@ -116,7 +116,7 @@ class Run(Result):
             _average_reward=float(training.rule.average_reward[0]) if is_average else None,
             _checkpoints=training.checkpoints,
             _returns=episode_columns(training.log, episodes, task.has_score),
-            _glances=training.glances,
+            _snapshots=training.snapshots,
             _training=training,
         )
 
@@ -210,10 +210,10 @@ class Run(Result):
     @functools.cached_property
     def watched(self) -> "pl.DataFrame":
         """The watched state over time: each action's `q`, and whether it was the `greedy` one."""
-        if not self._glances:
+        if not self._snapshots:
             raise SettingError("no state was watched; pass watch= to learn or resume")
         pairs = self.q.pairs
-        return watch_table(self._glances, pairs.actions_at(pairs.locate(self.watched_state)))
+        return watch_table(self._snapshots, pairs.actions_at(pairs.locate(self.watched_state)))
 
     def resume(
         self,

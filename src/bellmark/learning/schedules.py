@@ -9,7 +9,7 @@ from bellmark.base import settings
 from bellmark.base.errors import SettingError
 from bellmark.compile.jit import record
 from bellmark.learning.engine.clock import Clock
-from bellmark.learning.engine.table import Index, Table
+from bellmark.learning.engine.table import Index, QTable
 
 COUNTS = ("steps", "episodes", "visits", "state_visits", "best_score")
 STEPS, EPISODES, VISITS, STATE_VISITS, BEST_SCORE = range(len(COUNTS))
@@ -177,7 +177,7 @@ class _Formula(NamedTuple):
 class FixedRate(NamedTuple):
     value: float
 
-    def now(self, clock: Clock, q: Table, state: Index, visits: int) -> float:
+    def now(self, clock: Clock, q: QTable, state: Index, visits: int) -> float:
         return self.value
 
 
@@ -186,7 +186,7 @@ class ScheduledRate(NamedTuple):
     curve: Any
     over: int
 
-    def now(self, clock: Clock, q: Table, state: Index, visits: int) -> float:
+    def now(self, clock: Clock, q: QTable, state: Index, visits: int) -> float:
         """The rate in a state, for a pair with this many earlier visits."""
         if self.over == VISITS:
             n = float(visits)

@@ -21,11 +21,11 @@ SLOT = np.dtype(
 
 
 @inlined
-def draw(slots: Any, first: Index, size: Index, luck: Stream) -> tuple[Index, float]:
+def draw(slots: Any, first: Index, size: Index, rng: Stream) -> tuple[Index, float]:
     """A next state and a reward from the row of this size that starts at `first`."""
     if size == 1:
         return slots[first].next_state, slots[first].reward
-    offset, coin = luck.split(size)
+    offset, coin = rng.split(size)
     slot = slots[Index(first + offset)]
     own, alias = (slot.next_state, slot.reward), (slot.alias_state, slot.alias_reward)
     return own if coin < slot.keep else alias

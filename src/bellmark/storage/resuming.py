@@ -9,7 +9,7 @@ from bellmark.base.errors import CompileError
 from bellmark.learning.engine.training import Training
 from bellmark.learning.learn import prepare
 from bellmark.learning.policies import EnvironmentPolicy
-from bellmark.learning.representations.feature_map import Lens
+from bellmark.learning.representations.feature_map import FeatureMap
 from bellmark.learning.run import Run, Suspended
 from bellmark.models.problem import as_problem, is_environment
 from bellmark.models.simulator import Simulator
@@ -33,7 +33,7 @@ def with_code(thing: Any, given: Code) -> Any:
         _revive(thing, given)
     elif isinstance(thing, EnvironmentPolicy) and lacks_code(thing.mask):
         thing.mask = given.action_mask if callable(given.action_mask) else None
-    elif isinstance(thing, Lens):
+    elif isinstance(thing, FeatureMap):
         features = getattr(given.representation, "features", None)
         if thing.features == UNSAVED_FLATTENER and is_environment(given.problem):
             from bellmark.models.gymnasium.bounds import Flattener

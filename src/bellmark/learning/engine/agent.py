@@ -8,10 +8,10 @@ from bellmark.compile.jit import record
 from bellmark.compile.streams import Stream
 from bellmark.learning.engine.clock import Clock, saved_clock
 from bellmark.learning.engine.state import Saved, is_sound
-from bellmark.learning.engine.table import Index, Table
+from bellmark.learning.engine.table import Index, QTable
 
 
-class Step(NamedTuple):
+class Experience(NamedTuple):
     """One sample of experience. After a termination, the next state and pair are worth 0."""
 
     state: Index
@@ -23,8 +23,8 @@ class Step(NamedTuple):
 
 
 @record
-class Agent(NamedTuple):
-    q: Table
+class AgentState(NamedTuple):
+    q: QTable
     representation: Any
     exploration: Any
     step_size: Any
@@ -53,6 +53,6 @@ class Agent(NamedTuple):
         q, clock = self.q, self.clock
         return bool(
             is_sound((q, self.representation, self.exploration), self)
-            and q.legal[q.leader[np.diff(q.first) > 0]].all()
+            and q.legal[q.argmax[np.diff(q.first) > 0]].all()
             and 0 <= clock.episode_began <= clock.steps < 2**62
         )

@@ -1,4 +1,4 @@
-"""What a run notes down as it goes, and the history that is made of it."""
+"""What a run records as it goes, and the history that is made of it."""
 
 import bisect
 from collections.abc import Iterable, Sequence
@@ -12,7 +12,7 @@ from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.base.errors import SettingError
 from bellmark.compile.jit import record
 from bellmark.learning.engine.clock import Clock
-from bellmark.learning.engine.table import Index, Table, best_pair
+from bellmark.learning.engine.table import Index, QTable, best_pair
 from bellmark.learning.learner import NEVER
 from bellmark.models.pairs import Pairs
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 MAX_CHECKPOINTS = 1000
 MAX_CHOICES = 2**25  # States times checkpoints, in the policies kept for grading.
 
-MAX_NOTED = 2**20  # The same for the loop's notes. Beyond this, Python's share hardly shows.
+MAX_BUFFERED = 2**20  # The same in the loop's buffer. Beyond it, a return to Python is cheap.
 # Round numbers, ten or three a decade, so that runs of any length can be compared.
 DENSE = sorted(
     {n * 10**e // 10 for e in range(18) for n in (10, 12, 15, 20, 25, 30, 40, 50, 60, 80)}
@@ -39,13 +39,13 @@ class Checkpoint(NamedTuple):
 
 
 @record
-class Notes(NamedTuple):
+class CheckpointBuffer(NamedTuple):
     """Checkpoints that the loop takes itself.
 
     Coming back to Python for one costs as much as thousands of steps, and holds up other threads.
     """
 
-    marks: Counts  # For each, the step and the episode at which it is due. One more never is.
+    marks: Counts  # The step and episode at which each is due, and a last row of NEVER.
     taken: Counts  # One number.
     counts: Counts  # For each, the steps and episodes,
     totals: Floats  # the returns and rewards,
@@ -56,7 +56,7 @@ class Notes(NamedTuple):
         at = self.taken[0]
         return min(self.marks[at, 0], last_step), min(self.marks[at, 1], last_episode)
 
-    def take_if_due(self, q: Table, clock: Clock) -> None:
+    def take_if_due(self, q: QTable, clock: Clock) -> None:
         at = self.taken[0]
         if clock.steps < self.marks[at, 0] and clock.episodes < self.marks[at, 1]:
             return
@@ -69,20 +69,22 @@ class Notes(NamedTuple):
         self.taken[0] += 1
 
 
-def new_notes(marks: Sequence[int], unit: str, states: int, trust_untried: bool) -> Notes:
+def new_buffer(
+    marks: Sequence[int], unit: str, states: int, trust_untried: bool
+) -> CheckpointBuffer:
     count, due = len(marks), np.full((len(marks) + 1, 2), NEVER)
     due[:count, int(unit == "episodes")] = marks
     blanks = np.empty((count, 2), np.int64), np.empty((count, 2)), np.empty((count, states), Index)
-    return Notes(due, np.zeros(1, np.int64), *blanks, trust_untried)
+    return CheckpointBuffer(due, np.zeros(1, np.int64), *blanks, trust_untried)
 
 
-def noted(notes: Notes, rows: Pairs) -> list[Checkpoint]:
-    policies = _narrowed(notes.choices[: notes.taken[0]], rows)
-    lines = zip(notes.counts.tolist(), notes.totals.tolist(), policies, strict=False)
+def buffered(buffer: CheckpointBuffer, rows: Pairs) -> list[Checkpoint]:
+    policies = _narrowed(buffer.choices[: buffer.taken[0]], rows)
+    lines = zip(buffer.counts.tolist(), buffer.totals.tolist(), policies, strict=False)
     return [Checkpoint(*counts, *totals, policy) for counts, totals, policy in lines]  # type: ignore[call-arg]
 
 
-class Glance(NamedTuple):
+class QSnapshot(NamedTuple):
     """The watched state at one moment."""
 
     steps: int
@@ -94,7 +96,7 @@ class Glance(NamedTuple):
 def plan(
     checkpoints: int | Iterable[int] | None, done: int, last: int, usual: list[int] = DENSE
 ) -> list[int]:
-    """The counts of steps or episodes, past those done, at which to stop and take note."""
+    """The counts of steps or episodes, past those done, at which to take a checkpoint."""
     if checkpoints is None:
         marks: Iterable[int] = usual[: bisect.bisect(usual, last)]
     elif isinstance(checkpoints, Iterable):
@@ -143,11 +145,11 @@ def history_table(checkpoints: Sequence[Checkpoint], grades: Floats) -> "pl.Data
     return pl.DataFrame(columns, nan_to_null=True)
 
 
-def watch_table(glances: Sequence[Glance], actions: Sequence[Any]) -> "pl.DataFrame":
+def watch_table(snapshots: Sequence[QSnapshot], actions: Sequence[Any]) -> "pl.DataFrame":
     import polars as pl
 
-    steps, episodes, values, greedy = map(np.array, zip(*glances, strict=True))
-    position = np.tile(np.arange(len(actions)), len(glances))
+    steps, episodes, values, greedy = map(np.array, zip(*snapshots, strict=True))
+    position = np.tile(np.arange(len(actions)), len(snapshots))
     is_plain = len({type(action) for action in actions}) == 1 and np.isscalar(actions[0])
     return pl.DataFrame(
         {

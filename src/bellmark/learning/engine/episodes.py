@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from bellmark.base.arrays import Counts, Floats
 from bellmark.compile.jit import record
-from bellmark.learning.engine.agent import Agent
+from bellmark.learning.engine.agent import AgentState
 from bellmark.learning.engine.state import Saved
 
 ROWS = 8192
@@ -42,7 +42,7 @@ class EpisodeLog(NamedTuple):
     def saved(self) -> Saved:
         return {"totals": self.totals, "doublings": self.doublings}
 
-    def is_sound(self, agent: Agent) -> bool:
+    def is_sound(self, agent: AgentState) -> bool:
         doublings = int(self.doublings[0])
         return 0 <= doublings < 62 and 0 <= agent.clock.episodes <= ROWS << doublings
 

@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from bellmark.compile.jit import inlined, lean_kernel
-from bellmark.learning.engine.agent import Agent, Step
-from bellmark.learning.engine.checkpoints import Notes
+from bellmark.learning.engine.agent import AgentState, Experience
+from bellmark.learning.engine.checkpoints import CheckpointBuffer
 from bellmark.learning.engine.episodes import EpisodeLog
 from bellmark.learning.engine.table import Index
 
@@ -14,7 +14,7 @@ NO_EPISODE = Index(2**32 - 1)
 class Cursor(NamedTuple):
     """Where a run stands between two steps."""
 
-    position: Any  # The world's own state, which the learner never sees.
+    env_state: Any  # The world's own state, which the learner never sees.
     state: Index  # The table's row for it, or NO_EPISODE.
     pair: Index  # What the learner will do there.
 
@@ -22,11 +22,11 @@ class Cursor(NamedTuple):
 @lean_kernel
 def advance(
     world: Any,
-    luck: Any,
-    agent: Agent,
+    rng: Any,
+    agent: AgentState,
     rule: Any,
     log: EpisodeLog,
-    notes: Notes,
+    buffer: CheckpointBuffer,
     cursor: Cursor,
     last_step: int,
     last_episode: int,
@@ -34,52 +34,58 @@ def advance(
     """Act and learn until the clock shows the last step or the last episode."""
     clock = agent.clock
     while clock.steps < last_step and clock.episodes < last_episode:
-        step, episode = notes.next_stop(last_step, last_episode)
+        step, episode = buffer.next_stop(last_step, last_episode)
         while clock.steps < step and clock.episodes < episode:
-            cursor = play_episode(world, luck, agent, rule, log, cursor, step)
-        notes.take_if_due(agent.q, clock)
+            cursor = play_episode(world, rng, agent, rule, log, cursor, step)
+        buffer.take_if_due(agent.q, clock)
     return cursor
 
 
 @inlined
 def play_episode(
-    world: Any, luck: Any, agent: Agent, rule: Any, log: EpisodeLog, cursor: Cursor, last_step: int
+    world: Any,
+    rng: Any,
+    agent: AgentState,
+    rule: Any,
+    log: EpisodeLog,
+    cursor: Cursor,
+    last_step: int,
 ) -> Cursor:
     """Begin an episode or go on with one, until it ends or the clock shows the last step."""
     q, clock = agent.q, agent.clock
-    position, state, pair = cursor
+    env_state, state, pair = cursor
     if state == NO_EPISODE:
-        position = world.reset(luck)
-        state = world.show(position, agent)
+        env_state = world.reset(rng)
+        state = world.show(env_state, agent)
         pair = agent.choose(state)
 
     cut_off_at = clock.episode_began + world.step_limit
     while clock.steps < last_step:
         action = pair - q.first[state]
-        position, reward, terminated, truncated = world.step(position, pair, action, luck)
+        env_state, reward, terminated, truncated = world.step(env_state, pair, action, rng)
         is_last = terminated or truncated or clock.steps + 1 >= cut_off_at
-        next_state = q.end if terminated else world.show(position, agent)
+        next_state = q.end if terminated else world.show(env_state, agent)
         next_pair = q.first[next_state]
         if rule.looks_ahead() and not terminated:
             next_pair = agent.choose(next_state)
 
-        rule.update(agent, Step(state, pair, reward, next_state, next_pair, is_last))
+        rule.update(agent, Experience(state, pair, reward, next_state, next_pair, is_last))
         q.visits[pair] += 1
         clock.steps += 1
         clock.episode_return += reward
         clock.saw_reward |= reward != 0
 
         if is_last:
-            end_episode(agent, log, world.score(position, clock.episode_return), not terminated)
+            end_episode(agent, log, world.score(env_state, clock.episode_return), not terminated)
             state = NO_EPISODE
             break
         agent.representation.refresh(q, next_state)
         state, pair = next_state, next_pair if rule.looks_ahead() else agent.choose(next_state)
-    return Cursor(position, state, pair)
+    return Cursor(env_state, state, pair)
 
 
 @inlined
-def end_episode(agent: Agent, log: EpisodeLog, score: float, cut_off: bool) -> None:
+def end_episode(agent: AgentState, log: EpisodeLog, score: float, cut_off: bool) -> None:
     clock = agent.clock
     log.add(clock.episodes, clock.episode_return, clock.steps - clock.episode_began, score, cut_off)
     clock.best_score = max(clock.best_score, score)

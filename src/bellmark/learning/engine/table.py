@@ -14,11 +14,11 @@ from bellmark.models.pairs import NO_PAIR, Pairs
 
 
 @record
-class Table(NamedTuple):
+class QTable(NamedTuple):
     """Q values by pair, with each state's best kept at hand.
 
-    A state's `leader` was its best pair when last scanned, and `rival` is at least the value of
-    every other pair. So the row needs scanning again only when the leader falls below its rival.
+    A state's `argmax` was its best pair when last scanned, and `runner_up` is at least the value
+    of every other pair. So a row is scanned again only when its best value falls below that.
     One extra state, `end`, follows every termination. Its one pair is always worth 0.
     """
 
@@ -26,8 +26,8 @@ class Table(NamedTuple):
     values: Floats
     visits: Counts
     legal: Flags  # As of the latest mask seen in each state.
-    leader: Indices
-    rival: Floats
+    argmax: Indices
+    runner_up: Floats
     end: Index
     random_ties: bool
 
@@ -42,21 +42,21 @@ class Table(NamedTuple):
 
     def write(self, state: Index, pair: Index, value: float) -> None:
         self.values[pair] = value
-        if pair != self.leader[state]:
-            self.rival[state] = max(self.rival[state], value)
+        if pair != self.argmax[state]:
+            self.runner_up[state] = max(self.runner_up[state], value)
 
     def best_value(self, state: Index) -> float:
-        if self.values[self.leader[state]] < self.rival[state]:
+        if self.values[self.argmax[state]] < self.runner_up[state]:
             self.scan(state)
-        return self.values[self.leader[state]]
+        return self.values[self.argmax[state]]
 
     def greedy(self, state: Index, stream: Stream) -> Index:
         best = self.best_value(state)
-        if best != self.rival[state]:
-            return self.leader[state]
+        if best != self.runner_up[state]:
+            return self.argmax[state]
         if not self.random_ties:
             self.scan(state)
-            return self.leader[state]
+            return self.argmax[state]
         while True:
             pair = self.random(state, stream)
             if not self.values[pair] < best:
@@ -81,27 +81,27 @@ class Table(NamedTuple):
         self.scan(state)
 
     def scan(self, state: Index) -> None:
-        """Find the leader afresh. Call this after changing a row other than through `write`."""
-        leader, best, rival = self.first[state], -np.inf, -np.inf
+        """Find the argmax afresh. Call this after changing a row other than through `write`."""
+        argmax, best, runner_up = self.first[state], -np.inf, -np.inf
         for pair in self.row(state):
             if self.legal[pair]:
                 value = self.values[pair]
-                leader = Index(pair) if value > best else leader
-                best, rival = max(best, value), max(rival, min(value, best))
-        self.leader[state], self.rival[state] = leader, rival
+                argmax = Index(pair) if value > best else argmax
+                best, runner_up = max(best, value), max(runner_up, min(value, best))
+        self.argmax[state], self.runner_up[state] = argmax, runner_up
 
     def saved(self) -> Saved:
         return {
             "values": self.values,
             "visits": self.visits,
             "legal": self.legal,
-            "argmax": self.leader,
-            "runner_up": self.rival,
+            "argmax": self.argmax,
+            "runner_up": self.runner_up,
         }
 
     def is_sound(self, agent: object) -> bool:
         first, stop = self.first[:-1], np.maximum(self.first[1:], self.first[:-1] + 1)
-        is_in_row = (first <= self.leader) & (self.leader < stop)
+        is_in_row = (first <= self.argmax) & (self.argmax < stop)
         return bool(is_in_row.all() and self.visits.min() >= 0 and np.isfinite(self.values).all())
 
     def owns(self, states: Any, pairs: Any) -> bool:
@@ -112,26 +112,26 @@ class Table(NamedTuple):
         )
 
 
-def new_table(pairs: Pairs, initial: Floats | float, random_ties: bool) -> Table:
+def new_table(pairs: Pairs, initial: Floats | float, random_ties: bool) -> QTable:
     count, states = len(pairs), len(pairs.states)
     first = np.empty(states + 2, Index)
     first[:-1], first[-1] = pairs.first, count + 1
     values = np.zeros(count + 1)
     values[:-1] = initial
-    return Table(
+    return QTable(
         first,
         values,
         visits=np.zeros(count + 1, np.int64),
         legal=np.ones(count + 1, np.bool_),
-        leader=first[:-1].copy(),
-        rival=np.full(states + 1, np.inf),
+        argmax=first[:-1].copy(),
+        runner_up=np.full(states + 1, np.inf),
         end=Index(states),
         random_ties=random_ties,
     )
 
 
 @inlined
-def best_pair(q: Table, state: Index, trust_untried: bool) -> np.int64:
+def best_pair(q: QTable, state: Index, trust_untried: bool) -> np.int64:
     """The best legal pair among those tried, if any were. A tie goes to the most tried."""
     chosen, best = np.int64(NO_PAIR), (False, False, -np.inf, -1)
     for pair in q.row(state):
@@ -142,7 +142,7 @@ def best_pair(q: Table, state: Index, trust_untried: bool) -> np.int64:
 
 
 @kernel
-def best_pairs(q: Table, trust_untried: bool) -> Counts:
+def best_pairs(q: QTable, trust_untried: bool) -> Counts:
     chosen = np.empty(q.end, np.int64)
     for state in range(q.end):
         chosen[state] = best_pair(q, Index(state), trust_untried)

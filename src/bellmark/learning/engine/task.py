@@ -7,9 +7,10 @@ import numpy as np
 
 from bellmark.base.errors import SettingError
 from bellmark.compile.streams import new_stream
+from bellmark.learning.engine.spec import TaskSpec
 from bellmark.learning.engine.state import Arrays
-from bellmark.learning.engine.table import Table
-from bellmark.learning.policies import Judge
+from bellmark.learning.engine.table import QTable
+from bellmark.learning.policies import GreedyPolicy
 from bellmark.learning.representations.representation import Observations, Representation
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
@@ -18,10 +19,10 @@ from bellmark.models.pairs import Pairs
 class Task:
     """What a run needs of a table, a simulator or an environment. See ``worlds/`` for each.
 
-    A world is a record with a `step_limit` and these methods, where `luck` is its random source:
-    ``reset(luck) -> position``, ``step(position, pair, action, luck) -> (position, reward,
-    terminated, truncated)``, ``show(position, agent) -> state`` to find the agent's row for what
-    it can see, and ``score(position, episode_return)``.
+    A world is a record with a `step_limit` and these methods, where `rng` is its random source:
+    ``reset(rng) -> env_state``, ``step(env_state, pair, action, rng) -> (env_state, reward,
+    terminated, truncated)``, ``show(env_state, agent) -> state`` to find the agent's row for what
+    it can see, and ``score(env_state, episode_return)``.
     """
 
     problem: Any
@@ -44,6 +45,11 @@ class Task:
     def step_limit(self) -> int:
         return self.world.step_limit
 
+    @property
+    def spec(self) -> TaskSpec:
+        """What a learner gets in place of the task, so that it cannot reach the problem."""
+        return TaskSpec(*(getattr(self, name) for name in TaskSpec._fields))
+
     def cut_off_at(self, step_limit: int) -> None:
         self.world = self.world._replace(step_limit=step_limit)
 
@@ -62,7 +68,7 @@ class Task:
     def restore(self, arrays: Arrays, policy: Any) -> None:
         """Take up what a loaded run, which learned this policy, had found out or been told."""
 
-    def policy(self, rows: Pairs, judge: Judge) -> Any:
+    def policy(self, rows: Pairs, greedy: GreedyPolicy) -> Any:
         raise NotImplementedError
 
     def model(self) -> MDP | None:
@@ -72,20 +78,20 @@ class Task:
     def starting_at(self, start: Any) -> "Task":
         raise SettingError("start= needs an MDP: other problems choose their own first state")
 
-    def new_luck(self, seed: np.random.SeedSequence) -> Any:
+    def new_rng(self, seed: np.random.SeedSequence) -> Any:
         return new_stream(seed)
 
-    def any_position(self) -> Any:
-        """A position of the type that the world's have."""
+    def any_env_state(self) -> Any:
+        """Any state of the world, so that the loop can be compiled for its type."""
         return 0
 
     def try_out(self) -> None:
         """Raise now what would stop every run at its first step."""
 
-    def mark_legal(self, q: Table) -> None:
+    def mark_legal(self, q: QTable) -> None:
         """Tell a new table which actions are legal, as far as that is known beforehand."""
 
-    def begin(self, luck: Any) -> AbstractContextManager[Any]:
+    def begin(self, rng: Any) -> AbstractContextManager[Any]:
         """The context for a stretch of learning."""
         return nullcontext()
 

@@ -17,10 +17,10 @@ from bellmark.base.progress import Progress
 from bellmark.compile import jit, packing
 from bellmark.compile.streams import new_stream
 from bellmark.learning.engine import checkpoints, loop
-from bellmark.learning.engine.checkpoints import Checkpoint, Glance, Notes
+from bellmark.learning.engine.checkpoints import Checkpoint, CheckpointBuffer, QSnapshot
 from bellmark.learning.engine.episodes import new_log
 from bellmark.learning.engine.state import SavedState, arrays_of, fill, is_sound
-from bellmark.learning.engine.table import Index, Table, best_pair, best_pairs
+from bellmark.learning.engine.table import Index, QTable, best_pair, best_pairs
 from bellmark.learning.engine.task import Task
 from bellmark.learning.exploration import Exploration
 from bellmark.learning.learner import NEVER, Learner
@@ -28,11 +28,11 @@ from bellmark.learning.learner import NEVER, Learner
 STATE_VERSION = 1  # Of the arrays that every run saves.
 CHUNK_SECONDS = 0.05  # The loop cannot hear Ctrl-C, so it returns about this often.
 FIRST_CHUNK = 16  # steps
-GLANCES, FEWEST_GLANCES = 1000, 20
-# A learner that must plan for each look at its result is looked at less often in a large problem.
+SNAPSHOTS, FEWEST_SNAPSHOTS = 1000, 20
+# Beyond this many pairs, a learner that plans for each checkpoint gets fewer checkpoints.
 COSTLY_PAIRS = 20_000
-PLANNED_PAIRS = 1_000_000  # Over all glances.
-NO_NOTES = checkpoints.new_notes([], "steps", 0, False)
+PLANNED_PAIRS = 1_000_000  # The most pairs that such a learner plans for, over all snapshots.
+NO_BUFFER = checkpoints.new_buffer([], "steps", 0, False)
 
 # Called between chunks, with a function that gives the run as if it had been interrupted there.
 Observer = Callable[[Callable[[], "Training"]], None]
@@ -51,28 +51,28 @@ class Training:
     """All that a run changes. Checkpoints and chunks only look at it, so they alter no result."""
 
     def __init__(self, task: Task, learner: Learner, seed: int) -> None:
-        learner.check(task)
+        learner.check(spec := task.spec)
         self.task, self.learner, self.seed = task, learner, seed
         world_seed, agent_seed = np.random.SeedSequence(seed).spawn(2)
-        self.luck = task.new_luck(world_seed)
-        self.rows = task.rows(learner.reach(task))
-        self.agent = learner.agent(task, self.rows, new_stream(agent_seed))
+        self.rng = task.new_rng(world_seed)
+        self.rows = task.rows(learner.reach(spec))
+        self.agent = learner.agent(spec, self.rows, new_stream(agent_seed))
         task.mark_legal(self.agent.q)
-        self.rule = task.representation.around(learner.rule(task, self.agent), self.agent)
+        self.rule = task.representation.around(learner.rule(spec, self.agent), self.agent)
         self.log = new_log()
-        self.cursor = loop.Cursor(task.any_position(), loop.NO_EPISODE, Index(0))
+        self.cursor = loop.Cursor(task.any_env_state(), loop.NO_EPISODE, Index(0))
         self.checkpoints: list[Checkpoint] = []
         self.watched: int | None = None
-        self.glances: list[Glance] = []
+        self.snapshots: list[QSnapshot] = []
         self.interrupted = False
         self.chunk = FIRST_CHUNK
-        self._learned: tuple[int, Table] | None = None  # At this step.
+        self._learned: tuple[int, QTable] | None = None  # At this step.
 
     def copy(self) -> Self:
         twin = copy.copy(self)
-        changing = self.luck, self.agent, self.rule, self.log
-        twin.luck, twin.agent, twin.rule, twin.log = copy.deepcopy(changing)
-        twin.checkpoints, twin.watched, twin.glances = list(self.checkpoints), None, []
+        changing = self.rng, self.agent, self.rule, self.log
+        twin.rng, twin.agent, twin.rule, twin.log = copy.deepcopy(changing)
+        twin.checkpoints, twin.watched, twin.snapshots = list(self.checkpoints), None, []
         twin.chunk, twin._learned = FIRST_CHUNK, None
         return twin
 
@@ -99,7 +99,7 @@ class Training:
         fill(self._parts(), state.arrays)
         self.task.restore(state.arrays, policy)
         row, pair = state.arrays["cursor"].astype(Index)
-        env_state = packing.refilled(self.cursor.position, state.env_state)
+        env_state = packing.refilled(self.cursor.env_state, state.env_state)
         self.cursor, self.checkpoints = loop.Cursor(env_state, row, pair), checkpoints
         if not (
             is_sound((self.agent, self.rule, self.log), self.agent)
@@ -109,14 +109,14 @@ class Training:
             raise ValueError("its arrays do not fit each other")
 
     def _parts(self) -> dict[str, Any]:
-        return {"world_rng": self.luck, "agent": self.agent, "rule": self.rule, "log": self.log}
+        return {"world_rng": self.rng, "agent": self.agent, "rule": self.rule, "log": self.log}
 
     def _versions(self) -> dict[str, int]:
         parts: Any = {"learner": self.learner, "representation": self.task.representation}
         parts["exploration"] = getattr(self.learner, "exploration", Exploration)
         return {"loop": STATE_VERSION} | {name: part.state_version for name, part in parts.items()}
 
-    def learned(self) -> Table:
+    def learned(self) -> QTable:
         """The Q values to report. A learner may have to plan for them, so the latest are kept."""
         steps = int(self.agent.clock["steps"])
         if self._learned is None or self._learned[0] != steps:
@@ -130,7 +130,7 @@ class Training:
         """End the episode under way, if one is, so that the next step begins a new one."""
         if self.cursor.state == loop.NO_EPISODE:
             return
-        score = self.task.world.score(self.cursor.position, self.agent.clock.episode_return)
+        score = self.task.world.score(self.cursor.env_state, self.agent.clock.episode_return)
         loop.end_episode(self.agent, self.log, score, cut_off=True)
         for part in _records(self.rule):
             if hasattr(part, "forget"):
@@ -158,61 +158,65 @@ class Training:
         is_costly = self.learner.plans_result and len(self.rows) > COSTLY_PAIRS
         usual = checkpoints.SPARSE if is_costly else checkpoints.DENSE
         planned = checkpoints.plan(marks, begun[unit], ends[unit], usual)
-        notes = self._new_notes(planned[:-1], unit)
-        stops = set(planned[len(notes.counts) :])
-        glanced = self._plan_glances(begun[unit], ends[unit])
+        buffer = self._new_buffer(planned[:-1], unit)
+        stops = set(planned[len(buffer.counts) :])
+        watched_at = self._plan_snapshots(begun[unit], ends[unit])
         # By default, skip checkpoints that come too early in a large problem to show anything.
         earliest = len(self.rows) // 100 if marks is None else 0
 
-        seeded = self.task.begin(self.luck)
+        seeded = self.task.begin(self.rng)
         if stop is None:
             self._advance(0, 0)  # Compile now, while Ctrl-C can still break in.
-        self._glance()
+        self._take_snapshot()
         listening = deferred_interrupt() if stop is None else nullcontext(stop)
         with seeded, listening as pressed, Progress("Learning", enabled=progress) as bar:
-            for mark in sorted(stops.union(glanced)):
-                for _ in self._chunks(**{**ends, unit: mark}, notes=notes, pressed=pressed):
+            for mark in sorted(stops.union(watched_at)):
+                for _ in self._chunks(**{**ends, unit: mark}, buffer=buffer, pressed=pressed):
                     bar.update(max((clock[u] - begun[u]) / n for u, n in wanted.items()))
                     if observer:
-                        observer(lambda: self._so_far(notes, earliest))
-                self._glance()
+                        observer(lambda: self._so_far(buffer, earliest))
+                self._take_snapshot()
                 if pressed.is_set() or any(clock[u] >= ends[u] for u in wanted):
                     break
                 if mark in stops and clock["steps"] >= earliest:
                     self._take_checkpoint()
-            self._close_history(notes, earliest)
+            self._close_history(buffer, earliest)
         self.interrupted = pressed.is_set()
         self._refuse_overflow()
 
-    def _so_far(self, notes: Notes, earliest: int) -> Self:
+    def _so_far(self, buffer: CheckpointBuffer, earliest: int) -> Self:
         """A view that shares this run's arrays, and so holds only until the next chunk."""
         self._refuse_overflow()
         view = copy.copy(self)
         view.interrupted = True
-        view._close_history(notes, earliest)
+        view._close_history(buffer, earliest)
         return view
 
-    def _close_history(self, notes: Notes, earliest: int) -> None:
+    def _close_history(self, buffer: CheckpointBuffer, earliest: int) -> None:
         if self.checkpoints:
             earliest = max(earliest, self.checkpoints[-1].steps + 1)
-        noted = [each for each in checkpoints.noted(notes, self.rows) if each.steps >= earliest]
-        self.checkpoints = self.checkpoints + noted
+        buffered = [
+            each for each in checkpoints.buffered(buffer, self.rows) if each.steps >= earliest
+        ]
+        self.checkpoints = self.checkpoints + buffered
         self._take_checkpoint()
 
-    def _plan_glances(self, done: int, last: int) -> list[int]:
+    def _plan_snapshots(self, done: int, last: int) -> list[int]:
         if self.watched is None:
             return []
-        affordable = PLANNED_PAIRS // len(self.rows) if self.learner.plans_result else GLANCES
-        return checkpoints.plan(min(max(affordable, FEWEST_GLANCES), GLANCES), done, last)
+        affordable = PLANNED_PAIRS // len(self.rows) if self.learner.plans_result else SNAPSHOTS
+        return checkpoints.plan(min(max(affordable, FEWEST_SNAPSHOTS), SNAPSHOTS), done, last)
 
-    def _new_notes(self, marks: list[int], unit: str) -> Notes:
+    def _new_buffer(self, marks: list[int], unit: str) -> CheckpointBuffer:
         """The loop takes the checkpoints if it can read any policy straight from a modest table."""
         states = len(self.rows.states) if self.task.may_have_model else 0
-        if states and (self.learner.plans_result or states * len(marks) > checkpoints.MAX_NOTED):
-            return NO_NOTES
-        return checkpoints.new_notes(marks, unit, states, self.learner.starts_informed)
+        if states and (self.learner.plans_result or states * len(marks) > checkpoints.MAX_BUFFERED):
+            return NO_BUFFER
+        return checkpoints.new_buffer(marks, unit, states, self.learner.starts_informed)
 
-    def _chunks(self, steps: int, episodes: int, notes: Notes, pressed: Event) -> Iterator[None]:
+    def _chunks(
+        self, steps: int, episodes: int, buffer: CheckpointBuffer, pressed: Event
+    ) -> Iterator[None]:
         """Advance until the clock shows either count, yielding whenever some time has passed."""
         clock = self.agent.clock
         while (
@@ -221,23 +225,25 @@ class Training:
             and not pressed.is_set()
         ):
             pause, began = self.learner.next_pause(self.agent, self.rule), time.perf_counter()
-            self._advance(min(steps, pause, now + self.chunk), episodes, notes)
+            self._advance(min(steps, pause, now + self.chunk), episodes, buffer)
             seconds, taken = time.perf_counter() - began, int(clock["steps"]) - now
-            # Grow by steps, as a learner may be slower later than it was at first.
+            # A chunk grows at most eightfold, as a learner may slow down later.
             self.chunk = max(
                 1, min(int(taken * CHUNK_SECONDS / seconds), max(8 * taken, self.chunk))
             )
             if seconds > CHUNK_SECONDS / 4:
                 self._refuse_overflow()
             if now + taken == pause:
-                self.rule = self.learner.pause(self.task, self.agent, self.rule)
+                self.rule = self.learner.pause(self.agent, self.rule)
             yield
 
-    def _advance(self, last_step: int, last_episode: int, notes: Notes = NO_NOTES) -> None:
-        parts = self.task.world, self.luck, self.agent, self.rule, self.log, notes, self.cursor
+    def _advance(
+        self, last_step: int, last_episode: int, buffer: CheckpointBuffer = NO_BUFFER
+    ) -> None:
+        parts = self.task.world, self.rng, self.agent, self.rule, self.log, buffer, self.cursor
         with self.task.running(), jit.wrapping():
-            position, state, pair = loop.advance(*parts, last_step, last_episode)
-        self.cursor = loop.Cursor(position, Index(state), Index(pair))
+            env_state, state, pair = loop.advance(*parts, last_step, last_episode)
+        self.cursor = loop.Cursor(env_state, Index(state), Index(pair))
 
     def _refuse_overflow(self) -> None:
         if not np.isfinite(self.agent.q.values).all():
@@ -254,14 +260,14 @@ class Training:
         self.checkpoints.append(Checkpoint(steps, episodes, earlier_returns, total, choices))
         self.checkpoints = checkpoints.thinned(self.checkpoints)
 
-    def _glance(self) -> None:
+    def _take_snapshot(self) -> None:
         if self.watched is not None:
             row, clock, q = self.rows.of(self.watched), self.agent.clock, self.learned()
             greedy = (
                 int(best_pair(q, Index(self.watched), self.learner.starts_informed)) - row.start
             )
             values = q.values[row.start : row.stop].copy()
-            self.glances.append(Glance(int(clock.steps), int(clock.episodes), values, greedy))
+            self.snapshots.append(QSnapshot(int(clock.steps), int(clock.episodes), values, greedy))
 
 
 def _records(part: Any) -> Iterator[Any]:

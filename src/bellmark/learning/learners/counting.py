@@ -8,10 +8,9 @@ import numpy as np
 from bellmark.base.arrays import Index
 from bellmark.compile.jit import inlined
 from bellmark.counting.counts import NONE, TransitionCounts, grown, new_counts, steps_until_full
-from bellmark.learning.engine.agent import Agent
+from bellmark.learning.engine.agent import AgentState
 from bellmark.learning.engine.state import Arrays
-from bellmark.learning.engine.table import Table
-from bellmark.learning.engine.task import Task
+from bellmark.learning.engine.table import QTable
 from bellmark.learning.learner import NEVER, Learner
 
 
@@ -21,11 +20,11 @@ class CountingLearner(Learner):
 
     needs_table: ClassVar[bool] = True
 
-    def next_pause(self, agent: Agent, rule: Any) -> int:
+    def next_pause(self, agent: AgentState, rule: Any) -> int:
         room = steps_until_full(rule.counts)
         return NEVER if room is None else int(agent.clock.steps) + room
 
-    def pause(self, task: Task, agent: Agent, rule: Any) -> Any:
+    def pause(self, agent: AgentState, rule: Any) -> Any:
         return rule._replace(counts=grown(rule.counts))
 
     def with_room_for(self, rule: Any, arrays: Arrays) -> Any:
@@ -34,7 +33,7 @@ class CountingLearner(Learner):
         return rule._replace(counts=new_counts(owner, states, room))
 
 
-def counts_for(q: Table) -> TransitionCounts:
+def counts_for(q: QTable) -> TransitionCounts:
     """Empty counts for a table's pairs."""
     states = len(q.first) - 1
     owner = np.repeat(np.arange(states, dtype=Index), np.diff(q.first))
@@ -42,7 +41,7 @@ def counts_for(q: Table) -> TransitionCounts:
 
 
 @inlined
-def sum_of_targets(counts: TransitionCounts, agent: Agent, pair: Index) -> tuple[int, float]:
+def sum_of_targets(counts: TransitionCounts, agent: AgentState, pair: Index) -> tuple[int, float]:
     """How often a pair was tried, and the sum over those tries of reward plus discounted value."""
     times, total, at = 0, 0.0, pair
     while at != NONE:

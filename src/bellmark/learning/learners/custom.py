@@ -12,16 +12,16 @@ from bellmark.compile.borrowing import borrowed
 from bellmark.compile.jit import record
 from bellmark.compile.streams import Stream
 from bellmark.compile.user_code import compile_function
-from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.agent import AgentState, Experience
 from bellmark.learning.engine.clock import Clock
+from bellmark.learning.engine.spec import TaskSpec
 from bellmark.learning.engine.state import Saved
-from bellmark.learning.engine.table import Index, Table
-from bellmark.learning.engine.task import Task
+from bellmark.learning.engine.table import Index, QTable
 from bellmark.learning.learner import ValueLearner
 from bellmark.models.pairs import Pairs
 
 
-class Lesson(NamedTuple):
+class Transition(NamedTuple):
     """What a user's rule is told of a step. States and pairs are numbered from 0."""
 
     state: np.int64
@@ -44,14 +44,14 @@ class Rule(ValueLearner):
 
     Args:
         update: ``update(q, step, memory)`` may change any entry of `q`, an array with a value for
-            each state-action pair. `step` is a `Lesson`.
+            each state-action pair. `step` is a `Transition`.
         on_policy: Choose the next action before the update, and give it as `step.next_pair`.
         memory: How many rows `memory` has. Each is as long as `q`, starts at 0, and is yours.
         parameters: A number, or a tuple of them, to find in `step.parameters`. Changing them needs
             no new compilation.
     """
 
-    update: Callable[[Floats, Lesson, Floats], None] = field(kw_only=False)
+    update: Callable[[Floats, Transition, Floats], None] = field(kw_only=False)
     on_policy: bool = False
     memory: int = 0
     parameters: Any = ()
@@ -63,14 +63,14 @@ class Rule(ValueLearner):
         settings.whole("memory", self.memory, 0, 1000)
         settings.one_of("on_policy", self.on_policy, (True, False))
 
-    def agent(self, task: Task, pairs: Pairs, stream: Stream) -> Agent:
-        agent = super().agent(task, pairs, stream)
+    def agent(self, spec: TaskSpec, pairs: Pairs, stream: Stream) -> AgentState:
+        agent = super().agent(spec, pairs, stream)
         return agent._replace(exploration=Rescanning(agent.exploration))
 
-    def rule(self, task: Task, agent: Agent) -> Any:
+    def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
         memory = np.zeros((int(self.memory), len(agent.q.values)))
         at = np.int64(0)
-        example = Lesson(at, at, 0.0, at, at, 0.0, False, False, 1.0, 0.1, 0, self.parameters)
+        example = Transition(at, at, 0.0, at, at, 0.0, False, False, 1.0, 0.1, 0, self.parameters)
         update = compile_function(
             self.update,
             agent.q.values.copy(),
@@ -84,7 +84,7 @@ class Rule(ValueLearner):
 
 @record
 class CustomRule(NamedTuple):
-    function: Callable[[Floats, Lesson, Floats], None]
+    function: Callable[[Floats, Transition, Floats], None]
     memory: Floats
     parameters: Any
     on_policy: bool
@@ -92,10 +92,10 @@ class CustomRule(NamedTuple):
     def looks_ahead(self) -> bool:
         return self.on_policy
 
-    def update(self, agent: Agent, step: Step) -> None:
+    def update(self, agent: AgentState, step: Experience) -> None:
         q, visits = agent.q, agent.q.visits[step.pair]
         q.scan(step.next_state)
-        lesson = Lesson(
+        transition = Transition(
             np.int64(step.state),
             np.int64(step.pair),
             step.reward,
@@ -109,7 +109,7 @@ class CustomRule(NamedTuple):
             visits,
             self.parameters,
         )
-        self.function(borrowed(q.values), lesson, borrowed(self.memory))
+        self.function(borrowed(q.values), transition, borrowed(self.memory))
         q.values[q.first[q.end]] = 0.0  # Whatever the rule wrote, an ending is worth nothing.
 
     def saved(self) -> Saved:
@@ -122,6 +122,6 @@ class Rescanning(NamedTuple):
 
     exploration: Any
 
-    def choose(self, q: Table, state: Index, clock: Clock, stream: Stream) -> Index:
+    def choose(self, q: QTable, state: Index, clock: Clock, stream: Stream) -> Index:
         q.scan(state)
         return self.exploration.choose(q, state, clock, stream)

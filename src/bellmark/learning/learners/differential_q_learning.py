@@ -9,9 +9,9 @@ from bellmark.base import settings
 from bellmark.base.arrays import Floats
 from bellmark.base.errors import SettingError
 from bellmark.compile.jit import record
-from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.agent import AgentState, Experience
+from bellmark.learning.engine.spec import TaskSpec
 from bellmark.learning.engine.state import Saved
-from bellmark.learning.engine.task import Task
 from bellmark.learning.learner import ValueLearner
 
 
@@ -34,7 +34,7 @@ class DifferentialQLearning(ValueLearner):
         if self.discount is not None:
             raise SettingError("DifferentialQLearning takes no discount: it averages rewards")
 
-    def rule(self, task: Task, agent: Agent) -> Any:
+    def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
         return DifferentialQRule(np.zeros(1), float(self.average_step))
 
 
@@ -46,7 +46,7 @@ class DifferentialQRule(NamedTuple):
     def looks_ahead(self) -> bool:
         return False
 
-    def update(self, agent: Agent, step: Step) -> None:
+    def update(self, agent: AgentState, step: Experience) -> None:
         q = agent.q
         if step.next_state == q.end:
             raise SettingError("DifferentialQLearning needs a problem that never terminates")

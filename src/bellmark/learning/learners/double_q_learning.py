@@ -5,47 +5,47 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 from bellmark.compile.jit import record
-from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.agent import AgentState, Experience
+from bellmark.learning.engine.spec import TaskSpec
 from bellmark.learning.engine.state import Saved
-from bellmark.learning.engine.table import Table
-from bellmark.learning.engine.task import Task
+from bellmark.learning.engine.table import QTable
 from bellmark.learning.learner import ValueLearner
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class DoubleQLearning(ValueLearner):
-    """Keep two tables, and let each value the other's best action, so that luck is not maximised.
+    """Keep two tables, and let each value the other's best action, to avoid maximisation bias.
 
     A coin picks which one learns from a step. Actions, and `run.q`, follow their mean.
     """
 
     needs_table: ClassVar[bool] = True
 
-    def rule(self, task: Task, agent: Agent) -> Any:
+    def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
         halves = (copy.deepcopy(agent.q)._replace(legal=agent.q.legal) for _ in range(2))
         return DoubleQRule(*halves)
 
 
 @record
 class DoubleQRule(NamedTuple):
-    heads: Table
-    tails: Table
+    a: QTable
+    b: QTable
 
     def looks_ahead(self) -> bool:
         return False
 
-    def update(self, agent: Agent, step: Step) -> None:
-        is_heads = agent.stream.below(2) == 0
-        chooser, judge = (self.heads, self.tails) if is_heads else (self.tails, self.heads)
-        chooser.scan(step.next_state)
-        favourite = chooser.greedy(step.next_state, agent.stream)
-        target = step.reward + agent.discount * judge.values[favourite]
+    def update(self, agent: AgentState, step: Experience) -> None:
+        updates_a = agent.stream.below(2) == 0
+        selector, evaluator = (self.a, self.b) if updates_a else (self.b, self.a)
+        selector.scan(step.next_state)
+        argmax = selector.greedy(step.next_state, agent.stream)
+        target = step.reward + agent.discount * evaluator.values[argmax]
 
         state, pair = step.state, step.pair
-        step_size = agent.step_size.now(agent.clock, chooser, state, chooser.visits[pair])
-        chooser.values[pair] += step_size * (target - chooser.values[pair])
-        chooser.visits[pair] += 1
-        agent.q.write(state, pair, (chooser.values[pair] + judge.values[pair]) / 2)
+        step_size = agent.step_size.now(agent.clock, selector, state, selector.visits[pair])
+        selector.values[pair] += step_size * (target - selector.values[pair])
+        selector.visits[pair] += 1
+        agent.q.write(state, pair, (selector.values[pair] + evaluator.values[pair]) / 2)
 
     def saved(self) -> Saved:
-        return {"a": self.heads, "b": self.tails}
+        return {"a": self.a, "b": self.b}

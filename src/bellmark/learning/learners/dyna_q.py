@@ -9,10 +9,10 @@ from bellmark.base import settings
 from bellmark.base.arrays import Counts, Indices
 from bellmark.compile.jit import inlined, record
 from bellmark.counting.counts import TransitionCounts
-from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.agent import AgentState, Experience
+from bellmark.learning.engine.spec import TaskSpec
 from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.table import Index
-from bellmark.learning.engine.task import Task
 from bellmark.learning.learner import ValueLearner
 from bellmark.learning.learners.counting import CountingLearner, counts_for
 from bellmark.learning.learners.q_learning import QLearningRule
@@ -47,7 +47,7 @@ class DynaQ(ValueLearner, CountingLearner):
         super().__post_init__()
         settings.whole("planning_steps", self.planning_steps, 0, 100_000)
 
-    def rule(self, task: Task, agent: Agent) -> Any:
+    def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
         tried, size = np.zeros(len(agent.q.values), Index), np.zeros(1, np.int64)
         return DynaQRule(
             QLearningRule(LastStep()), counts_for(agent.q), tried, size, int(self.planning_steps)
@@ -65,7 +65,7 @@ class DynaQRule(NamedTuple):
     def looks_ahead(self) -> bool:
         return False
 
-    def update(self, agent: Agent, step: Step) -> None:
+    def update(self, agent: AgentState, step: Experience) -> None:
         self.q_learning.update(agent, step)
         self.counts.add(step.pair, step.next_state, step.reward)
         if agent.q.visits[step.pair] == 0:
@@ -79,7 +79,7 @@ class DynaQRule(NamedTuple):
     def saved(self) -> Saved:
         return {"counts": self.counts, "tried": self.tried, "size": self.size}
 
-    def is_sound(self, agent: Agent) -> bool:
+    def is_sound(self, agent: AgentState) -> bool:
         tried = np.flatnonzero(agent.q.visits)
         return (
             self.counts.agree_with(agent.q.visits)
@@ -89,11 +89,11 @@ class DynaQRule(NamedTuple):
 
 
 @inlined
-def recall(counts: TransitionCounts, pair: Index, which: float) -> Step:
+def recall(counts: TransitionCounts, pair: Index, which: float) -> Experience:
     """One of a pair's past steps. `which` is its place among them, in the order of outcomes."""
     at = pair
     while which >= counts.outcomes[at].times:
         which -= counts.outcomes[at].times
         at = counts.outcomes[at].sibling
     outcome = counts.outcomes[at]
-    return Step(counts.owner[pair], pair, outcome.reward, outcome.next_state, pair, False)
+    return Experience(counts.owner[pair], pair, outcome.reward, outcome.next_state, pair, False)

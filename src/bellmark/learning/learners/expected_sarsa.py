@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from bellmark.base.errors import SettingError
 from bellmark.compile.jit import record
-from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.agent import AgentState, Experience
+from bellmark.learning.engine.spec import TaskSpec
 from bellmark.learning.engine.state import Saved
-from bellmark.learning.engine.task import Task
 from bellmark.learning.exploration import UpperConfidence
 from bellmark.learning.learners.traces import TraceLearner
 
@@ -23,8 +23,8 @@ class ExpectedSarsa(TraceLearner):
                 "ExpectedSarsa averages over action probabilities, which UpperConfidence has not"
             )
 
-    def rule(self, task: Task, agent: Agent) -> Any:
-        return ExpectedSarsaRule(self.credit(task, agent))
+    def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
+        return ExpectedSarsaRule(self.credit(spec, agent))
 
 
 @record
@@ -34,7 +34,7 @@ class ExpectedSarsaRule(NamedTuple):
     def looks_ahead(self) -> bool:
         return False
 
-    def update(self, agent: Agent, step: Step) -> None:
+    def update(self, agent: AgentState, step: Experience) -> None:
         expected = agent.exploration.expected_value(agent.q, step.next_state, agent.clock)
         target = step.reward + agent.discount * expected
         self.credit.assign(agent, step, target - agent.q.values[step.pair])

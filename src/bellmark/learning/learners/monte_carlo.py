@@ -8,9 +8,9 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.base.arrays import Counts
 from bellmark.compile.jit import record
-from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.agent import AgentState, Experience
+from bellmark.learning.engine.spec import TaskSpec
 from bellmark.learning.engine.state import Saved
-from bellmark.learning.engine.task import Task
 from bellmark.learning.learner import ValueLearner
 from bellmark.learning.learners.trajectory import LONGEST, Trajectory, new_trajectory
 from bellmark.learning.representations.representation import Representation
@@ -33,29 +33,29 @@ class MonteCarlo(ValueLearner):
         super().__post_init__()
         settings.one_of("first_visit", self.first_visit, (True, False))
 
-    def reach(self, task: Task) -> int:
-        return min(task.step_limit, LONGEST)
+    def reach(self, spec: TaskSpec) -> int:
+        return min(spec.step_limit, LONGEST)
 
     def default_step_size(self, representation: Representation) -> Rate:
         return Power(1) if representation.is_table else representation.step_size
 
-    def rule(self, task: Task, agent: Agent) -> Any:
-        returns, taught_at = np.zeros((2, len(agent.q.values)), np.int64)
-        episode = new_trajectory(self.reach(task))
-        return MonteCarloRule(episode, returns, taught_at - 1, bool(self.first_visit))
+    def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
+        returns, updated_at = np.zeros((2, len(agent.q.values)), np.int64)
+        episode = new_trajectory(self.reach(spec))
+        return MonteCarloRule(episode, returns, updated_at - 1, bool(self.first_visit))
 
 
 @record
 class MonteCarloRule(NamedTuple):
     episode: Trajectory
     returns: Counts  # How many each pair has learned from.
-    taught_at: Counts  # The step at which it last did.
+    updated_at: Counts  # The step at which it last did.
     first_visit: bool
 
     def looks_ahead(self) -> bool:
         return True
 
-    def update(self, agent: Agent, step: Step) -> None:
+    def update(self, agent: AgentState, step: Experience) -> None:
         episode = self.episode
         episode.append(agent, step)
         if not (step.is_last or episode.is_full()):
@@ -66,14 +66,14 @@ class MonteCarloRule(NamedTuple):
             entry.reward = rest = entry.reward + agent.discount * rest
         while episode.size():
             entry = episode.entries[episode.slot(0)]
-            if not (self.first_visit and self.taught_at[entry.pair] == agent.clock.steps):
-                episode.teach_oldest(agent, entry.reward, self.returns[entry.pair])
+            if not (self.first_visit and self.updated_at[entry.pair] == agent.clock.steps):
+                episode.update_oldest(agent, entry.reward, self.returns[entry.pair])
                 self.returns[entry.pair] += 1
-                self.taught_at[entry.pair] = agent.clock.steps
+                self.updated_at[entry.pair] = agent.clock.steps
             episode.drop_oldest()
 
     def saved(self) -> Saved:
-        return {"episode": self.episode, "returns": self.returns, "updated_at": self.taught_at}
+        return {"episode": self.episode, "returns": self.returns, "updated_at": self.updated_at}
 
-    def is_sound(self, agent: Agent) -> bool:
+    def is_sound(self, agent: AgentState) -> bool:
         return self.episode.is_sound(agent) and bool(self.returns.min() >= 0)

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from bellmark.base import settings
 from bellmark.compile.jit import record
-from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.agent import AgentState, Experience
+from bellmark.learning.engine.spec import TaskSpec
 from bellmark.learning.engine.state import Saved
-from bellmark.learning.engine.task import Task
 from bellmark.learning.learner import ValueLearner
 from bellmark.learning.learners.trajectory import LONGEST, Trajectory, new_trajectory
 
@@ -22,10 +22,10 @@ class NStepSarsa(ValueLearner):
         super().__post_init__()
         settings.whole("n", self.n, 1, LONGEST)
 
-    def reach(self, task: Task) -> int:
+    def reach(self, spec: TaskSpec) -> int:
         return int(self.n)
 
-    def rule(self, task: Task, agent: Agent) -> Any:
+    def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
         return NStepSarsaRule(new_trajectory(int(self.n)))
 
 
@@ -36,14 +36,14 @@ class NStepSarsaRule(NamedTuple):
     def looks_ahead(self) -> bool:
         return True
 
-    def update(self, agent: Agent, step: Step) -> None:
+    def update(self, agent: AgentState, step: Experience) -> None:
         recent = self.recent
         recent.append(agent, step)
         while recent.is_full() or (step.is_last and recent.size()):
             target = agent.q.values[step.next_pair]
             for age in range(recent.size() - 1, -1, -1):
                 target = recent.entries[recent.slot(age)].reward + agent.discount * target
-            recent.teach_oldest(agent, target, recent.entries[recent.slot(0)].visits)
+            recent.update_oldest(agent, target, recent.entries[recent.slot(0)].visits)
             recent.drop_oldest()
 
     def saved(self) -> Saved:

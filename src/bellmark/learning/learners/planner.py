@@ -23,11 +23,11 @@ from bellmark.compile.streams import Stream
 from bellmark.counting.counts import NONE, TransitionCounts
 from bellmark.counting.empirical import EmpiricalModel
 from bellmark.counting.planning import MAX_TRUST, plan
-from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.agent import AgentState, Experience
 from bellmark.learning.engine.clock import new_clock
+from bellmark.learning.engine.spec import TaskSpec
 from bellmark.learning.engine.state import Saved
-from bellmark.learning.engine.table import Table, new_table
-from bellmark.learning.engine.task import Task
+from bellmark.learning.engine.table import QTable, new_table
 from bellmark.learning.exploration import Greedy
 from bellmark.learning.learners.counting import CountingLearner, counts_for, sum_of_targets
 from bellmark.learning.schedules import compile_rate
@@ -67,37 +67,39 @@ class Planner(CountingLearner):
 
     plans_result: ClassVar[bool] = True
 
-    def step_limit(self, task: Task) -> int:
+    def step_limit(self, spec: TaskSpec) -> int:
         """Restart once discounting leaves little to gain, so that no trap takes all the steps."""
-        horizon = 1 / (1 - task.discount) if task.discount < 1 else 200
+        horizon = 1 / (1 - spec.discount) if spec.discount < 1 else 200
         return (
-            max(math.ceil(5 * horizon), 4 * task.state_count)
-            if task.state_count
-            else super().step_limit(task)
+            max(math.ceil(5 * horizon), 4 * spec.state_count)
+            if spec.state_count
+            else super().step_limit(spec)
         )
 
-    def agent(self, task: Task, pairs: Pairs, stream: Stream) -> Agent:
+    def agent(self, spec: TaskSpec, pairs: Pairs, stream: Stream) -> AgentState:
         q = new_table(pairs, 1.0, random_ties=True)
-        representation = task.representation.compile(task.observations, q, stream)
+        representation = spec.representation.compile(spec.observations, q, stream)
         greedy = Greedy().compile(pairs, q.values)
-        return Agent(q, representation, greedy, compile_rate(1), task.discount, new_clock(), stream)
+        return AgentState(
+            q, representation, greedy, compile_rate(1), spec.discount, new_clock(), stream
+        )
 
-    def rule(self, task: Task, agent: Agent) -> "PlannerRule":
+    def rule(self, spec: TaskSpec, agent: AgentState) -> "PlannerRule":
         outlook = np.array([(1.0, 0.0, 1)], _OUTLOOK).view(np.recarray)[0]
         noise, nominal_q = np.zeros((2, len(agent.q.values)))
         nominal_values = np.zeros(len(agent.q.first) - 1)
-        fade = float(1 - min(1, (1 - 1 / OPTIMISM_HORIZON) / max(task.discount, 0.5)))
+        fade = float(1 - min(1, (1 - 1 / OPTIMISM_HORIZON) / max(spec.discount, 0.5)))
         return PlannerRule(counts_for(agent.q), outlook, noise, nominal_q, nominal_values, fade)
 
-    def next_pause(self, agent: Agent, rule: Any) -> int:
+    def next_pause(self, agent: AgentState, rule: Any) -> int:
         return min(super().next_pause(agent, rule), int(rule.outlook.replan_at))
 
-    def pause(self, task: Task, agent: Agent, rule: Any) -> Any:
+    def pause(self, agent: AgentState, rule: Any) -> Any:
         if agent.clock.steps >= rule.outlook.replan_at:
             replan(agent, rule)
-        return super().pause(task, agent, rule)
+        return super().pause(agent, rule)
 
-    def learned(self, agent: Agent, rule: Any) -> Table:
+    def learned(self, agent: AgentState, rule: Any) -> QTable:
         values = np.zeros_like(agent.q.values)
         if agent.clock.steps:
             model = EmpiricalModel.of(rule.counts, agent.discount)
@@ -119,7 +121,7 @@ class PlannerRule(NamedTuple):
     def looks_ahead(self) -> bool:
         return False
 
-    def update(self, agent: Agent, step: Step) -> None:
+    def update(self, agent: AgentState, step: Experience) -> None:
         pair = step.pair
         self.counts.add(pair, step.next_state, step.reward)
         times, total = sum_of_targets(self.counts, agent, pair)
@@ -141,7 +143,7 @@ class PlannerRule(NamedTuple):
             "nominal_values": self.nominal_values,
         }
 
-    def is_sound(self, agent: Agent) -> bool:
+    def is_sound(self, agent: AgentState) -> bool:
         numbers = self.noise, self.nominal_q, self.nominal_values, self.outlook.item()
         return (
             self.counts.agree_with(agent.q.visits)
@@ -158,7 +160,7 @@ def optimistic_terms(times: X, noise: X, nominal_q: X, guess: X, fade: float) ->
     return (1 - doubt) * (1 - fade), (1 - doubt) * besides + doubt * guess
 
 
-def replan(agent: Agent, rule: PlannerRule) -> None:
+def replan(agent: AgentState, rule: PlannerRule) -> None:
     """Plan afresh, and write the optimistic Q values into the table that the agent acts on."""
     q, outlook, steps = agent.q, rule.outlook, int(agent.clock.steps)
     model = EmpiricalModel.of(rule.counts, agent.discount)
@@ -182,7 +184,7 @@ def replan(agent: Agent, rule: PlannerRule) -> None:
 
     untried = np.bincount(rule.counts.owner[q.legal & (q.visits == 0)], minlength=model.states)
     optimistic = plan(model, *terms, (untried > 0) | (visits == 0), top + outlook.bonus)
-    q.values[:-1], q.rival[:] = top + outlook.bonus, np.inf
+    q.values[:-1], q.runner_up[:] = top + outlook.bonus, np.inf
     q.values[model.pairs], rule.noise[model.pairs] = optimistic.q, noise
 
     # A large model is planned more seldom, which bounds planning's cost for each step.

@@ -10,11 +10,11 @@ from bellmark.base.arrays import Floats
 from bellmark.base.errors import ModelError, SettingError
 from bellmark.compile.jit import record
 from bellmark.compile.streams import Stream
-from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.agent import AgentState, Experience
 from bellmark.learning.engine.clock import Clock
+from bellmark.learning.engine.spec import TaskSpec
 from bellmark.learning.engine.state import Saved, is_sound
-from bellmark.learning.engine.table import Index, Table, new_table
-from bellmark.learning.engine.task import Task
+from bellmark.learning.engine.table import Index, QTable, new_table
 from bellmark.learning.exploration import Exploration, draw_weighted
 from bellmark.learning.learner import Learner, ValueLearner
 from bellmark.learning.learners.monte_carlo import MonteCarlo
@@ -49,20 +49,20 @@ class Prediction(Learner):
         settings.number("initial_value", self.initial_value)
         self._control()
 
-    def check(self, task: Task) -> None:
-        if not (isinstance(task.representation, Discrete) and task.lists_states):
+    def check(self, spec: TaskSpec) -> None:
+        if not (isinstance(spec.representation, Discrete) and spec.lists_states):
             raise SettingError(f"{type(self).__name__} needs a problem whose states can be listed")
 
-    def agent(self, task: Task, pairs: Pairs, stream: Stream) -> Agent:
-        return self._control().agent(task, pairs, stream)
+    def agent(self, spec: TaskSpec, pairs: Pairs, stream: Stream) -> AgentState:
+        return self._control().agent(spec, pairs, stream)
 
-    def rule(self, task: Task, agent: Agent) -> Any:
+    def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
         states = full_rows(Labels(range(agent.q.end)), Labels([None]))
         critic = agent._replace(q=new_table(states, self.initial_value, random_ties=False))
         control = self._control()
-        return PredictionRule(control.rule(task, agent), control.rule(task, critic), critic)
+        return PredictionRule(control.rule(spec, agent), control.rule(spec, critic), critic)
 
-    def state_values(self, q: Table, rule: Any) -> Floats:
+    def state_values(self, q: QTable, rule: Any) -> Floats:
         is_terminal = np.diff(q.first[:-1]) == 0
         return np.where(is_terminal, 0.0, rule.critic.q.values[:-1])
 
@@ -109,23 +109,23 @@ class MonteCarloPrediction(Prediction):
 class PredictionRule(NamedTuple):
     by_pair: Any
     by_state: Any
-    critic: Agent  # Its table has one pair for each state.
+    critic: AgentState  # Its table has one pair for each state.
 
     def looks_ahead(self) -> bool:
         return True
 
-    def update(self, agent: Agent, step: Step) -> None:
+    def update(self, agent: AgentState, step: Experience) -> None:
         self.by_pair.update(agent, step)
         state, after = step.state, step.next_state
         self.by_state.update(
-            self.critic, Step(state, state, step.reward, after, after, step.is_last)
+            self.critic, Experience(state, state, step.reward, after, after, step.is_last)
         )
         self.critic.q.visits[state] += 1
 
     def saved(self) -> Saved:
         return {"by_pair": self.by_pair, "by_state": self.by_state, "critic": self.critic.q}
 
-    def is_sound(self, agent: Agent) -> bool:
+    def is_sound(self, agent: AgentState) -> bool:
         return is_sound(self.by_pair, agent) and is_sound((self.critic, self.by_state), self.critic)
 
 
@@ -152,7 +152,7 @@ class _Follow(Exploration):
 class Following(NamedTuple):
     chances: Floats
 
-    def choose(self, q: Table, state: Index, clock: Clock, stream: Stream) -> Index:
+    def choose(self, q: QTable, state: Index, clock: Clock, stream: Stream) -> Index:
         pair = draw_weighted(q, state, self.chances[q.first[state] :], stream)
         if not (q.legal[pair] and self.chances[pair] > 0):
             raise ModelError("the policy led to a state in which it names no legal action")

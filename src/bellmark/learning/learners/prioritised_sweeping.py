@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 from bellmark.base import settings
 from bellmark.compile.jit import record
 from bellmark.counting.counts import NONE, TransitionCounts
-from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.agent import AgentState, Experience
+from bellmark.learning.engine.spec import TaskSpec
 from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.table import Index
-from bellmark.learning.engine.task import Task
 from bellmark.learning.learner import ValueLearner
 from bellmark.learning.learners.counting import CountingLearner, counts_for, sum_of_targets
 from bellmark.learning.learners.queue import Queue, new_queue
@@ -51,7 +51,7 @@ class PrioritisedSweeping(ValueLearner, CountingLearner):
     def default_step_size(self, representation: Representation) -> Rate:
         return 1.0
 
-    def rule(self, task: Task, agent: Agent) -> Any:
+    def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
         queue = new_queue(len(agent.q.values))
         return SweepingRule(
             counts_for(agent.q), queue, int(self.planning_steps), float(self.threshold)
@@ -68,7 +68,7 @@ class SweepingRule(NamedTuple):
     def looks_ahead(self) -> bool:
         return False
 
-    def update(self, agent: Agent, step: Step) -> None:
+    def update(self, agent: AgentState, step: Experience) -> None:
         self.counts.add(step.pair, step.next_state, step.reward)
         pair = step.pair
         for _ in range(1 + self.planning_steps):
@@ -77,7 +77,7 @@ class SweepingRule(NamedTuple):
             if not self.queue.priority[pair] > self.threshold:
                 break
 
-    def back_up(self, agent: Agent, pair: Index) -> None:
+    def back_up(self, agent: AgentState, pair: Index) -> None:
         q, state = agent.q, self.counts.owner[pair]
         self.queue.rest(pair)
         before = q.best_value(state)
@@ -95,7 +95,7 @@ class SweepingRule(NamedTuple):
     def saved(self) -> Saved:
         return {"counts": self.counts, "queue": self.queue}
 
-    def is_sound(self, agent: Agent) -> bool:
+    def is_sound(self, agent: AgentState) -> bool:
         return (
             self.counts.agree_with(agent.q.visits)
             and self.queue.is_sound(agent)

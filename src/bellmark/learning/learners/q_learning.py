@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from bellmark.compile.jit import record
-from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.agent import AgentState, Experience
+from bellmark.learning.engine.spec import TaskSpec
 from bellmark.learning.engine.state import Saved
-from bellmark.learning.engine.task import Task
 from bellmark.learning.learners.traces import TraceLearner
 
 
@@ -17,8 +17,8 @@ class QLearning(TraceLearner):
     Its traces are Watkins's: an action that is not greedy cuts them.
     """
 
-    def rule(self, task: Task, agent: Agent) -> Any:
-        return QLearningRule(self.credit(task, agent))
+    def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
+        return QLearningRule(self.credit(spec, agent))
 
 
 @record
@@ -28,7 +28,7 @@ class QLearningRule(NamedTuple):
     def looks_ahead(self) -> bool:
         return False
 
-    def update(self, agent: Agent, step: Step) -> None:
+    def update(self, agent: AgentState, step: Experience) -> None:
         target = step.reward + agent.discount * agent.q.best_value(step.next_state)
         self.credit.forget_unless_greedy(agent, step)
         self.credit.assign(agent, step, target - agent.q.values[step.pair])

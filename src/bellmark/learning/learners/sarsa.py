@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from bellmark.compile.jit import record
-from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.agent import AgentState, Experience
+from bellmark.learning.engine.spec import TaskSpec
 from bellmark.learning.engine.state import Saved
-from bellmark.learning.engine.task import Task
 from bellmark.learning.learners.traces import TraceLearner
 
 
@@ -14,8 +14,8 @@ from bellmark.learning.learners.traces import TraceLearner
 class Sarsa(TraceLearner):
     """Learn the values of the policy being followed, its exploration included."""
 
-    def rule(self, task: Task, agent: Agent) -> Any:
-        return SarsaRule(self.credit(task, agent))
+    def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
+        return SarsaRule(self.credit(spec, agent))
 
 
 @record
@@ -25,7 +25,7 @@ class SarsaRule(NamedTuple):
     def looks_ahead(self) -> bool:
         return True
 
-    def update(self, agent: Agent, step: Step) -> None:
+    def update(self, agent: AgentState, step: Experience) -> None:
         target = step.reward + agent.discount * agent.q.values[step.next_pair]
         self.credit.assign(agent, step, target - agent.q.values[step.pair])
 

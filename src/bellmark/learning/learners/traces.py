@@ -10,10 +10,10 @@ from bellmark.base import settings
 from bellmark.base.arrays import Counts, Floats
 from bellmark.base.errors import SettingError
 from bellmark.compile.jit import record
-from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.agent import AgentState, Experience
+from bellmark.learning.engine.spec import TaskSpec
 from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.table import Index
-from bellmark.learning.engine.task import Task
 from bellmark.learning.learner import ValueLearner
 
 _TRACE = np.dtype([("state", Index), ("pair", Index), ("visits", np.int64)])
@@ -39,27 +39,27 @@ class TraceLearner(ValueLearner):
         settings.one_of("traces", self.traces, ("accumulating", "replacing"))
         settings.number("trace_cutoff", self.trace_cutoff, 0, 1)
 
-    def reach(self, task: Task) -> int:
-        decay = task.discount * self.trace_decay
+    def reach(self, spec: TaskSpec) -> int:
+        decay = spec.discount * self.trace_decay
         if decay == 0:
             return 1
         if decay == 1 or self.trace_cutoff == 0:
-            return task.step_limit
-        return min(math.ceil(math.log(self.trace_cutoff, decay)) + 1, task.step_limit)
+            return spec.step_limit
+        return min(math.ceil(math.log(self.trace_cutoff, decay)) + 1, spec.step_limit)
 
-    def credit(self, task: Task, agent: Agent) -> Any:
+    def credit(self, spec: TaskSpec, agent: AgentState) -> Any:
         if self.trace_decay == 0:
             return LastStep()
-        if self.traces == "replacing" and not task.representation.is_table:
+        if self.traces == "replacing" and not spec.representation.is_table:
             raise SettingError(
-                f"replacing traces need a table or a Grid, not {task.representation!r}"
+                f"replacing traces need a table or a Grid, not {spec.representation!r}"
             )
         pairs = len(agent.q.values)
         return Traces(
             eligibility=np.zeros(pairs),
             live=np.zeros(pairs, _TRACE).view(np.recarray),
             size=np.zeros(1, np.int64),
-            decay=task.discount * self.trace_decay,
+            decay=spec.discount * self.trace_decay,
             cutoff=float(self.trace_cutoff),
             accumulate=self.traces == "accumulating",
         )
@@ -71,10 +71,10 @@ class LastStep(NamedTuple):
 
     unused: bool = False
 
-    def assign(self, agent: Agent, step: Step, error: float) -> None:
+    def assign(self, agent: AgentState, step: Experience, error: float) -> None:
         agent.correct(step.state, step.pair, error, agent.q.visits[step.pair])
 
-    def forget_unless_greedy(self, agent: Agent, step: Step) -> None:
+    def forget_unless_greedy(self, agent: AgentState, step: Experience) -> None:
         pass
 
 
@@ -89,7 +89,7 @@ class Traces(NamedTuple):
     cutoff: float
     accumulate: bool
 
-    def assign(self, agent: Agent, step: Step, error: float) -> None:
+    def assign(self, agent: AgentState, step: Experience, error: float) -> None:
         self.mark(step, agent.q.visits[step.pair])
         decay, kept = 0.0 if step.is_last else self.decay, Index(0)
         for at in range(Index(self.size[0])):
@@ -104,7 +104,7 @@ class Traces(NamedTuple):
                 self.eligibility[pair] = 0.0
         self.size[0] = kept
 
-    def mark(self, step: Step, visits: int) -> None:
+    def mark(self, step: Experience, visits: int) -> None:
         at = self.size[0]
         if self.eligibility[step.pair] == 0:
             self.size[0] += 1
@@ -121,7 +121,7 @@ class Traces(NamedTuple):
         trace = self.live[at]
         trace.state, trace.pair, trace.visits = state, pair, visits
 
-    def forget_unless_greedy(self, agent: Agent, step: Step) -> None:
+    def forget_unless_greedy(self, agent: AgentState, step: Experience) -> None:
         if agent.q.values[step.pair] < agent.q.best_value(step.state):
             self.forget()
 
@@ -134,7 +134,7 @@ class Traces(NamedTuple):
         live = {"state": self.live.state, "pair": self.live.pair, "visits": self.live.visits}
         return {"eligibility": self.eligibility, "live": live, "size": self.size}
 
-    def is_sound(self, agent: Agent) -> bool:
+    def is_sound(self, agent: AgentState) -> bool:
         live = self.live[: self.size[0]]
         return (
             len(live) == self.size[0]

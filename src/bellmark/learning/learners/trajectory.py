@@ -6,7 +6,7 @@ import numpy as np
 
 from bellmark.base.arrays import Counts
 from bellmark.compile.jit import record
-from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.agent import AgentState, Experience
 from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.table import Index
 
@@ -31,13 +31,13 @@ class Trajectory(NamedTuple):
         """Where in `entries` the step with this many before it is."""
         return (self.bounds[0] + age) % len(self.entries)
 
-    def append(self, agent: Agent, step: Step) -> None:
+    def append(self, agent: AgentState, step: Experience) -> None:
         entry = self.entries[self.slot(self.size())]
         entry.state, entry.pair, entry.reward = step.state, step.pair, step.reward
         entry.visits = agent.q.visits[step.pair]
         self.bounds[1] += 1
 
-    def teach_oldest(self, agent: Agent, target: float, visits: int) -> None:
+    def update_oldest(self, agent: AgentState, target: float, visits: int) -> None:
         """Move the oldest step's Q value towards a target."""
         entry = self.entries[self.slot(0)]
         agent.representation.refresh(agent.q, entry.state)
@@ -54,7 +54,7 @@ class Trajectory(NamedTuple):
         steps = {"state": e.state, "pair": e.pair, "reward": e.reward, "visits": e.visits}
         return {"steps": steps, "bounds": self.bounds}
 
-    def is_sound(self, agent: Agent) -> bool:
+    def is_sound(self, agent: AgentState) -> bool:
         (left, joined), room = self.bounds.tolist(), len(self.entries)
         if not 0 <= left <= joined <= min(left + room, agent.clock.steps):
             return False

@@ -11,7 +11,7 @@ from bellmark.base.arrays import Flags, Floats
 from bellmark.base.errors import ModelError
 from bellmark.compile.jit import inlined, record
 from bellmark.compile.user_code import compile_function
-from bellmark.learning.engine.table import Index, Table
+from bellmark.learning.engine.table import Index, QTable
 
 Function = Callable[[Any], Any]
 Info = dict[str, Any]
@@ -38,7 +38,7 @@ Mask = Function | InfoMask | None
 
 
 @dataclass(frozen=True)
-class Lens:
+class FeatureMap:
     """The user's functions of an observation, called from Python, with their results checked."""
 
     features: Function | None
@@ -49,13 +49,13 @@ class Lens:
     @classmethod
     def fitted(
         cls, features: Function | None, action_mask: Function | None, example: Any, actions: int
-    ) -> "Lens":
-        lens = cls(
+    ) -> "FeatureMap":
+        feature_map = cls(
             features, action_mask, np.size(features(example) if features else example), actions
         )
-        lens.see(example)
-        lens.legal(example)
-        return lens
+        feature_map.see(example)
+        feature_map.legal(example)
+        return feature_map
 
     def see(self, observation: Any) -> Floats:
         seen = self.features(observation) if self.features else observation
@@ -71,15 +71,15 @@ class Lens:
     def legal(self, observation: Any, info: Info | None = None) -> Flags:
         return legal_actions(self.action_mask, observation, info, self.actions)
 
-    def compile(self, example: tuple[float, ...]) -> "CompiledLens":
+    def compile(self, example: tuple[float, ...]) -> "CompiledFeatureMap":
         features = compile_function(self.features or _unchanged, example, role="the features")
         if np.ndim(features(example)) == 0:
             lone = features
             features = compile_function(lambda seen: (lone(seen),), example, role="the features")
         if self.action_mask is None:
-            return CompiledLens(features, Unmasked())
+            return CompiledFeatureMap(features, Unmasked())
         mask = compile_function(self.action_mask, example, role="the action mask")
-        return CompiledLens(features, Masked(mask))
+        return CompiledFeatureMap(features, Masked(mask))
 
 
 def legal_actions(mask: Mask, observation: Any, info: Info | None, actions: int) -> Flags:
@@ -100,11 +100,11 @@ def _unchanged(observation: Any) -> Any:
 
 
 @record
-class CompiledLens(NamedTuple):
+class CompiledFeatureMap(NamedTuple):
     features: Function
     mask: Any
 
-    def locate(self, observation: Any, representation: Any, q: Table) -> Index:
+    def locate(self, observation: Any, representation: Any, q: QTable) -> Index:
         features = self.features(observation)
         refuse_nan(features)
         state = representation.locate(q, features)
@@ -116,7 +116,7 @@ class CompiledLens(NamedTuple):
 class Unmasked(NamedTuple):
     unused: bool = False
 
-    def apply(self, observation: Any, q: Table, state: Index) -> None:
+    def apply(self, observation: Any, q: QTable, state: Index) -> None:
         pass
 
 
@@ -124,7 +124,7 @@ class Unmasked(NamedTuple):
 class Masked(NamedTuple):
     function: Function
 
-    def apply(self, observation: Any, q: Table, state: Index) -> None:
+    def apply(self, observation: Any, q: QTable, state: Index) -> None:
         q.allow(state, self.function(observation))
 
 

@@ -13,7 +13,7 @@ from bellmark.base.arrays import Counts, Floats
 from bellmark.base.errors import SettingError
 from bellmark.compile.jit import inlined, record
 from bellmark.compile.streams import Stream
-from bellmark.learning.engine.table import Index, Table
+from bellmark.learning.engine.table import Index, QTable
 from bellmark.learning.representations.representation import (
     Observations,
     PerFeature,
@@ -77,7 +77,7 @@ class Grid(Representation):
         check_size(self, math.prod(shape) * len(actions))
         return full_rows(CellLabels(shape), actions)
 
-    def compile(self, observations: Observations, q: Table, stream: Stream) -> Any:
+    def compile(self, observations: Observations, q: QTable, stream: Stream) -> Any:
         return Tabular(self.cells(observations))
 
 

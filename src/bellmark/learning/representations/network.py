@@ -12,9 +12,9 @@ from bellmark.base.arrays import Floats, Indices
 from bellmark.base.errors import SettingError
 from bellmark.compile.jit import record
 from bellmark.compile.streams import Stream
-from bellmark.learning.engine.agent import Agent, Step
+from bellmark.learning.engine.agent import AgentState, Experience
 from bellmark.learning.engine.state import Saved, is_sound
-from bellmark.learning.engine.table import Index, Table
+from bellmark.learning.engine.table import Index, QTable
 from bellmark.learning.representations.perceptron import (
     Adam,
     Layers,
@@ -84,7 +84,7 @@ class Network(Representation):
         check_size(self, self.replay * len(observations.low))
         return recent_rows(self, 2 * self.replay + 3, actions)  # A step has two observations.
 
-    def compile(self, observations: Observations, q: Table, stream: Stream) -> Any:
+    def compile(self, observations: Observations, q: QTable, stream: Stream) -> Any:
         low, high = self.bounds(observations, finite=False)
         is_bounded = (low > -UNBOUNDED) & (high < UNBOUNDED)
         low, high = np.where(is_bounded, low, -1), np.where(is_bounded, high, 1)
@@ -93,7 +93,7 @@ class Network(Representation):
         layers[-1][-1] += q.values[0]
         return new_neural((low + high) / 2, 2 / (high - low), layers, q.end, np.zeros(1, Index))
 
-    def around(self, rule: Any, agent: Agent) -> Any:
+    def around(self, rule: Any, agent: AgentState) -> Any:
         if self.replay and rule.looks_ahead():
             raise SettingError(
                 "an on-policy learner cannot replay old steps; use Network(replay=0)"
@@ -116,23 +116,23 @@ class Neural(NamedTuple):
     inputs: Floats  # By row of the table and feature.
     latest: Indices
 
-    def locate(self, q: Table, observation: Any) -> Index:
+    def locate(self, q: QTable, observation: Any) -> Index:
         state = take_row(q, self.latest)
         for i in range(len(observation)):
             self.inputs[state, i] = (observation[i] - self.centre[i]) * self.scale[i]
         self.refresh(q, state)
         return state
 
-    def refresh(self, q: Table, state: Index) -> None:
+    def refresh(self, q: QTable, state: Index) -> None:
         self.fill_row(q, state, self.layers)
 
-    def adjust(self, q: Table, state: Index, pair: Index, step_size: float, error: float) -> None:
+    def adjust(self, q: QTable, state: Index, pair: Index, step_size: float, error: float) -> None:
         """Gather the gradient for the row last refreshed. `Replay` applies it."""
         action = pair - q.first[state]
         backward(self.layers, self.signals, self.slopes, self.adam.gradient, action, error)
         self.step_size[0] = step_size
 
-    def fill_row(self, q: Table, state: Index, layers: Layers) -> None:
+    def fill_row(self, q: QTable, state: Index, layers: Layers) -> None:
         for i in range(self.inputs.shape[1]):
             self.signals[0, i] = self.inputs[state, i]
         forward(layers, self.signals)
@@ -156,7 +156,7 @@ class Neural(NamedTuple):
             "latest": self.latest,
         }
 
-    def is_sound(self, agent: Agent | None) -> bool:
+    def is_sound(self, agent: AgentState | None) -> bool:
         is_real = self.adam.updates[0] >= 0 and all(s.min() >= 0 for s in self.adam.square)
         return bool(is_real and self.latest[0] < self.rows)
 
@@ -196,7 +196,7 @@ class Replay(NamedTuple):
     def looks_ahead(self) -> bool:
         return self.rule.looks_ahead()
 
-    def update(self, agent: Agent, step: Step) -> None:
+    def update(self, agent: AgentState, step: Experience) -> None:
         network, taken = agent.representation, agent.clock.steps + 1
         kept = self.steps[agent.clock.steps % len(self.steps)]
         kept.state, kept.pair, kept.reward = step.state, step.pair, step.reward
@@ -209,7 +209,8 @@ class Replay(NamedTuple):
                 network.fill_row(agent.q, old.next_state, network.target_layers)
             network.refresh(agent.q, old.state)
             self.rule.update(
-                agent, Step(old.state, old.pair, old.reward, old.next_state, old.next_pair, True)
+                agent,
+                Experience(old.state, old.pair, old.reward, old.next_state, old.next_pair, True),
             )
         network.adam.ascend(network.layers, network.step_size[0])
         if network.adam.updates[0] % self.target_every == 0:
@@ -221,7 +222,7 @@ class Replay(NamedTuple):
         after = {"next_state": s.next_state, "next_pair": s.next_pair}
         return {"inner": self.rule, "replay": before | after}
 
-    def is_sound(self, agent: Agent) -> bool:
+    def is_sound(self, agent: AgentState) -> bool:
         q, kept = agent.q, self.steps[: agent.clock.steps]
         is_known = (kept.next_state <= q.end) & (kept.next_pair < len(q.values))
         return q.owns(kept.state, kept.pair) and is_known.all() and is_sound(self.rule, agent)

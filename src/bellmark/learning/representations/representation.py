@@ -12,7 +12,7 @@ from bellmark.base.errors import SettingError
 from bellmark.compile.jit import inlined, record
 from bellmark.compile.streams import Stream
 from bellmark.learning.engine.state import Saved
-from bellmark.learning.engine.table import Index, Table
+from bellmark.learning.engine.table import Index, QTable
 from bellmark.learning.schedules import Power, Rate
 from bellmark.models.labels import Labels
 from bellmark.models.pairs import Pairs
@@ -62,7 +62,7 @@ class Representation(settings.Settings):
     def rows(self, observations: Observations, actions: Labels, reach: int) -> Pairs:
         raise NotImplementedError
 
-    def compile(self, observations: Observations, q: Table, stream: Stream) -> Any:
+    def compile(self, observations: Observations, q: QTable, stream: Stream) -> Any:
         """A record that can ``locate`` an observation's row, ``refresh`` it and ``adjust`` it."""
         raise NotImplementedError
 
@@ -110,7 +110,7 @@ def recent_rows(representation: Representation, count: int, actions: Labels) -> 
 
 
 @inlined
-def take_row(q: Table, latest: Indices) -> Index:
+def take_row(q: QTable, latest: Indices) -> Index:
     """Reuse the oldest of the recent rows."""
     latest[0] = latest[0] + 1 if latest[0] + 1 < q.end else 0
     return latest[0]
@@ -127,7 +127,7 @@ def check_size(representation: Representation, values: float) -> None:
 class Discrete(Representation):
     """For a world that numbers its own states."""
 
-    def compile(self, observations: Observations, q: Table, stream: Stream) -> Any:
+    def compile(self, observations: Observations, q: QTable, stream: Stream) -> Any:
         return Tabular(Numbered())
 
     def __repr__(self) -> str:
@@ -148,13 +148,13 @@ class Tabular(NamedTuple):
 
     cells: Any
 
-    def locate(self, q: Table, observation: Any) -> Index:
+    def locate(self, q: QTable, observation: Any) -> Index:
         return self.cells.cell(observation)
 
-    def refresh(self, q: Table, state: Index) -> None:
+    def refresh(self, q: QTable, state: Index) -> None:
         pass
 
-    def adjust(self, q: Table, state: Index, pair: Index, step_size: float, error: float) -> None:
+    def adjust(self, q: QTable, state: Index, pair: Index, step_size: float, error: float) -> None:
         q.write(state, pair, q.values[pair] + step_size * error)
 
     def saved(self) -> Saved:

@@ -10,9 +10,9 @@ from bellmark.base import settings
 from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.compile.jit import record
 from bellmark.compile.streams import Stream
-from bellmark.learning.engine.agent import Agent
+from bellmark.learning.engine.agent import AgentState
 from bellmark.learning.engine.state import Saved
-from bellmark.learning.engine.table import Index, Table
+from bellmark.learning.engine.table import Index, QTable
 from bellmark.learning.representations.grid import Grid, clipped
 from bellmark.learning.representations.representation import (
     Observations,
@@ -47,7 +47,7 @@ class Tiles(Representation):
     def rows(self, observations: Observations, actions: Labels, reach: int) -> Pairs:
         return recent_rows(self, reach + 2, actions)
 
-    def compile(self, observations: Observations, q: Table, stream: Stream) -> Any:
+    def compile(self, observations: Observations, q: QTable, stream: Stream) -> Any:
         low, high = self.bounds(observations)
         counts = Grid(self.counts, low=low.tolist(), high=high.tolist()).cells(observations).shape
         tilings, actions = settings.whole("tilings", self.tilings, 1), int(q.first[1])
@@ -76,7 +76,7 @@ class TileCoded(NamedTuple):
     active: Indices  # By row of the table and tiling.
     latest: Indices
 
-    def locate(self, q: Table, observation: Any) -> Index:
+    def locate(self, q: QTable, observation: Any) -> Index:
         state = take_row(q, self.latest)
         for tiling in range(len(self.shifts)):
             tile = tiling
@@ -89,7 +89,7 @@ class TileCoded(NamedTuple):
         self.refresh(q, state)
         return state
 
-    def refresh(self, q: Table, state: Index) -> None:
+    def refresh(self, q: QTable, state: Index) -> None:
         for pair in q.row(state):
             value = 0.0
             for tiling in range(len(self.shifts)):
@@ -97,7 +97,7 @@ class TileCoded(NamedTuple):
             q.values[pair] = value
         q.scan(state)
 
-    def adjust(self, q: Table, state: Index, pair: Index, step_size: float, error: float) -> None:
+    def adjust(self, q: QTable, state: Index, pair: Index, step_size: float, error: float) -> None:
         share = step_size * error / len(self.shifts)
         for tiling in range(len(self.shifts)):
             self.weights[self.active[state, tiling], pair - q.first[state]] += share
@@ -105,5 +105,5 @@ class TileCoded(NamedTuple):
     def saved(self) -> Saved:
         return {"weights": self.weights, "active": self.active, "latest": self.latest}
 
-    def is_sound(self, agent: Agent | None) -> bool:
+    def is_sound(self, agent: AgentState | None) -> bool:
         return bool(self.active.max() < len(self.weights) and self.latest[0] < len(self.active))

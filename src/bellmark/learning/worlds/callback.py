@@ -11,7 +11,7 @@ from bellmark.base.arrays import Flags, Floats
 from bellmark.base.errors import ModelError
 from bellmark.compile.jit import record
 from bellmark.compile.streams import Stream
-from bellmark.learning.engine.agent import Agent
+from bellmark.learning.engine.agent import AgentState
 from bellmark.learning.engine.table import Index
 from bellmark.learning.representations.feature_map import (
     Function,
@@ -23,8 +23,8 @@ from bellmark.learning.representations.feature_map import (
 from bellmark.models.gymnasium.adapter import Adapter
 from bellmark.models.problem import GOES_ON, TERMINATED, TRUNCATED
 
-RESET, SCORE = -1, -2  # Requests besides actions.
-FAILED = -1  # An answer besides those for how an episode stands.
+RESET, SCORE = -1, -2  # The loop sends an action, or one of these.
+FAILED = -1  # It gets back GOES_ON, TERMINATED, TRUNCATED, or this.
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 
 
@@ -46,23 +46,23 @@ class EnvironmentWorld(NamedTuple):
             raise _CallbackError
         return status
 
-    def reset(self, luck: Stream) -> int:
+    def reset(self, rng: Stream) -> int:
         return self.ask(RESET)
 
     def step(
-        self, position: int, pair: Index, action: int, luck: Stream
+        self, env_state: int, pair: Index, action: int, rng: Stream
     ) -> tuple[int, float, bool, bool]:
         status = self.ask(action)
         return status, self.number[0], status == TERMINATED, status == TRUNCATED
 
-    def show(self, position: int, agent: Agent) -> Index:
+    def show(self, env_state: int, agent: AgentState) -> Index:
         refuse_nan(self.seen)
         state = agent.representation.locate(agent.q, self.seen)
         if len(self.legal):
             agent.q.allow(state, self.legal)
         return state
 
-    def score(self, position: int, episode_return: float) -> float:
+    def score(self, env_state: int, episode_return: float) -> float:
         self.number[0] = episode_return
         self.ask(SCORE)
         return self.number[0]
@@ -91,7 +91,7 @@ class Server:
         reply: Any = number.data
         info: dict[str, Any] = {}
 
-        def serve(request: int) -> int:  # Run at every step, so it keeps to locals and stores.
+        def serve(request: int) -> int:  # Called at every step, so it avoids attribute look-ups.
             nonlocal info
             try:
                 if request >= 0:

@@ -11,10 +11,15 @@ from gymnasium import spaces
 from bellmark.base.errors import ModelError, SettingError
 from bellmark.compile.streams import Stream
 from bellmark.learning.engine.state import Arrays
-from bellmark.learning.engine.table import Table, best_pairs
+from bellmark.learning.engine.table import QTable, best_pairs
 from bellmark.learning.engine.task import Task
-from bellmark.learning.policies import EnvironmentPolicy, Judge, ObservationPolicy
-from bellmark.learning.representations.feature_map import Function, InfoMask, Lens, checked_mask
+from bellmark.learning.policies import EnvironmentPolicy, GreedyPolicy, ObservationPolicy
+from bellmark.learning.representations.feature_map import (
+    FeatureMap,
+    Function,
+    InfoMask,
+    checked_mask,
+)
 from bellmark.learning.representations.representation import (
     Discrete,
     Observations,
@@ -55,9 +60,9 @@ class EnvironmentTask(Task):
     def try_out(self) -> None:
         self._adapter.check_api()
 
-    def begin(self, luck: Stream) -> AbstractContextManager[Any]:
+    def begin(self, rng: Stream) -> AbstractContextManager[Any]:
         with np.errstate(over="ignore"):
-            return self._adapter.seeded(int(luck.bits()))
+            return self._adapter.seeded(int(rng.bits()))
 
     def running(self) -> AbstractContextManager[Any]:
         return self._server.raising_failures()
@@ -98,7 +103,7 @@ class DiscreteEnvironmentTask(EnvironmentTask):
         labels = states.labels() if states.is_listed else Labels(range(states.capacity))
         return full_rows(labels, self._adapter.action_labels())
 
-    def mark_legal(self, q: Table) -> None:
+    def mark_legal(self, q: QTable) -> None:
         """So the policy keeps to the mask where the run never comes."""
         mask = self._server.mask
         if isinstance(mask, InfoMask):
@@ -109,7 +114,7 @@ class DiscreteEnvironmentTask(EnvironmentTask):
             with suppress(Exception):  # It need not answer for a state that cannot occur.
                 if (legal := checked_mask(mask(state), len(self._actions))).any():
                     q.legal[q.first[row] : q.first[row + 1]] = legal
-                    q.leader[row] = q.first[row] + legal.argmax()
+                    q.argmax[row] = q.first[row] + legal.argmax()
 
     def labelled(self, rows: Pairs) -> Pairs:
         return rows if self._states.is_listed else full_rows(self._states.labels(), rows.actions)
@@ -119,10 +124,10 @@ class DiscreteEnvironmentTask(EnvironmentTask):
         if not self.lists_states:
             self._states.rows.update((label, row) for row, label in enumerate(policy.pairs.states))
 
-    def policy(self, rows: Pairs, judge: Judge) -> EnvironmentPolicy:
-        pairs, chosen = self.labelled(rows), best_pairs(judge.q, judge.trust_untried)
+    def policy(self, rows: Pairs, greedy: GreedyPolicy) -> EnvironmentPolicy:
+        pairs, chosen = self.labelled(rows), best_pairs(greedy.q, greedy.trust_untried)
         count, mask = len(pairs.states), self._server.mask
-        ranks = None if mask is None else judge.ranks(count, len(pairs.actions))
+        ranks = None if mask is None else greedy.ranks(count, len(pairs.actions))
         return EnvironmentPolicy(pairs, chosen[:count], self._states.label, mask, ranks)
 
     def model(self) -> MDP | None:
@@ -147,26 +152,30 @@ class RepresentedEnvironmentTask(EnvironmentTask):
         )
         if representation.features:
             example, _ = self._adapter.example()
-            lens = Lens.fitted(representation.features, mask, example, len(self._actions))
-            self.observations = Observations.unbounded(lens.size)
+            feature_map = FeatureMap.fitted(
+                representation.features, mask, example, len(self._actions)
+            )
+            self.observations = Observations.unbounded(feature_map.size)
         else:
             require_numbers(space)
             low, high = flat_bounds(space)
             flatten = None if isinstance(space, spaces.Box) else Flattener(space)
-            lens = Lens(flatten, mask, len(low), len(self._actions))
-            self.observations = Observations.stated(low, high, lens.size)
-        self._lens, seen = lens, np.zeros(lens.size)
+            feature_map = FeatureMap(flatten, mask, len(low), len(self._actions))
+            self.observations = Observations.stated(low, high, feature_map.size)
+        self._feature_map, seen = feature_map, np.zeros(feature_map.size)
 
         def show(observation: Any) -> None:
-            is_ready = not lens.features and getattr(observation, "shape", None) == seen.shape
-            seen[...] = observation if is_ready else lens.see(observation)
+            is_ready = (
+                not feature_map.features and getattr(observation, "shape", None) == seen.shape
+            )
+            seen[...] = observation if is_ready else feature_map.see(observation)
 
         self.world = self._server.world(seen, show)
 
     def rows(self, reach: int) -> Pairs:
         return self.representation.rows(self.observations, Labels(self._actions), reach)
 
-    def policy(self, rows: Pairs, judge: Judge) -> ObservationPolicy:
-        lens = dataclasses.replace(self._lens, action_mask=self._server.mask)
+    def policy(self, rows: Pairs, greedy: GreedyPolicy) -> ObservationPolicy:
+        feature_map = dataclasses.replace(self._feature_map, action_mask=self._server.mask)
         actions = self._adapter.action_labels()
-        return ObservationPolicy(lens, copy.deepcopy(judge), self._actions.start, actions)
+        return ObservationPolicy(feature_map, copy.deepcopy(greedy), self._actions.start, actions)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmark.compile.jit import record
-from bellmark.learning.engine.agent import Agent
+from bellmark.learning.engine.agent import AgentState
 from bellmark.learning.engine.table import Index
 from bellmark.learning.engine.task import Task
-from bellmark.learning.policies import Judge, ObservationPolicy
-from bellmark.learning.representations.feature_map import CompiledLens, Function, Lens
+from bellmark.learning.policies import GreedyPolicy, ObservationPolicy
+from bellmark.learning.representations.feature_map import CompiledFeatureMap, FeatureMap, Function
 from bellmark.learning.representations.representation import Observations, Representation
 from bellmark.models.dynamics import Dynamics, State, dynamics
 from bellmark.models.pairs import Pairs
@@ -20,24 +20,26 @@ from bellmark.models.simulator import Simulator
 @record
 class SimulatorWorld(NamedTuple):
     dynamics: Dynamics
-    lens: CompiledLens
+    feature_map: CompiledFeatureMap
     has_score: bool
     step_limit: int = 0
 
-    def reset(self, luck: np.random.Generator) -> State:
-        return self.dynamics.reset(luck)
+    def reset(self, rng: np.random.Generator) -> State:
+        return self.dynamics.reset(rng)
 
     def step(
-        self, position: State, pair: Index, action: int, luck: np.random.Generator
+        self, env_state: State, pair: Index, action: int, rng: np.random.Generator
     ) -> tuple[State, float, bool, bool]:
-        position, reward, terminated = self.dynamics.step(position, action, luck)
-        return position, reward, terminated, False
+        env_state, reward, terminated = self.dynamics.step(env_state, action, rng)
+        return env_state, reward, terminated, False
 
-    def show(self, position: State, agent: Agent) -> Index:
-        return self.lens.locate(self.dynamics.observe(position), agent.representation, agent.q)
+    def show(self, env_state: State, agent: AgentState) -> Index:
+        return self.feature_map.locate(
+            self.dynamics.observe(env_state), agent.representation, agent.q
+        )
 
-    def score(self, position: State, episode_return: float) -> float:
-        return self.dynamics.score(position) if self.has_score else episode_return
+    def score(self, env_state: State, episode_return: float) -> float:
+        return self.dynamics.score(env_state) if self.has_score else episode_return
 
 
 class SimulatorTask(Task):
@@ -56,15 +58,15 @@ class SimulatorTask(Task):
         )
         self.stated_step_limit = simulator.step_limit
         motion = dynamics(simulator)
-        self._position = motion.reset(np.random.default_rng(0))
-        self._example = example = motion.observe(self._position)
-        self._lens = Lens.fitted(
+        self._env_state = motion.reset(np.random.default_rng(0))
+        self._example = example = motion.observe(self._env_state)
+        self._feature_map = FeatureMap.fitted(
             representation.features, action_mask, example, len(simulator.action_names)
         )
-        self.observations = Observations.unbounded(self._lens.size)
+        self.observations = Observations.unbounded(self._feature_map.size)
         if simulator.bounds and not representation.features:
-            self.observations = Observations.stated(*simulator.bounds, self._lens.size)
-        self.world = SimulatorWorld(motion, self._lens.compile(example), self.has_score)
+            self.observations = Observations.stated(*simulator.bounds, self._feature_map.size)
+        self.world = SimulatorWorld(motion, self._feature_map.compile(example), self.has_score)
 
     @property
     def has_score(self) -> bool:
@@ -73,11 +75,11 @@ class SimulatorTask(Task):
     def rows(self, reach: int) -> Pairs:
         return self.representation.rows(self.observations, self.problem.action_names, reach)
 
-    def policy(self, rows: Pairs, judge: Judge) -> ObservationPolicy:
-        return ObservationPolicy(self._lens, copy.deepcopy(judge), example=self._example)
+    def policy(self, rows: Pairs, greedy: GreedyPolicy) -> ObservationPolicy:
+        return ObservationPolicy(self._feature_map, copy.deepcopy(greedy), example=self._example)
 
-    def new_luck(self, seed: np.random.SeedSequence) -> np.random.Generator:
+    def new_rng(self, seed: np.random.SeedSequence) -> np.random.Generator:
         return np.random.Generator(np.random.SFC64(seed))
 
-    def any_position(self) -> State:
-        return self._position
+    def any_env_state(self) -> State:
+        return self._env_state

@@ -10,11 +10,11 @@ from bellmark.base.arrays import Flags, Floats, Indices
 from bellmark.base.errors import ModelError
 from bellmark.compile.jit import record
 from bellmark.compile.streams import Stream
-from bellmark.learning.engine.agent import Agent
+from bellmark.learning.engine.agent import AgentState
 from bellmark.learning.engine.state import Arrays, arrays_of, fill
 from bellmark.learning.engine.table import Index, best_pairs
 from bellmark.learning.engine.task import Task
-from bellmark.learning.policies import Judge
+from bellmark.learning.policies import GreedyPolicy
 from bellmark.learning.representations.representation import Discrete, Observations
 from bellmark.models.alias import SLOT, alias_slots, draw
 from bellmark.models.mdp import MDP
@@ -28,28 +28,28 @@ class TableWorld(NamedTuple):
     slots: Any
     first: Indices  # Pair p owns the slots first[p] to first[p + 1].
     width: Index  # How many that is, if the same for all pairs, which saves a look-up; else 0.
-    is_even: bool  # Besides, each is as likely as the next, as with dice, so no alias is needed.
+    is_even: bool  # All slots are also equally likely, so no alias is needed.
     starts: Any  # Slots too.
     end: Index  # Stands for every terminal state.
     step_limit: int = 0
 
-    def reset(self, luck: Stream) -> Index:
-        return draw(self.starts, Index(0), Index(len(self.starts)), luck)[0]
+    def reset(self, rng: Stream) -> Index:
+        return draw(self.starts, Index(0), Index(len(self.starts)), rng)[0]
 
     def step(
-        self, state: Index, pair: Index, action: int, luck: Stream
+        self, state: Index, pair: Index, action: int, rng: Stream
     ) -> tuple[Index, float, bool, bool]:
         if self.is_even:
-            slot = self.slots[Index(pair * self.width + luck.below(self.width))]
+            slot = self.slots[Index(pair * self.width + rng.below(self.width))]
             state, reward = slot.next_state, slot.reward
         elif self.width:
-            state, reward = draw(self.slots, Index(pair * self.width), self.width, luck)
+            state, reward = draw(self.slots, Index(pair * self.width), self.width, rng)
         else:
             first, stop = self.first[pair], self.first[pair + 1]
-            state, reward = draw(self.slots, first, Index(stop - first), luck)
+            state, reward = draw(self.slots, first, Index(stop - first), rng)
         return state, reward, state == self.end, False
 
-    def show(self, state: Index, agent: Agent) -> Index:
+    def show(self, state: Index, agent: AgentState) -> Index:
         return state
 
     def score(self, state: Index, episode_return: float) -> float:
@@ -73,8 +73,8 @@ class TableTask(Task):
     def rows(self, reach: int) -> Pairs:
         return self.problem.pairs
 
-    def policy(self, rows: Pairs, judge: Judge) -> FixedPolicy:
-        return FixedPolicy(rows, best_pairs(judge.q, judge.trust_untried))
+    def policy(self, rows: Pairs, greedy: GreedyPolicy) -> FixedPolicy:
+        return FixedPolicy(rows, best_pairs(greedy.q, greedy.trust_untried))
 
     def model(self) -> MDP:
         return self.problem

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from bellmark.evaluation.grading import Grade
-from bellmark.learning.engine.checkpoints import Checkpoint, Glance
+from bellmark.learning.engine.checkpoints import Checkpoint, QSnapshot
 from bellmark.learning.engine.state import SavedState, arrays_of, fill, is_sound
-from bellmark.learning.engine.table import Table, new_table
-from bellmark.learning.policies import EnvironmentPolicy, Judge, ObservationPolicy
-from bellmark.learning.representations.feature_map import InfoMask, Lens
+from bellmark.learning.engine.table import QTable, new_table
+from bellmark.learning.policies import EnvironmentPolicy, GreedyPolicy, ObservationPolicy
+from bellmark.learning.representations.feature_map import FeatureMap, InfoMask
 from bellmark.learning.representations.grid import CellLabels, EdgedCells, EvenCells
 from bellmark.learning.representations.network import Neural, new_neural
 from bellmark.learning.representations.representation import Tabular, full_rows
@@ -27,7 +27,7 @@ _RUN = (
     "problem learner representation action_mask criterion discount learning_discount step_limit "
     "seed steps episodes best_score saw_reward interrupted looks_ahead policy watched_state "
     "table=_table average_reward=_average_reward checkpoints=_checkpoints returns=_returns "
-    "watched=_glances"
+    "watched=_snapshots"
 )
 
 
@@ -55,7 +55,7 @@ def _is_sound_run(run: Run) -> bool:
     )
 
 
-def _q_table(rows: int, values: Any, visits: Any, legal: Any) -> Table:
+def _q_table(rows: int, values: Any, visits: Any, legal: Any) -> QTable:
     """A policy's table has the same actions in every row, and one more pair for the end."""
     pairs = full_rows(Labels(range(rows)), Labels(range((len(values) - 1) // rows)))
     q = new_table(pairs, 0.0, random_ties=False)
@@ -70,7 +70,11 @@ def _is_sound_environment_policy(policy: EnvironmentPolicy) -> bool:
 
 def _is_sound_observation_policy(policy: ObservationPolicy) -> bool:
     """Whether any observation of the right size leads to a row of the table."""
-    (held, q, _), features, actions = policy.judge, policy.lens.size, policy.lens.actions
+    (held, q, _), features, actions = (
+        policy.greedy,
+        policy.feature_map.size,
+        policy.feature_map.actions,
+    )
 
     def are_per_feature(*arrays: Any) -> bool:
         return all(is_array(array, np.float64, features) for array in arrays)
@@ -126,7 +130,7 @@ KINDS = [
         check=lambda table: all(part.pairs is table.q.pairs for part in table),
     ),
     Kind("checkpoint", Checkpoint, "steps episodes earlier_returns total_reward choices"),
-    Kind("q-snapshot", Glance, "steps episodes values greedy"),
+    Kind("q-snapshot", QSnapshot, "steps episodes values greedy"),
     Kind("state", SavedState, "versions arrays env_state"),
     Kind("cell-labels", CellLabels, "shape"),
     Kind("labeller", Labeller, "is_array parts keys"),
@@ -140,12 +144,12 @@ KINDS = [
     Kind(
         "observation-policy",
         ObservationPolicy,
-        "feature_map=lens greedy=judge first_action actions example",
+        "feature_map greedy first_action actions example",
         check=_is_sound_observation_policy,
     ),
-    Kind("feature-map", Lens, "features action_mask size actions"),
-    Kind("greedy-policy", Judge, "representation q trust_untried"),
-    Kind("q-table", Table, "rows=end values visits legal", build=_q_table),
+    Kind("feature-map", FeatureMap, "features action_mask size actions"),
+    Kind("greedy-policy", GreedyPolicy, "representation q trust_untried"),
+    Kind("q-table", QTable, "rows=end values visits legal", build=_q_table),
     Kind("grid", Tabular, "cells"),
     Kind("even-cells", EvenCells, "shape low scale last"),
     Kind("edged-cells", EdgedCells, "shape edges"),

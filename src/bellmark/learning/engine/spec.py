@@ -1,0 +1,14 @@
+"""All that a learner is told of its problem, besides the steps that it takes."""
+
+from typing import NamedTuple
+
+from bellmark.learning.representations.representation import Observations, Representation
+
+
+class TaskSpec(NamedTuple):
+    discount: float
+    step_limit: int
+    state_count: int  # 0 if it is not known beforehand.
+    lists_states: bool  # Whether the states have their labels before learning begins.
+    representation: Representation
+    observations: Observations
