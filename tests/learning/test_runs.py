@@ -182,7 +182,7 @@ def test_ctrl_c_keeps_the_run_so_far(monkeypatch):
         take_checkpoint(self)
 
     with monkeypatch.context() as patch:
-        patch.setattr(checkpoints, "MAX_NOTED", 0)
+        patch.setattr(checkpoints, "MAX_BUFFERED", 0)
         patch.setattr(training.Training, "_take_checkpoint", press_at_100)
         with pytest.warns(UserWarning, match="interrupted"):
             run = bm.learn(EGGS, LEARNERS[0], steps=10**5, seed=0)
@@ -224,6 +224,6 @@ def test_bad_input_is_named(call, message):
 @pytest.mark.parametrize("length", [{"steps": 300}, {"episodes": 90, "steps": 200}])
 def test_the_loop_notes_the_checkpoints_that_python_would_take(length, monkeypatch):
     noted = bm.learn(EGGS, LEARNERS[0], seed=0, **length).history
-    monkeypatch.setattr(checkpoints, "MAX_NOTED", 0)
+    monkeypatch.setattr(checkpoints, "MAX_BUFFERED", 0)
     assert noted.equals(bm.learn(EGGS, LEARNERS[0], seed=0, **length).history)
     assert len(noted) > 10
