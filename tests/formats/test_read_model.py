@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import bellmark as bm
-from bellmark.formats.reading import delimited
+from bellmark.formats.kinds import delimited
 
 CLEAN = """\
 state,action,next_state,probability,reward
@@ -42,7 +42,7 @@ def read(request, tmp_path, monkeypatch):
         data = text.encode(stored)
         (path := tmp_path / "model [1].csv").write_bytes(data)
         if request.param == "large":
-            monkeypatch.setattr(delimited, "LARGE", len(data))
+            monkeypatch.setattr(delimited, "HEAD", len(data))
         return bm.read_model(path, discount=0.9, **options)
 
     return read

@@ -1,6 +1,15 @@
 """The errors that a user can cause, and so can mend."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+
+# The command line sets this, so that advice names its options.
+keyword_spelling: ContextVar[Callable[[str, str], str]] = ContextVar("keyword_spelling")
+
+
+def keyword(name: str, value: str = "") -> str:
+    """A keyword for a message to suggest, as the user would type it. The value is Python."""
+    return keyword_spelling.get("{}={}".format)(name, value)
 
 
 class ModelError(ValueError):
@@ -32,6 +41,17 @@ class CompileError(ModelError):
 
 class SettingError(ValueError):
     """A setting that is out of range, or that makes no sense beside another."""
+
+
+class WriteError(SettingError):
+    """A file that cannot be written. It is raised with the path and the reason."""
+
+    def __str__(self) -> str:
+        return "cannot write {}: {}".format(*self.args)
+
+
+class MissingExtraError(ModuleNotFoundError):
+    """An optional package that is not installed. The message says how to install it."""
 
 
 class ConvergenceWarning(RuntimeWarning):

@@ -5,12 +5,14 @@ import json
 from typing import Any
 from urllib.parse import urlsplit
 
+from bellmark.base.errors import MissingExtraError
+
 
 def require(module: str, extra: str) -> Any:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as missing:
-        raise ModuleNotFoundError(
+        raise MissingExtraError(
             f"this needs {missing.name}; {_install_advice(extra)}", name=missing.name
         ) from None
 

@@ -11,15 +11,15 @@ from typing import Any
 import typer
 
 import bellmark as bm
-from bellmark.base.errors import SettingError
-from bellmark.base.extras import require
+from bellmark.base.errors import SettingError, WriteError
 from bellmark.base.interrupts import deferred_interrupt
 from bellmark.cli.output import show
 from bellmark.cli.problems import LOG, is_saved_run
 from bellmark.cli.session import INTERRUPTED, say, session
 from bellmark.display.findings.describe import describe
 from bellmark.display.findings.finding import Finding
-from bellmark.formats.suffixes import TABLES
+from bellmark.formats.catalogue import TABLES
+from bellmark.models.labels import Labels
 from bellmark.models.problem import Problem
 
 
@@ -37,8 +37,7 @@ class Files:
             is_resumed = option == "save" and user == "the problem" and is_saved_run(source)
             if user != f"--{option}" and not is_resumed:
                 raise SettingError(f"--{option} would overwrite {path}, which is {user}'s file")
-            if path.suffix.lower() == ".xlsx":
-                require("openpyxl", "xlsx")
+        self.check_tables(0)
 
     def check(self, problem: Problem, horizon: int | None = None) -> None:
         """Refuse, before the work, a model whose labels or size these files cannot hold."""
@@ -49,11 +48,16 @@ class Files:
 
             with _writing(save):
                 check_labels(model.pairs)
+        pairs = model.pairs
+        rows = int((~pairs.terminal).sum()) * horizon if horizon else len(pairs.states)
+        self.check_tables(rows, pairs.states, pairs.actions)
+
+    def check_tables(self, rows: int, *columns: Labels) -> None:
         for path in self.tables:
-            from bellmark.formats.writing.tables import check_policy_table
+            from bellmark.formats.writing.tables import check_table
 
             with _writing(path):
-                check_policy_table(model.pairs, horizon, path)
+                check_table(path, rows, *columns)
 
     def write(self, result: Any, option: str, command: str = "") -> None:
         """A run is saved with as much grading as it has had, so that saving is quick."""
@@ -126,8 +130,7 @@ def present(
 def _writing(path: Path) -> Iterator[None]:
     try:
         yield
+    except WriteError:
+        raise
     except (OSError, bm.ModelError, SettingError) as error:
-        reason = str(getattr(error, "strerror", None) or error)
-        raise SettingError(
-            reason if str(path) in reason else f"cannot write {path}: {reason}"
-        ) from error
+        raise WriteError(path, getattr(error, "strerror", None) or error) from error

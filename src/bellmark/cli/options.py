@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from bellmark.base.errors import SettingError
-from bellmark.formats.suffixes import PICTURES, TABLES
+from bellmark.formats.catalogue import PICTURES, TABLES
 from bellmark.formats.writing.atomic import check_writable
 
 PROBLEM, SOLVING, LEARNING, OUTPUT = "The problem", "Solving", "Learning", "Output"

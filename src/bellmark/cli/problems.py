@@ -13,7 +13,7 @@ import bellmark as bm
 from bellmark.base import settings
 from bellmark.base.errors import MissingColumnsError, NoModelError
 from bellmark.cli import expressions, scripts
-from bellmark.formats.suffixes import TABLES
+from bellmark.formats.catalogue import TABLES
 from bellmark.models.problem import Problem, as_problem, is_problem
 
 GYM, LOG = "gym:", "log:"

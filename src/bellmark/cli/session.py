@@ -4,30 +4,41 @@ import contextlib
 import functools
 import os
 import re
+import shlex
 import sys
 import sysconfig
 import traceback
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import typer
 
-from bellmark.base.errors import ConvergenceWarning, ModelError, SettingError
+from bellmark.base.errors import (
+    ConvergenceWarning,
+    MissingExtraError,
+    ModelError,
+    SettingError,
+    keyword_spelling,
+)
+
+if TYPE_CHECKING:
+    from bellmark.compile.internals import event
 
 BAD_INPUT, INTERRUPTED = 2, 130
-# The library's messages name Python's keywords.
-_OPTION = re.compile(r'\b(representation|criterion|horizon|discount)=(?:"([\w-]+)")?(?=[\s:;,]|$)')
-_CALL = re.compile(r"\b(representation|learner)=bm\.(\w+\([^()]*\))")
-_SETTING = re.compile(r"(?<=with )(outcome|encoding|decimal|sheet)=")
+OPTIONS = "criterion", "discount", "representation"  # Other keywords are given with --set.
 
 
 @contextlib.contextmanager
 def session() -> Iterator[None]:
     """Run a command's work. Whatever users' code prints goes to stderr, to keep JSON whole."""
+    from bellmark.compile.internals import event
+
+    compiling = event.install_listener("numba:compile", _compile_notice())
+    spelling = keyword_spelling.set(_as_option)
     try:
-        with warnings.catch_warnings(), contextlib.redirect_stdout(sys.stderr), _compile_notice():
+        with warnings.catch_warnings(), contextlib.redirect_stdout(sys.stderr), compiling:
             for ours in UserWarning, ConvergenceWarning:
                 warnings.simplefilter("default", ours)
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
@@ -40,6 +51,8 @@ def session() -> Iterator[None]:
             raise
         say(f"error: {_explain(error)}")
         raise typer.Exit(BAD_INPUT) from None
+    finally:
+        keyword_spelling.reset(spelling)
 
 
 def say(message: str) -> None:
@@ -48,15 +61,16 @@ def say(message: str) -> None:
     print(printable(re.sub(r"\x1b\[[\d;]*m", "", message)), file=sys.stderr, flush=True)
 
 
+def _as_option(name: str, value: str) -> str:
+    value = value and shlex.quote(value.removeprefix("bm.").strip("'\""))
+    return f"--{name} {value}".strip() if name in OPTIONS else f"--set {name}={value}"
+
+
 def _explain(error: BaseException) -> str:
-    if isinstance(error, ModelError | SettingError):
-        message = _OPTION.sub(lambda found: f"--{found[1]} {found[2] or ''}".strip(), str(error))
-        message = _CALL.sub(r"--\1 '\2'", message)
-        return _SETTING.sub(r"--set \g<0>", message)
+    if isinstance(error, ModelError | SettingError | MissingExtraError):
+        return str(error)
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
-    if isinstance(error, ImportError) and "pip install" in str(error):
-        return str(error)
     if isinstance(error, MemoryError):
         return "there is not enough memory for a problem of this size"
     ours = str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("stdlib", "purelib")), "<"
@@ -67,28 +81,20 @@ def _explain(error: BaseException) -> str:
     return f"{where}{type(error).__name__}: {error}\n(BELLMARK_TRACEBACK=1 shows more.)"
 
 
-@contextlib.contextmanager
-def _compile_notice() -> Iterator[None]:
-    from bellmark.compile.internals import event
-
-    with event.install_listener("numba:compile", _listener()):
-        yield
-
-
 @functools.cache
-def _listener() -> Any:
+def _compile_notice() -> "event.Listener":
     """One for the process, so that it speaks once."""
     from bellmark.compile.internals import event
 
     class Notice(event.Listener):
         is_given = False
 
-        def on_start(self, _: Any) -> None:
+        def on_start(self, _: event.Event) -> None:
             if not self.is_given:
                 self.is_given = True
                 say("note: compiling; bellmark keeps its own kernels for later runs")
 
-        def on_end(self, _: Any) -> None:
+        def on_end(self, _: event.Event) -> None:
             pass
 
     return Notice()

@@ -16,7 +16,7 @@ from bellmark.estimation.model import Estimate, worst_value
 from bellmark.formats.reading.headers import Wanted
 from bellmark.formats.reading.models import terminations
 from bellmark.formats.reading.sources import TableSource, read_table
-from bellmark.formats.reading.table import Table
+from bellmark.formats.reading.table import InputTable
 from bellmark.models.builders.outcome_rows import OutcomeRows
 from bellmark.models.labels import Label, Labels
 
@@ -81,7 +81,7 @@ def _empirical(
     return model, action[model.pairs]
 
 
-def _with_last_states(table: Table, ends: Flags) -> Table:
+def _with_last_states(table: InputTable, ends: Flags) -> InputTable:
     """Many logs leave out where an episode's last step led. Nothing depends on it."""
     state, successor = table.cells["state"], table.cells["next_state"]
     if not (ends.any() and successor.has_nulls()):
@@ -96,7 +96,7 @@ def _with_last_states(table: Table, ends: Flags) -> Table:
 
 
 def _longest_episode(
-    table: Table, state: NDArray[Any], next_state: NDArray[Any], ends: Flags
+    table: InputTable, state: NDArray[Any], next_state: NDArray[Any], ends: Flags
 ) -> int:
     """By the episode column; or else the longest stretch of rows that follow on from each other."""
     if "episode" in table:

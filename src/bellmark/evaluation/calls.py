@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from bellmark.base.arrays import Floats
-from bellmark.base.errors import ConvergenceWarning, ModelError, SettingError
+from bellmark.base.errors import ConvergenceWarning, ModelError, SettingError, keyword
 from bellmark.evaluation.performance import Performance
 from bellmark.exact.answer import Answer, EndlessError, Request, by_state, is_within, largest
 from bellmark.exact.objectives.base import Criterion, Play
@@ -55,7 +55,7 @@ def in_users_words(mdp: MDP, earner: str) -> Iterator[None]:
             if error.unbounded
             else f"has no limit: {cycle} whose gains and losses cancel, and leaving is no better"
         )
-        advice = 'Use a discount below 1, a horizon, or criterion="average"'
+        advice = "Use a discount below 1, a horizon, or " + keyword("criterion", '"average"')
         raise ModelError(f"{earner} total reward {fault}. {advice}") from None
 
 

@@ -15,6 +15,7 @@ from bellmark.evaluation.solution import Solution
 from bellmark.evaluation.solving import solve
 from bellmark.evaluation.table_result import TableResult
 from bellmark.exact.objectives.base import Losses, shortfall
+from bellmark.models.columns import Columns
 from bellmark.models.identity import have_same_values
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
@@ -104,6 +105,9 @@ class Grade(TableResult):
     def losses(self) -> StateValues:
         """What is lost by the policy's choice in each state. These add up to the gap."""
         return StateValues(self.optimum.mdp.pairs, self._losses.losses)
+
+    def columns(self) -> Columns:
+        return self.policy.columns_with(value=self.values, loss=self.losses)
 
     def costliest(self, count: int = 5) -> list[Mistake]:
         """The states that lose most, leaving out what may be only rounding.

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bellmark.base.arrays import Floats
 from bellmark.base.interval import Interval, figure
+from bellmark.models.columns import Columns
 from bellmark.models.policies.policy import Policy
 from bellmark.models.result import Quantity, Result
 from bellmark.models.terms import Terms
@@ -48,8 +48,7 @@ class Performance(Result):
         """How far the value is below the optimum, if that is known."""
         return None if self.optimal_value is None else max(self.optimal_value - self.value, 0.0)
 
-    def columns(self) -> dict[str, NDArray[Any]]:
-        """What `to_frame` holds."""
+    def columns(self) -> Columns:
         low, high = self.interval
         figures = {"value": self.value, "low": low, "high": high, "optimum": self.optimal_value}
         return {name: np.array([each]) for name, each in figures.items() if each is not None}
@@ -123,7 +122,7 @@ class Rollouts(Performance):
     discounted_return: float = math.nan
     games: Floats = field(default_factory=lambda: np.empty((0, 5)))
 
-    def columns(self) -> dict[str, NDArray[Any]]:
+    def columns(self) -> Columns:
         length, discounted, total, score, cut_off = self.games.T
         return {
             "episode": np.arange(1, len(length) + 1),

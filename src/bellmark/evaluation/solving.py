@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from bellmark.base import settings
-from bellmark.base.errors import SettingError
+from bellmark.base.errors import SettingError, keyword
 from bellmark.evaluation import calls
 from bellmark.evaluation.budgets import BudgetedSolution, Budgets, solve_within
 from bellmark.evaluation.performance import ExactScore
@@ -115,7 +115,7 @@ def solve(
         return calls.named(problem.solver.solve(), problem)
     mdp = problem.model()
     if discount is None and problem.own_discount is None:
-        raise SettingError("an environment has no discount of its own; pass discount=")
+        raise SettingError(f"an environment has no discount of its own; pass {keyword('discount')}")
     aim = calls.criterion_for(mdp, criterion, horizon)
     request = Request(
         settings.name("method", method, METHODS, OTHER_METHOD_NAMES),

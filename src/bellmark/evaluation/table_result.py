@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from bellmark.base.interval import Interval
 from bellmark.evaluation.calls import from_start
+from bellmark.models.columns import Columns
 from bellmark.models.mdp import MDP
 from bellmark.models.policies.tabular import TabularPolicy
 from bellmark.models.result import Result
@@ -36,3 +37,6 @@ class TableResult(Result):
         """Where `value` is proven to lie."""
         doubt = from_start(self.mdp, self.error_bounds.array)
         return Interval(self.value - doubt, self.value + doubt, self.value, confidence=1)
+
+    def columns(self) -> Columns:
+        return self.policy.columns_with(value=self.values)

@@ -1,1 +1,1 @@
-"""Tables that people read and write, and the format that bellmark saves its own work in."""
+"""Tables that people read and write. `catalogue` lists the formats, and `kinds` holds them."""

@@ -25,6 +25,7 @@ from bellmark.learning.learner import Learner
 from bellmark.learning.policies import EnvironmentPolicy, GreedyPolicy, ObservationPolicy
 from bellmark.learning.representations.feature_map import Function
 from bellmark.learning.representations.representation import Representation
+from bellmark.models.columns import Columns
 from bellmark.models.labels import Label
 from bellmark.models.policies.tabular import FixedPolicy
 from bellmark.models.problem import Source, as_problem
@@ -214,6 +215,9 @@ class Run(Result):
             raise SettingError("no state was watched; pass watch= to learn or resume")
         pairs = self.q.pairs
         return watch_table(self._snapshots, pairs.actions_at(pairs.locate(self.watched_state)))
+
+    def columns(self) -> Columns:
+        return self.greedy.columns_with(value=self.values)
 
     def resume(
         self,

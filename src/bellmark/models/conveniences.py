@@ -4,23 +4,20 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bellmark.base.errors import SettingError
+
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from bellmark.models.columns import Columns
 
-class Saveable:
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write this to a file. An old file stays whole until the new one is.
 
-        Args:
-            path: If it ends in .csv, .tsv, .parquet or .xlsx, it gets the table of `to_frame`.
-                Any other gets everything, for `bm.load`.
-        """
-        from bellmark.storage.saving import save
-
-        save(self, path)
+class Tabulated:
+    def columns(self) -> "Columns":
+        """What `to_frame` holds, as arrays."""
+        raise no_table(self)
 
     def to_frame(self) -> "pl.DataFrame":
         """The chief table, under the problem's own labels.
@@ -35,6 +32,19 @@ class Saveable:
         from bellmark.formats.writing.frames import to_frame
 
         return to_frame(self)
+
+
+class Saveable(Tabulated):
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write this to a file. An old file stays whole until the new one is.
+
+        Args:
+            path: If it ends in .csv, .tsv, .parquet or .xlsx, it gets the table of `to_frame`.
+                Any other gets everything, for `bm.load`.
+        """
+        from bellmark.storage.saving import save
+
+        save(self, path)
 
 
 class Reportable:
@@ -66,3 +76,8 @@ class Reportable:
         from bellmark.display.reports.page import report
 
         return report(self, path)
+
+
+def no_table(thing: object) -> SettingError:
+    kind = type(thing).__name__
+    return SettingError(f"a {kind} makes no table; pass a model, solution, run, policy or Q table")

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from bellmark.base.arrays import Floats, Indices
 from bellmark.base.errors import ModelError
 from bellmark.models.builders import functions, steps
+from bellmark.models.columns import Columns, LabelColumn
 from bellmark.models.conveniences import Saveable
 from bellmark.models.doubts import Doubt, gravest
 from bellmark.models.labels import Label, Labels
@@ -313,6 +315,15 @@ class MDP(Saveable):
         from bellmark.models.builders import layouts
 
         return layouts.to_pairs(self.pairs, self.transitions)
+
+    def columns(self) -> Columns:
+        first, next_state, probability, *_ = self.transitions
+        pair = np.repeat(np.arange(len(self.pairs), dtype=np.uint32), np.diff(first))
+        return self.pairs.columns(pair) | {
+            "next_state": LabelColumn(self.states, next_state),
+            "probability": probability,
+            "reward": self.transitions.payments(),
+        }
 
     def __repr__(self) -> str:
         return (

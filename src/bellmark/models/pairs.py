@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bellmark.base.arrays import Counts, Flags, Floats, Indices
+from bellmark.models.columns import Columns, LabelColumn
 from bellmark.models.labels import Label, Labels
 
 NO_PAIR = -1
@@ -95,3 +97,10 @@ class Pairs:
         """A pair in the user's words, for messages."""
         state = self.states[int(np.searchsorted(self.first, pair, side="right")) - 1]
         return f"state {state!r}, action {self.action_of(pair)!r}"
+
+    def columns(self, which: NDArray[Any] | slice = slice(None)) -> Columns:
+        """The state and the action of these pairs."""
+        return {
+            "state": LabelColumn(self.states, self.state[which]),
+            "action": LabelColumn(self.actions, self.action[which]),
+        }

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from bellmark.models.columns import Columns, LabelColumn
 from bellmark.models.conveniences import Saveable
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
@@ -41,6 +42,9 @@ class StateValues(ByState):
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.array, dtype) if copy else np.asarray(self.array, dtype)
 
+    def columns(self) -> Columns:
+        return {"state": LabelColumn(self.pairs.states, np.arange(len(self))), "value": self.array}
+
 
 class ActionValues(ByState):
     """A number for each legal pair: ``q[state, action]``, or ``q[state]`` for a dict by action.
@@ -64,3 +68,6 @@ class ActionValues(ByState):
         matrix = np.full(shape, blank, dtype or self.array.dtype)
         matrix[self.pairs.state, self.pairs.action] = self.array
         return matrix
+
+    def columns(self) -> Columns:
+        return self.pairs.columns() | {"value": self.array}

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bellmark.base.errors import CompileError, ModelError, SettingError
-from bellmark.formats.suffixes import TABLES
+from bellmark.formats.catalogue import TABLES
 from bellmark.learning.learner import Learner
 from bellmark.learning.representations.representation import Representation
 from bellmark.learning.run import Run

@@ -13,7 +13,8 @@ from bellmark.base import settings
 from bellmark.base.errors import SettingError
 from bellmark.base.interval import Interval
 from bellmark.learning.run import Run
-from bellmark.models.conveniences import Reportable
+from bellmark.models.columns import Columns
+from bellmark.models.conveniences import Reportable, Tabulated
 from bellmark.studies import statistics
 from bellmark.studies.statistics import Comparison
 from bellmark.studies.variant import Variant
@@ -24,7 +25,7 @@ SHOWN = 12  # Variants, when a study is printed.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Study(Reportable):
+class Study(Tabulated, Reportable):
     """Every variant's runs on the same seeds, from `sweep`.
 
     A variant is one learner with one choice of settings, named like ``"q, step_size=0.1"``.
@@ -129,6 +130,9 @@ class Study(Reportable):
         if blind := (~runs["saw_reward"]).sum():
             remarks.append(f"{blind:,} of {len(runs):,} runs never saw a reward")
         return remarks
+
+    def columns(self) -> Columns:
+        return {column.name: column for column in self.table}
 
     def summary(
         self,

@@ -9,7 +9,7 @@ import typer
 from bellmark.base.interrupts import sigterm_as_interrupt
 from bellmark.cli import options
 from bellmark.cli.session import session
-from bellmark.formats.suffixes import TABLES
+from bellmark.formats.catalogue import TABLES
 
 STUDY = "The study"
 COMPILED_STEPS, PYTHON_STEPS = 1_000_000, 50_000
@@ -73,15 +73,13 @@ def sweep(
         import bellmark as bm
         from bellmark.base import settings
         from bellmark.cli import delivery, expressions, problems
-        from bellmark.formats.writing.tables import check_height
 
         files = delivery.Files(problem, out=out, plot=plot, report=report)
         maker = problems.maker(problem, assigned, discount)
         grid = {
             name: _values(text) for name, text in expressions.assignments(vary, "--vary").items()
         }
-        if out:
-            check_height(seeds * len(learner or [None]) * math.prod(map(len, grid.values())), out)
+        files.check_tables(seeds * len(learner or [None]) * math.prod(map(len, grid.values())))
         if steps is None and episodes is None and not grid.keys() & {"steps", "episodes"}:
             steps = (
                 COMPILED_STEPS

@@ -24,7 +24,7 @@ from bellmark.display.verdict import grade_of
 from bellmark.evaluation.performance import Performance, Rollouts
 from bellmark.evaluation.solution import Solution
 from bellmark.evaluation.table_result import TableResult
-from bellmark.formats.suffixes import PICTURES
+from bellmark.formats.catalogue import PICTURES
 from bellmark.formats.writing.atomic import replacing
 from bellmark.learning.run import Run
 from bellmark.studies.study import Study

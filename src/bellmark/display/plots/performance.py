@@ -12,7 +12,7 @@ MOST_BINS = 40
 
 def games(played: Rollouts, ax: Axes | None = None) -> Axes:
     """How the games' scores, or else their returns, are spread."""
-    columns, terms = played.columns(), played.terms
+    columns, terms = played.to_frame(), played.terms
     name = "score" if "score" in columns else words.quantity(terms, "return")
     earned = columns["score"] if "score" in columns else words.shown(terms, columns["return"])
     ax = style.prepare(ax, f"{name.capitalize()} of each game", name, "games")

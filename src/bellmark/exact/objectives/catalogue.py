@@ -1,7 +1,7 @@
 """The criteria by name."""
 
 from bellmark.base import settings
-from bellmark.base.errors import SettingError
+from bellmark.base.errors import SettingError, keyword
 from bellmark.exact.objectives.average import Average
 from bellmark.exact.objectives.base import Criterion, Sum
 from bellmark.exact.objectives.horizon import MAX_HORIZON, FiniteHorizon
@@ -17,5 +17,6 @@ def read_criterion(criterion: str, horizon: int | None) -> Criterion:
     if horizon is None:
         return endless
     if not isinstance(endless, Sum):
-        raise SettingError(f"criterion={criterion!r} is about the long run, and takes no horizon")
+        asked = keyword("criterion", repr(criterion))
+        raise SettingError(f"{asked} is about the long run, and takes no horizon")
     return FiniteHorizon(endless, settings.whole("horizon", horizon, 1, MAX_HORIZON))

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from bellmark.base.arrays import Flags
-from bellmark.base.errors import ModelError
+from bellmark.base.errors import ModelError, keyword
 from bellmark.formats.reading.headers import Wanted
 from bellmark.formats.reading.sources import TableSource, read_table
-from bellmark.formats.reading.table import TYPED_BY_HAND, Table
+from bellmark.formats.reading.table import TYPED_BY_HAND, InputTable
 from bellmark.models.builders.outcome_rows import OutcomeRows
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
@@ -95,14 +95,14 @@ def _slips(word: str) -> set[str]:
     }
 
 
-def terminations(table: Table) -> Flags:
+def terminations(table: InputTable) -> Flags:
     """Which rows end the return. An episode that is only cut off is `done` too."""
     if "terminated" in table:
         return table.flags("terminated")
     return table.flags("done") & ~table.flags("truncated")
 
 
-def _one_model(table: Table, outcome: Label) -> Table:
+def _one_model(table: InputTable, outcome: Label) -> InputTable:
     if "idoutcome" not in table:
         if outcome is not None:
             raise ModelError(f"{table.source} has no idoutcome column to pick {outcome!r} from")
@@ -113,6 +113,6 @@ def _one_model(table: Table, outcome: Label) -> Table:
     if outcome not in models:
         raise ModelError(
             f"{table.source} holds {len(models):,} models, by its column "
-            f"{table.titles['idoutcome']!r}; pick one of {models!r} with outcome="
+            f"{table.titles['idoutcome']!r}; pick one of {models!r} with {keyword('outcome')}"
         )
     return table.keeping(model == models.index(outcome))

@@ -9,7 +9,7 @@ from bellmark.base.errors import ModelError
 from bellmark.formats.reading.headers import Wanted
 from bellmark.formats.reading.numbering import Codes
 from bellmark.formats.reading.sources import TableSource, read_table
-from bellmark.formats.reading.table import Table
+from bellmark.formats.reading.table import InputTable
 from bellmark.formats.spelling import parse_label, spell_label
 from bellmark.models.labels import Label, Labels
 from bellmark.models.mdp import MDP
@@ -58,7 +58,7 @@ def read_policy(
     return _plan(table, pairs) if "step" in table else _policy(table, pairs)
 
 
-def _plan(table: Table, pairs: Pairs | None) -> Plan:
+def _plan(table: InputTable, pairs: Pairs | None) -> Plan:
     if pairs is None or "probability" in table:
         raise ModelError(
             f"{table.source} has steps, so it needs the model, and no probability column"
@@ -76,7 +76,7 @@ def _plan(table: Table, pairs: Pairs | None) -> Plan:
     return Plan(pairs, choices)
 
 
-def _policy(table: Table, pairs: Pairs | None) -> Any:
+def _policy(table: InputTable, pairs: Pairs | None) -> Any:
     states, (state,) = table.labels("state")
     actions, (action,) = table.labels("action")
     is_mixed = "probability" in table
@@ -99,7 +99,7 @@ def _policy(table: Table, pairs: Pairs | None) -> Any:
     return mixed
 
 
-def _refuse_repeats(table: Table, key: Codes, states: Labels, state: Codes) -> None:
+def _refuse_repeats(table: InputTable, key: Codes, states: Labels, state: Codes) -> None:
     repeated = np.ones(len(key), dtype=bool)
     repeated[np.unique(key, return_index=True)[1]] = False
     if repeated.any():
@@ -108,7 +108,7 @@ def _refuse_repeats(table: Table, key: Codes, states: Labels, state: Codes) -> N
         raise table.fault(row, "state", f"state {states[state[row]]!r} is also on {earlier}")
 
 
-def _matched(table: Table, role: str, found: Labels, codes: Codes, known: Labels) -> Codes:
+def _matched(table: InputTable, role: str, found: Labels, codes: Codes, known: Labels) -> Codes:
     """Each row's position among the model's labels: one that is equal, or spelled the same."""
     positions = [known.find(label) for label in found]
     if None in positions:
@@ -123,7 +123,7 @@ def _matched(table: Table, role: str, found: Labels, codes: Codes, known: Labels
     return np.array(positions)[codes]
 
 
-def _legal_pairs(table: Table, pairs: Pairs, state: Codes, action: Codes) -> Codes:
+def _legal_pairs(table: InputTable, pairs: Pairs, state: Codes, action: Codes) -> Codes:
     """Each state's chosen pair. What the table says of terminal states is ignored."""
     found = pairs.find_all(state, action)
     if (illegal := (found == NO_PAIR) & ~pairs.terminal[state]).any():

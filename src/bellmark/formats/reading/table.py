@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from bellmark.base.arrays import Flags, Floats
-from bellmark.base.errors import ModelError
+from bellmark.base.errors import ModelError, keyword
 from bellmark.formats.reading import numbering, numerals
 from bellmark.formats.reading.headers import NUMBERS
 from bellmark.formats.reading.numbering import Codes
@@ -26,7 +26,7 @@ _FLAGS |= dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "falsch", "faux", 
 
 
 @dataclass(frozen=True)
-class Table:
+class InputTable:
     """The columns that a reader wants, each under the name of its role."""
 
     source: str
@@ -164,7 +164,8 @@ class Table:
             if not ambiguous.any():
                 return self.usual_decimal
         row = ambiguous.arg_true()[0]
-        advice = "say which mark is the decimal point, with decimal='.' or decimal=','"
+        choices = (keyword("decimal", repr(mark)) for mark in ".,")
+        advice = f"say which mark is the decimal point, with {' or '.join(choices)}"
         raise self.fault(row, role, f"{text[row]!r} can be read in two ways; {advice}")
 
 

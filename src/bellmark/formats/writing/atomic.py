@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from bellmark.base.errors import SettingError
+from bellmark.base.errors import WriteError
 
 
 @contextmanager
@@ -34,15 +34,15 @@ def check_writable(path: str | os.PathLike[str]) -> None:
         draft.touch(exist_ok=False)
         draft.unlink()
     except (OSError, RuntimeError) as error:  # The latter for a loop of links, or an unknown ~user.
-        raise SettingError(f"cannot write {path}: {getattr(error, 'strerror', error)}") from None
+        raise WriteError(path, getattr(error, "strerror", error)) from None
 
 
 def _target_and_draft(path: str | os.PathLike[str]) -> tuple[Path, Path]:
     target = Path(path).expanduser().resolve()
     if not target.parent.is_dir():
-        raise SettingError(f"cannot write {path}: there is no folder {target.parent}")
+        raise WriteError(path, f"there is no folder {target.parent}")
     if target.exists() and not target.is_file():
-        raise SettingError(f"cannot write {path}: it is a folder or a device")
+        raise WriteError(path, "it is a folder or a device")
     if target.exists() and not os.access(target, os.W_OK):
-        raise SettingError(f"cannot write {path}: it is read-only")
+        raise WriteError(path, "it is read-only")
     return target, target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.draft")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bellmark.base.errors import SettingError
+from bellmark.base.errors import SettingError, keyword
 from bellmark.learning.engine.task import Task
 from bellmark.learning.representations.feature_map import Function
 from bellmark.learning.representations.representation import Representation
@@ -26,7 +26,7 @@ def task_for(
     if representation is None:
         raise SettingError(
             "a simulator needs a representation: Tiles, a Network, or a Grid such as "
-            "representation=bm.Grid(counts=10, low=..., high=...)"
+            + keyword("representation", "bm.Grid(counts=10, low=..., high=...)")
         )
     if action_mask is True:
         raise SettingError("a simulator has no mask of its own; pass a function as action_mask")

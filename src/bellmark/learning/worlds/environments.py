@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from bellmark.base.errors import ModelError, SettingError
+from bellmark.base.errors import ModelError, SettingError, keyword
 from bellmark.compile.streams import Stream
 from bellmark.learning.engine.state import Arrays
 from bellmark.learning.engine.table import QTable, best_pairs
@@ -77,7 +77,8 @@ class DiscreteEnvironmentTask(EnvironmentTask):
         if not observed_states.count(space := problem.source.observation_space):
             require_numbers(space)
             raise SettingError(
-                f"observations in {space} need representation=: a Grid, Tiles or a Network"
+                f"observations in {space} need {keyword('representation')}: "
+                "a Grid, Tiles or a Network"
             )
         self._states = states = observed_states.ObservedStates(space)
         self._model, self.lists_states = problem.model, states.is_listed

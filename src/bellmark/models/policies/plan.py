@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from bellmark.base import settings
+from bellmark.models.columns import Columns
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
 from bellmark.models.policies.tabular import FixedPolicy
+from bellmark.models.values import StateValues
 
 
 class Plan(FixedPolicy):
@@ -42,3 +45,12 @@ class Plan(FixedPolicy):
         if self.pairs.terminal[at]:
             return self[state]
         return self.pairs.action_of(self.pairs.of(at)[choice])
+
+    def columns(self) -> Columns:
+        acts, steps = ~self.pairs.terminal, range(self.horizon)
+        chosen = np.concatenate([self.at(step).array[acts] for step in steps])
+        return {"step": np.repeat(steps, acts.sum()), **self.pairs.columns(chosen)}
+
+    def columns_with(self, **numbers: StateValues) -> Columns:
+        """The rows are not states, so the numbers are left out."""
+        return self.columns()

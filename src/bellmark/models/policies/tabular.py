@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from bellmark.base.arrays import Counts, Floats
+from bellmark.models.columns import Columns, LabelColumn
 from bellmark.models.labels import Label
 from bellmark.models.pairs import NO_PAIR as NO_PAIR
 from bellmark.models.pairs import Pairs
 from bellmark.models.policies.policy import Policy
-from bellmark.models.values import ActionValues, ByState
+from bellmark.models.values import ActionValues, ByState, StateValues
 
 
 class FixedPolicy(ByState, Policy):
@@ -59,6 +60,19 @@ class FixedPolicy(ByState, Policy):
         chosen[pairs.state[taken]] = taken
         return chosen
 
+    def columns(self) -> Columns:
+        return self.pairs.columns(self.array[self.array != NO_PAIR])
+
+    def columns_with(self, **numbers: StateValues) -> Columns:
+        """A row for every state: its action, if it has one, and these numbers."""
+        states, actions = self.pairs.states, self.pairs.actions
+        taken = np.append(self.pairs.action.astype(np.int64), -1)[self.array]  # NO_PAIR is last.
+        return {
+            "state": LabelColumn(states, np.arange(len(states))),
+            "action": LabelColumn(actions, taken),
+            **{name: by_state.array for name, by_state in numbers.items()},
+        }
+
     def __iter__(self) -> Iterator[Label]:
         return itertools.compress(self.pairs.states, self.array != NO_PAIR)
 
@@ -90,6 +104,13 @@ class RandomPolicy(ActionValues, Policy):
     def chances(self) -> Floats:
         """Each pair's probability."""
         return self.array
+
+    def columns(self) -> Columns:
+        return self.pairs.columns(self.array > 0) | {"probability": self.array[self.array > 0]}
+
+    def columns_with(self, **numbers: StateValues) -> Columns:
+        """The rows are not states, so the numbers are left out."""
+        return self.columns()
 
 
 TabularPolicy = FixedPolicy | RandomPolicy

@@ -5,48 +5,50 @@ import io
 import itertools
 import math
 import warnings
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import polars as pl
 
-from bellmark.base.errors import ModelError, SettingError
+from bellmark.base.errors import ModelError, SettingError, keyword
 from bellmark.base.extras import require
+from bellmark.formats.kinds.format import Format, InputFile
 from bellmark.formats.reading.headers import Wanted
-from bellmark.formats.reading.table import TYPED_BY_HAND, Table
+from bellmark.formats.reading.table import TYPED_BY_HAND, InputTable
+
+if TYPE_CHECKING:
+    from openpyxl import Workbook
+    from openpyxl.worksheet.cell_range import CellRange
 
 MAX_ROWS = 1_048_576  # Excel's own limits.
 MAX_TEXT = 32_767
 TOO_LARGE = "and this table has more; write .csv or .parquet"
 
 
-def read(path: Path, wanted: Wanted, sheet: str | None) -> Table:
+def read(file: InputFile, wanted: Wanted) -> InputTable:
     """Read the named sheet, or else the only one that has the wanted columns."""
-    openpyxl = require("openpyxl", "xlsx")
+    openpyxl, path = require("openpyxl", "xlsx"), file.path
     try:
         with warnings.catch_warnings(action="ignore"):  # About styles and the like.
             load = functools.partial(openpyxl.load_workbook, io.BytesIO(path.read_bytes()))
-            return _read_book(load, path, wanted, sheet)
+            return _read_book(load, path, wanted, file.sheet)
     except ModelError:
         raise
     except Exception as error:  # A damaged workbook fails in many ways, in several libraries.
         raise ModelError(f"{path} is not a readable xlsx workbook: {error}") from None
 
 
-def check_height(rows: int) -> None:
+def check(rows: int, frame: pl.DataFrame) -> None:
+    require("openpyxl", "xlsx")
     if rows >= MAX_ROWS:
         raise SettingError(f"a worksheet holds {MAX_ROWS:,} rows, {TOO_LARGE}")
-
-
-def check_cells(frame: pl.DataFrame) -> None:
     longest = frame.select(pl.max_horizontal(0, pl.col(pl.String).str.len_chars().max())).item()
     if longest > MAX_TEXT:
         raise SettingError(f"a worksheet holds {MAX_TEXT:,} letters a cell, {TOO_LARGE}")
 
 
 def write(frame: pl.DataFrame, file: BinaryIO) -> None:
-    check_height(frame.height)
-    check_cells(frame)
     openpyxl = require("openpyxl", "xlsx")
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet()
@@ -66,7 +68,12 @@ def write(frame: pl.DataFrame, file: BinaryIO) -> None:
     book.save(file)
 
 
-def _read_book(load: Any, path: Path, wanted: Wanted, name: str | None) -> Table:
+XLSX = Format(read, write, signature=b"PK\3\4", check=check)
+
+
+def _read_book(
+    load: Callable[..., "Workbook"], path: Path, wanted: Wanted, name: str | None
+) -> InputTable:
     book = load(read_only=True, data_only=True)
     sheets = {sheet.title: sheet for sheet in book.worksheets if name in (None, sheet.title)}
     if not sheets:
@@ -75,7 +82,8 @@ def _read_book(load: Any, path: Path, wanted: Wanted, name: str | None) -> Table
         sheet.reset_dimensions()  # Some programs state them wrongly.
     headers = {title: wanted.find(sheet.values) for title, sheet in sheets.items()}
     if len(fit := [title for title in sheets if not wanted.missing(headers[title])]) > 1:
-        raise ModelError(f"{path} has a table on each of the sheets {fit}; pick one with sheet=")
+        advice = f"pick one with {keyword('sheet')}"
+        raise ModelError(f"{path} has a table on each of the sheets {fit}; {advice}")
     title = min(headers, key=lambda title: len(wanted.missing(headers[title])))
     source = f"{path}, sheet {title!r}"
     header = wanted.check(headers[title], source)
@@ -86,10 +94,12 @@ def _read_book(load: Any, path: Path, wanted: Wanted, name: str | None) -> Table
     if len(rows) <= TYPED_BY_HAND and any(None in column for column in columns.values()):
         _repeat_merged(columns, load()[title].merged_cells.ranges, first)  # Needs a full load.
     cells = [pl.Series(role, columns[at], dtype=pl.Object) for role, at in header.positions.items()]
-    return Table(source, pl.DataFrame(cells), header.titles, lambda row: f"row {first + row}")
+    return InputTable(source, pl.DataFrame(cells), header.titles, lambda row: f"row {first + row}")
 
 
-def _repeat_merged(columns: dict[int, list[Any]], merged: Any, first: int) -> None:
+def _repeat_merged(
+    columns: dict[int, list[Any]], merged: "Iterable[CellRange]", first: int
+) -> None:
     """A cell that is merged over several rows holds for each of them."""
     for span in merged:
         column, top = columns.get(span.min_col - 1, []), span.min_row - first

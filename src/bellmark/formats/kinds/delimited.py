@@ -6,43 +6,55 @@ files go through Polars first, and come back here only if Polars cannot make sen
 
 import codecs
 import csv
+import functools
 import io
 import itertools
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, BinaryIO
 
 import polars as pl
 
-from bellmark.base.errors import ModelError, SettingError
+from bellmark.base.errors import ModelError, SettingError, keyword
+from bellmark.formats.kinds.format import HEAD, Format, InputFile
 from bellmark.formats.reading.headers import HEADER_DEPTH, LABELS, NUMBERS, Header, Wanted
-from bellmark.formats.reading.table import Table
+from bellmark.formats.reading.table import InputTable
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 SEPARATORS = ",;\t|"
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-LARGE = 1 << 18  # bytes
 CHUNK = 100_000  # rows
 
 _COUNTING_NUMBER = re.compile("0|[1-9][0-9]{0,8}")
 _FLOAT = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 
 
-def read(
-    path: Path, head: bytes, wanted: Wanted, encoding: str | None, decimal: str | None
-) -> Table:
-    """Read a file whose first `LARGE` bytes are given."""
-    is_large = len(head) == LARGE
+def read(file: InputFile, wanted: Wanted) -> InputTable:
+    path, head, encoding, decimal, _ = file
+    is_large = len(head) == HEAD
     if is_large and encoding is None and _is_ascii(head.removeprefix(codecs.BOM_UTF8)):
         with suppress(pl.exceptions.PolarsError):  # Polars itself checks that the rest is UTF-8.
             return _Text(path, head.decode("utf-8-sig"), wanted).by_polars(path, decimal)
     text = _decode(path, path.read_bytes() if is_large else head, encoding)
-    sheet = _Text(path, text[:LARGE], wanted, text)
+    sheet = _Text(path, text[:HEAD], wanted, text)
     if is_large:
         with suppress(pl.exceptions.PolarsError):
             return sheet.by_polars(text.encode(), decimal)
     return sheet.by_python()
+
+
+def write(frame: pl.DataFrame, file: BinaryIO, separator: str = ",") -> None:
+    # Without a byte-order mark, Excel garbles all but ASCII.
+    has_accents = pl.any_horizontal(False, pl.col(pl.String).str.contains("[^ -~]").any())
+    frame.write_csv(file, separator=separator, include_bom=frame.select(has_accents).item())
+
+
+CSV = Format(read, write, quotes_formulas=True)
+TSV = CSV._replace(write=functools.partial(write, separator="\t"))
 
 
 def _is_ascii(data: bytes) -> bool:
@@ -62,7 +74,8 @@ def _decode(path: Path, data: bytes, encoding: str | None) -> str:
 
         # The strictest that fits is right. The library's own ranking misjudges short files.
         if not (fits := from_bytes(data, cp_isolation=ENCODINGS, threshold=1)):
-            raise ModelError(f"{path} is not UTF-8, UTF-16 or Windows text; pass encoding=")
+            advice = f"pass {keyword('encoding')}"
+            raise ModelError(f"{path} is not UTF-8, UTF-16 or Windows text; {advice}")
         text = str(min(fits, key=lambda fit: ENCODINGS.index(fit.encoding)))
     return text.removeprefix("\ufeff").rstrip("\x1a")
 
@@ -76,14 +89,14 @@ class _Text:
         self.separator = min(found, key=lambda mark: len(wanted.missing(found[mark])))
         self.header: Header = wanted.check(found[self.separator], str(path))
 
-    def by_python(self) -> Table:
+    def by_python(self) -> InputTable:
         schema = dict.fromkeys(self.header.positions, pl.String)
         rows, chunks = self._wanted_cells(), [pl.DataFrame(schema=schema)]
         while chunk := list(itertools.islice(rows, CHUNK)):
             chunks.append(pl.DataFrame(chunk, schema=schema, orient="row"))
         return self._table(pl.concat(chunks))
 
-    def by_polars(self, source: Path | bytes, decimal: str | None) -> Table:
+    def by_polars(self, source: Path | bytes, decimal: str | None) -> InputTable:
         if re.search('[,;\t|] +"|\r[^\n]', self.head):
             raise pl.exceptions.ComputeError("Polars would misread these quotes or line ends")
         with suppress(pl.exceptions.PolarsError):
@@ -155,15 +168,15 @@ class _Text:
         if cells:
             raise ModelError(f"{self.path}, line {began}: a quote is opened and never closed")
 
-    def _table(self, cells: pl.DataFrame) -> Table:
+    def _table(self, cells: pl.DataFrame) -> InputTable:
         def place(row: int) -> str:
             return f"line {next(itertools.islice(self._body(), row, None))[0]}"
 
         usual = None if self.separator == ";" else "."  # Semicolons go with decimal commas.
-        return Table(str(self.path), cells, self.header.titles, place, usual_decimal=usual)
+        return InputTable(str(self.path), cells, self.header.titles, place, usual_decimal=usual)
 
 
-def _reader(text: str, separator: str) -> Any:
+def _reader(text: str, separator: str) -> "Reader":
     return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
 
 
