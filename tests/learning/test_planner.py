@@ -82,6 +82,21 @@ def test_the_unit_and_sign_of_rewards_do_not_matter(scale, shift):
     assert bm.grade(changed, run.policy).gap <= 1e-6 * abs(scale)
 
 
+@pytest.mark.parametrize("penalty", [-1e10, -1e15])
+def test_an_avoidable_penalty_leaves_the_other_states_plans_alone(penalty):
+    """On a ring, running pays a little more than strolling, and jumping off is ruinous."""
+
+    def move(place, action):
+        if place == "ruin" or action == "jump":
+            return [(1, "ruin", penalty)]
+        return [(1, (place + 1) % 6, {"stroll": 1.0, "run": 1.01}[action])]
+
+    mdp = bm.MDP.from_function(move, start=0, actions=["stroll", "run", "jump"], discount=0.9)
+    run = bm.learn(mdp, steps=5000, seed=0, checkpoints=1)
+    assert [run.policy[place] for place in range(6)] == ["run"] * 6
+    assert run.values[0] == pytest.approx(10.1, abs=0.01)
+
+
 def test_among_ties_its_policy_makes_progress():
     mdp = bm.MDP.from_gymnasium(gymnasium.make("FrozenLake-v1", is_slippery=False), discount=1)
     assert share_lost(mdp, 2000) == pytest.approx(0)

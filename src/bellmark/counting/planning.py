@@ -26,11 +26,17 @@ class PlannedValues(NamedTuple):
 
 
 def plan(
-    model: EmpiricalModel, trust: Floats, offset: Floats, is_fixed: Flags, fixed_value: float
+    model: EmpiricalModel,
+    trust: Floats,
+    offset: Floats,
+    is_fixed: Flags,
+    fixed_value: float,
+    scale: float,
 ) -> PlannedValues:
     """Solve ``Q = offset + trust * (mean reward + discounted next value)`` with the exact solver.
 
-    The states flagged in `is_fixed` are not solved for, and are worth `fixed_value`.
+    The states flagged in `is_fixed` are not solved for, and are worth `fixed_value`. `scale`
+    is the size of the values that matter, and sets the precision.
     """
     trust = np.minimum(trust, MAX_TRUST)
     known = np.where(is_fixed, fixed_value, 0.0)
@@ -42,7 +48,7 @@ def plan(
     first_pair = np.searchsorted(model.owner[free], np.arange(model.states + 1)).astype(Index)
     rows = _trusted_rows(model, free, trust)
     system = System(first_pair, *rows, reward[free], np.empty(0), model.discount)
-    tolerance = PRECISION * (abs(fixed_value) + np.abs(reward).mean())
+    tolerance = PRECISION * (abs(fixed_value) + scale)
     answer = optimise(system, Request(tolerance=tolerance))
     values = known + answer.values
     chosen = free[answer.policy[answer.policy != NO_PAIR]]

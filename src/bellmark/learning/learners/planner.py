@@ -38,6 +38,7 @@ X = TypeVar("X", float, Floats)
 REPLAN_GROWTH = 0.04  # A plan lasts for this share of the steps so far.
 OPTIMISM_HORIZON = 50  # Steps. Without one, an endless loop would collect unbounded optimism.
 PESSIMISM = 0.5  # Standard errors.
+WORST_GUESS = 100  # The pessimistic guess is at most this many scales below a typical value.
 
 _OUTLOOK = np.dtype(
     [
@@ -103,7 +104,7 @@ class Planner(CountingLearner):
         values = np.zeros_like(agent.q.values)
         if agent.clock.steps:
             model = EmpiricalModel.of(rule.counts, agent.discount)
-            values[model.pairs] = _pessimistic_q(model, rule.nominal_values)
+            values[model.pairs] = _pessimistic_q(model, rule)
         return agent.q._replace(values=values)
 
 
@@ -168,11 +169,10 @@ def replan(agent: AgentState, rule: PlannerRule) -> None:
     visits = np.bincount(model.owner, model.times, model.states)
 
     doubt = 1 / (1 + 10 * model.times)
-    nominal = plan(model, 1 - doubt, doubt * outlook.typical, visits == 0, outlook.typical)
+    typical, unit = outlook.typical, _least_reward(model)
+    nominal = plan(model, 1 - doubt, doubt * typical, visits == 0, typical, unit)
     rule.nominal_values[:], rule.nominal_q[model.pairs] = nominal.values, nominal.q
-    outlook.typical, top, scale = _magnitudes(
-        model, nominal.values, visits, can_end=rule.counts.arrivals[-1] != NONE
-    )
+    outlook.typical, top, scale = _magnitudes(rule, visits, unit)
 
     # The bonus is mostly small, to settle close calls, and at times vast, in case the scale is off.
     outlook.bonus = scale * 0.001 / rng.uniform(0.01, 1) ** 5
@@ -183,7 +183,7 @@ def replan(agent: AgentState, rule: PlannerRule) -> None:
     terms = optimistic_terms(model.times, noise, nominal.q, guess, rule.fade)
 
     untried = np.bincount(rule.counts.owner[q.legal & (q.visits == 0)], minlength=model.states)
-    optimistic = plan(model, *terms, (untried > 0) | (visits == 0), top + outlook.bonus)
+    optimistic = plan(model, *terms, (untried > 0) | (visits == 0), top + outlook.bonus, scale)
     q.values[:-1], q.runner_up[:] = top + outlook.bonus, np.inf
     q.values[model.pairs], rule.noise[model.pairs] = optimistic.q, noise
 
@@ -193,26 +193,33 @@ def replan(agent: AgentState, rule: PlannerRule) -> None:
     outlook.replan_at = steps + int(max(min(steps, 32), REPLAN_GROWTH * steps, least_wait))
 
 
-def _magnitudes(
-    model: EmpiricalModel, values: Floats, visits: Any, can_end: bool
-) -> tuple[float, float, float]:
-    """A typical value, the highest one, and a scale that rare disasters do not inflate."""
-    seen = visits > 0
-    order = np.argsort(values[seen])
-    weights = np.cumsum(visits[seen][order])
-    typical = float(values[seen][order[np.searchsorted(weights, weights[-1] / 2)]])  # The median.
-    top = values[seen].max(initial=0 if can_end else -np.inf)
-    rewards = np.abs(model.reward[model.reward != 0])
-    return typical, top, max(top - typical, abs(typical), np.median(rewards) if len(rewards) else 1)
+def _least_reward(model: EmpiricalModel) -> float:
+    """The size of the smallest reward other than 0, which gives a scale where values do not."""
+    sizes = np.abs(model.reward[model.reward != 0])
+    return sizes.min() if len(sizes) else 1.0
 
 
-def _pessimistic_q(model: EmpiricalModel, nominal_values: Floats) -> Floats:
-    targets = model.reward + model.discount * nominal_values[model.next_state]
-    worst = min(targets.min(), nominal_values.min())
+def _magnitudes(rule: PlannerRule, visits: Any, unit: float) -> tuple[float, float, float]:
+    """A typical nominal value, the highest one, and a scale that no avoided penalty inflates."""
+    values, visits = rule.nominal_values[visits > 0], visits[visits > 0]
+    order = np.argsort(values)
+    weights = np.cumsum(visits[order])
+    typical = float(values[order[np.searchsorted(weights, weights[-1] / 2)]])  # The median.
+    can_end = rule.counts.arrivals[-1] != NONE
+    top = values.max(initial=0 if can_end else -np.inf)
+    return typical, top, max(top - typical, abs(typical), unit)
+
+
+def _pessimistic_q(model: EmpiricalModel, rule: PlannerRule) -> Floats:
+    values, visits = rule.nominal_values, np.bincount(model.owner, model.times, model.states)
+    typical, _, scale = _magnitudes(rule, visits, _least_reward(model))
+    lowest = min((model.reward + model.discount * values[model.next_state]).min(), values.min())
+    worst = max(lowest, typical - WORST_GUESS * scale)
+    mean, deviation = model.targets(values)
     trust = np.minimum(1 - 1 / (1 + model.times**3), MAX_TRUST)
-    margin = PESSIMISM * model.targets(nominal_values)[1] / np.sqrt(model.times)
-    is_unseen = np.bincount(model.owner, minlength=model.states) == 0
-    _, q, chosen = plan(model, trust, (1 - trust) * worst - trust * margin, is_unseen, worst)
+    margin = PESSIMISM * deviation / np.sqrt(model.times)
+    offset = (1 - trust) * np.minimum(worst, mean) - trust * margin
+    _, q, chosen = plan(model, trust, offset, visits == 0, worst, scale)
 
     # Among ties the solver picks one that makes progress, so let no other look as good.
     ceiling = np.zeros(model.states)
