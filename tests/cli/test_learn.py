@@ -40,6 +40,15 @@ def test_a_run_is_not_resumed_with_other_settings(bellmark, change, complaint):
     assert complaint in bellmark(f"learn egg-drop --resume run.bellmark {change}", code=2).stderr
 
 
+def test_a_run_on_an_environment_keeps_its_gaps_and_its_options(bellmark, answer):
+    lake, firm = "learn gym:FrozenLake-v1 --steps 300", "--set is_slippery=False"
+    gap = answer(f"{lake} {firm} --learner sarsa --seed 1 --save run.bellmark")["gap"]
+    assert bm.load("run.bellmark").history["gap"][-1] == pytest.approx(gap)
+    assert "is_slippery=False" in bellmark(f"{lake} --resume run.bellmark", code=2).stderr
+    assert answer(f"{lake} {firm} --resume run.bellmark")["steps"] == 600
+    bellmark("grade gym:FrozenLake-v1 run.bellmark")
+
+
 def test_the_report_holds_the_seed_that_was_drawn(answer):
     seed = answer("learn forest --learner q-learning --steps 500 --report run.html")["seed"]
     assert f"--seed {seed}" in Path("run.html").read_text()

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self, cast
 
-import numpy as np
 from numpy.typing import NDArray
 
 from bellmark.base.arrays import Floats
@@ -262,12 +261,12 @@ class Run(Result):
         return None
 
     @functools.cached_property
-    def _grades(self) -> Floats:
+    def _grades(self) -> Floats | None:
         """A value and a gap for each checkpoint."""
         with suppress(ModelError):  # The best total is unbounded or has no limit.
             if self._grader:
                 return self._grader.grade_all(self.q.pairs, [c.choices for c in self._checkpoints])
-        return np.full((len(self._checkpoints), 2), np.nan)
+        return None
 
     def __repr__(self) -> str:
         remarks = [

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import bellmark
-from bellmark.base.errors import ModelError
+from bellmark.base.errors import ModelError, SettingError
 from bellmark.base.settings import Settings
 from bellmark.compile.cache import is_ours
 from bellmark.models.labels import unwrapped
@@ -86,10 +86,14 @@ def _public_settings(name: str) -> type[Settings] | None:
 
 
 def _settings(name: str, values: dict[str, Any]) -> Settings | LeftOut:
-    if (cls := _public_settings(name)) is None:  # A later version's: its results can still be read.
+    """Settings that this version does not take are left out, so that the result still loads."""
+    if (cls := _public_settings(name)) is None:
         return LeftOut(name)
     if not any(isinstance(value, LeftOut) for value in values.values()):
-        return cls(**values)
+        try:
+            return cls(**values)
+        except (TypeError, SettingError):
+            return LeftOut(name)
     unchecked = object.__new__(cls)  # Its checks may call the code. It can never reach a kernel.
     vars(unchecked).update(values)
     return unchecked

@@ -123,12 +123,12 @@ def thinned(checkpoints: list[Checkpoint]) -> list[Checkpoint]:
     return checkpoints if len(checkpoints) <= room else thinned(checkpoints[::-2][::-1])
 
 
-def history_table(checkpoints: Sequence[Checkpoint], grades: Floats) -> "pl.DataFrame":
-    """`grades` holds a value and a gap for each checkpoint."""
+def history_table(checkpoints: Sequence[Checkpoint], grades: Floats | None) -> "pl.DataFrame":
+    """`grades` holds a value and a gap for each checkpoint, if they can be graded."""
     import polars as pl
 
     steps, episodes, returns, rewards = (np.array([c[i] for c in checkpoints]) for i in range(4))
-    values, gaps = grades.T
+    values, gaps = np.full((2, len(steps)), np.nan) if grades is None else grades.T
 
     def lately(total: Any, count: Any) -> Floats:
         with np.errstate(invalid="ignore"):

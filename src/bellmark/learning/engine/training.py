@@ -98,7 +98,7 @@ class Training:
         self.rule = self.learner.with_room_for(self.rule, state.arrays)
         fill(self._parts(), state.arrays)
         self.task.restore(state.arrays, policy)
-        row, pair = state.arrays["cursor"].astype(Index)
+        row, pair = state.arrays["cursor"].astype(Index).reshape(2)
         env_state = packing.refilled(self.cursor.env_state, state.env_state)
         self.cursor, self.checkpoints = loop.Cursor(env_state, row, pair), checkpoints
         if not (

@@ -38,10 +38,12 @@ def _run(state: SavedState, **parts: Any) -> Run:
 
 def _is_sound_run(run: Run) -> bool:
     checkpoints, grades = run._checkpoints, vars(run).get("_grades")
-    numbers = np.array([(0, 0, 0, 0), *(each[:4] for each in checkpoints)], float)
+    numbers = np.array([(0, 0, 0, 0), *(each[:4] for each in checkpoints)])
     widths = np.maximum(np.diff(run.q.pairs.first), 1) if run.has_table else np.empty(0)
     return bool(
         all(type(each) is Checkpoint for each in checkpoints)
+        and numbers.dtype != object
+        and len({len(each.choices) for each in checkpoints}) <= 1
         and np.all(np.diff(numbers[:, 0]) >= 0)
         and all(
             taken.dtype.kind == "u" and taken.shape == widths.shape and np.all(taken < widths)
@@ -50,6 +52,7 @@ def _is_sound_run(run: Run) -> bool:
         )
         and (grades is None or is_array(grades, np.float64, len(checkpoints), 2))
         and all(column.shape == (len(run._returns["episode"]),) for column in run._returns.values())
+        and all(isinstance(name, str) for name in run._returns)
         and isinstance(run.policy, FixedPolicy | ObservationPolicy)
         and isinstance(vars(run).get("grade"), Grade | None)
     )
@@ -61,6 +64,10 @@ def _q_table(rows: int, values: Any, visits: Any, legal: Any) -> QTable:
     q = new_table(pairs, 0.0, random_ties=False)
     fill(q[1:4], arrays_of((values, visits, legal)))
     return q
+
+
+def _holds_functions(held: FeatureMap) -> bool:
+    return all(part is None or callable(part) for part in (held.features, held.action_mask))
 
 
 def _is_sound_environment_policy(policy: EnvironmentPolicy) -> bool:
@@ -147,7 +154,7 @@ KINDS = [
         "feature_map greedy first_action actions example",
         check=_is_sound_observation_policy,
     ),
-    Kind("feature-map", FeatureMap, "features action_mask size actions"),
+    Kind("feature-map", FeatureMap, "features action_mask size actions", check=_holds_functions),
     Kind("greedy-policy", GreedyPolicy, "representation q trust_untried"),
     Kind("q-table", QTable, "rows=end values visits legal", build=_q_table),
     Kind("grid", Tabular, "cells"),
