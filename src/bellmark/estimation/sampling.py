@@ -18,15 +18,13 @@ from bellmark.compile.streams import Stream
 from bellmark.counting.empirical import EmpiricalModel
 from bellmark.learning.engine.agent import AgentState, Experience
 from bellmark.learning.engine.spec import TaskSpec
-from bellmark.learning.exploration import EpsilonGreedy
 from bellmark.learning.learners.counting import CountingLearner
 from bellmark.learning.learners.planner import Planner, PlannerRule, replan
 from bellmark.models.pairs import Pairs
 
 FIRST_ROUND = 200  # About this many steps.
-GROWTH = 1.44  # From the steps at the end of one round to those at the end of the next.
-RANDOM_SHARE = 0.1  # Of actions.
-KEPT = 5  # How many rounds' samples to keep.
+GROWTH = 1.2  # From the steps at the end of one round to those at the end of the next.
+KEPT = 9  # How many rounds' samples to keep.
 
 
 class Samples(NamedTuple):
@@ -55,7 +53,7 @@ class ExplorerRule(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Explorer(CountingLearner):
-    """`Planner`, but planning only after each round. It keeps the latest rounds' `samples`."""
+    """`Planner`, but planning only every other round. It keeps the latest rounds' `samples`."""
 
     steps: int  # Where the last round ends.
     samples: deque[Samples] = field(default_factory=lambda: deque(maxlen=KEPT))
@@ -66,10 +64,7 @@ class Explorer(CountingLearner):
         return [math.ceil(self.steps / GROWTH**back) for back in range(rounds)]
 
     def agent(self, spec: TaskSpec, pairs: Pairs, stream: Stream) -> AgentState:
-        agent = Planner().agent(spec, pairs, stream)
-        return agent._replace(
-            exploration=EpsilonGreedy(RANDOM_SHARE).compile(pairs, agent.q.values)
-        )
+        return Planner().agent(spec, pairs, stream)
 
     def rule(self, spec: TaskSpec, agent: AgentState) -> ExplorerRule:
         starts = np.zeros(len(agent.q.first) - 1, np.int64)
@@ -85,6 +80,6 @@ class Explorer(CountingLearner):
             self.samples.append(
                 Samples(model, rule.starts.copy(), tuple(rule.reward_range.tolist()))
             )
-            if agent.clock.steps < self.steps:
+            if agent.clock.steps in self.round_ends[2::2]:
                 replan(agent, rule.planner)
         return rule._replace(planner=super().pause(agent, rule.planner))
