@@ -16,8 +16,8 @@ from bellmark.base.interrupts import deferred_interrupt
 from bellmark.cli.output import show
 from bellmark.cli.problems import LOG, is_saved_run
 from bellmark.cli.session import INTERRUPTED, say, session
-from bellmark.display.findings.describe import describe
-from bellmark.display.findings.finding import Finding
+from bellmark.display.views.choice import describe
+from bellmark.display.views.description import Description
 from bellmark.formats.catalogue import TABLES
 from bellmark.models.labels import Labels
 from bellmark.models.problem import Problem
@@ -63,7 +63,7 @@ class Files:
         """A run is saved with as much grading as it has had, so that saving is quick."""
         with _writing(path := self.paths[option]):
             if option == "report":
-                from bellmark.display.reports.page import report
+                from bellmark.display.report import report
 
                 report(result, path, command)
             elif option == "plot":
@@ -82,7 +82,7 @@ def present(
     rows: int,
     files: Files,
     again: str = "",
-    outline: Callable[[Any], Finding] | None = None,
+    outline: Callable[[Any], Description] | None = None,
 ) -> None:
     """Save a result, print it and draw it. No step's failure costs another.
 
@@ -108,12 +108,12 @@ def present(
 
     with deferred_interrupt():
         write("save", "out")
-        finding, earlier = outline(result) if outline else None, len(exit_codes)
+        description, earlier = outline(result) if outline else None, len(exit_codes)
     with attempt():
-        finding = describe(result, 0 if as_json else rows)
+        description = describe(result, 0 if as_json else rows)
     try:
-        if finding:
-            show(finding, as_json)
+        if description:
+            show(description, as_json)
     finally:  # A pipe that closes early, as head's does, must not cost the files.
         if INTERRUPTED not in exit_codes[earlier:]:  # They would begin the grading again.
             write("report", "plot")

@@ -1,4 +1,4 @@
-"""Print a finding, for people or for programs."""
+"""Print a description, for people or for programs."""
 
 import json
 import math
@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 from rich import box
 from rich.console import Console
-from rich.table import Column
-from rich.table import Table as RichTable
+from rich.table import Column, Table
 from rich.text import Text
 
 from bellmark.cli.consoles import SPELL_OUT
@@ -18,46 +17,46 @@ from bellmark.cli.session import BAD_INPUT, say
 from bellmark.display.words import printable
 
 if TYPE_CHECKING:
-    from bellmark.display.findings.finding import Finding, Table
+    from bellmark.display.views.description import Description, TextTable
 
 
-def show(finding: "Finding", as_json: bool) -> None:
+def show(description: "Description", as_json: bool) -> None:
     try:
         if as_json:
-            print_json(finding.data)
+            print_json(description.data)
         else:
-            _print_finding(finding)
+            _print_finding(description)
     except BrokenPipeError:  # Typer ends quietly.
         raise
     except OSError as error:
-        seed = f" (seed {finding.data['seed']})" if "seed" in finding.data else ""
-        say(f"error: cannot print the result: {error.strerror}\n{finding.headline}{seed}")
+        seed = f" (seed {description.data['seed']})" if "seed" in description.data else ""
+        say(f"error: cannot print the result: {error.strerror}\n{description.headline}{seed}")
         raise typer.Exit(BAD_INPUT) from None
 
 
-def _print_finding(finding: "Finding") -> None:
+def _print_finding(description: "Description") -> None:
     console = Console(highlight=False)
-    console.print(_text(finding.title, "dim"))
-    console.print(_text(finding.headline, "bold"), soft_wrap=True)
-    for caution in finding.cautions:
+    console.print(_text(description.title, "dim"))
+    console.print(_text(description.headline, "bold"), soft_wrap=True)
+    for caution in description.cautions:
         console.print(_text(caution, "yellow"), soft_wrap=True)
 
     figures = [
         (_text(name), _text(text, "bold cyan"), _text(remark, "dim"))
-        for name, text, remark in finding.figures
+        for name, text, remark in description.figures
     ]
     settings = [
         (_text(name, "dim"), _text(text))
-        for name, text in finding.settings.items()
+        for name, text in description.settings.items()
         if name != "problem"
     ]
     _print_columns(console, figures)
     _print_columns(console, settings)
-    for table in finding.tables:
-        print_table(table)
-    if finding.causes:
+    for table in description.tables:
+        _print_table(console, table)
+    if description.causes:
         console.print("\nDiagnosis", style="bold", end="")
-        _print_columns(console, [(_text("-"), _text(said)) for said in finding.causes])
+        _print_columns(console, [(_text("-"), _text(said)) for said in description.causes])
 
 
 def print_list(title: str, entries: list[tuple[str, str, str]]) -> None:
@@ -72,15 +71,14 @@ def print_list(title: str, entries: list[tuple[str, str, str]]) -> None:
     console.print()
 
 
-def print_table(table: "Table") -> None:
-    grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, header_style="dim", padding=(0, 1, 0, 2))
+def _print_table(console: Console, table: "TextTable") -> None:
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, header_style="dim", padding=(0, 1, 0, 2))
     for at, name in enumerate(table.header):
         is_text = at < table.text_columns
         grid.add_column(_text(name), justify="left" if is_text else "right", overflow="fold")
     for row in table.rows:
         grid.add_row(*map(_text, row))
     remark = [_text(f"  {table.remark}", "dim")] * bool(table.remark)
-    console = Console(highlight=False)
     for part in "", _text(table.title, "bold"), grid, *remark:
         console.print(part)
 
@@ -90,7 +88,7 @@ def print_json(data: dict[str, Any]) -> None:
 
 
 def _print_columns(console: Console, rows: Sequence[Sequence[Text]]) -> None:
-    grid = RichTable.grid(
+    grid = Table.grid(
         Column(no_wrap=True), Column(overflow="fold"), padding=(0, 0, 0, 2), pad_edge=True
     )
     for row in rows:

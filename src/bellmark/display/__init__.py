@@ -1,4 +1,4 @@
-"""Results for people to read: findings, plots and reports."""
+"""Results for people to read: descriptions, plots and reports."""
 
 import lazy_loader
 

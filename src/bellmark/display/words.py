@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -69,13 +68,6 @@ def amount(terms: Terms, value: float, digits: int = 4) -> str:
 
 def state_name(terms: Terms) -> str:
     return terms.state if isinstance(terms.state, str) else label(terms.state)
-
-
-def terms_of(problem: Any, *, for_score: bool = False) -> Terms:
-    """A Gymnasium environment declares none. A game's unit is its score's, not its rewards'."""
-    if not isinstance(terms := getattr(problem, "terms", None), Terms):
-        return Terms()
-    return replace(terms, unit="") if getattr(problem, "score", None) and not for_score else terms
 
 
 def order(thing: Label) -> tuple[Any, ...]:

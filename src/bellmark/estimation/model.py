@@ -76,6 +76,7 @@ class Estimate(MDP):
     """
 
     evidence: SampleStatistics
+    is_estimated = True
 
     @classmethod
     def counted(

@@ -73,7 +73,7 @@ class Reportable:
         Returns:
             The path.
         """
-        from bellmark.display.reports.page import report
+        from bellmark.display.report import report
 
         return report(self, path)
 

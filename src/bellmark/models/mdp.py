@@ -3,7 +3,7 @@
 import numbers
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -51,6 +51,7 @@ class MDP(Saveable):
     step_limit: int | None = None
     terms: Terms = field(default_factory=Terms, kw_only=True)
     doubt: Doubt | None = field(default=None, kw_only=True)
+    is_estimated: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "discount", checked_discount(self.discount))

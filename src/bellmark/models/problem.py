@@ -4,8 +4,8 @@ import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, TypeGuard
 
 from bellmark.base import settings
 from bellmark.base.errors import ModelError, NoModelError
@@ -94,6 +94,16 @@ class Problem(ABC):
         """The model, if the problem is nothing else."""
         return None
 
+    @property
+    def reward_terms(self) -> Terms:
+        """The `terms` for showing rewards and returns, and not a game's score."""
+        return self.terms
+
+    def named(self, name: str) -> Source:
+        """The source, under this name if it has none of its own."""
+        terms = replace(self.terms, source=name)
+        return self.source if self.terms.source else replace(self.source, terms=terms)
+
     @abstractmethod
     def sampler(self, policy: "PolicyLike", labels: bool | None = None) -> Sampler:
         """`labels` says whether the policy gives actions' names or numbers, if that is unclear."""
@@ -129,7 +139,7 @@ def as_problem(source: "Source | Problem", discount: float | None = None) -> Pro
     )
 
 
-def is_problem(thing: object) -> bool:
+def is_problem(thing: object) -> TypeGuard["Source | Problem"]:
     return isinstance(thing, Problem | MDP | Simulator) or is_environment(thing)
 
 

@@ -27,9 +27,9 @@ def grade(
     with session():
         import bellmark as bm
         from bellmark.cli import output, problems
-        from bellmark.display.findings.describe import describe
+        from bellmark.display.views.choice import describe
 
         world = problems.load(problem, assigned, discount)
         chosen = problems.load_policy(policy, world)
-        finding = describe(bm.grade(world, chosen, criterion=criterion, horizon=horizon), rows)
-    output.show(finding, as_json)
+        description = describe(bm.grade(world, chosen, criterion=criterion, horizon=horizon), rows)
+    output.show(description, as_json)

@@ -58,7 +58,7 @@ def learn(
     """
     with session():
         from bellmark.cli import autosave, delivery, expressions, problems
-        from bellmark.display.findings.run import outline_run
+        from bellmark.display.views.run import outline
         from bellmark.learning.learn import prepare
         from bellmark.learning.run import reopened
 
@@ -89,7 +89,7 @@ def learn(
             )
         run = autosave.train_and_keep(training, steps, episodes, files)
     again = f"--seed {run.seed}" * (seed is None and resume is None)
-    delivery.present(run, as_json, rows, files, again, outline_run)
+    delivery.present(run, as_json, rows, files, again, outline)
 
 
 def _saved_run(path: Path, world: Any, parts: dict[str, Any], given: dict[str, Any]) -> Any:

@@ -11,7 +11,7 @@ from bellmark.display.plots import style
 from bellmark.display.plots.curves import require_run
 from bellmark.display.plots.layout import Scale
 from bellmark.display.plots.subject import subject_of
-from bellmark.display.verdict import grade_of
+from bellmark.display.runs import grade_of, reward_terms
 from bellmark.evaluation.solution import Solution
 from bellmark.learning.run import Run
 from bellmark.models.labels import Label
@@ -95,7 +95,7 @@ def watched(run: Run, ax: Axes | None = None) -> Axes:
         >>> run = bm.learn(bm.problems.forest(), bm.QLearning(), steps=1000, seed=0, watch=0)
         >>> ax = bm.plots.watched(run)
     """
-    table, terms = require_run(run).watched, words.terms_of(run.problem)
+    table, terms = require_run(run).watched, reward_terms(run.problem)
     pairs = run.q.pairs
     at = pairs.locate(run.watched_state)
     actions = pairs.actions_at(at)

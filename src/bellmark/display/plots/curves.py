@@ -9,6 +9,7 @@ from bellmark.base.arrays import Floats
 from bellmark.base.errors import SettingError
 from bellmark.display import words
 from bellmark.display.plots import style
+from bellmark.display.runs import reward_terms
 from bellmark.learning.run import Run
 from bellmark.models.terms import Terms
 from bellmark.studies.study import Study
@@ -94,7 +95,7 @@ def scores(run: Run, ax: Axes | None = None) -> Axes:
         >>> run = bm.learn(bm.problems.forest(), bm.QLearning(), steps=1000, seed=0)
         >>> ax = bm.plots.scores(run)
     """
-    games, terms = require_run(run).returns, words.terms_of(run.problem)
+    games, terms = require_run(run).returns, reward_terms(run.problem)
     has_score = "score" in games.columns
     name, game = ("score", "game") if has_score else (words.quantity(terms, "return"), "episode")
     ax = style.prepare(ax, f"{name.capitalize()} per {game}", game, name)
@@ -123,10 +124,10 @@ def require_run(run: Any) -> Run:
 
 def _terms_and_unit(result: Any) -> tuple[Terms, str]:
     if isinstance(result, Run):
-        return words.terms_of(result.problem), "steps"
+        return reward_terms(result.problem), "steps"
     if not isinstance(result, Study):
         raise SettingError(f"expected a run or a study, not {type(result).__name__}")
-    return words.terms_of(result.variants[0].problem), result.unit
+    return reward_terms(result.variants[0].problem), result.unit
 
 
 def _curves(result: Run | Study, column: str, statistic: str) -> list[Curve]:

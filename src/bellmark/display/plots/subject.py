@@ -7,10 +7,9 @@ import numpy as np
 
 from bellmark.base.arrays import Counts, Flags, Floats
 from bellmark.base.errors import SettingError
-from bellmark.display import words
 from bellmark.display.plots.layout import Layout, Place, lay_out
 from bellmark.display.plots.maps import Map, moves
-from bellmark.display.verdict import grade_of
+from bellmark.display.runs import grade_of, reward_terms
 from bellmark.evaluation.budgets import BudgetedSolution
 from bellmark.evaluation.grading import Grade
 from bellmark.evaluation.solution import Solution
@@ -77,7 +76,7 @@ def _estimated(run: Run) -> Subject:
     seen = pairs.by_state(run.visits.array) > 0
     chosen = run.greedy.array
     values = np.where(seen, run.q.array[chosen], np.nan)
-    terms, representation = words.terms_of(run.problem), run.representation
+    terms, representation = reward_terms(run.problem), run.representation
     if isinstance(representation, Grid):  # Its states are bins, perhaps of other features.
         parts = range(len(pairs.states[0]))
         is_named = isinstance(terms.state, tuple) and not representation.features

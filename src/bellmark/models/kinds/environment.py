@@ -20,7 +20,7 @@ from bellmark.models.policies.controller import FunctionController, action_codes
 from bellmark.models.policies.plan import Plan
 from bellmark.models.policies.policy import ObservingPolicy
 from bellmark.models.policies.reading import PolicyLike
-from bellmark.models.problem import ENVIRONMENT_DISCOUNT, Problem, Sampler
+from bellmark.models.problem import ENVIRONMENT_DISCOUNT, Problem, Sampler, Source
 from bellmark.models.simulator import Simulator
 from bellmark.models.terms import Terms
 
@@ -56,6 +56,9 @@ class EnvironmentProblem(Problem):
         if policy is not None and self._is_labelled(policy, labels):
             return dataclasses.replace(self.adapter.core.problem, discount=self.discount)
         return dataclasses.replace(mdp, terms=Terms(source=self.name))
+
+    def named(self, name: str) -> Source:
+        return self.source
 
     def exported(self, render_mode: str | None = None, *, truncates: bool = True) -> NoReturn:
         raise ModelError(f"expected an MDP or a Simulator; {self.name} is an environment already")

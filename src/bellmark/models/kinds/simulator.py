@@ -13,6 +13,7 @@ from bellmark.models.policies.controller import FunctionController, action_choos
 from bellmark.models.policies.reading import PolicyLike
 from bellmark.models.problem import Problem, Sampler
 from bellmark.models.simulator import Simulator
+from bellmark.models.terms import Terms
 
 if TYPE_CHECKING:
     from bellmark.models.gymnasium.exporting import ProblemEnv
@@ -39,6 +40,10 @@ class SimulatorProblem(Problem):
             has_table=False,
             solver=solver if solver and solver.describes(simulator) else None,
         )
+
+    @property
+    def reward_terms(self) -> Terms:
+        return dataclasses.replace(self.terms, unit="") if self.source.score else self.terms
 
     def exported(self, render_mode: str | None = None, *, truncates: bool = True) -> "ProblemEnv":
         from bellmark.models.gymnasium.exporting import SimulatorEnv

@@ -1,51 +1,59 @@
 """What was found by a sweep."""
 
+import functools
 import math
+from collections.abc import Iterator
 from typing import Any
 
 from bellmark.base.interval import Interval
-from bellmark.display import words
-from bellmark.display.findings.finding import Figure, Finding, Table, name_of, problem_settings
+from bellmark.display import plots, words
+from bellmark.display.views.description import Description, Panel, TextTable
+from bellmark.models.problem import as_problem
 from bellmark.studies.statistics import is_unanimous
 from bellmark.studies.study import Study, means
 from bellmark.studies.variant import Variant
 
 MOST_DETAILED = 200  # variants
 
+Row = tuple[Any, ...]  # Of the ranking. It begins with a variant's name and its mean.
 
-def describe_study(study: Study, rows: int) -> Finding:
+
+def describe(study: Study, rows: int) -> Description:
     summary, metric = study.summary(), words.column(study.metric)
     ranking = summary.select("variant", study.metric, "runs", "failed").rows()
     runs, failed = len(study.table), len(study.failures)
     problems = {id(variant.problem): variant for variant in study.variants}
     is_shared = len(problems) == 1
-    with study.variants[0].opened() as (problem, _, _):
-        name = name_of(problem) if is_shared else name_of(problem).partition("(")[0]
-        settings = problem_settings(problem) if is_shared else {"problem": name}
-    finding = Finding(
-        title=f"A study of {name}",
-        headline="No run finished.",
-        cautions=[
-            words.sentence(remark.replace("; see study.failures", "")) for remark in study.remarks
-        ],
-        settings=settings,
-        details=[(v.name, _arguments(v, is_shared)) for v in study.variants[:MOST_DETAILED]],
-        data={"metric": study.metric, "runs": runs, "failed": failed, "seeds": len(study.seeds)},
-    )
-    finding.settings |= _lengths(study) | {"seeds": _seeds(study.seeds)}
-    finding.data |= {"interrupted": study.interrupted, "summary": summary.to_dicts()}
+    with study.variants[0].opened() as (source, _, _):
+        problem = as_problem(source)
+    name = problem.name.partition("(")[0]
+    description = Description(f"A study of {name}", settings={"problem": name})
+    if is_shared:
+        description = Description.of("A study of", problem)
+    description.headline = "No run finished."
+    description.cautions = [
+        words.sentence(remark.replace("; see study.failures", "")) for remark in study.remarks
+    ]
+    detailed = study.variants[:MOST_DETAILED]
+    description.details = [(variant.name, _arguments(variant, is_shared)) for variant in detailed]
+    description.data = {"metric": study.metric, "runs": runs, "failed": failed}
+    description.settings |= _lengths(study) | {"seeds": _seeds(study.seeds)}
+    description.data |= {"seeds": len(study.seeds), "interrupted": study.interrupted}
+    description.data["summary"] = summary.to_dicts()
     if scored := [row for row in ranking if row[1] is not None]:
         name, centre, *_ = scored[0]
-        finding.data["best"] = name
-        finding.headline = f"{_quoted(name)} ends with a mean {metric} of {words.figure(centre, 3)}"
+        description.data["best"] = name
+        description.headline = (
+            f"{_quoted(name)} ends with a mean {metric} of {words.figure(centre, 3)}"
+        )
         interval = _interval_of_best(study, name, len(scored))
-        finding.figures.append(Figure(f"best mean {metric}", words.figure(centre, 3), interval))
+        description.add(f"best mean {metric}", words.figure(centre, 3), interval)
         if len(scored) > 1:
-            _add_comparison(finding, study, scored[0], scored[1])
-        finding.headline += "."
+            _add_comparison(description, study, scored[0], scored[1])
+        description.headline += "."
     seeds = words.count(len(study.seeds), "seed")
     variants = words.count(len(study.variants), "variant")
-    finding.figures.append(Figure("runs", f"{runs:,}", f"{variants} on {seeds}"))
+    description.add("runs", f"{runs:,}", f"{variants} on {seeds}")
 
     intervals = means(summary, study.metric)
     cells = [
@@ -60,8 +68,26 @@ def describe_study(study: Study, rows: int) -> Finding:
     ]
     header = ["variant", f"mean {metric}", "95% interval", "runs", *["failed"] * (failed > 0)]
     remark = f"The best {rows:,} of {len(ranking):,}." * (len(ranking) > rows)
-    finding.tables += [Table("Ranking", header, cells, remark=remark)] * bool(cells)
-    return finding
+    description.tables += [TextTable("Ranking", header, cells, remark=remark)] * bool(cells)
+    return description
+
+
+def panels(study: Study) -> Iterator[Panel]:
+    from bellmark.display.plots.curves import MOST_CURVES
+
+    among = f" of the best {MOST_CURVES} variants" * (len(study.variants) > MOST_CURVES)
+    means = f"Means over seeds{among}, with 95% intervals."
+    if study.metric == "gap":
+        yield plots.gap, f"How much worse than optimal the policy was at each checkpoint. {means}"
+    yield plots.ranking, "A dot for each run, and the mean with its 95% interval."
+    yield plots.returns, f"What learners earned as they went, exploration included. {means}"
+    varied = [setting for setting in study.settings if study.table[setting].n_unique() > 1]
+    for setting in varied:
+        sensitivity = functools.partial(plots.sensitivity, setting=setting)
+        yield sensitivity, "Final results with 95% intervals, for at most the six best lines."
+    if len(varied) > 1:
+        sensitivity = functools.partial(plots.sensitivity, setting=varied[0], second=varied[1])
+        yield sensitivity, "Final results, for the best choice of any other settings."
 
 
 def _interval_of_best(study: Study, name: str, candidates: int) -> str:
@@ -73,21 +99,21 @@ def _interval_of_best(study: Study, name: str, candidates: int) -> str:
     return f"95% interval {_span(best)}" + f", as the best of {candidates:,}" * (candidates > 1)
 
 
-def _add_comparison(finding: Finding, study: Study, best: Any, second: Any) -> None:
+def _add_comparison(description: Description, study: Study, best: Row, second: Row) -> None:
     by_variant = study.table.drop_nulls(study.metric).partition_by("variant", as_dict=True)
     if not set(by_variant[best[0],]["seed"]) & set(by_variant[second[0],]["seed"]):
         return
     paired = study.compare(best[0], second[0])
     rival, theirs = _quoted(second[0]), words.figure(second[1], 3)
     if paired.winner == best[0]:
-        finding.headline += f", and beats the runner-up, {rival}, at {theirs}"
+        description.headline += f", and beats the runner-up, {rival}, at {theirs}"
     elif paired.wins or paired.losses:
-        finding.headline += f", but its lead over {rival}, at {theirs}, may be chance"
+        description.headline += f", but its lead over {rival}, at {theirs}, may be chance"
     else:
-        finding.headline += f", and {rival} ties with it on every seed"
+        description.headline += f", and {rival} ties with it on every seed"
     seeds = paired.wins + paired.ties + paired.losses
     remark = f"against the runner-up; {paired.ties:,} tied; p = {paired.p_value:.2g}"
-    finding.figures.append(Figure("seeds won", f"{paired.wins:,} of {seeds:,}", remark))
+    description.add("seeds won", f"{paired.wins:,} of {seeds:,}", remark)
 
 
 def _quoted(name: str) -> str:
@@ -122,6 +148,6 @@ def _arguments(variant: Variant, is_shared: bool) -> str:
     problem = []
     if not is_shared:
         with variant.opened() as (made, _, _):
-            problem = [name_of(made)]
+            problem = [as_problem(made).name]
     keywords = (f"{name}={words.code(value)}" for name, value in variant.keywords.items())
     return ", ".join([*problem, *keywords])

@@ -1,23 +1,25 @@
-"""Fill the page with a result's finding and plots."""
+"""Fill the page with a result's description and plots."""
 
 import base64
 import io
 import platform
 import warnings
+from collections.abc import Callable
 from importlib import metadata, resources
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bellmark.display import words
-from bellmark.display.findings.describe import describe
-from bellmark.display.plots import overview, style
+from bellmark.display.plots import style
+from bellmark.display.views.choice import view_of
 from bellmark.formats.writing.atomic import replacing
+from bellmark.models.conveniences import Reportable
 from bellmark.models.identity import identity
-from bellmark.models.mdp import MDP
 
 ROWS = 1000
 PACKAGES = "bellmark", "numpy", "numba", "scipy", "gymnasium"
@@ -31,21 +33,22 @@ class Picture(NamedTuple):
     caption: str
 
 
-def report(result: Any, path: str | Path, command: str = "") -> Path:
+def report(result: Reportable, path: str | Path, command: str = "") -> Path:
     """Write the page, which loads nothing and runs no script. `command` is what repeats it."""
     template = jinja2.Template(
-        resources.files(__package__).joinpath("page.html").read_text("utf-8"),
+        resources.files(__package__).joinpath("report.html").read_text("utf-8"),
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    finding = describe(result, ROWS)
-    if isinstance(model := getattr(result, "mdp", None) or getattr(result, "problem", None), MDP):
-        finding.details.append(("model's checksum", identity(model)[:8]))
+    view = view_of(result)
+    description = view.describe(result, ROWS)
+    if description.model:
+        description.details.append(("model's checksum", identity(description.model)[:8]))
     page = template.render(
-        finding=finding,
-        pictures=[_picture(panel) for panel in overview.panels(result)],
+        description=description,
+        pictures=[_picture(result, *panel) for panel in view.panels(result)],
         command=command,
         versions=_versions(),
     )
@@ -54,15 +57,15 @@ def report(result: Any, path: str | Path, command: str = "") -> Path:
     return Path(path)
 
 
-def _picture(panel: overview.Panel) -> Picture:
+def _picture(result: Reportable, draw: Callable[..., Axes], caption: str) -> Picture:
     drawing = io.BytesIO()
     with matplotlib.rc_context(SVG), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser has more fonts.
         figure = Figure((style.SIZE[0] - 0.2, style.SIZE[1]), layout="constrained")
-        ax = panel.draw(ax=figure.subplots())
+        ax = draw(result, ax=figure.subplots())
         figure.savefig(drawing, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
     source = f"data:image/svg+xml;base64,{base64.b64encode(drawing.getvalue()).decode()}"
-    return Picture(source, ax.get_title("left").replace(r"\$", "$"), panel.caption)
+    return Picture(source, ax.get_title("left").replace(r"\$", "$"), caption)
 
 
 def _versions() -> str:

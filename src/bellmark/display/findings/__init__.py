@@ -1,1 +1,0 @@
-"""What there is to say of a result, for the terminal, JSON and the report alike."""

@@ -1,0 +1,41 @@
+"""The only place that picks a view by the result's class."""
+
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+import bellmark as bm
+from bellmark.display.views.description import Description, Panel
+from bellmark.models.conveniences import Reportable
+
+
+class View(Protocol):
+    def describe(self, result: Any, rows: int, /) -> Description:
+        """Tables get at most this many rows."""
+
+    def panels(self, result: Any, /) -> Iterator[Panel]:
+        """The most telling first."""
+
+
+def view_of(result: Reportable) -> View:
+    """Only the result's own layer is imported."""
+    from bellmark.display.views import grade, play, policy, solution
+
+    if isinstance(result, bm.Solution):
+        return solution
+    if isinstance(result, bm.Grade):
+        return grade
+    if isinstance(result, bm.Evaluation | bm.BudgetedSolution):
+        return policy
+    if isinstance(result, bm.Performance):
+        return play
+    from bellmark.display.views import run
+
+    if isinstance(result, bm.Run):
+        return run
+    from bellmark.display.views import study
+
+    return study
+
+
+def describe(result: Reportable, rows: int) -> Description:
+    return view_of(result).describe(result, rows)

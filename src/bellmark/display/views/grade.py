@@ -1,0 +1,57 @@
+"""What was found of a policy, beside the optimum."""
+
+import math
+
+from bellmark.display import words
+from bellmark.display.views.description import Description, TextTable
+from bellmark.display.views.policy import outline, promise, step_limit_caution
+from bellmark.display.views.policy import panels as panels
+from bellmark.evaluation.grading import Grade
+
+MOST_MISTAKES = 50
+
+
+def describe(grade: Grade, rows: int) -> Description:
+    description = outline("Grading a policy for", grade.optimum)
+    add_grade(description, grade, "given", rows)
+    description.headline = words.sentence(description.headline)
+    return description
+
+
+def add_grade(description: Description, grade: Grade, whose: str, rows: int) -> None:
+    best, terms = grade.optimum, grade.optimum.mdp.terms
+    earned, optimal = (words.shown(terms, value) for value in (grade.value, grade.optimal_value))
+    gap = grade.gap if grade.gap > 4 * grade.error_bound or math.isinf(grade.gap) else 0
+    has_share = 0 < gap < math.inf and 0 < abs(optimal) < math.inf
+    share = f"{words.percent(gap / abs(optimal))} of the optimum" if has_share else ""
+
+    verdict = f"against {words.figure(optimal, 5)} at best" if gap else "which is optimal"
+    description.headline = f"the {whose} policy {promise(best, grade.value, 5)}, {verdict}."
+    description.add(f"{whose} {words.quantity(terms)}", words.figure(earned, 5), "exact")
+    description.add(f"optimal {words.quantity(terms)}", words.figure(optimal, 5), "exact")
+    description.add("gap", words.figure(gap, 3), share)
+    description.data |= {
+        "value": grade.value,
+        "optimal_value": grade.optimal_value,
+        "gap": grade.gap,
+    }
+    if gap == math.inf and best.criterion == "total":
+        description.cautions.append(
+            "The gap is infinite because the policy may never end an episode."
+        )
+    description.cautions += step_limit_caution(best)
+    description.tables += _mistakes(grade, whose, min(rows, MOST_MISTAKES))
+
+
+def _mistakes(grade: Grade, whose: str, rows: int) -> list[TextTable]:
+    terms = grade.optimum.mdp.terms
+    cells = [
+        [
+            *map(words.label, (lost.state, lost.action, lost.best_action)),
+            *(words.figure(number, 3) for number in (lost.visits, lost.loss)),
+        ]
+        for lost in (grade.costliest(rows) if rows else [])
+    ]
+    header = [words.state_name(terms), f"{whose} {terms.action}", "best", "visits", "loss"]
+    remark = "Visits count as rewards do. All states' losses add up to the gap."
+    return [TextTable("Costliest mistakes", header, cells, 3, remark)] if cells else []

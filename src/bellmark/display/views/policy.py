@@ -1,0 +1,97 @@
+"""What was found of one policy on a table: a given one, or the best within budgets."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from bellmark.display import plots, words
+from bellmark.display.views.description import Description, Panel, TextTable
+from bellmark.evaluation.budgets import BudgetedSolution
+from bellmark.evaluation.evaluating import Evaluation
+from bellmark.evaluation.table_result import TableResult
+from bellmark.models.problem import as_problem
+
+
+def describe(result: Evaluation | BudgetedSolution, rows: int) -> Description:
+    mdp, terms, chances = result.mdp, result.mdp.terms, result.policy.chances
+    is_best = isinstance(result, BudgetedSolution)
+    whose = "best policy within the budgets" if is_best else "given policy"
+
+    def actions(at: int) -> str:
+        taken = [pair for pair in mdp.pairs.of(at) if chances[pair]]
+        shares = [f" ({words.percent(chances[pair])})" * (len(taken) > 1) for pair in taken]
+        names = (words.label(mdp.pairs.action_of(pair)) for pair in taken)
+        return words.listing(name + share for name, share in zip(names, shares, strict=True))
+
+    description = outline("Solving" if is_best else "Evaluating a policy for", result)
+    description.headline = f"The {whose} {promise(result, result.value, digits=7)}."
+    value, doubt = words.shown(terms, result.value), result.interval.high - result.value
+    description.add(words.quantity(terms), words.figure(value, 7), "from the start")
+    description.add("error bound", words.figure(doubt, 2), "proven")
+    description.tables = policy_table(result, rows, "chosen", actions)
+    description.cautions = step_limit_caution(result)
+    description.data = {"value": result.value, "error_bound": result.error_bound}
+    if isinstance(result, BudgetedSolution):
+        for name, cost in result.costs.items():
+            price = f"one more unit would earn {words.figure(result.prices[name])}"
+            description.add(f"budget {words.label(name)}", words.figure(cost), price)
+    return description
+
+
+def panels(result: TableResult) -> Iterator[Panel]:
+    yield plots.values, "What the policy earns from each state."
+    yield plots.policy, "The action that the policy is likeliest to take in each state."
+
+
+def outline(doing: str, result: TableResult) -> Description:
+    """The model, and what was asked of it."""
+    description = Description.of(doing, as_problem(result.mdp))
+    description.settings["criterion"] = result.criterion
+    if result.horizon is not None:
+        description.settings["horizon"] = f"{result.horizon:,}"
+    if result.criterion != "average":  # It has no use for the discount.
+        description.settings["discount"] = f"{result.mdp.discount:.12g}"
+    return description
+
+
+def promise(best: TableResult, value: float, digits: int = 4) -> str:
+    """A value under a solution's criterion, such as "expects 10.3 drops"."""
+    verb = "guarantees" if best.criterion == "worst-case" else "expects"
+    span = " a step" * (best.criterion == "average")
+    if best.horizon is not None:
+        span += f" in {words.count(best.horizon, 'step')}"
+    return f"{verb} {words.amount(best.mdp.terms, value, digits)}{span}"
+
+
+def step_limit_caution(best: TableResult) -> list[str]:
+    if (limit := best.mdp.step_limit) is None or best.horizon is not None:
+        return []
+    return [f"Values are for play with no step limit, though episodes are cut off at {limit:,}."]
+
+
+def policy_table(
+    best: TableResult, rows: int, whose: str, actions: Callable[[int], str]
+) -> list[TextTable]:
+    """Evenly spaced states, with the likeliest start among them."""
+    if not rows:
+        return []
+    mdp, terms = best.mdp, best.mdp.terms
+    live = np.flatnonzero(~mdp.pairs.terminal)
+    start = int(np.argmax(mdp.start))
+    # Sorting every label of a large model would cost more than solving it.
+    candidates = {*live[:: max(1, len(live) // (50 * rows))].tolist(), start}
+    in_order = sorted(sorted(candidates), key=lambda at: words.order(mdp.states[at]))
+    picks = np.linspace(0, len(in_order) - 1, min(rows, len(in_order))).round().astype(int)
+    picks[np.argmin(np.abs(picks - in_order.index(start)))] = in_order.index(start)
+    cells = [
+        [
+            words.label(mdp.states[at]),
+            actions(at),
+            words.figure(words.shown(terms, best.values.array[at]), 7),
+        ]
+        for at in (in_order[pick] for pick in picks)
+    ]
+    title = "Policy" if best.horizon is None else "Policy at the first step"
+    header = [words.state_name(terms), f"{whose} {terms.action}", words.quantity(terms)]
+    remark = f"{rows:,} of {len(live):,} states." * (rows < len(live))
+    return [TextTable(title, header, cells, 2, remark)]

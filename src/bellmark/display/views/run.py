@@ -1,0 +1,109 @@
+"""What was found by learning."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, cast
+
+from bellmark.base.errors import ModelError, SettingError
+from bellmark.diagnosis.diagnosing import diagnose
+from bellmark.display import plots, words
+from bellmark.display.runs import grade_of, problem_of
+from bellmark.display.views.description import Description, Panel
+from bellmark.display.views.grade import add_grade
+from bellmark.display.views.play import add_performance
+from bellmark.evaluation.performance import Performance
+from bellmark.learning.run import Run
+
+if TYPE_CHECKING:
+    from bellmark.storage.left_out import LeftOut
+
+
+def outline(run: Run) -> Description:
+    """What is known without grading."""
+    if problem := problem_of(run.problem):
+        description = Description.of("Learning", problem)
+    else:
+        name = cast("LeftOut", run.problem).name
+        description = Description(f"Learning {name}", settings={"problem": name})
+    description.headline = _after(run, "the learned policy was not graded.")
+    description.settings |= _settings(run)
+    description.data = {
+        "steps": run.steps,
+        "episodes": run.episodes,
+        "seed": run.seed,
+        "learner": repr(run.learner),
+        "interrupted": run.interrupted,
+        **dict.fromkeys(["value", "optimal_value", "gap"]),
+    }
+    return description
+
+
+def describe(run: Run, rows: int) -> Description:
+    description = outline(run)
+    if obstacle := _add_earnings(description, run, rows):
+        description.headline = "the learned policy could not be graded."
+        description.cautions.append(f"There is no exact grade, as {obstacle}.")
+    description.headline = _after(run, description.headline)
+    description.add("steps", f"{run.steps:,}", words.count(run.episodes, "episode"))
+    if not run.saw_reward:
+        description.cautions.append("The run never saw a reward, so its policy is arbitrary.")
+    if run.interrupted:
+        description.cautions.append("The run was interrupted. This is what it had learned by then.")
+    if rows:
+        found = diagnose(run)
+        # With a grade, the headline has already given the verdict's figures.
+        lead = ["Nothing needs explaining."] * found.healthy if grade_of(run) else [found.verdict]
+        description.diagnosis = [*lead, *map(str, found)]
+        description.causes = list(map(str, found.causes))
+    return description
+
+
+def panels(run: Run) -> Iterator[Panel]:
+    if grade_of(run):
+        yield plots.gap, "How much worse than optimal the policy was, over time."
+        yield plots.policy, "Only a mistake in a state that the policy reaches costs anything."
+        yield plots.values, "What the learned policy really earns from each state."
+        yield plots.returns, "What the learner earned as it went, exploration included."
+    else:
+        yield plots.scores, "Each episode while learning, exploration included."
+        yield plots.returns, "What the learner earned between one checkpoint and the next."
+        if run.has_table:
+            yield plots.policy, "The action with the highest Q value in each state visited."
+            yield plots.values, "What the learner believes each state is worth."
+    if run.has_table:
+        yield plots.visits, "Where the learner's experience comes from."
+        yield plots.q, "What the learner believes of each action in one state that matters."
+    if run.watched_state is not None:
+        yield plots.watched, "How its beliefs about the watched state changed."
+
+
+def _add_earnings(description: Description, run: Run, rows: int) -> str:
+    """Add the grade, or else what playing shows. If there is neither, return why."""
+    try:
+        grade = run.grade
+    except ModelError as error:
+        return str(error)
+    if grade:
+        add_grade(description, grade, "learned", rows)
+        return ""
+    try:
+        add_performance(description, cast(Performance, run.performance), "learned")
+    except SettingError:
+        if not run.lacking:
+            raise
+        return "the run was loaded without its code"
+    return ""
+
+
+def _after(run: Run, outcome: str) -> str:
+    return f"After {words.count(run.steps, 'step')}, {outcome}"
+
+
+def _settings(run: Run) -> dict[str, str]:
+    settings = {"learner": repr(run.learner)}
+    if run.representation:
+        settings["representation"] = repr(run.representation)
+    return settings | {
+        "discount": f"{run.learning_discount:.12g}",
+        "step limit": f"{run.step_limit:,}",
+        "seed": str(run.seed),
+    }

@@ -1,0 +1,77 @@
+"""What was found by solving."""
+
+import functools
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+
+from bellmark.display import plots, words
+from bellmark.display.views.description import Description, KeyFigure, Panel
+from bellmark.display.views.policy import outline, policy_table, promise, step_limit_caution
+from bellmark.evaluation.solution import Solution
+
+if TYPE_CHECKING:
+    from bellmark.estimation.model import Estimate
+
+JSON_KEYS = "value", "error_bound", "converged", "method", "iterations", "criterion", "horizon"
+
+
+def describe(best: Solution, rows: int) -> Description:
+    mdp, terms, description = best.mdp, best.mdp.terms, outline("Solving", best)
+    description.headline = f"The best policy {promise(best, best.value, digits=7)}."
+    value = words.figure(words.shown(terms, best.value), 7)
+    description.add(f"optimal {words.quantity(terms)}", value, "from the start")
+    description.add("error bound", words.figure(best.error_bound, 2), "proven, for every state")
+    description.add("iterations", f"{best.iterations:,}", best.method)
+    description.tables = policy_table(best, rows, "best", functools.partial(_best_actions, best))
+    description.settings["tolerance"] = f"{best.tolerance:.2g}"
+    description.data = {name: getattr(best, name) for name in JSON_KEYS}
+    description.data |= {"discount": mdp.discount, "states": len(mdp.states)}
+    if not best.converged:
+        doubt = f"Not converged: the values may be off by up to {best.error_bound:.2g}."
+        description.cautions.append(doubt)
+    description.cautions += step_limit_caution(best)
+    if mdp.is_estimated:
+        _add_evidence(description, best)
+    return description
+
+
+def panels(best: Solution) -> Iterator[Panel]:
+    if best.criterion != "average" or not np.allclose(best.values.array, best.value):
+        yield plots.values, "What each state is worth under the best policy."
+    yield plots.policy, "The action that the solution takes in each state."
+    if len(best.mdp.pairs):
+        yield plots.q, "What each first action is worth at the start, with best play after it."
+    if len(best.history) > 1:
+        yield plots.convergence, "How quickly the values settled."
+
+
+def _add_evidence(description: Description, best: Solution) -> None:
+    """An estimated model's optimum is only as good as its data."""
+    estimate = cast("Estimate", best.mdp)
+    seen, terms = estimate.coverage, best.mdp.terms
+    description.headline = (
+        f"Judging by {words.count(seen.steps, 'step')}, t{description.headline[1:]}"
+    )
+    description.figures[1] = description.figures[1]._replace(
+        remark="of solving the estimated model"
+    )
+    description.cautions.append(
+        f"The model is estimated: {words.percent(seen.share)} of state-action pairs were tried, "
+        f"{seen.rare_pairs:,} of them rarely, and "
+        f"{len(seen.unseen_states):,} of the states reached were never left."
+    )
+    if best.criterion == "total" and best.horizon is None:
+        truth = estimate.interval(best.policy)
+        ends = sorted(words.shown(terms, end) for end in (truth.low, truth.high))
+        span = " to ".join(map(words.figure, ends))
+        description.figures.insert(
+            1, KeyFigure(f"true {words.quantity(terms)}", span, "95% interval")
+        )
+        description.data["interval"] = [truth.low, truth.high]
+
+
+def _best_actions(best: Solution, at: int) -> str:
+    pairs = best.mdp.pairs
+    return words.listing(pairs.action_of(pair) for pair in pairs.of(at) if best.optimal_pairs[pair])
