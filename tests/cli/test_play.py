@@ -17,3 +17,8 @@ def test_a_game_is_solved_and_a_policy_graded_beside_the_optimum(answer):
     graded = answer("grade swingy-monkey lazy.py:swing")
     assert graded["mean_score"] == 0
     assert graded["gap"] == pytest.approx(1.137e8, rel=1e-3)
+
+
+def test_a_saved_run_is_filmed(bellmark, answer):
+    bellmark("learn swingy-monkey --steps 200 --seed 0 --rows 0 --save run.bellmark")
+    assert answer("play swingy-monkey --policy run.bellmark --gif run.gif --seconds 0.1")["scores"]

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -21,6 +21,10 @@ from bellmark.display.views.description import Description
 from bellmark.formats.catalogue import TABLES
 from bellmark.models.labels import Labels
 from bellmark.models.problem import Problem
+
+if TYPE_CHECKING:
+    from bellmark.models.result import Result
+    from bellmark.studies.study import Study
 
 
 class Files:
@@ -59,7 +63,7 @@ class Files:
             with _writing(path):
                 check_table(path, rows, *columns)
 
-    def write(self, result: Any, option: str, command: str = "") -> None:
+    def write(self, result: "Result | Study", option: str, command: str = "") -> None:
         """A run is saved with as much grading as it has had, so that saving is quick."""
         with _writing(path := self.paths[option]):
             if option == "report":
@@ -77,19 +81,20 @@ class Files:
 
 
 def present(
-    result: Any,
+    result: "Result | Study",
     as_json: bool,
     rows: int,
     files: Files,
     again: str = "",
     outline: Callable[[Any], Description] | None = None,
+    interrupted: bool = False,
 ) -> None:
     """Save a result, print it and draw it. No step's failure costs another.
 
     `again` is what to add to the command line to repeat it. `outline` gives what to print if
     grading fails or is interrupted.
     """
-    exit_codes = [INTERRUPTED] if getattr(result, "interrupted", False) else []
+    exit_codes = [INTERRUPTED] if interrupted else []
     command = shlex.join(["bellmark", *sys.argv[1:], *again.split()])
 
     @contextmanager
@@ -117,7 +122,7 @@ def present(
     finally:  # A pipe that closes early, as head's does, must not cost the files.
         if INTERRUPTED not in exit_codes[earlier:]:  # They would begin the grading again.
             write("report", "plot")
-            if isinstance(result, bm.Run) and "save" in files.paths and not exit_codes:
+            if "save" in files.paths and isinstance(result, bm.Run) and not exit_codes:
                 with attempt():
                     result.history  # noqa: B018
                     with deferred_interrupt():

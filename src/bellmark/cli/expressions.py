@@ -3,7 +3,7 @@
 import ast
 import difflib
 import inspect
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import bellmark
@@ -62,6 +62,26 @@ def read_part(text: str | None, option: str) -> Any:
     raise SettingError(f"cannot read {option} {text!r}; write it as {head}(name=value, ...)")
 
 
+def read_learners(texts: list[str]) -> dict[str, Any]:
+    """Each ``CALL`` or ``NAME=CALL``, by name."""
+    learners = {}
+    for text in texts:
+        name, _, call = text.partition("=") if "=" in text.partition("(")[0] else (text, "", text)
+        if name in learners:
+            raise SettingError(f"--learner gives {name!r} twice")
+        learners[name] = read_part(call, "--learner")
+    return learners
+
+
+def read_grid(texts: list[str] | None) -> dict[str, list[Any]]:
+    """Each ``NAME=A,B,...``."""
+    grid = {}
+    for name, text in assignments(texts, "--vary").items():
+        values = read_value(f"[{text}]")
+        grid[name] = values if isinstance(values, list) else list(map(read_value, text.split(",")))
+    return grid
+
+
 def parts() -> dict[str, type[Settings]]:
     """Every public learner, schedule, exploration rule and representation."""
     named = (getattr(bellmark, name) for name in dir(bellmark) if name[0].isupper())
@@ -72,7 +92,7 @@ def parts() -> dict[str, type[Settings]]:
     }
 
 
-def call(function: Any, name: str, *values: Any, **keywords: Any) -> Any:
+def call(function: Callable[..., Any], name: str, *values: Any, **keywords: Any) -> Any:
     """Call with what the user typed, and explain what does not fit."""
     check_names(function, name, keywords)
     signature = inspect.signature(function)
@@ -83,7 +103,7 @@ def call(function: Any, name: str, *values: Any, **keywords: Any) -> Any:
     return function(*values, **keywords)
 
 
-def check_names(function: Any, name: str, keywords: Collection[str], aside: str = "") -> None:
+def check_names(function: object, name: str, keywords: Collection[str], aside: str = "") -> None:
     parameters = inspect.signature(function).parameters if callable(function) else {}
     is_open = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
     for keyword in keywords:
@@ -114,7 +134,7 @@ def _part(name: str) -> Any:
     return part
 
 
-def _call(maker: Any, node: ast.Call) -> Any:
+def _call(maker: Callable[..., Any], node: ast.Call) -> Any:
     keywords = {str(keyword.arg): _value(keyword.value) for keyword in node.keywords}
     name = getattr(maker, "__name__", repr(maker))
     return call(maker, name, *map(_value, node.args), **keywords)

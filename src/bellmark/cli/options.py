@@ -1,7 +1,6 @@
-"""The arguments that several commands take."""
+"""The commands' arguments, by the panel of ``--help`` that shows them."""
 
 import re
-from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,11 +12,15 @@ from bellmark.formats.catalogue import PICTURES, TABLES
 from bellmark.formats.writing.atomic import check_writable
 
 PROBLEM, SOLVING, LEARNING, OUTPUT = "The problem", "Solving", "Learning", "Output"
+METHODS = (
+    "Or value-iteration, gauss-seidel, policy-iteration, modified-policy-iteration "
+    "or linear-programming (vi, gs, pi, mpi, lp)."
+)
+LEARNERS = "Such as sarsa, 'sarsa(step_size=0.5)' or rules.py:name. See 'bellmark list'."
 
 
 def count(text: str | int) -> int:
     """A whole number, also as 1e7, 10_000 or 10,000."""
-
     spelled = re.sub(r"(?<=\d),(?=\d{3}(,|$))", "", str(text))
     try:
         if 0 <= (number := Decimal(spelled)) < 10**30 and number == int(number):
@@ -27,18 +30,17 @@ def count(text: str | int) -> int:
     raise typer.BadParameter(f"{text!r} is not a whole number, such as 5000 or 1e6.")
 
 
-def counted(help: str, panel: str, *names: str) -> Any:
-    return typer.Option(*names, parser=count, metavar="N", help=help, rich_help_panel=panel)
+def option(metavar: str | None, panel: str, help: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel, **more)
+
+
+def counted(help: str, panel: str) -> Any:
+    return option("N", panel, help, parser=count)
 
 
 def written(help: str, *suffixes: str) -> Any:
     """A file to write, which is checked before any long work."""
-    return typer.Option(
-        callback=_writable(suffixes), metavar="FILE", help=help, rich_help_panel=OUTPUT
-    )
 
-
-def _writable(suffixes: tuple[str, ...]) -> Callable[[Path | None], Path | None]:
     def check(path: Path | None) -> Path | None:
         if path is None:
             return None
@@ -50,58 +52,46 @@ def _writable(suffixes: tuple[str, ...]) -> Callable[[Path | None], Path | None]
             raise typer.BadParameter(f"{error}.") from None
         return path.expanduser()
 
-    return check
+    return option("FILE", OUTPUT, help, callback=check)
+
+
+def argument(metavar: str, help: str) -> Any:
+    return typer.Argument(metavar=metavar, help=help, show_default=False)
 
 
 Problem = Annotated[
-    str,
-    typer.Argument(
-        metavar="PROBLEM",
-        help="A name from 'bellmark list', gym:Taxi-v4, a file, or model.py:name.",
-        show_default=False,
-    ),
+    str, argument("PROBLEM", "A name from 'bellmark list', gym:Taxi-v4, a file, or model.py:name.")
 ]
 Set = Annotated[
     list[str] | None,
-    typer.Option(
-        "--set",
-        metavar="NAME=VALUE",
-        help="A setting of the problem. Repeat it for more.",
-        rich_help_panel=PROBLEM,
-    ),
+    option("NAME=VALUE", PROBLEM, "A setting of the problem. Repeat it for more.", "--set"),
 ]
 Discount = Annotated[
     float | None,
-    typer.Option(
-        metavar="0..1",
-        help="Replaces the problem's own. A table needs one; gym: gets 0.99.",
-        rich_help_panel=PROBLEM,
-    ),
+    option("0..1", PROBLEM, "Replaces the problem's own. A table needs one; gym: gets 0.99."),
 ]
-Criterion = Annotated[
-    str, typer.Option(metavar="NAME", help="Or average or worst-case.", rich_help_panel=SOLVING)
-]
+
+Method = Annotated[str, option("NAME", SOLVING, METHODS)]
+Criterion = Annotated[str, option("NAME", SOLVING, "Or average or worst-case.")]
 Horizon = Annotated[int | None, counted("Count only this many steps.", SOLVING)]
-Episodes = Annotated[int | None, counted("How long to learn, in episodes.", LEARNING)]
-StepLimit = Annotated[int | None, counted("Cut episodes off at this length.", LEARNING)]
+Tolerance = Annotated[float | None, option("ERROR", SOLVING, "The largest to allow in a value.")]
+
+Learner = Annotated[str | None, option("CALL", LEARNING, LEARNERS)]
 Representation = Annotated[
-    str | None,
-    typer.Option(
-        metavar="CALL",
-        help="For continuous observations, such as 'tiles(counts=8)'.",
-        rich_help_panel=LEARNING,
-    ),
+    str | None, option("CALL", LEARNING, "For continuous observations, such as 'tiles(counts=8)'.")
 ]
+Steps = Annotated[
+    int | None, counted("How long to learn. By default 1e7, or 2e5 in Python.", LEARNING)
+]
+Episodes = Annotated[int | None, counted("How long to learn, in episodes.", LEARNING)]
+Seed = Annotated[int | None, counted("Repeats a run. By default one is drawn.", LEARNING)]
+StepLimit = Annotated[int | None, counted("Cut episodes off at this length.", LEARNING)]
 ActionMask = Annotated[
-    bool,
-    typer.Option(
-        "--action-mask", help="Honour an environment's action_mask.", rich_help_panel=LEARNING
-    ),
+    bool, option(None, LEARNING, "Honour an environment's action_mask.", "--action-mask")
 ]
-Json = Annotated[
-    bool,
-    typer.Option("--json", help="Print one JSON object and nothing else.", rich_help_panel=OUTPUT),
-]
+Resume = Annotated[Path | None, option("FILE", LEARNING, "Go on with a saved run.")]
+
+Json = Annotated[bool, option(None, OUTPUT, "Print one JSON object and nothing else.", "--json")]
 Rows = Annotated[int, counted("The most rows to print of a table.", OUTPUT)]
 Out = Annotated[Path | None, written("Write the policy and its values as a table.", *TABLES)]
 Save = Annotated[Path | None, written("Save the whole result, such as to result.bellmark.")]

@@ -1,10 +1,10 @@
 """Turn the PROBLEM argument into a problem."""
 
-import dataclasses
 import functools
 import inspect
 import os
 import reprlib
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,9 @@ import bellmark as bm
 from bellmark.base import settings
 from bellmark.base.errors import MissingColumnsError, NoModelError
 from bellmark.cli import expressions, scripts
+from bellmark.evaluation.table_result import TableResult
 from bellmark.formats.catalogue import TABLES
-from bellmark.models.problem import Problem, as_problem, is_problem
+from bellmark.models.problem import Problem, Source, as_problem, is_problem
 
 GYM, LOG = "gym:", "log:"
 LEARNERS_SETTINGS = ". A learner's settings go in its call: --learner 'sarsa(step_size=0.5)'"
@@ -29,13 +30,12 @@ def built_in() -> dict[str, str]:
 def load(source: str, assigned: list[str] | None, discount: float | None) -> Problem:
     make = maker(source, assigned, discount)
     made = expressions.call(make, source) if callable(make) else make
-    if not is_problem(made):
-        kinds = "an MDP, a Simulator or a Gymnasium environment"
-        raise bm.ModelError(f"{source} gives {reprlib.repr(made)}, which is not {kinds}")
     return as_problem(_named(made, source), discount)
 
 
-def maker(source: str, assigned: list[str] | None, discount: float | None) -> Any:
+def maker(
+    source: str, assigned: list[str] | None, discount: float | None
+) -> "Source | Callable[..., Source]":
     """The function that makes the problem, with its settings filled in; or else the problem."""
     texts = expressions.assignments(assigned)
     keywords = {name: expressions.read_value(text) for name, text in texts.items()}
@@ -95,7 +95,9 @@ def existing_file(path: str) -> str:
     return path
 
 
-def _read(reader: Any, path: str, keywords: dict[str, Any], discount: float | None) -> Any:
+def _read(
+    reader: Callable[..., Source], path: str, keywords: dict[str, Any], discount: float | None
+) -> Source:
     if (discount := keywords.pop("discount", discount)) is None:
         raise bm.SettingError(f"{path} holds no discount; give one, such as --discount 0.95")
     try:
@@ -106,30 +108,32 @@ def _read(reader: Any, path: str, keywords: dict[str, Any], discount: float | No
         raise bm.ModelError(f"{error}. If it is a log of steps, give it as {LOG}{path}") from None
 
 
-def _from_file(path: str, keywords: dict[str, Any], discount: float | None) -> Any:
+def _from_file(path: str, keywords: dict[str, Any], discount: float | None) -> Source:
     if _is_table(path):
         return _read(bm.read_model, path, keywords, discount)
     expressions.check_names(None, path, keywords)
     saved = bm.load(path)
-    problem = saved.problem if isinstance(saved, bm.Run) else getattr(saved, "mdp", saved)
-    if isinstance(saved, bm.Run) and not is_problem(problem):
+    if not isinstance(saved, bm.Run):
+        return saved.mdp if isinstance(saved, TableResult) else saved
+    if not is_problem(saved.problem):
         raise bm.SettingError(
             f"{path} does not hold its environment; give that, and --resume {path}"
         )
-    return problem
+    return saved.problem
 
 
 def _is_table(path: str) -> bool:
     return Path(path).suffix.lower() in (*TABLES, ".txt")
 
 
-def _named(problem: Any, name: str) -> Any:
-    if not isinstance(terms := getattr(problem, "terms", None), bm.Terms) or terms.source:
-        return problem
-    return dataclasses.replace(problem, terms=dataclasses.replace(terms, source=name))
+def _named(made: object, name: str) -> Source:
+    if not is_problem(made):
+        kinds = "an MDP, a Simulator or a Gymnasium environment"
+        raise bm.ModelError(f"{name} gives {reprlib.repr(made)}, which is not {kinds}")
+    return as_problem(made).named(name)
 
 
-def _environment(name: str, /, **keywords: Any) -> Any:
+def _environment(name: str, /, **keywords: Any) -> Source:
     import gymnasium
 
     try:

@@ -91,6 +91,6 @@ def sentence(remark: str) -> str:
     return f"{remark[:1].upper()}{remark[1:].rstrip('.')}."
 
 
-def code(setting: Any) -> str:
+def code(setting: object) -> str:
     """A setting as it would be typed."""
     return getattr(setting, "__name__", None) or repr(setting)

@@ -9,7 +9,6 @@ import ast
 import re
 import unicodedata
 from contextlib import suppress
-from typing import Any
 
 from bellmark.models.labels import Label, unwrapped
 
@@ -52,7 +51,7 @@ def spell_label(label: Label, *, guard: bool = False) -> str:
     return label if label and is_safe and parse_label(label) == label else repr(label)
 
 
-def is_plain(label: Any) -> bool:
+def is_plain(label: object) -> bool:
     """Whether this is a number, a string, None, or nested tuples of those."""
     if isinstance(label, tuple):
         return all(map(is_plain, label))

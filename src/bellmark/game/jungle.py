@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ PERIOD = 2 * WIDTH
 SUN = 450, 205
 SKY = {0: "#3f9fae", 110: "#8fd0c2", 200: "#f7ecb8", 280: "#ffcf8f"}
 LEAVES = ("#2f8f4e", "#45ab5a"), ("#4fb35a", "#7ccd62"), ("#1f7a4a", "#2f9553")
+FERNS = ("#1c6e5f", "#247d68"), ("#0f4a44", "#155a4e")
 TRUNK_MARGIN = 24  # Room beside a trunk for its leaves.
 TRUNK_LENGTH = 200
 
@@ -48,8 +50,8 @@ def bands(scale: float) -> list[Band]:
     return [
         band(_clouds, 50, 170, 0.02),
         band(_mountains, 180, 345, 0.05),
-        band(_far_forest, 195, 375, 0.14),
-        band(_near_forest, 190, HEIGHT, 0.32),
+        band(partial(_forest, colour="#6bb29b", level=318, size=0.55), 195, 375, 0.14),
+        band(partial(_forest, colour="#37907f", level=356, size=1), 190, HEIGHT, 0.32),
         band(_undergrowth, 335, HEIGHT, 0.65),
         band(_canopy, 0, 110, 0.65),
     ]
@@ -87,7 +89,7 @@ def trunk(width: int, scale: float) -> Image.Image:
 
 
 def _spread(rng: random.Random, spacing: float) -> list[tuple[float, random.Random]]:
-    """Places along a band, each with its own luck. Those at the seam appear at both ends."""
+    """Places along a band, each with its own generator. Those at the seam appear at both ends."""
     places = [(x + rng.uniform(0, spacing), rng.random()) for x in np.arange(0, PERIOD, spacing)]
     rng.shuffle(places)
     return [
@@ -115,14 +117,6 @@ def _mountains(pen: Pen, rng: random.Random) -> None:
         )
 
 
-def _far_forest(pen: Pen, rng: random.Random) -> None:
-    _forest(pen, rng, "#6bb29b", level=318, size=0.55)
-
-
-def _near_forest(pen: Pen, rng: random.Random) -> None:
-    _forest(pen, rng, "#37907f", level=356, size=1)
-
-
 def _forest(pen: Pen, rng: random.Random, colour: str, level: int, size: float) -> None:
     pen.box((0, level), (PERIOD, HEIGHT), colour)
     for x, own in _spread(rng, 26 * size):
@@ -143,15 +137,17 @@ def _frond(pen: Pen, crown: tuple[float, float], reach: float, rise: float, colo
     pen.polygon(edges[0] + edges[1][::-1], colour)
 
 
-def _undergrowth(pen: Pen, rng: random.Random) -> None:
-    for spacing, length, colours in (
-        (40, 52, ("#1c6e5f", "#247d68")),
-        (34, 36, ("#0f4a44", "#155a4e")),
-    ):
+def _ferns(pen: Pen, rng: random.Random, y: int, angles: list[int], *rows: tuple[int, int]) -> None:
+    """A far row and a near one, each given as the spacing and length of its leaves."""
+    for (spacing, length), colours in zip(rows, FERNS, strict=True):
         for x, own in _spread(rng, spacing):
-            for degrees in -160, -20, -128, -52, -90:
+            for degrees in angles:
                 size = length * own.uniform(0.7, 1.15)
-                pen.leaf((x, HEIGHT + 2), degrees + own.uniform(-12, 12), size, *colours)
+                pen.leaf((x, y), degrees + own.uniform(-12, 12), size, *colours)
+
+
+def _undergrowth(pen: Pen, rng: random.Random) -> None:
+    _ferns(pen, rng, HEIGHT + 2, [-160, -20, -128, -52, -90], (40, 52), (34, 36))
     for x, own in _spread(rng, 130):
         y, colour = own.uniform(372, 390), own.choice(["#ff7d6b", "#ffb347", "#f78fb3"])
         for degrees in range(10, 370, 72):
@@ -165,11 +161,4 @@ def _canopy(pen: Pen, rng: random.Random) -> None:
         pen.stroke([(x - span, 0), (x, sag), (x + span, 0)], 2.2, "#247d68")
         for degrees in 60, 125:
             pen.leaf((x, sag / 2), degrees, 14, "#247d68")
-    for spacing, length, colours in (
-        (36, 42, ("#1c6e5f", "#247d68")),
-        (30, 27, ("#0f4a44", "#155a4e")),
-    ):
-        for x, own in _spread(rng, spacing):
-            for degrees in 160, 20, 125, 55, 90:
-                size = length * own.uniform(0.7, 1.15)
-                pen.leaf((x, -2), degrees + own.uniform(-12, 12), size, *colours)
+    _ferns(pen, rng, -2, [160, 20, 125, 55, 90], (36, 42), (30, 27))

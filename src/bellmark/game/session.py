@@ -11,7 +11,7 @@ from bellmark.problems.monkey import rules as game
 from bellmark.problems.monkey.simulator import Tree
 
 LEAP = 2.5  # Frames for which the monkey lets go of its vine.
-MOURNING = 15  # Frames between a policy's crash and its next game.
+PAUSE = 15  # Frames between a policy's crash and its next game.
 GUARD = 4  # Frames after a person's crash in which a late press starts no new game.
 
 
@@ -53,7 +53,7 @@ class Session:
         self.slack += (has_let_go - self.slack) * -math.expm1(-16 * seconds)
         if self.time >= self._frame:
             self.scores[-1] = self.state.score
-        if self.is_watched and self.since_crash > MOURNING:
+        if self.is_watched and self.since_crash > PAUSE:
             self._begin()
 
     @property

@@ -1,6 +1,7 @@
 """``bellmark list``."""
 
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 from bellmark.cli import options
@@ -43,7 +44,7 @@ def catalogue(as_json: options.Json = False) -> None:
         output.print_list(title.capitalize(), rows)
 
 
-def _entry(maker: Any) -> dict[str, Any]:
+def _entry(maker: Callable[..., object]) -> dict[str, Any]:
     parameters = inspect.signature(maker).parameters.values()
     return {
         "summary": (inspect.getdoc(maker) or "").partition("\n")[0].replace("`", ""),

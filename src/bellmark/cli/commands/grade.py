@@ -2,20 +2,15 @@
 
 from typing import Annotated
 
-import typer
-
 from bellmark.cli import options
 from bellmark.cli.session import session
+
+POLICIES = "A table of state and action, a saved file, or policy.py:name."
 
 
 def grade(
     problem: options.Problem,
-    policy: Annotated[
-        str,
-        typer.Argument(
-            metavar="POLICY", help="A table of state and action, a saved file, or policy.py:name."
-        ),
-    ],
+    policy: Annotated[str, options.argument("POLICY", POLICIES)],
     assigned: options.Set = None,
     discount: options.Discount = None,
     criterion: options.Criterion = "total",

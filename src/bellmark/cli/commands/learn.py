@@ -1,14 +1,16 @@
 """``bellmark learn``."""
 
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 from bellmark.base.errors import SettingError
 from bellmark.base.interrupts import sigterm_as_interrupt
 from bellmark.cli import options
 from bellmark.cli.session import session
+
+if TYPE_CHECKING:
+    from bellmark.learning.run import Run
+    from bellmark.models.problem import Source
 
 # Each takes a few seconds. They are counts and not times, so that a seed repeats a run anywhere.
 COMPILED_STEPS, PYTHON_STEPS = 10_000_000, 200_000
@@ -19,31 +21,14 @@ def learn(
     problem: options.Problem,
     assigned: options.Set = None,
     discount: options.Discount = None,
-    learner: Annotated[
-        str | None,
-        typer.Option(
-            metavar="CALL",
-            help="Such as sarsa, 'sarsa(step_size=0.5)' or rules.py:name. See 'bellmark list'.",
-            rich_help_panel=options.LEARNING,
-        ),
-    ] = None,
+    learner: options.Learner = None,
     representation: options.Representation = None,
-    steps: Annotated[
-        int | None,
-        options.counted("How long to learn. By default 1e7, or 2e5 in Python.", options.LEARNING),
-    ] = None,
+    steps: options.Steps = None,
     episodes: options.Episodes = None,
-    seed: Annotated[
-        int | None, options.counted("Repeats a run. By default one is drawn.", options.LEARNING)
-    ] = None,
+    seed: options.Seed = None,
     step_limit: options.StepLimit = None,
     action_mask: options.ActionMask = False,
-    resume: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="Go on with a saved run.", rich_help_panel=options.LEARNING
-        ),
-    ] = None,
+    resume: options.Resume = None,
     as_json: options.Json = False,
     rows: options.Rows = 5,
     out: options.Out = None,
@@ -73,15 +58,12 @@ def learn(
             "learner": expressions.read_part(learner, "--learner"),
             "representation": expressions.read_part(representation, "--representation"),
         }
-        given = {"seed": seed, "discount": discount, "step_limit": step_limit}
+        how: dict[str, Any] = {"seed": seed, "discount": discount, "step_limit": step_limit}
         if resume is None:
-            how: Any = parts | given | {"action_mask": action_mask}
-            training = prepare(world, **how)
+            training = prepare(world, action_mask=action_mask, **parts, **how)
         else:
-            saved = _saved_run(
-                resume, world.source, parts, given | {"action_mask": action_mask or None}
-            )
-            training = reopened(saved)
+            how["action_mask"] = action_mask or None
+            training = reopened(_saved_run(resume, world.source, parts, how))
         if files.tables and not (held := training.task.representation).is_table:
             raise SettingError(
                 f"cannot write {files.tables[0]}: {type(held).__name__} has no table of states; "
@@ -89,10 +71,10 @@ def learn(
             )
         run = autosave.train_and_keep(training, steps, episodes, files)
     again = f"--seed {run.seed}" * (seed is None and resume is None)
-    delivery.present(run, as_json, rows, files, again, outline)
+    delivery.present(run, as_json, rows, files, again, outline, run.interrupted)
 
 
-def _saved_run(path: Path, world: Any, parts: dict[str, Any], given: dict[str, Any]) -> Any:
+def _saved_run(path: Path, world: "Source", parts: dict[str, Any], given: dict[str, Any]) -> "Run":
     """A run goes on as it began, so whatever else is asked for must agree with it."""
     import bellmark as bm
     from bellmark.cli.problems import existing_file

@@ -1,32 +1,22 @@
 """``bellmark play``."""
 
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Annotated
 
 from bellmark.cli import options
+from bellmark.cli.options import option
 from bellmark.cli.session import session
 
 GAME = "The game"
+PLAYERS = "Watch a policy: optimal, learned, a saved run, or policy.py:name."
 
 
 def play(
-    problem: Annotated[str, typer.Argument(metavar="GAME", help="swingy-monkey")],
+    problem: Annotated[str, options.argument("GAME", "swingy-monkey")],
     assigned: options.Set = None,
-    policy: Annotated[
-        str | None,
-        typer.Option(
-            metavar="WHO",
-            help="Watch a policy: optimal, learned, a saved run, or policy.py:name.",
-            rich_help_panel=GAME,
-        ),
-    ] = None,
+    policy: Annotated[str | None, option("WHO", GAME, PLAYERS)] = None,
     steps: Annotated[int, options.counted("How long '--policy learned' learns.", GAME)] = 10**7,
-    seconds: Annotated[
-        float | None,
-        typer.Option(metavar="N", help="When to stop. A GIF takes 10.", rich_help_panel=GAME),
-    ] = None,
+    seconds: Annotated[float | None, option("N", GAME, "When to stop. A GIF takes 10.")] = None,
     seed: Annotated[int, options.counted("Fixes the trees and the jumps.", GAME)] = 0,
     gif: Annotated[Path | None, options.written("Save a film, and open no window.", ".gif")] = None,
     as_json: options.Json = False,
@@ -37,22 +27,17 @@ def play(
         from bellmark.base.extras import require
         from bellmark.cli import output, problems
 
-        game = problems.load(problem, assigned, None).source
+        game, player = problems.load(problem, assigned, None), None
         if policy and not gif:
             require("pygame", "play")  # Before the policy is solved or learned.
-        scores = bm.play(game, _player(policy, game, steps, seed), gif, seconds=seconds, seed=seed)
+        if policy == "optimal":
+            player = bm.solve(game.source).policy
+        elif policy == "learned":
+            player = bm.learn(game.source, steps=steps, seed=seed).policy
+        elif policy is not None:
+            player = problems.load_policy(policy, game)
+        scores = bm.play(game.source, player, gif, seconds=seconds, seed=seed)
     if as_json:
         output.print_json({"scores": scores})
     else:
         print(f"Scores: {', '.join(map(str, scores)) or 'none'}")
-
-
-def _player(who: str | None, game: Any, steps: int, seed: int) -> Any:
-    import bellmark as bm
-    from bellmark.cli import problems
-
-    if who == "optimal":
-        return bm.solve(game).policy
-    if who == "learned":
-        return bm.learn(game, steps=steps, seed=seed).policy
-    return None if who is None else problems.load_policy(who, game)

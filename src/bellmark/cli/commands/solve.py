@@ -1,9 +1,5 @@
 """``bellmark solve``."""
 
-from typing import Annotated
-
-import typer
-
 from bellmark.cli import options
 from bellmark.cli.session import session
 
@@ -12,25 +8,10 @@ def solve(
     problem: options.Problem,
     assigned: options.Set = None,
     discount: options.Discount = None,
-    method: Annotated[
-        str,
-        typer.Option(
-            metavar="NAME",
-            help="Or value-iteration, gauss-seidel, policy-iteration, modified-policy-iteration "
-            "or linear-programming (vi, gs, pi, mpi, lp).",
-            rich_help_panel=options.SOLVING,
-        ),
-    ] = "auto",
+    method: options.Method = "auto",
     criterion: options.Criterion = "total",
     horizon: options.Horizon = None,
-    tolerance: Annotated[
-        float | None,
-        typer.Option(
-            metavar="ERROR",
-            help="The largest to allow in a value.",
-            rich_help_panel=options.SOLVING,
-        ),
-    ] = None,
+    tolerance: options.Tolerance = None,
     as_json: options.Json = False,
     rows: options.Rows = 20,
     out: options.Out = None,

@@ -2,16 +2,19 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Annotated
 
 from bellmark.base.interrupts import sigterm_as_interrupt
 from bellmark.cli import options
+from bellmark.cli.options import option
 from bellmark.cli.session import session
 from bellmark.formats.catalogue import TABLES
 
 STUDY = "The study"
+LEARNERS = "As for learn, or NAME=CALL. Repeat it to compare learners."
+VARY = "Values to try for any setting, such as step_size=0.1,0.5. Repeat it for a grid."
+DIRECTORY = "Keep finished runs here, so that the study can resume or grow."
+STEPS = "Of each run. By default 1e6, or 5e4 in Python code."
 COMPILED_STEPS, PYTHON_STEPS = 1_000_000, 50_000
 
 
@@ -20,42 +23,17 @@ def sweep(
     problem: options.Problem,
     assigned: options.Set = None,
     discount: options.Discount = None,
-    learner: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="CALL",
-            help="As for learn, or NAME=CALL. Repeat it to compare learners.",
-            rich_help_panel=STUDY,
-        ),
-    ] = None,
-    vary: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME=A,B,...",
-            help="Values to try for any setting, such as step_size=0.1,0.5. Repeat it for a grid.",
-            rich_help_panel=STUDY,
-        ),
-    ] = None,
+    learner: Annotated[list[str] | None, option("CALL", STUDY, LEARNERS)] = None,
+    vary: Annotated[list[str] | None, option("NAME=A,B,...", STUDY, VARY)] = None,
     seeds: Annotated[int, options.counted("How many seeds each variant gets.", STUDY)] = 10,
     seed: Annotated[int, options.counted("The first of them.", STUDY)] = 0,
     workers: Annotated[int | None, options.counted("By default, one a core.", STUDY)] = None,
     scheduler: Annotated[
-        str | None,
-        typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.", rich_help_panel=STUDY),
+        str | None, option("ADDRESS", STUDY, "Run on this Dask scheduler.")
     ] = None,
-    directory: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FOLDER",
-            help="Keep finished runs here, so that the study can resume or grow.",
-            rich_help_panel=STUDY,
-        ),
-    ] = None,
+    directory: Annotated[Path | None, option("FOLDER", STUDY, DIRECTORY)] = None,
     representation: options.Representation = None,
-    steps: Annotated[
-        int | None,
-        options.counted("Of each run. By default 1e6, or 5e4 in Python code.", options.LEARNING),
-    ] = None,
+    steps: Annotated[int | None, options.counted(STEPS, options.LEARNING)] = None,
     episodes: options.Episodes = None,
     step_limit: options.StepLimit = None,
     action_mask: options.ActionMask = False,
@@ -76,19 +54,14 @@ def sweep(
 
         files = delivery.Files(problem, out=out, plot=plot, report=report)
         maker = problems.maker(problem, assigned, discount)
-        grid = {
-            name: _values(text) for name, text in expressions.assignments(vary, "--vary").items()
-        }
+        grid = expressions.read_grid(vary)
         files.check_tables(seeds * len(learner or [None]) * math.prod(map(len, grid.values())))
         if steps is None and episodes is None and not grid.keys() & {"steps", "episodes"}:
-            steps = (
-                COMPILED_STEPS
-                if problems.load(problem, assigned, discount).is_compiled
-                else PYTHON_STEPS
-            )
+            is_compiled = problems.load(problem, assigned, discount).is_compiled
+            steps = COMPILED_STEPS if is_compiled else PYTHON_STEPS
         study = bm.sweep(
             maker,
-            _learners(learner or []) or None,
+            expressions.read_learners(learner or []) or None,
             grid=grid,
             seeds=range(seed, seed + settings.whole("--seeds", seeds, 1, 10**7)),
             steps=steps,
@@ -103,24 +76,4 @@ def sweep(
         )
         if len(study.failures) == len(study.table) > 0:
             raise bm.ModelError(f"every run failed. The first: {study.failures['error'][0]}")
-    delivery.present(study, as_json, rows, files)
-
-
-def _learners(texts: list[str]) -> dict[str, Any]:
-    from bellmark.base.errors import SettingError
-    from bellmark.cli.expressions import read_part
-
-    learners = {}
-    for text in texts:
-        name, _, call = text.partition("=") if "=" in text.partition("(")[0] else (text, "", text)
-        if name in learners:
-            raise SettingError(f"--learner gives {name!r} twice")
-        learners[name] = read_part(call, "--learner")
-    return learners
-
-
-def _values(text: str) -> list[Any]:
-    from bellmark.cli.expressions import read_value
-
-    values = read_value(f"[{text}]")
-    return values if isinstance(values, list) else list(map(read_value, text.split(",")))
+    delivery.present(study, as_json, rows, files, interrupted=study.interrupted)

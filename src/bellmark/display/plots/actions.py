@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
 from bellmark.base.errors import SettingError
 from bellmark.display import words
 from bellmark.display.plots import style
 from bellmark.display.plots.curves import require_run
 from bellmark.display.plots.layout import Scale
+from bellmark.display.plots.style import Entries, Look
 from bellmark.display.plots.subject import subject_of
 from bellmark.display.runs import grade_of, reward_terms
 from bellmark.evaluation.solution import Solution
@@ -37,7 +39,7 @@ def q(result: Solution | Run, state: Label = None, ax: Axes | None = None) -> Ax
     """
     subject = subject_of(result)
     best, terms = subject.best, subject.terms
-    state = _telling_state(result) if state is None else state
+    state = _default_state(result) if state is None else state
     if (at := subject.pairs.states.find(state)) is None or subject.pairs.terminal[at]:
         raise SettingError(
             f"{state!r} is not a state with actions; states look like {subject.pairs.states!r}"
@@ -47,10 +49,12 @@ def q(result: Solution | Run, state: Label = None, ax: Axes | None = None) -> Ax
     legal = subject.pairs.of(at)
     actions = [subject.pairs.action_of(legal[i]) for i in style.thinned(len(legal), MOST_ACTIONS)]
     scale, drawn = Scale.of(terms.action, actions), []
-    entries: list[tuple[Any, str]] = []
+    entries: Entries = []
     order = np.argsort(scale.places)
 
-    def draw(name: str, by_action: Any, which: Any = True, **look: Any) -> None:
+    def draw(
+        name: str, by_action: dict[Label, float], which: ArrayLike = True, **look: Any
+    ) -> None:
         numbers = words.shown(terms, np.array([by_action[action] for action in actions]))
         drawn.append(numbers := np.where(which, numbers, np.nan))
         if np.isfinite(numbers).any():
@@ -59,10 +63,10 @@ def q(result: Solution | Run, state: Label = None, ax: Axes | None = None) -> Ax
 
     size = 6 if len(actions) <= 30 else 3
     if best:
-        joined: Any = (
+        joined: Look = (
             {"linestyle": "-", "marker": ""} if scale.is_numeric and len(actions) > 5 else {}
         )
-        look: Any = {"marker": "_", "markersize": 13, "markeredgewidth": 2, **joined}
+        look: Look = {"marker": "_", "markersize": 13, "markeredgewidth": 2, **joined}
         draw("optimal Q", best.q[state], color=style.MUTED, **look)
         optimal = best.optimal_actions(state)
         is_best = [action in optimal for action in actions]
@@ -116,7 +120,7 @@ def watched(run: Run, ax: Axes | None = None) -> Axes:
     style.fit_scale(ax, numbers[:, leading])
     ax.set_ylim(ax.get_ylim())  # The rest may be far worse, and are only context.
     if len(rest):
-        look: Any = {"color": "#c9ced4", "linewidth": 0.6, "zorder": 1, "rasterized": True}
+        look: Look = {"color": "#c9ced4", "linewidth": 0.6, "zorder": 1, "rasterized": True}
         entries.append((ax.plot(steps[:, 0], numbers[:, rest], **look)[0], "others"))
     entries.append((ax.plot([], color=style.INK, linewidth=3)[0], "greedy"))
     style.short_ticks(ax.xaxis)
@@ -124,12 +128,12 @@ def watched(run: Run, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _telling_state(result: Any) -> Label:
+def _default_state(result: Solution | Run) -> Label:
     if not isinstance(result, Run):
         mdp = result.mdp
         return mdp.states[int(np.argmax(np.where(mdp.pairs.terminal, -1, mdp.start)))]
     if grade := grade_of(result):
         mistakes = grade.costliest(1)
-        return mistakes[0].state if mistakes else _telling_state(grade.optimum)
+        return mistakes[0].state if mistakes else _default_state(grade.optimum)
     pairs = result.visits.pairs
     return pairs.states[int(np.argmax(pairs.by_state(result.visits.array)))]

@@ -1,6 +1,6 @@
 """Learners' progress over time."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,6 +9,7 @@ from bellmark.base.arrays import Floats
 from bellmark.base.errors import SettingError
 from bellmark.display import words
 from bellmark.display.plots import style
+from bellmark.display.plots.style import Entries, Look
 from bellmark.display.runs import reward_terms
 from bellmark.learning.run import Run
 from bellmark.models.terms import Terms
@@ -116,13 +117,13 @@ def scores(run: Run, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def require_run(run: Any) -> Run:
+def require_run(run: object) -> Run:
     if not isinstance(run, Run):
         raise SettingError(f"expected a run from bm.learn, not {type(run).__name__}")
     return run
 
 
-def _terms_and_unit(result: Any) -> tuple[Terms, str]:
+def _terms_and_unit(result: object) -> tuple[Terms, str]:
     if isinstance(result, Run):
         return reward_terms(result.problem), "steps"
     if not isinstance(result, Study):
@@ -148,12 +149,12 @@ def _all_of(curves: list[Curve]) -> Floats:
 
 
 def _draw(ax: Axes, curves: list[Curve]) -> None:
-    entries: list[tuple[Any, str]] = []
+    entries: Entries = []
     endless = None
     for index, (name, times, (middle, *band)) in enumerate(curves):
         colour, known = style.colour(index), ~np.isnan(middle)
         is_sparse = known.sum() < 15 or np.isinf(middle).any()  # Infinities break the line.
-        look: Any = {"marker": "o", "markersize": 3.5, "markevery": 1 if is_sparse else [-1]}
+        look: Look = {"marker": "o", "markersize": 3.5, "markevery": 1 if is_sparse else [-1]}
         (line,) = ax.plot(times[known], middle[known], color=colour, linewidth=1.8, **look)
         entries += [(line, name)] * bool(name)
         if band:
@@ -161,8 +162,8 @@ def _draw(ax: Axes, curves: list[Curve]) -> None:
                 times, *band, color=colour, alpha=0.16 if len(curves) < 4 else 0.08, linewidth=0
             )
         if len(lost := times[np.isinf(middle)]):
-            top: Any = {"transform": ax.get_xaxis_transform(), "clip_on": False, "markersize": 4}
+            top: Look = {"transform": ax.get_xaxis_transform(), "clip_on": False, "markersize": 4}
             (endless,) = ax.plot(lost, np.ones(len(lost)), "^", color=colour, **top)
     ax.set_xscale("log")
     style.short_ticks(ax.xaxis)
-    style.legend(ax, entries + [(endless, "infinite")] * bool(endless))
+    style.legend(ax, [*entries, (endless, "infinite")] if endless else entries)

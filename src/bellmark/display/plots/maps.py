@@ -4,11 +4,15 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.image import AxesImage
+from numpy.typing import NDArray
 
 from bellmark.base.arrays import Counts, Flags, Floats
 from bellmark.display import words
 from bellmark.display.plots import style
 from bellmark.display.plots.layout import Layout, Scale
+from bellmark.display.plots.style import Look
+from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
 
 MOST_CELLS = 240  # Along a side. Past this, neighbouring states share a cell.
@@ -29,7 +33,7 @@ class Map:
         self.shape = self.height, (self._panels - 1) * self._stride + self.width
         self.cell = self.row * self.shape[1] + self.column
 
-    def total(self, numbers: Any) -> Any:
+    def total(self, numbers: Floats | Flags) -> NDArray[Any]:
         """Given a number for each state of the layout, their sum in each cell."""
         return np.bincount(self.cell, numbers, self.shape[0] * self.shape[1]).reshape(self.shape)
 
@@ -39,7 +43,7 @@ class Map:
         with np.errstate(invalid="ignore"):
             return self.total(np.where(finite, numbers, 0)) / self.total(finite)
 
-    def paint(self, ax: Axes, cells: Floats, *, is_walk: bool, **colouring: Any) -> Any:
+    def paint(self, ax: Axes, cells: Floats, *, is_walk: bool, **colouring: Any) -> AxesImage:
         """A walk is seen from above, so has square cells and its first row on top."""
         image = ax.imshow(
             cells,
@@ -70,10 +74,10 @@ class Map:
             ax.set_title(ax.get_title("left"), loc="left", pad=22, **style.TITLE)
             for offset, (name, _) in zip(offsets, self.layout.each_group(), strict=True):
                 middle, top = offset + (self.width - 1) / 2, ax.get_xaxis_transform()
-                look: Any = {"ha": "center", "fontsize": 9, "color": style.INK}
+                look: Look = {"ha": "center", "fontsize": 9, "color": style.INK}
                 ax.text(middle, 1.02, style.text(name, 22), transform=top, **look)
 
-    def write(self, ax: Axes, image: Any, cells: Floats) -> None:
+    def write(self, ax: Axes, image: AxesImage, cells: Floats) -> None:
         """Write each cell's number on its paint, if there is room."""
         if max(self.shape) > 12:
             return
@@ -82,14 +86,17 @@ class Map:
             number = cells[row, column]
             is_dark = np.mean(image.to_rgba(number)[:3]) < 0.55
             text = words.figure(number, 3 if is_roomy or abs(number) >= 10 else 2)
-            look: Any = {"color": "white" if is_dark else style.INK, "size": 8 if is_roomy else 6.5}
+            look: Look = {
+                "color": "white" if is_dark else style.INK,
+                "size": 8 if is_roomy else 6.5,
+            }
             ax.text(column, row, text, ha="center", va="center", **look)
 
-    def dot(self, ax: Axes, which: Flags, size: float = 1, **look: Any) -> Any:
+    def dot(self, ax: Axes, which: Flags, size: float = 1, **look: Any) -> None:
         """Put a marker, sized to a cell, on some states."""
         rows, columns = np.divmod(np.unique(self.cell[which]), self.shape[1])
         side = min(300 / self.shape[1], 190 / self.height, 34)
-        return ax.scatter(columns, rows, max(3, (size * side) ** 2), zorder=3, **look)
+        ax.scatter(columns, rows, max(3, (size * side) ** 2), zorder=3, **look)
 
 
 def moves(mdp: MDP | None, layout: Layout) -> Counts | None:
@@ -116,7 +123,7 @@ def moves(mdp: MDP | None, layout: Layout) -> Counts | None:
     return steps if is_distinct and steps.any(axis=0).all() else None
 
 
-def _ticks(scale: Scale, cells: int, most: int) -> tuple[Floats, list[Any]]:
+def _ticks(scale: Scale, cells: int, most: int) -> tuple[Floats, list[Label]]:
     """Some levels at a round stride, and the cells where they lie."""
     size = len(scale.levels)
     stride = next(n * 10**e for e in range(12) for n in (1, 2, 5) if size <= most * n * 10**e)

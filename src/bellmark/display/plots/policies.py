@@ -14,13 +14,13 @@ from bellmark.display import words
 from bellmark.display.plots import style
 from bellmark.display.plots.layout import Layout, Place, Scale
 from bellmark.display.plots.maps import Map
+from bellmark.display.plots.style import Entries, Look
 from bellmark.display.plots.subject import Subject, subject_of
 from bellmark.models.result import Result
 
 MOST_STATES = 600  # On a line.
 MOST_BOXES = 8000
 MOST_ARROWS = 45  # Along a side.
-Entries = list[tuple[Any, str]]
 
 
 def policy(result: Result, ax: Axes | None = None, *, place: Place | None = None) -> Axes:
@@ -144,7 +144,7 @@ def _as_colours(ax: Axes, subject: Subject, cells: Map, is_walk: bool) -> Entrie
     return entries + _ring_key(wrong)
 
 
-_RING: Any = {"facecolors": "none", "edgecolors": style.WRONG, "linewidths": 1.2}
+_RING: Look = {"facecolors": "none", "edgecolors": style.WRONG, "linewidths": 1.2}
 
 
 def _mistakes(subject: Subject) -> Flags:
@@ -167,7 +167,7 @@ def _optimal_pairs(subject: Subject, states: Counts) -> tuple[Counts, Counts]:
 def _boxes(ax: Axes, x: Floats, y: Floats, width: float, height: float, colour: str) -> None:
     corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * (width / 2, height / 2)
     boxes: Any = np.column_stack([x, y])[:, None] + corners
-    look: Any = {"alpha": 0.22, "linewidths": 0, "antialiaseds": False}
+    look: Look = {"alpha": 0.22, "linewidths": 0, "antialiaseds": False}
     ax.add_collection(PolyCollection(boxes, facecolors=colour, rasterized=len(x) > 500, **look))
 
 

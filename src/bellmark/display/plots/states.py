@@ -1,7 +1,5 @@
 """A number for each state: its value, or how often it was visited."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
@@ -12,6 +10,7 @@ from bellmark.display import words
 from bellmark.display.plots import style
 from bellmark.display.plots.curves import require_run
 from bellmark.display.plots.layout import Layout, Place
+from bellmark.display.plots.style import Entries, Look
 from bellmark.display.plots.subject import subject_of
 from bellmark.learning.run import Run
 from bellmark.models.result import Result
@@ -102,12 +101,10 @@ def visits(run: Run, ax: Axes | None = None, *, place: Place | None = None) -> A
     return ax
 
 
-def _draw_lines(
-    ax: Axes, layout: Layout, numbers: Floats, is_backdrop: bool = False
-) -> list[tuple[Any, str]]:
+def _draw_lines(ax: Axes, layout: Layout, numbers: Floats, is_backdrop: bool = False) -> Entries:
     """A line for each group. Past `MOST_POINTS`, the means and ranges of neighbouring states."""
-    across, entries = layout.across, []
-    places, numbers = across.places, numbers[layout.states]
+    entries: Entries = []
+    across, places, numbers = layout.across, layout.across.places, numbers[layout.states]
     for index, (name, members) in enumerate(layout.each_group()):
         at = np.flatnonzero(members & np.isfinite(numbers))
         at, colour = at[np.argsort(places[at])], style.colour(index)
@@ -122,7 +119,7 @@ def _draw_lines(
         # Neighbours whose values are unrelated would draw only a scribble.
         is_joined = across.is_numeric if is_few else np.abs(np.diff(y)).mean() <= 0.15 * np.ptp(y)
         marker = "o" if is_few else "" if is_joined else "."
-        look: Any = {"marker": marker, "markersize": 4, "linewidth": 1.6}
+        look: Look = {"marker": marker, "markersize": 4, "linewidth": 1.6}
         if is_backdrop:
             look = {
                 "marker": "" if is_joined else "s",

@@ -1,7 +1,5 @@
 """A study's final results, by variant and by setting."""
 
-from typing import Any
-
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
@@ -13,6 +11,7 @@ from bellmark.display import words
 from bellmark.display.plots import style
 from bellmark.display.plots.layout import Layout, Scale
 from bellmark.display.plots.maps import Map
+from bellmark.display.plots.style import Look
 from bellmark.studies.study import COSTS, Study
 
 MOST_RANKED, MOST_DOTS, MOST_LINES = 10, 150, 6
@@ -52,7 +51,7 @@ def ranking(study: Study, ax: Axes | None = None, *, metric: str | None = None) 
         ax.plot([low, high], [row, row], color=style.INK, linewidth=1.5)
         ax.plot(mean, row, "o", color=colour, markeredgecolor=style.INK, markersize=7)
         if endless := np.isinf(runs).mean():
-            look: Any = {"transform": ax.get_yaxis_transform(), "ha": "right", "va": "center"}
+            look: Look = {"transform": ax.get_yaxis_transform(), "ha": "right", "va": "center"}
             ax.text(1, row, f"{endless:.0%} infinite", fontsize=8, color=style.WRONG, **look)
     ax.set_yticks(
         range(len(summary)), [style.wrapped(name, len(summary)) for name in summary["variant"]]
@@ -122,7 +121,7 @@ def _draw_lines(
     for index, line in enumerate(lines):
         points = line.sort("_place").select("_place", metric, "low", "high").cast(pl.Float64)
         (x, mean, low, high), colour = points.to_numpy().T, style.colour(index)
-        look: Any = {"color": colour, "markersize": 4.5, "linewidth": 1.8}
+        look: Look = {"color": colour, "markersize": 4.5, "linewidth": 1.8}
         if scale.is_numeric:
             ax.fill_between(x, low, high, color=colour, alpha=0.16, linewidth=0)
         else:
@@ -164,7 +163,7 @@ def _scale(study: Study, rows: pl.DataFrame, setting: str) -> Scale:
     return Scale(setting, np.array([given.index(level) for level in rows[setting]]), given)
 
 
-def _require_study(study: Any) -> Study:
+def _require_study(study: object) -> Study:
     if not isinstance(study, Study):
         raise SettingError(f"expected a study from bm.sweep, not {type(study).__name__}")
     return study

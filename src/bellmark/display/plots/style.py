@@ -3,17 +3,22 @@
 import math
 import textwrap
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib import ticker
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.colors import LinearSegmentedColormap, to_rgb
+from matplotlib.image import AxesImage
 
-from bellmark.base.arrays import Floats
+from bellmark.base.arrays import Counts, Floats
 from bellmark.display import words
 from bellmark.models.labels import Label
+
+Look = dict[str, Any]  # Keywords for Matplotlib.
+Entries = list[tuple[Artist, str]]  # Of a legend.
 
 SIZE = 5.6, 3.7  # inches
 INK, MUTED, FAINT, WRONG = "#1f2933", "#66727f", "#e6e9ed", "#d1362f"
@@ -21,7 +26,7 @@ COLOURS = (
     *("#1f66b3", "#e58a1f", "#1a936f", "#8e5bb5", "#c9527c"),
     *("#3fb0d1", "#8a6a3f", "#9aa62b", "#5b6672", "#0f2f57"),
 )
-TITLE: Any = {"fontsize": 11, "fontweight": "bold", "color": INK}
+TITLE: Look = {"fontsize": 11, "fontweight": "bold", "color": INK}
 SHADES = LinearSegmentedColormap.from_list(
     "bellmark", ["#f7f5e6", "#bfe0c6", "#62b5bd", "#2c79b8", "#1b3a73"]
 )
@@ -31,7 +36,7 @@ def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
-def tint(index: int) -> Any:
+def tint(index: int) -> tuple[float, float, float]:
     """A colour made pale enough to fill an area."""
     return tuple(0.4 + 0.6 * np.array(to_rgb(colour(index))))
 
@@ -67,7 +72,7 @@ def prepare(ax: Axes | None, title: str, across: str = "", up: str = "") -> Axes
     return ax
 
 
-def legend(ax: Axes, entries: Sequence[tuple[Any, str]]) -> None:
+def legend(ax: Axes, entries: Sequence[tuple[Artist, str]]) -> None:
     """Under the plot, where it hides nothing."""
     if not entries:
         return
@@ -98,7 +103,7 @@ def _columns(widths: list[int]) -> int:
     return 1
 
 
-def colour_bar(ax: Axes, image: Any, name: str) -> Axis:
+def colour_bar(ax: Axes, image: AxesImage, name: str) -> Axis:
     bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.025, 0, 0.03, 1)))
     bar.set_label(text(name), color=MUTED, fontsize=9.5)
     bar.ax.tick_params(which="both", colors=MUTED, labelsize=9, length=0)
@@ -113,12 +118,12 @@ def remark(ax: Axes, message: str) -> Axes:
     return ax
 
 
-def name_ticks(axis: Axis, places: Any, names: Sequence[Label], most: int = 16) -> None:
+def name_ticks(axis: Axis, places: range | Floats, names: Sequence[Label], most: int = 16) -> None:
     """Name some of the places, slanted if they would run into each other."""
     stride = math.ceil(len(names) / most)
     texts = [text(name, 18) for name in names[::stride]]
-    is_crowded = axis.axis_name == "x" and (max(map(len, texts)) + 1) * len(texts) > 62  # type: ignore[attr-defined]
-    slant: Any = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    is_crowded = isinstance(axis, XAxis) and (max(map(len, texts)) + 1) * len(texts) > 62
+    slant: Look = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
     axis.set_ticks(places[::stride], texts, **slant)
 
 
@@ -131,7 +136,7 @@ def short_ticks(axis: Axis) -> None:
 def plain_ticks(axis: Axis) -> None:
     """Whole figures, with no offset or factor for the reader to apply."""
 
-    def spell(number: float, _: Any) -> str:
+    def spell(number: float, _: float) -> str:
         is_zero = axis.get_scale() == "linear" and abs(number) < 1e-9 * np.ptp(
             axis.get_view_interval()
         )
@@ -141,13 +146,15 @@ def plain_ticks(axis: Axis) -> None:
     axis.set_minor_formatter(ticker.NullFormatter())
 
 
-def fit_scale(ax: Axes, numbers: Floats, *, from_zero: bool = False, axis: Any = "y") -> None:
+def fit_scale(
+    ax: Axes, numbers: Floats, *, from_zero: bool = False, axis: Literal["x", "y"] = "y"
+) -> None:
     """Make an axis logarithmic, but for a band round 0, if the numbers' sizes differ greatly."""
     sizes = np.abs(numbers[np.isfinite(numbers)])
     sizes = sizes[sizes > 1e-12 * sizes.max(initial=0)]  # The rest are rounding.
-    line, set_scale, set_limits = (
-        getattr(ax, name) for name in (f"{axis}axis", f"set_{axis}scale", f"set_{axis}lim")
-    )
+    line = ax.xaxis if axis == "x" else ax.yaxis
+    set_scale = ax.set_xscale if axis == "x" else ax.set_yscale
+    set_limits = ax.set_xlim if axis == "x" else ax.set_ylim
     if len(sizes) and sizes.max() > 50 * (small := np.quantile(sizes, 0 if from_zero else 0.25)):
         least, most = math.floor(math.log10(small)), math.ceil(math.log10(sizes.max()))
         band, stride = 10.0**least, math.ceil((most - least) / (7 if axis == "y" else 4))
@@ -163,6 +170,6 @@ def fit_scale(ax: Axes, numbers: Floats, *, from_zero: bool = False, axis: Any =
         set_limits(-0.03 * top, 1.06 * top)
 
 
-def thinned(size: int, most: int) -> Any:
+def thinned(size: int, most: int) -> Counts:
     """Evenly spaced positions, with the first and the last."""
     return np.linspace(0, size - 1, min(size, most)).astype(int)

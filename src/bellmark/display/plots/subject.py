@@ -1,7 +1,6 @@
 """What the plots of states need of a solution, a grade or a run, in one form."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from bellmark.learning.representations.grid import Grid
 from bellmark.learning.run import Run
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
+from bellmark.models.result import Result
 from bellmark.models.terms import Terms
 
 
@@ -45,7 +45,7 @@ class Subject:
         return layout, Map(layout, layout.down) if layout.down else None, arrows
 
 
-def subject_of(result: Any) -> Subject:
+def subject_of(result: Result) -> Subject:
     if isinstance(result, Solution):
         return replace(_of_table(result, "Optimal"), best=result)
     if isinstance(result, Grade):

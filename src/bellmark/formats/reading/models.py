@@ -3,7 +3,6 @@
 import itertools
 import re
 import warnings
-from typing import Any
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from bellmark.models.builders.outcome_rows import OutcomeRows
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
+from bellmark.models.start import Start
 
 COLUMNS = Wanted(
     ("state", "action", "next_state", "probability", "reward"), ("idoutcome", "terminated", "done")
@@ -26,7 +26,7 @@ def read_model(
     path: TableSource,
     *,
     discount: float,
-    start: Any = None,
+    start: Start | None = None,
     outcome: Label = None,
     encoding: str | None = None,
     decimal: str | None = None,

@@ -6,7 +6,7 @@ import unicodedata
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -17,7 +17,7 @@ from bellmark.formats.reading import numbering, numerals
 from bellmark.formats.reading.headers import NUMBERS
 from bellmark.formats.reading.numbering import Codes
 from bellmark.formats.spelling import parse_label
-from bellmark.models.labels import Labels, unwrapped
+from bellmark.models.labels import Label, Labels, unwrapped
 
 TYPED_BY_HAND = 20_000  # A table with more labels than this was made by a program.
 
@@ -172,7 +172,7 @@ class InputTable:
 _BLANK = object()
 
 
-def _read_label(cell: Any) -> Any:
+def _read_label(cell: object) -> Label:
     if not isinstance(cell, str):
         return unwrapped(cell)
     return parse_label(cell) if cell.strip() else _BLANK
