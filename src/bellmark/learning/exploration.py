@@ -33,7 +33,14 @@ class Exploration(settings.Settings):
 
 @dataclass(frozen=True, repr=False)
 class Greedy(Exploration):
-    """Always take an action with the highest Q value."""
+    """Always take an action with the highest Q value.
+
+    Examples:
+        >>> maze = bm.problems.gridworld("S../.#./..G")
+        >>> run = bm.learn(maze, bm.QLearning(exploration=bm.Greedy()), episodes=300, seed=0)
+        >>> round(run.value)
+        -4
+    """
 
     def compile(self, pairs: Pairs, initial: Floats) -> Any:
         return _EpsilonGreedy(compile_rate(0))
@@ -47,6 +54,12 @@ class EpsilonGreedy(Exploration):
         rate: The chance of exploring: a number or a schedule.
         weights: How likely each action is when exploring, in the actions' order or by name.
         explore_unknown: Always explore in a state whose Q values all stand where they began.
+
+    Examples:
+        >>> maze = bm.problems.gridworld("S../.#./..G")
+        >>> learner = bm.QLearning(exploration=bm.EpsilonGreedy(0.2))
+        >>> round(bm.learn(maze, learner, episodes=300, seed=0).value)
+        -4
     """
 
     rate: Rate = 0.1
@@ -77,7 +90,17 @@ class EpsilonGreedy(Exploration):
 
 @dataclass(frozen=True, repr=False)
 class Softmax(Exploration):
-    """Take each legal action with a chance proportional to ``exp(Q / temperature)``."""
+    """Take each legal action with a chance proportional to ``exp(Q / temperature)``.
+
+    Args:
+        temperature: A number or a schedule, in the unit of the rewards. 0 is greedy.
+
+    Examples:
+        >>> maze = bm.problems.gridworld("S../.#./..G")
+        >>> learner = bm.QLearning(exploration=bm.Softmax(0.5))
+        >>> round(bm.learn(maze, learner, episodes=300, seed=0).value)
+        -4
+    """
 
     temperature: Rate = 1.0
 
@@ -91,7 +114,17 @@ class Softmax(Exploration):
 
 @dataclass(frozen=True, repr=False)
 class UpperConfidence(Exploration):
-    """Try each action once, then take the highest ``Q + strength * sqrt(ln N(s) / N(s, a))``."""
+    """Try each action once, then take the highest ``Q + strength * sqrt(ln N(s) / N(s, a))``.
+
+    Args:
+        strength: A number or a schedule, in the unit of the rewards.
+
+    Examples:
+        >>> maze = bm.problems.gridworld("S../.#./..G")
+        >>> learner = bm.QLearning(exploration=bm.UpperConfidence(2))
+        >>> round(bm.learn(maze, learner, episodes=300, seed=0).value)
+        -4
+    """
 
     strength: Rate = 1.0
 

@@ -1,7 +1,7 @@
 """Learning's front door."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from bellmark.base import settings
@@ -31,7 +31,7 @@ def learn(
     representation: Representation | None = None,
     action_mask: Function | bool = False,
     discount: float | None = None,
-    start: Any = None,
+    start: Label | Mapping[Label, float] | None = None,
     step_limit: int | None = None,
     watch: Label = None,
     checkpoints: int | Iterable[int] | None = None,
@@ -59,6 +59,14 @@ def learn(
             in episodes if those are given and else in steps. By default, ten a decade, or three
             for a `Planner` on a large model.
         progress: Show a progress bar if the run turns out to be long.
+
+    Returns:
+        A `Run`, with the learned `policy` and its graded `history`.
+
+    Examples:
+        >>> run = bm.learn(bm.problems.egg_drop(floors=6), steps=5000, seed=0)
+        >>> round(run.value, 3), round(run.grade.gap, 6)
+        (-2.667, 0.0)
     """
     training = prepare(
         problem,

@@ -27,10 +27,15 @@ NEVER = 2**62
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Learner(settings.Settings):
-    """The base of every learner.
+    """The base of every learner: a frozen record of settings, which any number of runs can share.
 
     Args:
         discount: Learn with this discount and not the problem's, by which it is still graded.
+
+    Examples:
+        >>> learner = bm.QLearning(discount=0.9)
+        >>> isinstance(learner, bm.Learner), learner
+        (True, QLearning(discount=0.9))
     """
 
     discount: float | None = None

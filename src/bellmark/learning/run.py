@@ -60,7 +60,34 @@ class Suspended(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Run(Result):
-    """What a learner has learned, and how it got there. It never changes; see `resume`."""
+    """What a learner has learned, and how it got there. It never changes; see `resume`.
+
+    Attributes:
+        policy: The best action in each state, among those that the learner tried there. With a
+            representation it is a function of the observation, and has ``q(observation)``.
+        problem: As given to `learn`, like `learner` and `action_mask`.
+        representation: The one that was used, or None for a plain table.
+        criterion: What the run is graded by: "total" or "average".
+        discount: The problem's, by which the run is graded.
+        learning_discount: The one that it learned with. A learner may have its own.
+        step_limit: Where episodes were cut off.
+        seed: Repeats this run, also if none was given.
+        steps: How many were taken.
+        episodes: How many ended or were cut off.
+        best_score: The highest score or return of any episode, and at least 0.
+        saw_reward: Whether any reward was not 0.
+        interrupted: Whether Ctrl-C stopped the run early.
+        looks_ahead: Whether the learner chose each next action before its update, as SARSA does.
+        watched_state: The state that `watched` follows, or None.
+
+    Examples:
+        >>> maze = bm.problems.gridworld("S../.#./..G")
+        >>> run = bm.learn(maze, bm.QLearning(), episodes=300, seed=0)
+        >>> round(run.value), round(run.q[(2, 1), run.policy[2, 1]])
+        (-4, -1)
+        >>> run.history.columns
+        ['steps', 'episodes', 'mean_return', 'mean_reward', 'value', 'gap']
+    """
 
     problem: Source
     learner: Learner
@@ -187,14 +214,17 @@ class Run(Result):
 
     @property
     def quantity(self) -> Quantity:
+        """What `value` is: a "discounted return", an "average reward" or a game's "score"."""
         return self._earned.quantity
 
     @property
     def interval(self) -> Interval:
+        """Where the true `value` lies: for certain, or with 95% confidence if it was played."""
         return self._earned.interval
 
     @property
     def error_bound(self) -> float | None:
+        """A proven bound on the error of `value`, or None if there is no proof."""
         return self._earned.error_bound
 
     @functools.cached_property
@@ -228,10 +258,28 @@ class Run(Result):
         checkpoints: int | Iterable[int] | None = None,
         progress: bool = True,
     ) -> "Run":
-        """Learn on, and return the longer run. The keywords are `learn`'s.
+        """Learn on.
 
-        On a table or a compiled simulator, the result is that of one long run, bit for bit.
-        With `start`, episodes begin there for this stretch only, and a single start is watched.
+        On a table or a compiled simulator, the result is that of one long run, bit for bit. On an
+        environment it begins a new episode.
+
+        Args:
+            steps: How many more steps to take.
+            episodes: How many more episodes to play. The first limit reached ends the run.
+            start: Begin an MDP's episodes in this state, or in ``{state: probability}``, for this
+                stretch only. A single state is also watched.
+            watch: A state whose Q values to record in `watched`.
+            checkpoints: How many evenly spaced rows to add to `history`, or a list of where they
+                fall, counted from the run's beginning.
+            progress: Show a progress bar if it turns out to take long.
+
+        Returns:
+            The longer run. This one stays as it is.
+
+        Examples:
+            >>> run = bm.learn(bm.problems.forest(), bm.QLearning(), steps=100, seed=0)
+            >>> run.resume(steps=50).steps, run.steps
+            (150, 100)
         """
         training = reopened(self)
         task = training.task

@@ -31,6 +31,7 @@ class Schedule(settings.Settings):
         self.curve()
 
     def __call__(self, n: float) -> float:
+        """The rate at this count."""
         return self.curve().at(n)
 
     def curve(self) -> Any:
@@ -43,7 +44,16 @@ Rate = float | Schedule
 
 @dataclass(frozen=True, repr=False)
 class Constant(Schedule):
-    """``value``, always."""
+    """``value``, always.
+
+    Args:
+        value: The rate.
+        over: Makes no difference here.
+
+    Examples:
+        >>> bm.Constant(0.1)(1000)
+        0.1
+    """
 
     value: float
 
@@ -53,7 +63,20 @@ class Constant(Schedule):
 
 @dataclass(frozen=True, repr=False)
 class Geometric(Schedule):
-    """``start * ratio**n``, down to `floor`."""
+    """``start * ratio**n``, down to `floor`.
+
+    Args:
+        start: The rate at n = 0.
+        ratio: What each count multiplies it by, above 0 and at most 1.
+        floor: The rate never falls below this.
+        over: What n counts, from 0: "steps", "episodes", the pair's earlier "visits", the earlier
+            "state_visits", or the "best_score" of any episode so far.
+
+    Examples:
+        >>> rate = bm.Geometric(1, 0.5, floor=0.1, over="episodes")
+        >>> round(rate(2), 6), rate(10)
+        (0.25, 0.1)
+    """
 
     start: float
     ratio: float
@@ -66,7 +89,19 @@ class Geometric(Schedule):
 
 @dataclass(frozen=True, repr=False)
 class Exponential(Schedule):
-    """``start * exp(-n / scale)``, down to `floor`."""
+    """``start * exp(-n / scale)``, down to `floor`.
+
+    Args:
+        start: The rate at n = 0.
+        scale: The count over which it falls by a factor of e.
+        floor: The rate never falls below this.
+        over: What n counts, from 0: "steps", "episodes", the pair's earlier "visits", the earlier
+            "state_visits", or the "best_score" of any episode so far.
+
+    Examples:
+        >>> round(bm.Exponential(1, 1000)(1000), 3)
+        0.368
+    """
 
     start: float
     scale: float
@@ -78,7 +113,20 @@ class Exponential(Schedule):
 
 @dataclass(frozen=True, repr=False)
 class Linear(Schedule):
-    """From `start` to `end` as n goes from 0 to `duration`, and `end` from then on."""
+    """From `start` to `end` as n goes from 0 to `duration`, and `end` from then on.
+
+    Args:
+        start: The rate at n = 0.
+        end: The last rate.
+        duration: The count at which that is reached.
+        over: What n counts, from 0: "steps", "episodes", the pair's earlier "visits", the earlier
+            "state_visits", or the "best_score" of any episode so far.
+
+    Examples:
+        >>> rate = bm.Linear(1, 0, 100)
+        >>> rate(25), rate(200)
+        (0.75, 0.0)
+    """
 
     start: float
     end: float
@@ -94,6 +142,18 @@ class Power(Schedule):
     """``start / (1 + n / scale)**power``, down to `floor`.
 
     It counts "visits" unless told otherwise, so ``Power(1)`` takes a plain average.
+
+    Args:
+        power: How fast it falls. Step sizes converge for powers above 0.5 and up to 1.
+        start: The rate at n = 0.
+        scale: Stretches the count, so that the rate falls later.
+        floor: The rate never falls below this.
+        over: What n counts, from 0: "steps", "episodes", the pair's earlier "visits", the earlier
+            "state_visits", or the "best_score" of any episode so far.
+
+    Examples:
+        >>> [bm.Power(1)(n) for n in (0, 1, 3)]
+        [1.0, 0.5, 0.25]
     """
 
     power: float
@@ -112,7 +172,17 @@ class Power(Schedule):
 
 @dataclass(frozen=True, repr=False)
 class Formula(Schedule):
-    """Your own ``function(n)``, which is compiled."""
+    """Your own ``function(n)``, which is compiled.
+
+    Args:
+        function: Gives a rate of 0 or more for a count.
+        over: What n counts, from 0: "steps", "episodes", the pair's earlier "visits", the earlier
+            "state_visits", or the "best_score" of any episode so far.
+
+    Examples:
+        >>> bm.Formula(lambda n: 5 / (5 + n), over="visits")(15)
+        0.25
+    """
 
     function: Callable[[float], float]
 

@@ -23,7 +23,19 @@ from bellmark.storage.version_1.upgrading import upgraded
 def save(thing: Saveable | Mapping[Label, Any], path: str | os.PathLike[str]) -> None:
     """Save a model, a policy or a result for `load`. An old file stays whole until the new is.
 
-    A path that ends in .csv, .tsv, .parquet or .xlsx gets a table instead; see `write_table`.
+    Args:
+        thing: A model, a policy, a dict of actions, a table of values, or any result. A run is
+            graded first, so that its file holds the grades.
+        path: The file. One that ends in .csv, .tsv, .parquet or .xlsx gets a table instead; see
+            `write_table`.
+
+    Raises:
+        ModelError: If a label is not a number, a string, None or a nested tuple of those.
+
+    Examples:
+        >>> bm.save(bm.problems.forest(), "forest.bellmark")
+        >>> len(bm.load("forest.bellmark").states)
+        3
     """
     write(thing, path, derive=True)
 
@@ -65,6 +77,19 @@ def load(
         learner: A learner with your own rule or schedule.
         representation: One with your own features.
         action_mask: Your mask.
+
+    Returns:
+        What was saved: a model, a policy or a result.
+
+    Raises:
+        ModelError: If the file is missing, damaged or not bellmark's.
+        SettingError: If a part that is passed again has other settings than the run's.
+
+    Examples:
+        >>> run = bm.learn(bm.problems.forest(), bm.QLearning(), steps=100, seed=0)
+        >>> run.save("run.bellmark")
+        >>> bm.load("run.bellmark").resume(steps=50).steps
+        150
     """
     code = Code(problem, learner, representation, action_mask)
     try:

@@ -44,11 +44,27 @@ class Rule(ValueLearner):
 
     Args:
         update: ``update(q, step, memory)`` may change any entry of `q`, an array with a value for
-            each state-action pair. `step` is a `Transition`.
+            each state-action pair. `step` has the numbers `state`, `pair`, `reward`,
+            `next_state`, `next_pair`, `best_next_value`, `terminated`, `is_last`, `discount`,
+            `step_size`, `visits` and `parameters`.
         on_policy: Choose the next action before the update, and give it as `step.next_pair`.
         memory: How many rows `memory` has. Each is as long as `q`, starts at 0, and is yours.
         parameters: A number, or a tuple of them, to find in `step.parameters`. Changing them needs
             no new compilation.
+        step_size: A number or a schedule; above 1 is legal. By default ``Power(0.6)``.
+        exploration: How actions are picked while learning. By default ``EpsilonGreedy(0.1)``.
+        initial_value: Where Q starts: a number, ``function(state, action)``, or the `q` of a
+            solution or another run.
+        ties: Which of several greedy actions to take: "random" or "first".
+        discount: Learn with this discount and not the problem's, by which it is still graded.
+
+    Examples:
+        >>> def update(q, step, memory):
+        ...     target = step.reward + step.discount * step.best_next_value
+        ...     q[step.pair] += step.step_size * (target - q[step.pair])
+        >>> maze = bm.problems.gridworld("S../.#./..G")
+        >>> round(bm.learn(maze, bm.Rule(update), episodes=300, seed=0).value)
+        -4
     """
 
     update: Callable[[Floats, Transition, Floats], None] = field(kw_only=False)

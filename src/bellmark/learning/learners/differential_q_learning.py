@@ -21,6 +21,17 @@ class DifferentialQLearning(ValueLearner):
 
     Args:
         average_step: R moves this many times as far as the Q value does.
+        step_size: A number or a schedule; above 1 is legal. By default ``Power(0.6)``.
+        exploration: How actions are picked while learning. By default ``EpsilonGreedy(0.1)``.
+        initial_value: Where Q starts: a number, ``function(state, action)``, or the `q` of a
+            solution or another run.
+        ties: Which of several greedy actions to take: "random" or "first".
+        discount: Must be left out, since rewards are averaged.
+
+    Examples:
+        >>> run = bm.learn(bm.problems.forest(), bm.DifferentialQLearning(), steps=20_000, seed=0)
+        >>> run.quantity, round(run.grade.gap, 6)
+        ('average reward', 0.0)
     """
 
     average_step: float = 0.1

@@ -17,6 +17,20 @@ class DoubleQLearning(ValueLearner):
     """Keep two tables, and let each value the other's best action, to avoid maximisation bias.
 
     A coin picks which one learns from a step. Actions, and `run.q`, follow their mean.
+
+    Args:
+        step_size: A number or a schedule; above 1 is legal. By default ``Power(0.6)``.
+        exploration: How actions are picked while learning. By default ``EpsilonGreedy(0.1)``.
+        initial_value: Where Q starts: a number, ``function(state, action)``, or the `q` of a
+            solution or another run.
+        ties: Which of several greedy actions to take: "random" or "first".
+        discount: Learn with this discount and not the problem's, by which it is still graded.
+
+    Examples:
+        >>> maze = bm.problems.gridworld("S../.#./..G")
+        >>> run = bm.learn(maze, bm.DoubleQLearning(), episodes=300, seed=0)
+        >>> round(run.value)
+        -4
     """
 
     needs_table: ClassVar[bool] = True

@@ -25,6 +25,19 @@ class MonteCarlo(ValueLearner):
 
     Args:
         first_visit: Learn only from a pair's first visit in each episode.
+        step_size: A number or a schedule. By default ``Power(1)`` for a table or a Grid, and 0.1
+            for Tiles.
+        exploration: How actions are picked while learning. By default ``EpsilonGreedy(0.1)``.
+        initial_value: Where Q starts: a number, ``function(state, action)``, or the `q` of a
+            solution or another run.
+        ties: Which of several greedy actions to take: "random" or "first".
+        discount: Learn with this discount and not the problem's, by which it is still graded.
+
+    Examples:
+        >>> maze = bm.problems.gridworld("S../.#./..G")
+        >>> run = bm.learn(maze, bm.MonteCarlo(), episodes=300, seed=0)
+        >>> round(run.value)
+        -4
     """
 
     first_visit: bool = True

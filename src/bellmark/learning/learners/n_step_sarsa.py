@@ -14,7 +14,24 @@ from bellmark.learning.learners.trajectory import LONGEST, Trajectory, new_traje
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class NStepSarsa(ValueLearner):
-    """SARSA that waits `n` steps, or until the episode ends, before it bootstraps."""
+    """SARSA that waits `n` steps, or until the episode ends, before it bootstraps.
+
+    Args:
+        n: How many rewards a target adds up. With 1, this is `Sarsa`.
+        step_size: A number or a schedule; above 1 is legal. By default ``Power(0.6)`` for a table
+            or a Grid, 0.1 for Tiles, and 0.001 for a Network.
+        exploration: How actions are picked while learning. By default ``EpsilonGreedy(0.1)``.
+        initial_value: Where Q starts: a number, ``function(state, action)``, or the `q` of a
+            solution or another run.
+        ties: Which of several greedy actions to take: "random" or "first".
+        discount: Learn with this discount and not the problem's, by which it is still graded.
+
+    Examples:
+        >>> maze = bm.problems.gridworld("S../.#./..G")
+        >>> run = bm.learn(maze, bm.NStepSarsa(n=3), episodes=300, seed=0)
+        >>> round(run.value)
+        -4
+    """
 
     n: int = 4
 

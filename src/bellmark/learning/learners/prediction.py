@@ -80,7 +80,27 @@ class Prediction(Learner):
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class TDPrediction(Prediction):
-    """TD(lambda) (Sutton, 1988). Its traces are set as `Sarsa`'s are."""
+    """Learn a given policy's values by TD(lambda) (Sutton, 1988).
+
+    The state values are `run.values`. The same steps give the action values, `run.q`, so
+    `run.policy` is one improvement on the policy followed.
+
+    Args:
+        policy: In any form that `evaluate` takes. By default, every legal action is as likely.
+        step_size: A number or a schedule. By default ``Power(0.6)``.
+        initial_value: Where values start.
+        trace_decay: Lambda, from 0 (no eligibility traces) to 1.
+        traces: On a repeated visit, an "accumulating" trace gains 1 and a "replacing" one is 1.
+        trace_cutoff: A trace is dropped when it falls to this. 0 keeps all.
+        discount: Learn with this discount and not the problem's, by which it is still graded.
+
+    Examples:
+        >>> maze = bm.problems.gridworld("S../.#./..G")
+        >>> best = bm.solve(maze).policy
+        >>> run = bm.learn(maze, bm.TDPrediction(best), episodes=300, seed=0)
+        >>> round(run.values[0, 0])
+        -4
+    """
 
     trace_decay: float = Sarsa.trace_decay
     traces: str = Sarsa.traces
@@ -97,7 +117,25 @@ class TDPrediction(Prediction):
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class MonteCarloPrediction(Prediction):
-    """Average the returns that follow each state: its first visit in an episode, or every one."""
+    """Learn a given policy's values by averaging the returns that follow each state.
+
+    The state values are `run.values`. The same steps give the action values, `run.q`, so
+    `run.policy` is one improvement on the policy followed.
+
+    Args:
+        policy: In any form that `evaluate` takes. By default, every legal action is as likely.
+        step_size: A number or a schedule. By default ``Power(1)``.
+        initial_value: Where values start.
+        first_visit: Learn only from a state's first visit in each episode.
+        discount: Learn with this discount and not the problem's, by which it is still graded.
+
+    Examples:
+        >>> maze = bm.problems.gridworld("S../.#./..G")
+        >>> best = bm.solve(maze).policy
+        >>> run = bm.learn(maze, bm.MonteCarloPrediction(best), episodes=300, seed=0)
+        >>> round(run.values[0, 0])
+        -4
+    """
 
     first_visit: bool = True
 

@@ -12,7 +12,26 @@ from bellmark.learning.learners.traces import TraceLearner
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Sarsa(TraceLearner):
-    """Learn the values of the policy being followed, its exploration included."""
+    """Learn the values of the policy being followed, its exploration included.
+
+    Args:
+        step_size: A number or a schedule; above 1 is legal. By default ``Power(0.6)`` for a table
+            or a Grid, 0.1 for Tiles, and 0.001 for a Network.
+        exploration: How actions are picked while learning. By default ``EpsilonGreedy(0.1)``.
+        initial_value: Where Q starts: a number, ``function(state, action)``, or the `q` of a
+            solution or another run.
+        ties: Which of several greedy actions to take: "random" or "first".
+        trace_decay: Lambda, from 0 (no eligibility traces) to 1.
+        traces: On a repeated visit, an "accumulating" trace gains 1 and a "replacing" one is 1.
+        trace_cutoff: A trace is dropped when it falls to this. 0 keeps all.
+        discount: Learn with this discount and not the problem's, by which it is still graded.
+
+    Examples:
+        >>> maze = bm.problems.gridworld("S../.#./..G")
+        >>> run = bm.learn(maze, bm.Sarsa(trace_decay=0.5), episodes=300, seed=0)
+        >>> round(run.value)
+        -4
+    """
 
     def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
         return SarsaRule(self.credit(spec, agent))

@@ -31,12 +31,21 @@ from bellmark.models.pairs import Pairs
 class Grid(Representation):
     """Cut each feature into bins. A state is a tuple of bin numbers, counted from 0.
 
-    Give one of the three arguments below. A value out of bounds falls in the outermost bin.
+    Give one of `counts`, `widths` and `edges`. A value out of bounds falls in the outermost bin.
 
     Args:
         counts: How many equal bins lie between `low` and `high`.
         widths: How wide the bins are, from `low` until they reach `high`.
         edges: For each feature, the rising values at which a new bin begins.
+        features: ``features(observation)`` gives the numbers to use in its place.
+        low: Each feature's lowest value, or one for all. By default, what the problem states.
+        high: Each feature's highest value, likewise.
+
+    Examples:
+        >>> car, held = bm.problems.mountain_car(), bm.Grid(counts=[6, 4])
+        >>> run = bm.learn(car, bm.QLearning(), representation=held, steps=500, seed=0)
+        >>> len(run.values), run.q.pairs.states[5]
+        (24, (1, 1))
     """
 
     counts: PerFeature | None = None

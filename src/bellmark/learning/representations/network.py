@@ -59,6 +59,15 @@ class Network(Representation):
         update_every: How many steps pass between updates.
         target_every: How many updates pass before the network that gives targets catches up.
             With 1, there is in effect none.
+        features: ``features(observation)`` gives the numbers to use in its place.
+        low: Each feature's lowest value, or one for all. By default, what the problem states.
+        high: Each feature's highest value, likewise.
+
+    Examples:
+        >>> car, held = bm.problems.mountain_car(), bm.Network(hidden=[16], replay=200)
+        >>> run = bm.learn(car, bm.QLearning(), representation=held, steps=500, seed=0)
+        >>> run.policy.q((-0.5, 0.0)).shape
+        (3,)
     """
 
     hidden: Sequence[int] = (64, 64)

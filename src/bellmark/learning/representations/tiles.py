@@ -36,6 +36,15 @@ class Tiles(Representation):
     Args:
         counts: How many tiles lie between `low` and `high`, in each feature.
         tilings: How many grids.
+        features: ``features(observation)`` gives the numbers to use in its place.
+        low: Each feature's lowest value, or one for all. By default, what the problem states.
+        high: Each feature's highest value, likewise.
+
+    Examples:
+        >>> car, held = bm.problems.mountain_car(), bm.Tiles(counts=6, tilings=4)
+        >>> run = bm.learn(car, bm.QLearning(), representation=held, steps=500, seed=0)
+        >>> run.policy.q((-0.5, 0.0)).shape
+        (3,)
     """
 
     counts: PerFeature = 8
