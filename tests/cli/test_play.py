@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+import bellmark as bm
+
 
 def test_a_policy_from_a_script_is_filmed(answer):
     Path("lazy.py").write_text("def swing(observation):\n    return 0\n")
@@ -19,6 +21,7 @@ def test_a_game_is_solved_and_a_policy_graded_beside_the_optimum(answer):
     assert graded["gap"] == pytest.approx(1.137e8, rel=1e-3)
 
 
-def test_a_saved_run_is_filmed(bellmark, answer):
-    bellmark("learn swingy-monkey --steps 200 --seed 0 --rows 0 --save run.bellmark")
-    assert answer("play swingy-monkey --policy run.bellmark --gif run.gif --seconds 0.1")["scores"]
+def test_a_saved_policy_is_filmed(answer):
+    bm.learn(bm.problems.swingy_monkey(), steps=200, seed=0).policy.save("learned.bellmark")
+    found = answer("play swingy-monkey --policy learned.bellmark --gif film.gif --seconds 0.1")
+    assert found["scores"] == [0]
