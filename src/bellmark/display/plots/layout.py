@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from matplotlib import ticker
 from matplotlib.axis import Axis
 
 from bellmark.base.arrays import Counts, Flags, Floats
@@ -59,8 +58,7 @@ class Scale(NamedTuple):
         if not self.is_numeric:
             style.name_ticks(axis, range(len(self.levels)), self.levels)
         elif not (self.levels % 1).any():
-            whole = ticker.MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
-            axis.set_major_locator(whole)
+            style.whole_ticks(axis)
 
 
 @dataclass(frozen=True)

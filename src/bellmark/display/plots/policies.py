@@ -42,7 +42,7 @@ def policy(result: Result, ax: Axes | None = None, *, place: Place | None = None
         >>> ax = bm.plots.policy(best)
     """
     subject = subject_of(result)
-    ax = style.prepare(ax, f"{subject.whose} policy")
+    ax = style.prepare(ax, f"{subject.whose} policy" + "'s likeliest actions" * subject.is_random)
     if not subject.known.any():
         return style.remark(ax, "No state has an action.")
     layout, cells, arrows = subject.place(place)

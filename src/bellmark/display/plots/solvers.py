@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
 from bellmark.base.arrays import Floats
 from bellmark.base.errors import SettingError
@@ -49,7 +48,7 @@ def convergence(
         ax.plot(numbers, apart, "--", color=colour, linewidth=1)
         entries.append((line, str(names[index]) if names else best.method))
         heights += [whole, apart]
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], nbins=7))
+    style.whole_ticks(ax.xaxis, 7)
     style.fit_scale(ax, np.concatenate(heights), from_zero=True)
     dashes = Line2D([], [], color=style.MUTED, linestyle="--", linewidth=1)
     style.legend(ax, [*entries, (dashes, "less the error that all states share")])

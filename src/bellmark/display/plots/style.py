@@ -127,6 +127,12 @@ def name_ticks(axis: Axis, places: range | Floats, names: Sequence[Label], most:
     axis.set_ticks(places[::stride], texts, **slant)
 
 
+def whole_ticks(axis: Axis, most: int | Literal["auto"] = "auto") -> None:
+    axis.set_major_locator(
+        ticker.MaxNLocator(most, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
+    )
+
+
 def short_ticks(axis: Axis) -> None:
     """Counts as 10k and 2M."""
     axis.set_major_formatter(ticker.EngFormatter(sep=""))

@@ -35,6 +35,7 @@ class Subject:
     mdp: MDP | None = None
     best: Solution | None = None
     reached: Flags | None = None  # Where a policy that is being graded goes.
+    is_random: bool = False  # If so, `chosen` holds the likeliest pairs.
 
     def place(self, place: Place | None) -> tuple[Layout, Map | None, Counts | None]:
         """The layout, its map if it needs one, and the actions' arrows if it is a walk."""
@@ -59,10 +60,10 @@ def subject_of(result: Result) -> Subject:
 
 
 def _of_table(result: TableResult, whose: str) -> Subject:
-    """A policy that chooses at random is shown by its likeliest actions."""
     mdp, chances = result.mdp, result.policy.chances
     chosen, acts = first_best(mdp.pairs.first, chances), mdp.pairs.by_state(chances) > 0
-    return Subject(mdp.pairs, mdp.terms, acts, chosen, result.values.array, whose, mdp)
+    subject = Subject(mdp.pairs, mdp.terms, acts, chosen, result.values.array, whose, mdp)
+    return replace(subject, is_random=bool((chances % 1).any()))
 
 
 def _graded(grade: Grade, whose: str) -> Subject:
