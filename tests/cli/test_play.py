@@ -15,7 +15,9 @@ def test_a_policy_from_a_script_is_filmed(answer):
 @pytest.mark.compiled
 def test_a_game_is_solved_and_a_policy_graded_beside_the_optimum(answer):
     Path("lazy.py").write_text("def swing(observation):\n    return 0\n")
-    assert answer("solve swingy-monkey")["mean_score"] == pytest.approx(1.137e8, rel=1e-3)
+    solved = answer("solve swingy-monkey --save best.bellmark")
+    assert solved["mean_score"] == pytest.approx(1.137e8, rel=1e-3)
+    assert bm.load("best.bellmark").value == solved["mean_score"]
     graded = answer("grade swingy-monkey lazy.py:swing")
     assert graded["mean_score"] == 0
     assert graded["gap"] == pytest.approx(1.137e8, rel=1e-3)

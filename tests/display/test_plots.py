@@ -151,3 +151,11 @@ def test_rounding_is_not_magnified(ax):
     )
     (line,) = bm.plots.values(bm.solve(swap, criterion="average"), ax).lines
     assert np.diff(line.get_ydata()) == 0
+
+
+def test_each_whole_return_gets_a_bar_of_its_own(ax):
+    played = bm.evaluate(bm.problems.egg_drop(floors=5), lambda state: 1, episodes=50, seed=0)
+    drops, counts = np.unique(-played.to_frame()["return"], return_counts=True)
+    assert [(bar.get_center()[0], bar.get_height()) for bar in played.plot(ax).patches] == list(
+        zip(drops, counts, strict=True)
+    )

@@ -43,7 +43,7 @@ def worth(played: Performance, ax: Axes | None = None) -> Axes:
 
 def _bins(earned: Floats) -> int | list[float]:
     """Whole numbers get bins that are centred on them, and that hold equally many."""
-    if not len(earned) or (earned % 1).any():
+    if not len(earned) or (earned % 1).any() or np.abs(earned).max() > 1e15:
         return MOST_BINS
     width = np.ptp(earned) // MOST_BINS + 1
     return np.arange(earned.min() - 0.5, earned.max() + width, width).tolist()

@@ -20,7 +20,7 @@ FUNCTIONS = {
 
 
 def _is_sound(policy: solver.SurvivalPolicy) -> bool:
-    return is_array(policy.compiled.jumps, np.uint64, *lattice.no_bits().shape)
+    return is_array(policy.compiled.jumps, np.uint32, *lattice.no_bits().shape)
 
 
 KINDS = [
