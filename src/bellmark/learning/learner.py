@@ -7,14 +7,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from bellmark.base import settings
-from bellmark.base.arrays import Floats
+from bellmark.base.arrays import Counts, Floats
 from bellmark.base.errors import SettingError
 from bellmark.compile.streams import Stream
 from bellmark.learning.engine.agent import AgentState
 from bellmark.learning.engine.clock import new_clock
 from bellmark.learning.engine.spec import TaskSpec
 from bellmark.learning.engine.state import Arrays
-from bellmark.learning.engine.table import QTable, best_pairs, new_table
+from bellmark.learning.engine.table import QTable, new_table
 from bellmark.learning.exploration import EpsilonGreedy, Exploration
 from bellmark.learning.representations.representation import Representation
 from bellmark.learning.schedules import Rate, check_rate, compile_rate, counts_visits
@@ -86,8 +86,8 @@ class Learner(settings.Settings):
         """The Q values to report and to take the policy from. Asking changes nothing."""
         return agent.q
 
-    def state_values(self, q: QTable, rule: Any) -> Floats:
-        chosen = best_pairs(q, self.starts_informed)
+    def state_values(self, q: QTable, rule: Any, chosen: Counts) -> Floats:
+        """What each state is worth, given its chosen pair."""
         return np.where(chosen == NO_PAIR, 0.0, q.values[chosen])
 
     @property

@@ -109,9 +109,8 @@ class Run(Result):
     _table: LearnedTable | None
     _average_reward: float | None
     _checkpoints: list[Checkpoint]
-    _returns: dict[str, NDArray[Any]]
     _snapshots: list[QSnapshot]
-    _training: Training | Suspended  # Only for `resume`.
+    _training: Training | Suspended  # For `resume`.
 
     @classmethod
     def of(cls, training: Training) -> Self:
@@ -142,7 +141,6 @@ class Run(Result):
             _table=table,
             _average_reward=float(training.rule.average_reward[0]) if is_average else None,
             _checkpoints=training.checkpoints,
-            _returns=episode_columns(training.log, episodes, task.has_score),
             _snapshots=training.snapshots,
             _training=training,
         )
@@ -302,6 +300,12 @@ class Run(Result):
         return self.performance or cast(Grade, self.grade).evaluation
 
     @functools.cached_property
+    def _returns(self) -> dict[str, NDArray[Any]]:
+        """Left until read or saved, to keep short runs quick. A loaded run has them."""
+        training = cast(Training, self._training)
+        return episode_columns(training.log, self.episodes, training.task.has_score)
+
+    @functools.cached_property
     def _grader(self) -> Grader | None:
         if "problem" not in self.lacking and any(len(c.choices) for c in self._checkpoints):
             with suppress(NoModelError):  # An environment's table does not tell the whole story.
@@ -369,11 +373,11 @@ def _learned_table(training: Training, policy: FixedPolicy | ObservationPolicy) 
     if not isinstance(policy, FixedPolicy):
         policy = FixedPolicy(training.rows, training.best_pairs())
     pairs, q = policy.pairs, training.learned()
-    values = training.learner.state_values(q, training.rule)
+    values = training.learner.state_values(q, training.rule, policy.array)
     return LearnedTable(
         policy,
         ActionValues(pairs, q.values[: len(pairs)]),
-        StateValues(pairs, values[: len(pairs.states)]),
+        StateValues(pairs, values),
         ActionValues(pairs, training.agent.q.visits[: len(pairs)]),
     )
 

@@ -1,5 +1,6 @@
 """How one class is written in the saved format."""
 
+import functools
 import inspect
 import numbers
 import operator
@@ -57,9 +58,8 @@ class Kind:
     def put_together(self, parts: dict[str, Any]) -> Any:
         own, cached = attributes(self.parts), attributes(f"{self.derived} {self.optional}")
         given = {name: part for name, part in parts.items() if name not in cached}
-        declared = ChainMap(*map(inspect.get_annotations, self.cls.__mro__))
         for name, part in given.items():
-            if name not in own or not _is_of(part, declared.get(own[name])):
+            if name not in own or not _is_of(part, _annotations(self.cls).get(own[name])):
                 raise ValueError(f"its {self.name} has a wrong {name}")
         if self.build:
             thing = self.build(**given)
@@ -72,12 +72,18 @@ class Kind:
         return thing
 
 
+@functools.cache
 def attributes(words: str) -> dict[str, str]:
     return {word.partition("=")[0]: word.rpartition("=")[2] for word in words.split()}
 
 
 def is_array(array: object, dtype: Any, *shape: Any) -> bool:
     return isinstance(array, np.ndarray) and array.dtype == dtype and array.shape == shape
+
+
+@functools.cache
+def _annotations(cls: type) -> dict[str, Any]:
+    return dict(ChainMap(*map(inspect.get_annotations, cls.__mro__)))
 
 
 def _is_known(thing: object, attribute: str) -> bool:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from bellmark.base import settings
-from bellmark.base.arrays import Floats
+from bellmark.base.arrays import Counts, Floats
 from bellmark.base.errors import ModelError, SettingError
 from bellmark.compile.jit import record
 from bellmark.compile.streams import Stream
@@ -23,7 +23,7 @@ from bellmark.learning.representations.representation import Discrete, full_rows
 from bellmark.learning.schedules import Rate
 from bellmark.models.gymnasium.numbering import source_of
 from bellmark.models.labels import Labels
-from bellmark.models.pairs import Pairs
+from bellmark.models.pairs import NO_PAIR, Pairs
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -62,9 +62,8 @@ class Prediction(Learner):
         control = self._control()
         return PredictionRule(control.rule(spec, agent), control.rule(spec, critic), critic)
 
-    def state_values(self, q: QTable, rule: Any) -> Floats:
-        is_terminal = np.diff(q.first[:-1]) == 0
-        return np.where(is_terminal, 0.0, rule.critic.q.values[:-1])
+    def state_values(self, q: QTable, rule: Any, chosen: Counts) -> Floats:
+        return np.where(chosen == NO_PAIR, 0.0, rule.critic.q.values[:-1])
 
     def _control(self) -> ValueLearner:
         raise NotImplementedError

@@ -31,9 +31,11 @@ _RUN = (
 )
 
 
-def _run(state: SavedState, **parts: Any) -> Run:
+def _run(state: SavedState, returns: Any, **parts: Any) -> Run:
     fields = {attributes(_RUN)[name]: part for name, part in parts.items()}
-    return Run(**fields, _training=Suspended(state))
+    run = Run(**fields, _training=Suspended(state))
+    vars(run)["_returns"] = returns
+    return run
 
 
 def _is_sound_run(run: Run) -> bool:
