@@ -4,10 +4,16 @@ import random
 
 import numpy as np
 import openpyxl
+import polars as pl
 import pytest
 
 import bellmark as bm
+from bellmark.formats import catalogue
+from bellmark.formats.kinds.format import Format
+from bellmark.formats.reading import sources
+from bellmark.formats.reading.frames import from_frame
 from bellmark.formats.spelling import parse_label, spell_label
+from bellmark.formats.writing import tables
 
 SUFFIXES = [".csv", ".tsv", ".parquet", ".xlsx"]
 AWKWARD = [
@@ -139,3 +145,16 @@ def test_what_cannot_be_written_is_refused(tmp_path):
         with pytest.raises(bm.SettingError, match=fault):
             bm.write_table(thing, tmp_path / name)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_format_needs_only_its_entry_in_the_catalogue(tmp_path, monkeypatch):
+    def read(file, wanted):
+        return from_frame(pl.read_ndjson(file.path), wanted, str(file.path))
+
+    known = catalogue.table_formats() | {".jsonl": Format(read, pl.DataFrame.write_ndjson)}
+    for module in sources, tables:
+        monkeypatch.setattr(module, "table_formats", lambda: known)
+    monkeypatch.setattr(tables, "TABLES", tuple(known))
+    bm.write_table({"low": "buy", "high": "sell"}, path := tmp_path / "policy.jsonl")
+    assert path.read_text().startswith("{")
+    assert bm.read_policy(path) == {"low": "buy", "high": "sell"}

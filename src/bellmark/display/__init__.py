@@ -1,5 +1,3 @@
 """Results for people to read: descriptions, plots and reports."""
 
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submodules=["plots"])
+from bellmark.display import plots as plots  # It loads Matplotlib only when a plot is named.

@@ -124,7 +124,7 @@ class Study(Tabulated, Reportable):
         if runs["error"].is_not_null().any():
             variant, seed, error = self.failures.row(0)
             remarks.append(
-                f"{len(self.failures):,} of {len(runs):,} runs failed; see study.failures. "
+                f"{len(self.failures):,} of {len(runs):,} runs failed. "
                 f"The first was {variant!r} on seed {seed}: {error}"
             )
         if blind := (~runs["saw_reward"]).sum():

@@ -31,9 +31,7 @@ def describe(study: Study, rows: int) -> Description:
     if is_shared:
         description = Description.of("A study of", problem)
     description.headline = "No run finished."
-    description.cautions = [
-        words.sentence(remark.replace("; see study.failures", "")) for remark in study.remarks
-    ]
+    description.cautions = list(map(words.sentence, study.remarks))
     detailed = study.variants[:MOST_DETAILED]
     description.details = [(variant.name, _arguments(variant, is_shared)) for variant in detailed]
     description.data = {"metric": study.metric, "runs": runs, "failed": failed}
