@@ -2,6 +2,7 @@
 
 import doctest
 import inspect
+import re
 
 import numpy as np
 import pytest
@@ -27,6 +28,26 @@ def methods(cls):
     for name, member in vars(cls).items():
         if inspect.isfunction(member) and not name.startswith("_"):
             yield member
+
+
+def is_made_by_users(thing):
+    """Results are only ever returned, so their constructors are not explained."""
+    return "Args:" in inspect.getdoc(thing) or not inspect.isclass(thing)
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_the_docstring_is_complete(name):
+    text = inspect.getdoc(thing := PUBLIC[name])
+    assert ">>>" in text or (inspect.isclass(thing) and issubclass(thing, Exception))
+    if is_made_by_users(thing):
+        parameters = inspect.signature(thing).parameters.keys() - {"self"}
+        assert [each for each in parameters if not re.search(rf"\b{each}:", text)] == []
+    assert inspect.isclass(thing) or "Returns:" in text or thing.__annotations__["return"] is None
+
+
+@pytest.mark.parametrize("name", [name for name in PUBLIC if not inspect.isclass(PUBLIC[name])])
+def test_a_function_says_what_type_it_returns(name):
+    assert not re.fullmatch(r"(typing\.)?Any", str(PUBLIC[name].__annotations__["return"]))
 
 
 @pytest.mark.compiled

@@ -19,6 +19,10 @@ def test_against_exact_arithmetic(check, models):
     assert sum(each[:1] == ["converged"] for each in verdicts.values()) > models / 2
 
 
+def test_a_state_that_turns_out_to_be_idle_is_not_taken_for_the_end():
+    assert set(bounds.total(1086)[:6]) == {"converged"}
+
+
 @pytest.mark.compiled
 def test_a_lake_with_a_plateau_that_tied_policies_could_wander_for_ages():
     board = generate_random_map(32, 0.9, seed=0)

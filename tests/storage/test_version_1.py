@@ -209,7 +209,7 @@ def described(thing):
         names = ["value", "values", "q", "converged", "method", "iterations", "costs", "prices"]
         facts = {"policy": described(thing.policy), "is_bounded": thing.error_bound < 1e-6}
         if isinstance(thing, bm.Solution):
-            facts["ties"] = {s: sorted(thing.optimal_actions(s), key=str) for s in thing.policy}
+            facts["ties"] = {s: sorted(thing.optimal_actions(s), key=repr) for s in thing.policy}
             facts["history"] = [(step.value, step.values, step.policy) for step in thing.history]
     elif isinstance(thing, bm.Plan):
         return plain([thing.at(step) for step in range(thing.horizon)])

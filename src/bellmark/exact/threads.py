@@ -19,7 +19,7 @@ MANY = 5_000_000  # Above this many, it is shared from the first.
 Pass = Callable[..., tuple[float, float]]
 
 
-class Threads:
+class SharedPass:
     """Threads for one solve. They end when it is dropped, so none is left over for a fork."""
 
     def __init__(self, system: System) -> None:

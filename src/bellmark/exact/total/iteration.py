@@ -95,8 +95,9 @@ class _StoppingRule:
     def _judge_by_state(self, standing: Snapshot, iteration: int) -> tuple[Snapshot, bool]:
         search = self._search
         if iteration >= self._clears_at:
-            search.clear_idle_states()
-            self._clears_at = 1.25 * iteration
+            self._clears_at = 1.25 * iteration + 2
+            if search.clear_idle_states():  # The states before them have yet to be backed up.
+                return standing, False
         stakes = backups.stakes(search.system, search.policy, search.values)
         change, tolerance = np.abs(search.backed_up - search.values), self._tolerance(stakes)
         strain = largest(change / tolerance)

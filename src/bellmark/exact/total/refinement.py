@@ -30,7 +30,10 @@ def corrected(system: System, answer: Answer, enough: Bounds) -> Answer:
     bound = correction.error_bound + EPSILON * np.abs(values)
     if not is_within(bound, np.maximum(answer.error_bound, enough)):
         return answer
-    return answer._replace(values=values, policy=correction.policy, error_bound=bound)
+    stakes = backups.stakes(system, correction.policy, values)
+    return answer._replace(
+        values=values, policy=correction.policy, error_bound=bound, stakes=stakes
+    )
 
 
 def with_plateaus_merged(system: System, answer: Answer, enough: Bounds) -> Answer:

@@ -13,7 +13,7 @@ from bellmark.exact.elimination import eliminate
 from bellmark.exact.linear import SparseSolver
 from bellmark.exact.structure.graph import Graph
 from bellmark.exact.system import EPSILON, System, magnitude, signed, widened
-from bellmark.exact.threads import Pass, Threads
+from bellmark.exact.threads import Pass, SharedPass
 from bellmark.exact.total import packing
 from bellmark.models.pairs import NO_PAIR
 
@@ -38,7 +38,7 @@ class Search:
         self._drift, self._candidates = 0.0, np.empty((2, len(system.reward)), np.uint32)
         self._reward_error = magnitude(system.reward_error) + self.precision * system.cancellation()
         self._follow: Pass = backups.follow
-        self._threads = Threads(system)
+        self._threads = SharedPass(system)
 
     @property
     def residual(self) -> float:
@@ -101,13 +101,19 @@ class Search:
             self.clear_idle_states()
             self.values = self.sparse_solver.solve(self.system.following(self.policy), self.values)
 
-    def clear_idle_states(self) -> None:
-        """Give the value 0 where the policy is never paid again. Iteration would only near it."""
+    def clear_idle_states(self) -> bool:
+        """Give the value 0 where the policy is never paid again, and say if that changed any.
+
+        Iteration would only come nearer and nearer to it.
+        """
         acting = np.flatnonzero(self.policy != NO_PAIR)
         unpaid = acting[self.system.reward[self.policy[acting]] == 0]
-        if self.values[unpaid].any() or self.backed_up[unpaid].any():
-            idle = idle_states(self.system.following(self.policy))
-            self.values[idle] = self.backed_up[idle] = 0
+        if not (self.values[unpaid].any() or self.backed_up[unpaid].any()):
+            return False
+        idle = idle_states(self.system.following(self.policy))
+        has_changed = bool(self.values[idle].any() or self.backed_up[idle].any())
+        self.values[idle] = self.backed_up[idle] = 0
+        return has_changed
 
     def _mend_policy(self) -> bool:
         """Where an undiscounted policy would never end, make it; say whether that was needed."""
