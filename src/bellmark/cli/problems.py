@@ -112,7 +112,7 @@ def _from_file(path: str, keywords: dict[str, Any], discount: float | None) -> S
     if _is_table(path):
         return _read(bm.read_model, path, keywords, discount)
     expressions.check_names(None, path, keywords)
-    saved = bm.load(path)
+    saved: Any = bm.load(path)
     if not isinstance(saved, bm.Run):
         return saved.mdp if isinstance(saved, TableResult) else saved
     if not is_problem(saved.problem):

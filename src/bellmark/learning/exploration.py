@@ -42,7 +42,7 @@ class Greedy(Exploration):
         -4
     """
 
-    def compile(self, pairs: Pairs, initial: Floats) -> Any:
+    def compile(self, pairs: Pairs, initial: Floats) -> "_EpsilonGreedy":
         return _EpsilonGreedy(compile_rate(0))
 
 
@@ -69,7 +69,7 @@ class EpsilonGreedy(Exploration):
     def __post_init__(self) -> None:
         check_rate("exploration rate", self.rate, high=1)
 
-    def compile(self, pairs: Pairs, initial: Floats) -> Any:
+    def compile(self, pairs: Pairs, initial: Floats) -> "_EpsilonGreedy | _GuidedEpsilonGreedy":
         rate = compile_rate(self.rate, by_state=True)
         if self.weights is None and not self.explore_unknown:
             return _EpsilonGreedy(rate)
@@ -107,7 +107,7 @@ class Softmax(Exploration):
     def __post_init__(self) -> None:
         check_rate("temperature", self.temperature)
 
-    def compile(self, pairs: Pairs, initial: Floats) -> Any:
+    def compile(self, pairs: Pairs, initial: Floats) -> "_Softmax":
         widest = int(np.diff(pairs.first).max())
         return _Softmax(compile_rate(self.temperature, by_state=True), np.zeros(widest))
 
@@ -131,7 +131,7 @@ class UpperConfidence(Exploration):
     def __post_init__(self) -> None:
         check_rate("strength", self.strength)
 
-    def compile(self, pairs: Pairs, initial: Floats) -> Any:
+    def compile(self, pairs: Pairs, initial: Floats) -> "_UpperConfidence":
         return _UpperConfidence(compile_rate(self.strength, by_state=True))
 
     def counts_visits(self) -> bool:

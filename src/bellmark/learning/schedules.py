@@ -57,7 +57,7 @@ class Constant(Schedule):
 
     value: float
 
-    def curve(self) -> Any:
+    def curve(self) -> "_Ramp":
         return _Ramp(settings.number("value", self.value, 0), float(self.value), 1.0)
 
 
@@ -82,7 +82,7 @@ class Geometric(Schedule):
     ratio: float
     floor: float = 0.0
 
-    def curve(self) -> Any:
+    def curve(self) -> "_Decay":
         speed = -math.log(settings.number("ratio", self.ratio, 1e-300, 1))
         return _Decay(*_limits(self.start, self.floor), speed)
 
@@ -107,7 +107,7 @@ class Exponential(Schedule):
     scale: float
     floor: float = 0.0
 
-    def curve(self) -> Any:
+    def curve(self) -> "_Decay":
         return _Decay(*_limits(self.start, self.floor), 1 / settings.positive("scale", self.scale))
 
 
@@ -132,7 +132,7 @@ class Linear(Schedule):
     end: float
     duration: float
 
-    def curve(self) -> Any:
+    def curve(self) -> "_Ramp":
         ends = settings.number("start", self.start, 0), settings.number("end", self.end, 0)
         return _Ramp(*ends, settings.positive("duration", self.duration))
 
@@ -162,7 +162,7 @@ class Power(Schedule):
     floor: float = 0.0
     over: str = field(default="visits", kw_only=True)
 
-    def curve(self) -> Any:
+    def curve(self) -> "_PowerLaw":
         power, scale = (
             settings.number("power", self.power, 0),
             settings.positive("scale", self.scale),
@@ -186,7 +186,7 @@ class Formula(Schedule):
 
     function: Callable[[float], float]
 
-    def curve(self) -> Any:
+    def curve(self) -> "_Formula":
         from bellmark.compile.user_code import compile_function
 
         return _Formula(compile_function(self.function, 0.0, role="schedule"))

@@ -65,7 +65,7 @@ def load(
     *,
     representation: Representation | None = None,
     action_mask: Callable[[Any], Any] | None = None,
-) -> Any:
+) -> Saveable | Mapping[Any, Any]:
     """Load what `save` wrote. Nothing in the file is run.
 
     Code is never saved. A run that used yours can be inspected as it is; to resume it, pass the

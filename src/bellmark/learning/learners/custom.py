@@ -83,7 +83,7 @@ class Rule(ValueLearner):
         agent = super().agent(spec, pairs, stream)
         return agent._replace(exploration=Rescanning(agent.exploration))
 
-    def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
+    def rule(self, spec: TaskSpec, agent: AgentState) -> "CustomRule":
         memory = np.zeros((int(self.memory), len(agent.q.values)))
         at = np.int64(0)
         example = Transition(at, at, 0.0, at, at, 0.0, False, False, 1.0, 0.1, 0, self.parameters)

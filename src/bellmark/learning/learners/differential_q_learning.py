@@ -1,7 +1,7 @@
 """Differential Q-learning (Wan, Naik and Sutton, 2021): error = r - R + max Q(s', a') - Q(s, a)."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -45,7 +45,7 @@ class DifferentialQLearning(ValueLearner):
         if self.discount is not None:
             raise SettingError("DifferentialQLearning takes no discount: it averages rewards")
 
-    def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
+    def rule(self, spec: TaskSpec, agent: AgentState) -> "DifferentialQRule":
         return DifferentialQRule(np.zeros(1), float(self.average_step))
 
 

@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from bellmark.compile.jit import record
 from bellmark.learning.engine.agent import AgentState, Experience
@@ -35,7 +35,7 @@ class DoubleQLearning(ValueLearner):
 
     needs_table: ClassVar[bool] = True
 
-    def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
+    def rule(self, spec: TaskSpec, agent: AgentState) -> "DoubleQRule":
         halves = (copy.deepcopy(agent.q)._replace(legal=agent.q.legal) for _ in range(2))
         return DoubleQRule(*halves)
 

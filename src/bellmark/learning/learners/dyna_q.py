@@ -1,7 +1,7 @@
 """Dyna-Q (Sutton, 1990): Q-learning on each real step, and then on steps recalled at random."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -47,7 +47,7 @@ class DynaQ(ValueLearner, CountingLearner):
         super().__post_init__()
         settings.whole("planning_steps", self.planning_steps, 0, 100_000)
 
-    def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
+    def rule(self, spec: TaskSpec, agent: AgentState) -> "DynaQRule":
         tried, size = np.zeros(len(agent.q.values), Index), np.zeros(1, np.int64)
         return DynaQRule(
             QLearningRule(LastStep()), counts_for(agent.q), tried, size, int(self.planning_steps)

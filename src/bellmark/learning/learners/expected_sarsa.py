@@ -42,7 +42,7 @@ class ExpectedSarsa(TraceLearner):
                 "ExpectedSarsa averages over action probabilities, which UpperConfidence has not"
             )
 
-    def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
+    def rule(self, spec: TaskSpec, agent: AgentState) -> "ExpectedSarsaRule":
         return ExpectedSarsaRule(self.credit(spec, agent))
 
 

@@ -1,7 +1,7 @@
 """On-policy Monte Carlo control: the target is the return that followed."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class MonteCarlo(ValueLearner):
     def default_step_size(self, representation: Representation) -> Rate:
         return Power(1) if representation.is_table else representation.step_size
 
-    def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
+    def rule(self, spec: TaskSpec, agent: AgentState) -> "MonteCarloRule":
         returns, updated_at = np.zeros((2, len(agent.q.values)), np.int64)
         episode = new_trajectory(self.reach(spec))
         return MonteCarloRule(episode, returns, updated_at - 1, bool(self.first_visit))

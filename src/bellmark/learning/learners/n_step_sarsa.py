@@ -1,7 +1,7 @@
 """n-step SARSA: the target is n discounted rewards, and then the discounted Q value reached."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bellmark.base import settings
 from bellmark.compile.jit import record
@@ -42,7 +42,7 @@ class NStepSarsa(ValueLearner):
     def reach(self, spec: TaskSpec) -> int:
         return int(self.n)
 
-    def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
+    def rule(self, spec: TaskSpec, agent: AgentState) -> "NStepSarsaRule":
         return NStepSarsaRule(new_trajectory(int(self.n)))
 
 

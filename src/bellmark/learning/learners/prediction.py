@@ -56,7 +56,7 @@ class Prediction(Learner):
     def agent(self, spec: TaskSpec, pairs: Pairs, stream: Stream) -> AgentState:
         return self._control().agent(spec, pairs, stream)
 
-    def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
+    def rule(self, spec: TaskSpec, agent: AgentState) -> "PredictionRule":
         states = full_rows(Labels(range(agent.q.end)), Labels([None]))
         critic = agent._replace(q=new_table(states, self.initial_value, random_ties=False))
         control = self._control()
@@ -170,7 +170,7 @@ class PredictionRule(NamedTuple):
 class _Follow(Exploration):
     policy: Any
 
-    def compile(self, pairs: Pairs, initial: Floats) -> Any:
+    def compile(self, pairs: Pairs, initial: Floats) -> "Following":
         from bellmark.models.gymnasium.readings import is_labelled
         from bellmark.models.policies.reading import tabulate
 

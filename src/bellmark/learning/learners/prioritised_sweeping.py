@@ -1,7 +1,7 @@
 """Prioritised sweeping (Moore and Atkeson, 1993): back up first what has most to change."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bellmark.base import settings
 from bellmark.compile.jit import record
@@ -51,7 +51,7 @@ class PrioritisedSweeping(ValueLearner, CountingLearner):
     def default_step_size(self, representation: Representation) -> Rate:
         return 1.0
 
-    def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
+    def rule(self, spec: TaskSpec, agent: AgentState) -> "SweepingRule":
         queue = new_queue(len(agent.q.values))
         return SweepingRule(
             counts_for(agent.q), queue, int(self.planning_steps), float(self.threshold)

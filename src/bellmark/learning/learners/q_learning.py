@@ -35,7 +35,7 @@ class QLearning(TraceLearner):
         -4
     """
 
-    def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
+    def rule(self, spec: TaskSpec, agent: AgentState) -> "QLearningRule":
         return QLearningRule(self.credit(spec, agent))
 
 

@@ -33,7 +33,7 @@ class Sarsa(TraceLearner):
         -4
     """
 
-    def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
+    def rule(self, spec: TaskSpec, agent: AgentState) -> "SarsaRule":
         return SarsaRule(self.credit(spec, agent))
 
 

@@ -127,7 +127,7 @@ def check_size(representation: Representation, values: float) -> None:
 class Discrete(Representation):
     """For a world that numbers its own states."""
 
-    def compile(self, observations: Observations, q: QTable, stream: Stream) -> Any:
+    def compile(self, observations: Observations, q: QTable, stream: Stream) -> "Tabular":
         return Tabular(Numbered())
 
     def __repr__(self) -> str:

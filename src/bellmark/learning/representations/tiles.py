@@ -56,7 +56,7 @@ class Tiles(Representation):
     def rows(self, observations: Observations, actions: Labels, reach: int) -> Pairs:
         return recent_rows(self, reach + 2, actions)
 
-    def compile(self, observations: Observations, q: QTable, stream: Stream) -> Any:
+    def compile(self, observations: Observations, q: QTable, stream: Stream) -> "TileCoded":
         low, high = self.bounds(observations)
         counts = Grid(self.counts, low=low.tolist(), high=high.tolist()).cells(observations).shape
         tilings, actions = settings.whole("tilings", self.tilings, 1), int(q.first[1])
