@@ -14,7 +14,8 @@ VERDICTS = ["converged", "wide but true", "rightly refused", "WRONG"]
 
 def main(quick):
     rows = []
-    for check, models in (total, 4000), (average, 2000), (horizon, 2000), (worst_case, 1000):
+    checks = {total: 4000, average: 2000, horizon: 2000, worst_case: 1000}
+    for check, models in (checks | {reach: 2000, until: 2000, bounded_reach: 1000}).items():
         judged = [
             each for seed in range(models // 20 if quick else models) if (each := check(seed))
         ]
@@ -57,6 +58,42 @@ def horizon(seed):
     best = quietly(mdp, horizon=steps)
     truth, earned = (oracle.horizon_values(mdp, steps, plan) for plan in (None, best.policy))
     return [judge(best, truth, earned, oracle.horizon_values(mdp, steps, best.policy, stakes=True))]
+
+
+def reach(seed):
+    return target_verdicts(seed, "reach")
+
+
+def until(seed):
+    return target_verdicts(seed, "total")
+
+
+def bounded_reach(seed):
+    mdp, steps = model(seed), 1 + seed % 7
+    goal = oracle.awkward_goal(mdp, seed)
+    best = quietly(mdp, criterion="reach", horizon=steps, **goal)
+    truth, earned = (oracle.bounded_chances(mdp, steps, goal, plan) for plan in (None, best.policy))
+    return [judge(best, truth, earned, earned)]
+
+
+def target_verdicts(seed, criterion):
+    goal = oracle.awkward_goal(mdp := model(seed), seed)
+    truth = oracle.optimal_target_values(mdp, criterion, goal)
+
+    def verdict(**option):
+        try:
+            best = quietly(mdp, criterion=criterion, **goal, **option)
+        except bm.ModelError:
+            is_total = criterion == "total" and not goal["minimise"]
+            is_right = is_total and oracle.pays_to_postpone(mdp, goal, truth)
+            return "rightly refused" if is_right else "WRONG"
+        earned, stakes = (
+            oracle.target_values(mdp, best.policy, criterion, goal, stakes=each)
+            for each in (False, True)
+        )
+        return judge(best, truth, earned, stakes)
+
+    return [verdict(), verdict(method=METHODS[1 + seed // 3 % 5], max_iterations=2000)]
 
 
 def verdicts(mdp, criterion, options):

@@ -207,6 +207,58 @@ def horizon_values(mdp, horizon, plan=None, *, stakes=False):
     return values
 
 
+def awkward_goal(mdp, seed):
+    """Keywords for a target, which may be empty or hold states that have actions."""
+    draw = random.Random(f"goal {seed}")
+    roles = {s: draw.choice("tta" + "." * 12 if mdp.actions(s) else "tttta.") for s in mdp.states}
+    target, avoid = ({s for s in roles if roles[s] == role} for role in "ta")
+    return {"target": target, "avoid": avoid, "minimise": draw.random() < 0.5}
+
+
+def target_values(mdp, policy, criterion, goal, *, stakes=False):
+    """A policy's chance of reaching the target, or its total until then."""
+    chain = Chain.of(mdp, {s: policy[s] for s in policy if s not in goal["target"] | goal["avoid"]})
+    chances = chain.totals([s in goal["target"] for s in chain.states], 1, chain.recurrent)
+    if criterion == "reach":
+        return chances
+    paid = chain.stakes if stakes else chain.rewards
+    totals = chain.totals(paid, mdp.discount, chain.recurrent)
+    return [total if p == 1 else -math.inf for total, p in zip(totals, chances, strict=True)]
+
+
+def optimal_target_values(mdp, criterion, goal):
+    tried = (target_values(mdp, policy, criterion, goal) for policy in policies(mdp))
+    return _extremes(min if goal["minimise"] else max, tried)
+
+
+def pays_to_postpone(mdp, goal, best):
+    """Whether putting the target off for a while beats the best policy that heads there."""
+    return any(
+        sum(p * (r + Fraction(mdp.discount) * best[t]) for p, t, r in row) > best[state]
+        for state in set(mdp.states) - goal["target"] - goal["avoid"]
+        for row in (outcomes(mdp, state, action) for action in mdp.actions(state))
+        if all(best[t] > -math.inf for _, t, _ in row)
+    )
+
+
+def bounded_chances(mdp, horizon, goal, plan=None):
+    chances = [int(s in goal["target"]) for s in mdp.states]
+    for step in reversed(range(horizon)):
+        chances = [
+            (min if goal["minimise"] else max)(
+                (
+                    sum(p * chances[t] for p, t, _ in outcomes(mdp, s, a))
+                    for a in mdp.actions(s)
+                    if s not in goal["target"] | goal["avoid"]
+                    and (plan is None or a == plan(s, step))
+                ),
+                default=chances[s],
+            )
+            for s in mdp.states
+        ]
+    return chances
+
+
 def errors(values, truth):
     return [
         0

@@ -11,7 +11,15 @@ from benchmarks import bounds
 
 @pytest.mark.parametrize(
     ("check", "models"),
-    [(bounds.total, 60), (bounds.average, 60), (bounds.horizon, 100), (bounds.worst_case, 20)],
+    [
+        (bounds.total, 60),
+        (bounds.average, 60),
+        (bounds.horizon, 100),
+        (bounds.worst_case, 20),
+        (bounds.reach, 100),
+        (bounds.until, 100),
+        (bounds.bounded_reach, 60),
+    ],
 )
 def test_against_exact_arithmetic(check, models):
     verdicts = {seed: check(seed) for seed in range(models)}

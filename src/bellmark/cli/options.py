@@ -72,8 +72,16 @@ Discount = Annotated[
 ]
 
 Method = Annotated[str, option("NAME", SOLVING, METHODS)]
-Criterion = Annotated[str, option("NAME", SOLVING, "Or average or worst-case.")]
+Criterion = Annotated[str, option("NAME", SOLVING, "Or average, worst-case or reach.")]
 Horizon = Annotated[int | None, counted("Count only this many steps.", SOLVING)]
+Target = Annotated[
+    list[str] | None,
+    option("STATES", SOLVING, "Where runs stop: a named set, a state or a list. Repeat for more."),
+]
+Avoid = Annotated[list[str] | None, option("STATES", SOLVING, "Where runs stop and have failed.")]
+Minimise = Annotated[
+    bool, option(None, SOLVING, "With a target, seek the least chance or total.", "--minimise")
+]
 Tolerance = Annotated[float | None, option("ERROR", SOLVING, "The largest to allow in a value.")]
 
 Learner = Annotated[str | None, option("CALL", LEARNING, LEARNERS)]

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import operator
 import os
 import reprlib
 from collections.abc import Callable
@@ -14,8 +15,9 @@ from bellmark.base import settings
 from bellmark.base.errors import MissingColumnsError, NoModelError
 from bellmark.cli import expressions, scripts
 from bellmark.evaluation.table_result import TableResult
-from bellmark.formats.catalogue import TABLES
+from bellmark.formats.catalogue import TABLES, is_umb
 from bellmark.models.problem import Problem, Source, as_problem, is_problem
+from bellmark.models.sets import StateSet, select
 
 GYM, LOG = "gym:", "log:"
 LEARNERS_SETTINGS = ". A learner's settings go in its call: --learner 'sarsa(step_size=0.5)'"
@@ -78,8 +80,27 @@ def load_policy(source: str, problem: Problem) -> Any:
     return getattr(saved, "policy", saved)
 
 
+def goal(
+    problem: Problem, target: list[str] | None, avoid: list[str] | None, minimise: bool
+) -> dict[str, Any]:
+    """The keywords for a target. Each text names a set, or spells a state or a list of states."""
+
+    def states(option: str, texts: list[str]) -> StateSet:
+        mdp = problem.model()
+        given = (
+            t if t in mdp.sets or t in mdp.states else expressions.read_value(t) for t in texts
+        )
+        parts = [select(option, each, mdp.states, mdp.sets).flags for each in given]
+        return StateSet(mdp.states, functools.reduce(operator.or_, parts))
+
+    named = {"target": target, "avoid": avoid}
+    sets = {name: states(f"--{name}", texts) for name, texts in named.items() if texts}
+    return {**sets, "minimise": minimise}
+
+
 def is_saved_run(source: str) -> bool:
-    is_saved = os.path.isfile(source) and not (_is_table(source) or scripts.is_reference(source))  # noqa: PTH113
+    is_other = _is_table(source) or is_umb(source) or scripts.is_reference(source)
+    is_saved = os.path.isfile(source) and not is_other  # noqa: PTH113
     return (
         is_saved
         and not expressions.look_up(source, built_in())
@@ -109,7 +130,9 @@ def _read(
 
 
 def _from_file(path: str, keywords: dict[str, Any], discount: float | None) -> Source:
-    if _is_table(path):
+    if is_umb(path) and discount is None:  # PRISM and Storm do not discount.
+        keywords.setdefault("discount", 1)
+    if _is_table(path) or is_umb(path):
         return _read(bm.read_model, path, keywords, discount)
     expressions.check_names(None, path, keywords)
     saved: Any = bm.load(path)

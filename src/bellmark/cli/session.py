@@ -27,7 +27,8 @@ if TYPE_CHECKING:
     from bellmark.compile.internals import event
 
 BAD_INPUT, INTERRUPTED = 2, 130
-OPTIONS = "criterion", "discount", "representation"  # Other keywords are given with --set.
+# Other keywords are given with --set.
+OPTIONS = "criterion", "discount", "representation", "target"
 
 
 @contextlib.contextmanager

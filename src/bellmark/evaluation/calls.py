@@ -11,15 +11,18 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from bellmark.base import settings
 from bellmark.base.arrays import Floats
 from bellmark.base.errors import ConvergenceWarning, ModelError, SettingError, keyword
 from bellmark.evaluation.performance import Performance
 from bellmark.exact.answer import Answer, EndlessError, Request, by_state, is_within, largest
-from bellmark.exact.objectives.base import Criterion, Play
+from bellmark.exact.objectives.base import Criterion, Goal, Play
 from bellmark.exact.objectives.catalogue import read_criterion
+from bellmark.exact.objectives.targets import PostponedError
 from bellmark.exact.system import magnitude
 from bellmark.models.mdp import MDP
 from bellmark.models.problem import Problem
+from bellmark.models.sets import States, select
 
 P = TypeVar("P", bound=Performance)
 
@@ -27,7 +30,7 @@ P = TypeVar("P", bound=Performance)
 def refuse_unless_usual(what: str, **given: tuple[object, object]) -> None:
     """Each keyword holds a setting and its default. No setting is dropped in silence."""
     for name, (value, usual) in given.items():
-        if value is not None and value != usual:
+        if value is not None and (usual is None or value != usual):
             raise SettingError(f"{name}={value!r} does not apply to {what}")
 
 
@@ -35,8 +38,25 @@ def named(performance: P, problem: Problem) -> P:
     return replace(performance, terms=replace(problem.terms, source=problem.name))
 
 
-def criterion_for(mdp: MDP, criterion: str, horizon: int | None) -> Criterion:
-    aim = read_criterion(criterion, horizon)
+def goal_for(mdp: MDP, target: States | None, avoid: States | None, minimise: bool) -> Goal | None:
+    settings.one_of("minimise", minimise, (True, False))
+    if target is None:
+        if avoid is not None:
+            advice = 'To stay clear of states, make them the target of "reach", and minimise'
+            raise SettingError(f"avoid needs a target. {advice}")
+        if minimise:
+            raise SettingError("minimise needs a target. Without one, give costs a minus sign")
+        return None
+    wanted = select("target", target, mdp.states, mdp.sets).flags
+    shunned = select("avoid", () if avoid is None else avoid, mdp.states, mdp.sets).flags
+    if (both := wanted & shunned).any():
+        state = mdp.states[int(np.argmax(both))]
+        raise SettingError(f"state {state!r} is in both target and avoid; leave it out of one")
+    return Goal(wanted, shunned, bool(minimise))
+
+
+def criterion_for(mdp: MDP, criterion: str, horizon: int | None, goal: Goal | None) -> Criterion:
+    aim = read_criterion(criterion, horizon, goal)
     if mdp.doubt and not aim.discounts:  # Then no discount makes a missing probability harmless.
         mdp.doubt.check(1, "in the long run")
     return aim
@@ -48,6 +68,13 @@ def in_users_words(mdp: MDP, earner: str) -> Iterator[None]:
     try:
         with np.errstate(all="ignore"):
             yield
+    except PostponedError as error:
+        fault = "is unbounded" if error.unbounded else "is earned by no policy"
+        cycle = f"state {mdp.states[int(error.states[0])]!r} lies on a cycle"
+        cause = f"{cycle} where it always pays to put the target off"
+        if not error.unbounded:
+            cause += f". The discount rewards delay; try {keyword('discount', '1')}"
+        raise ModelError(f"{earner} total until the target {fault}: {cause}") from None
     except EndlessError as error:
         cycle = f"state {mdp.states[int(error.states[0])]!r} lies on a cycle"
         fault = (

@@ -15,15 +15,15 @@ from bellmark.evaluation.rollouts import Effort, roll_out
 from bellmark.evaluation.table_result import TableResult
 from bellmark.exact.answer import Bounds, Request, by_state, largest
 from bellmark.exact.chains import flow
-from bellmark.exact.objectives.base import Criterion, Play
+from bellmark.exact.objectives.base import Criterion, Goal, Play
 from bellmark.exact.structure.graph import Graph
 from bellmark.exact.system import System
 from bellmark.models.mdp import MDP
-from bellmark.models.pairs import Pairs
 from bellmark.models.policies.reading import PolicyLike, horizon_of, read_steps
 from bellmark.models.policies.tabular import TabularPolicy
 from bellmark.models.problem import Problem, Source, as_problem
 from bellmark.models.result import Quantity
+from bellmark.models.sets import States
 from bellmark.models.values import StateValues
 
 
@@ -59,6 +59,10 @@ class Evaluation(TableResult):
         return self._criterion.quantity
 
     @property
+    def goal(self) -> Goal | None:
+        return self._criterion.goal
+
+    @property
     def policy(self) -> TabularPolicy:
         """The policy as a table. If it depends on the step, that of the first."""
         return self._play.steps[0]
@@ -88,7 +92,7 @@ class Evaluation(TableResult):
     @functools.cached_property
     def episode_length(self) -> float:
         """The expected number of steps; infinite if the policy may never end."""
-        return float(self.visits.array[~self.mdp.pairs.terminal].sum())
+        return float(self.visits.array[self._criterion.stopped(self._play).system.live].sum())
 
     def _facts(self) -> dict[str, Any]:
         return {
@@ -104,6 +108,9 @@ def evaluate(
     *,
     horizon: int | None = ...,
     criterion: str = ...,
+    target: States | None = ...,
+    avoid: States | None = ...,
+    minimise: bool = ...,
     discount: float | None = ...,
 ) -> Evaluation: ...
 @overload
@@ -113,6 +120,9 @@ def evaluate(
     *,
     horizon: int | None = ...,
     criterion: str = ...,
+    target: States | None = ...,
+    avoid: States | None = ...,
+    minimise: bool = ...,
     discount: float | None = ...,
     episodes: int | None = ...,
     steps: int | None = ...,
@@ -126,6 +136,9 @@ def evaluate(
     *,
     horizon: int | None = None,
     criterion: str = "total",
+    target: States | None = None,
+    avoid: States | None = None,
+    minimise: bool = False,
     discount: float | None = None,
     episodes: int | None = None,
     steps: int | None = None,
@@ -143,6 +156,9 @@ def evaluate(
             horizon, it may also be a list of dicts or functions, one for each step.
         horizon: Count only this many steps. It needs a table.
         criterion: As for `solve`. Any but "total" needs a table.
+        target: As for `solve`: states where a run stops. It needs a table.
+        avoid: States where a run stops, having missed the target.
+        minimise: As for `solve`. It does not change what a policy is worth.
         discount: In place of the problem's own. An environment has none, and gets 0.99.
         episodes: Play this many games, even where the value could be computed. By default 1,000.
         steps: Play, and begin no game after this many steps in all.
@@ -174,8 +190,12 @@ def evaluate(
         except ModelError as refusal:  # If the fault is the policy's, playing will show it too.
             note = f"not exact, since {getattr(refusal, 'reason', refusal)}"
         else:
-            return _from_table(model, policy, horizon, criterion)
+            goal = calls.goal_for(model, target, avoid, minimise)
+            aim = calls.criterion_for(model, criterion, horizon_of(policy, horizon), goal)
+            return _from_table(model, policy, aim)
+    usual: dict[str, tuple[object, object]]
     usual = {"horizon": (horizon, None), "criterion": (criterion, "total")}
+    usual |= {"target": (target, None), "avoid": (avoid, None), "minimise": (minimise, False)}
     calls.refuse_unless_usual("play, or to a problem that has no table", **usual)
     sampler = problem.sampler(policy, labels)
     if problem.solver and sampler.is_compiled and not effort.is_given:
@@ -186,10 +206,9 @@ def evaluate(
     return calls.named(played, problem)
 
 
-def _from_table(mdp: MDP, policy: PolicyLike, horizon: int | None, criterion: str) -> Evaluation:
-    aim = calls.criterion_for(mdp, criterion, horizon_of(policy, horizon))
+def _from_table(mdp: MDP, policy: PolicyLike, aim: Criterion) -> Evaluation:
     play = Play(System.of(mdp), mdp.start, read_steps(mdp.pairs, policy, aim.horizon))
-    unknown = _unknown_states(mdp, play)
+    unknown = _unknown_states(mdp, aim.stopped(play))
     with calls.in_users_words(mdp, "the policy's"):
         values, bound = aim.quick_values(play), None
         if values is None:
@@ -201,22 +220,21 @@ def _from_table(mdp: MDP, policy: PolicyLike, horizon: int | None, criterion: st
     return Evaluation(mdp, value, by_state, aim.name, aim.horizon, aim, play, bound)
 
 
-def _silent_states(pairs: Pairs, chain: System) -> Flags | None:
+def _silent_states(system: System, chain: System) -> Flags | None:
     """The states where a policy should act and does not, if there are any."""
-    if len(chain.reward) + np.count_nonzero(pairs.terminal) == chain.size:
-        return None
-    return ~(chain.live | pairs.terminal)
+    live = system.live
+    return None if len(chain.reward) == np.count_nonzero(live) else live & ~chain.live
 
 
 def _unknown_states(mdp: MDP, play: Play) -> Flags | None:
     """The states from which the policy may reach one that it has no action for."""
     if len(play.steps) > 1:
         for step, each in {id(each): (at, each) for at, each in enumerate(play.steps)}.values():
-            if (silent := _silent_states(mdp.pairs, play.system.under(each))) is not None:
+            if (silent := _silent_states(play.system, play.system.under(each))) is not None:
                 state = mdp.states[int(np.argmax(silent))]
                 raise ModelError(f"the policy has no action for state {state!r} at step {step}")
     chain = play.chain
-    if (silent := _silent_states(mdp.pairs, chain)) is None:
+    if (silent := _silent_states(play.system, chain)) is None:
         return None
     if mdp.start[unknown := Graph(chain).reaching(silent)].any():
         state = mdp.states[int(np.argmax(silent * flow(chain, mdp.start).arrivals))]

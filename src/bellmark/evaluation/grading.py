@@ -14,7 +14,7 @@ from bellmark.evaluation.performance import Performance
 from bellmark.evaluation.solution import Solution
 from bellmark.evaluation.solving import solve
 from bellmark.evaluation.table_result import TableResult
-from bellmark.exact.objectives.base import Losses, shortfall
+from bellmark.exact.objectives.base import Goal, Losses
 from bellmark.models.columns import Columns
 from bellmark.models.identity import have_same_values
 from bellmark.models.labels import Label
@@ -23,6 +23,7 @@ from bellmark.models.policies.reading import PolicyLike, horizon_of
 from bellmark.models.policies.tabular import TabularPolicy
 from bellmark.models.problem import Problem, Source, as_problem
 from bellmark.models.result import Quantity
+from bellmark.models.sets import States
 from bellmark.models.values import StateValues
 
 _OTHER_MODEL = "optimum must be the result of bm.solve on this same model"
@@ -79,6 +80,10 @@ class Grade(TableResult):
     @property
     def horizon(self) -> int | None:
         return self.evaluation.horizon
+
+    @property
+    def goal(self) -> Goal | None:
+        return self.evaluation.goal
 
     @property
     def values(self) -> StateValues:
@@ -158,6 +163,9 @@ def grade(
     *,
     horizon: int | None = ...,
     criterion: str | None = ...,
+    target: States | None = ...,
+    avoid: States | None = ...,
+    minimise: bool | None = ...,
     optimum: Solution | None = ...,
     discount: float | None = ...,
 ) -> Grade: ...
@@ -168,6 +176,9 @@ def grade(
     *,
     horizon: int | None = ...,
     criterion: str | None = ...,
+    target: States | None = ...,
+    avoid: States | None = ...,
+    minimise: bool | None = ...,
     optimum: Solution | Performance | None = ...,
     discount: float | None = ...,
     episodes: int | None = ...,
@@ -182,6 +193,9 @@ def grade(
     *,
     horizon: int | None = None,
     criterion: str | None = None,
+    target: States | None = None,
+    avoid: States | None = None,
+    minimise: bool | None = None,
     optimum: Solution | Performance | None = None,
     discount: float | None = None,
     episodes: int | None = None,
@@ -197,6 +211,9 @@ def grade(
         policy: In any form that `evaluate` takes.
         horizon: As for `solve`. By default the optimum's, or none.
         criterion: As for `solve`. By default the optimum's, or "total".
+        target: As for `solve`. By default the optimum's, or none.
+        avoid: As for `solve`. By default the optimum's, or none.
+        minimise: As for `solve`. By default the optimum's, or False.
         optimum: What `solve` gave for this problem, to save solving it again.
         discount: In place of the problem's own. An environment has none, and gets 0.99.
         episodes: Play this many games, even where the value could be computed. By default 1,000.
@@ -219,22 +236,29 @@ def grade(
     if isinstance(optimum, Solution):
         horizon = optimum.horizon if horizon is None else horizon
         criterion = criterion or optimum.criterion
+        target = optimum.target if target is None else target
+        avoid = optimum.avoid if avoid is None else avoid
+        minimise = optimum.minimise if minimise is None else minimise
     elif optimum is not None and not (problem.solver and isinstance(optimum, Performance)):
         raise SettingError(_OTHER_MODEL)
     play = {"episodes": episodes, "steps": steps, "step_limit": step_limit, "seed": seed}
     aim: dict[str, Any] = {"horizon": horizon, "criterion": criterion or "total"}
+    aim |= {"target": target, "avoid": avoid, "minimise": minimise or False}
     got = evaluate(problem, policy, **aim, **play, labels=labels)  # type: ignore[call-overload]
     if isinstance(got, Performance):
         return replace(got, optimal_value=_best_value(problem, policy, labels, got, optimum))
 
     if not isinstance(optimum, Solution):
-        optimum = solve(got.mdp, horizon=got.horizon, criterion=got.criterion)
+        aim |= {"horizon": got.horizon, "target": got.target, "avoid": got.avoid}
+        optimum = solve(got.mdp, **aim)
     elif not have_same_values(optimum.mdp, got.mdp):
         raise SettingError(_OTHER_MODEL)
-    if (got.criterion, got.horizon) != (optimum.criterion, optimum.horizon):
+    if str(got._criterion) != str(optimum._criterion):
         raise SettingError(f"optimum is for the {optimum._criterion}, not the {got._criterion}")
+    if got.goal and optimum.goal and not all(map(np.array_equal, got.goal, optimum.goal)):
+        raise SettingError("optimum is for another target, or other states to avoid")
     best = optimum.values.array
-    gap = calls.from_start(got.mdp, shortfall(best, got.values.array))
+    gap = calls.from_start(got.mdp, got._criterion.shortfall(best, got.values.array))
     return Grade(got.value, calls.from_start(got.mdp, best), gap, got, optimum)
 
 

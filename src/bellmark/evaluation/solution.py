@@ -9,7 +9,7 @@ import numpy as np
 from bellmark.base.arrays import Flags
 from bellmark.evaluation.table_result import TableResult
 from bellmark.exact.answer import Answer, by_state
-from bellmark.exact.objectives.base import Criterion
+from bellmark.exact.objectives.base import Criterion, Goal
 from bellmark.exact.system import System
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
@@ -73,6 +73,10 @@ class Solution(TableResult):
     @property
     def quantity(self) -> Quantity:
         return self._criterion.quantity
+
+    @property
+    def goal(self) -> Goal | None:
+        return self._criterion.goal
 
     @functools.cached_property
     def error_bounds(self) -> StateValues:

@@ -20,6 +20,7 @@ from bellmark.models.policies.plan import Plan
 from bellmark.models.policies.reading import read_steps
 from bellmark.models.policies.tabular import FixedPolicy
 from bellmark.models.problem import Problem, Source, as_problem
+from bellmark.models.sets import States
 from bellmark.models.simulator import Simulator
 from bellmark.models.values import StateValues
 
@@ -46,6 +47,9 @@ def solve(
     horizon: int | None = ...,
     criterion: str = ...,
     *,
+    target: States | None = ...,
+    avoid: States | None = ...,
+    minimise: bool = ...,
     max_iterations: int = ...,
     history: bool = ...,
     discount: float | None = ...,
@@ -66,6 +70,9 @@ def solve(
     horizon: int | None = None,
     criterion: str = "total",
     *,
+    target: States | None = None,
+    avoid: States | None = None,
+    minimise: bool = False,
     max_iterations: int = MAX_ITERATIONS,
     history: bool = False,
     budgets: Budgets | None = None,
@@ -81,7 +88,12 @@ def solve(
             right to 1e-9 of what is at stake from there: the absolute rewards that it can expect.
         horizon: Count only this many steps. The policy then depends on the step.
         criterion: "total" for the expected discounted sum, "average" for the long-run reward a
-            step, or "worst-case" for the sum that can be guaranteed.
+            step, "worst-case" for the sum that can be guaranteed, or "reach" for the chance of
+            reaching a target, which ignores the rewards and the discount.
+        target: States where a run stops: a collection, a function of the state, or the name of
+            one of the model's `sets`. A total is -inf unless one is sure to be reached.
+        avoid: States where a run stops, having missed the target.
+        minimise: With a target, seek the least chance or total.
         max_iterations: Stop after this many, with a warning if the tolerance is not met.
         history: Keep each iteration's values and policy.
         budgets: Limits on expected costs: a `Budget`, or a list or dict of them.
@@ -98,6 +110,9 @@ def solve(
         >>> best = bm.solve(bm.problems.egg_drop(floors=100))
         >>> round(best.value, 6), best.optimal_actions((2, 100))
         (-10.3, {13, 14})
+        >>> forest = bm.problems.forest()
+        >>> round(bm.solve(forest, criterion="reach", target={2}, horizon=2).values[0], 6)
+        0.81
     """
     problem = as_problem(mdp, discount)
     if problem.solver:
@@ -107,6 +122,9 @@ def solve(
             tolerance=(tolerance, None),
             horizon=(horizon, None),
             criterion=(criterion, "total"),
+            target=(target, None),
+            avoid=(avoid, None),
+            minimise=(minimise, False),
             max_iterations=(max_iterations, MAX_ITERATIONS),
             history=(history, False),
             budgets=(budgets, None),
@@ -114,9 +132,9 @@ def solve(
         )
         return calls.named(problem.solver.solve(), problem)
     mdp = problem.model()
-    if discount is None and problem.own_discount is None:
+    aim = calls.criterion_for(mdp, criterion, horizon, calls.goal_for(mdp, target, avoid, minimise))
+    if discount is None and problem.own_discount is None and aim.quantity != "chance":
         raise SettingError(f"an environment has no discount of its own; pass {keyword('discount')}")
-    aim = calls.criterion_for(mdp, criterion, horizon)
     request = Request(
         settings.name("method", method, METHODS, OTHER_METHOD_NAMES),
         None if tolerance is None else settings.number("tolerance", tolerance, 0),
@@ -128,7 +146,7 @@ def solve(
         if budgets is None:
             _require_method(request.method, aim.methods, aim)
             best, accuracy = _solution(mdp, aim, request)
-        elif aim.name == "total" and aim.horizon is None:
+        elif aim.name == "total" and aim.horizon is None and aim.goal is None:
             _require_method(request.method, ("auto", "linear-programming"), "budgets")
             best, accuracy = solve_within(mdp, budgets, request)
         else:

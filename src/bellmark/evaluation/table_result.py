@@ -1,14 +1,18 @@
 """What results that come from a table share."""
 
 import functools
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from bellmark.base.interval import Interval
 from bellmark.evaluation.calls import from_start
+from bellmark.exact.objectives.base import Goal
 from bellmark.models.columns import Columns
 from bellmark.models.mdp import MDP
 from bellmark.models.policies.tabular import TabularPolicy
 from bellmark.models.result import Result
+from bellmark.models.sets import StateSet
+from bellmark.models.terms import Terms
 from bellmark.models.values import StateValues
 
 
@@ -31,6 +35,32 @@ class TableResult(Result):
         def error_bounds(self) -> StateValues: ...
         @property
         def error_bound(self) -> float: ...
+
+    @property
+    def goal(self) -> Goal | None:
+        """The target as the solvers take it, if there is one."""
+        return None
+
+    @property
+    def target(self) -> StateSet | None:
+        """The states to reach, if any were given."""
+        return StateSet(self.mdp.states, self.goal.target) if self.goal else None
+
+    @property
+    def avoid(self) -> StateSet | None:
+        """The states to avoid on the way to a target."""
+        return StateSet(self.mdp.states, self.goal.avoid) if self.goal else None
+
+    @property
+    def minimise(self) -> bool:
+        """Whether less is better."""
+        return bool(self.goal and self.goal.minimise)
+
+    @property
+    def terms(self) -> Terms:
+        """The words for showing the result. A chance is not in the rewards' unit."""
+        terms = self.mdp.terms
+        return replace(terms, unit="chance", is_cost=False) if self.quantity == "chance" else terms
 
     @functools.cached_property
     def interval(self) -> Interval:

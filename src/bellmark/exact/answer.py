@@ -21,12 +21,13 @@ class Request(NamedTuple):
     tolerance: float | None = None
     max_iterations: int = MAX_ITERATIONS
     history: bool = False
+    relative: float = RELATIVE_TOLERANCE  # What holds if there is no `tolerance`.
 
     def tolerance_for(self, stakes: Any) -> Any:
         """The error to allow where this much is at stake: a number, or an array of them."""
         if self.tolerance is not None:
             return self.tolerance
-        return RELATIVE_TOLERANCE * stakes + LEAST_TOLERANCE
+        return self.relative * stakes + LEAST_TOLERANCE
 
 
 class Snapshot(NamedTuple):

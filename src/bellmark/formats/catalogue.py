@@ -3,6 +3,7 @@
 To add a format of table, define a `Format` in `kinds`, and list it and its ending here.
 """
 
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -10,6 +11,11 @@ if TYPE_CHECKING:
 
 TABLES = ".csv", ".tsv", ".parquet", ".xlsx"
 PICTURES = ".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp"
+
+
+def is_umb(path: str | PurePath) -> bool:
+    """Whether a file is named as a model from PRISM or Storm."""
+    return str(path).lower().endswith((".umb", ".umb.gz", ".umb.xz"))
 
 
 def table_formats() -> "dict[str, Format]":

@@ -1,7 +1,7 @@
 """The finite Markov decision process."""
 
 import numbers
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
@@ -16,6 +16,7 @@ from bellmark.models.conveniences import Saveable
 from bellmark.models.doubts import Doubt, gravest
 from bellmark.models.labels import Label, Labels
 from bellmark.models.pairs import Pairs
+from bellmark.models.sets import StateSet, select
 from bellmark.models.start import Start, start_distribution
 from bellmark.models.terms import Terms
 from bellmark.models.transitions import RawTransitions, Transitions
@@ -37,6 +38,7 @@ class MDP(Saveable):
         discount: From 0 to 1.
         step_limit: Where learners' episodes are cut off. Solving ignores it.
         terms: The words in which results are shown.
+        sets: Sets of states by name, such as a UMB file's labels. Any can be a `target`.
 
     Examples:
         >>> eggs = bm.problems.egg_drop(floors=3)
@@ -51,9 +53,12 @@ class MDP(Saveable):
     step_limit: int | None = None
     terms: Terms = field(default_factory=Terms, kw_only=True)
     doubt: Doubt | None = field(default=None, kw_only=True)
+    sets: Mapping[str, StateSet] = field(default_factory=dict, kw_only=True)
     is_estimated: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
+        sets = {name: select(name, each, self.states, {}) for name, each in self.sets.items()}
+        object.__setattr__(self, "sets", sets)
         object.__setattr__(self, "discount", checked_discount(self.discount))
         if self.doubt:
             self.doubt.check(self.discount)

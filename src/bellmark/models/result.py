@@ -6,7 +6,7 @@ from bellmark.base.interval import Interval
 from bellmark.base.summary import Summarised
 from bellmark.models.conveniences import Reportable, Saveable
 
-Quantity = Literal["discounted return", "worst-case return", "average reward", "score"]
+Quantity = Literal["discounted return", "worst-case return", "average reward", "chance", "score"]
 
 
 class Result(Saveable, Reportable, Summarised):
@@ -15,7 +15,8 @@ class Result(Saveable, Reportable, Summarised):
     Attributes:
         value: What can be expected from the start.
         quantity: What `value` is: a "discounted return" (the discount may be 1), a
-            "worst-case return", an "average reward" a step, or a game's mean "score".
+            "worst-case return", an "average reward" a step, the "chance" of reaching a target,
+            or a game's mean "score".
         interval: Where the true value lies: for certain, or with 95% confidence if it was played.
         error_bound: A proven bound on the error, or None if there is no proof.
 

@@ -15,6 +15,9 @@ def grade(
     discount: options.Discount = None,
     criterion: options.Criterion = "total",
     horizon: options.Horizon = None,
+    target: options.Target = None,
+    avoid: options.Avoid = None,
+    minimise: options.Minimise = False,
     as_json: options.Json = False,
     rows: options.Rows = 5,
 ) -> None:
@@ -26,5 +29,7 @@ def grade(
 
         world = problems.load(problem, assigned, discount)
         chosen = problems.load_policy(policy, world)
-        description = describe(bm.grade(world, chosen, criterion=criterion, horizon=horizon), rows)
+        goal = problems.goal(world, target, avoid, minimise)
+        found = bm.grade(world, chosen, criterion=criterion, horizon=horizon, **goal)
+        description = describe(found, rows)
     output.show(description, as_json)

@@ -11,6 +11,9 @@ def solve(
     method: options.Method = "auto",
     criterion: options.Criterion = "total",
     horizon: options.Horizon = None,
+    target: options.Target = None,
+    avoid: options.Avoid = None,
+    minimise: options.Minimise = False,
     tolerance: options.Tolerance = None,
     as_json: options.Json = False,
     rows: options.Rows = 20,
@@ -32,5 +35,7 @@ def solve(
             world = as_problem(model := world.model())
             keeps_history = report is not None and method != "auto" and len(model.states) <= 10**4
         files.check(world, horizon)
-        best = bm.solve(world.source, method, tolerance, horizon, criterion, history=keeps_history)
+        keywords = problems.goal(world, target, avoid, minimise)
+        keywords["history"] = keeps_history
+        best = bm.solve(world.source, method, tolerance, horizon, criterion, **keywords)
     delivery.present(best, as_json, rows, files)

@@ -62,7 +62,7 @@ def subject_of(result: Result) -> Subject:
 def _of_table(result: TableResult, whose: str) -> Subject:
     mdp, chances = result.mdp, result.policy.chances
     chosen, acts = first_best(mdp.pairs.first, chances), mdp.pairs.by_state(chances) > 0
-    subject = Subject(mdp.pairs, mdp.terms, acts, chosen, result.values.array, whose, mdp)
+    subject = Subject(mdp.pairs, result.terms, acts, chosen, result.values.array, whose, mdp)
     return replace(subject, is_random=bool((chances % 1).any()))
 
 

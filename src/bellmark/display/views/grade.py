@@ -19,7 +19,7 @@ def describe(grade: Grade, rows: int) -> Description:
 
 
 def add_grade(description: Description, grade: Grade, whose: str, rows: int) -> None:
-    best, terms = grade.optimum, grade.optimum.mdp.terms
+    best, terms = grade.optimum, grade.optimum.terms
     earned, optimal = (words.shown(terms, value) for value in (grade.value, grade.optimal_value))
     gap = grade.gap if grade.gap > 4 * grade.error_bound or math.isinf(grade.gap) else 0
     has_share = 0 < gap < math.inf and 0 < abs(optimal) < math.inf
@@ -36,15 +36,15 @@ def add_grade(description: Description, grade: Grade, whose: str, rows: int) -> 
         "gap": grade.gap,
     }
     if gap == math.inf and best.criterion == "total":
-        description.cautions.append(
-            "The gap is infinite because the policy may never end an episode."
-        )
+        who = "another" if best.minimise else "the"
+        fault = "miss the target" if best.goal else "never end an episode"
+        description.cautions.append(f"The gap is infinite because {who} policy may {fault}.")
     description.cautions += step_limit_caution(best)
     description.tables += _mistakes(grade, whose, min(rows, MOST_MISTAKES))
 
 
 def _mistakes(grade: Grade, whose: str, rows: int) -> list[TextTable]:
-    terms = grade.optimum.mdp.terms
+    terms = grade.optimum.terms
     cells = [
         [
             *map(words.label, (lost.state, lost.action, lost.best_action)),

@@ -13,7 +13,7 @@ from bellmark.models.problem import as_problem
 
 
 def describe(result: Evaluation | BudgetedSolution, rows: int) -> Description:
-    mdp, terms, chances = result.mdp, result.mdp.terms, result.policy.chances
+    mdp, terms, chances = result.mdp, result.terms, result.policy.chances
     is_best = isinstance(result, BudgetedSolution)
     whose = "best policy within the budgets" if is_best else "given policy"
 
@@ -46,10 +46,14 @@ def panels(result: TableResult) -> Iterator[Panel]:
 def outline(doing: str, result: TableResult) -> Description:
     """The model, and what was asked of it."""
     description = Description.of(doing, as_problem(result.mdp))
-    description.settings["criterion"] = result.criterion
+    description.settings["criterion"] = result.criterion + ", minimised" * result.minimise
+    if result.target is not None:
+        description.settings["target"] = words.count(len(result.target), "state")
+    if result.avoid:
+        description.settings["avoid"] = words.count(len(result.avoid), "state")
     if result.horizon is not None:
         description.settings["horizon"] = f"{result.horizon:,}"
-    if result.criterion != "average":  # It has no use for the discount.
+    if result.criterion not in ("average", "reach"):  # They have no use for the discount.
         description.settings["discount"] = f"{result.mdp.discount:.12g}"
     return description
 
@@ -60,7 +64,10 @@ def promise(best: TableResult, value: float, digits: int = 4) -> str:
     span = " a step" * (best.criterion == "average")
     if best.horizon is not None:
         span += f" in {words.count(best.horizon, 'step')}"
-    return f"{verb} {words.amount(best.mdp.terms, value, digits)}{span}"
+    if best.quantity == "chance":
+        return f"reaches the target{span} with a chance of {words.figure(value, digits)}"
+    span += " until the target" * bool(best.goal)
+    return f"{verb} {words.amount(best.terms, value, digits)}{span}"
 
 
 def step_limit_caution(best: TableResult) -> list[str]:
@@ -75,7 +82,7 @@ def policy_table(
     """Evenly spaced states, with the likeliest start among them."""
     if not rows:
         return []
-    mdp, terms = best.mdp, best.mdp.terms
+    mdp, terms = best.mdp, best.terms
     live = np.flatnonzero(~mdp.pairs.terminal)
     start = int(np.argmax(mdp.start))
     # Sorting every label of a large model would cost more than solving it.

@@ -18,8 +18,9 @@ JSON_KEYS = "value", "error_bound", "converged", "method", "iterations", "criter
 
 
 def describe(best: Solution, rows: int) -> Description:
-    mdp, terms, description = best.mdp, best.mdp.terms, outline("Solving", best)
-    description.headline = f"The best policy {promise(best, best.value, digits=7)}."
+    mdp, terms, description = best.mdp, best.terms, outline("Solving", best)
+    which = "minimising" if best.minimise else "best"
+    description.headline = f"The {which} policy {promise(best, best.value, digits=7)}."
     value = words.figure(words.shown(terms, best.value), 7)
     description.add(f"optimal {words.quantity(terms)}", value, "from the start")
     description.add("error bound", words.figure(best.error_bound, 2), "proven, for every state")
@@ -28,6 +29,7 @@ def describe(best: Solution, rows: int) -> Description:
     description.settings["tolerance"] = f"{best.tolerance:.2g}"
     description.data = {name: getattr(best, name) for name in JSON_KEYS}
     description.data |= {"discount": mdp.discount, "states": len(mdp.states)}
+    description.data |= {"minimise": best.minimise} if best.goal else {}
     if not best.converged:
         doubt = f"Not converged: the values may be off by up to {best.error_bound:.2g}."
         description.cautions.append(doubt)
@@ -50,7 +52,7 @@ def panels(best: Solution) -> Iterator[Panel]:
 def _add_evidence(description: Description, best: Solution) -> None:
     """An estimated model's optimum is only as good as its data."""
     estimate = cast("Estimate", best.mdp)
-    seen, terms = estimate.coverage, best.mdp.terms
+    seen, terms = estimate.coverage, best.terms
     description.headline = (
         f"Judging by {words.count(seen.steps, 'step')}, t{description.headline[1:]}"
     )
@@ -62,7 +64,7 @@ def _add_evidence(description: Description, best: Solution) -> None:
         f"{seen.rare_pairs:,} of them rarely, and "
         f"{len(seen.unseen_states):,} of the states reached were never left."
     )
-    if best.criterion == "total" and best.horizon is None:
+    if best.criterion == "total" and best.horizon is None and best.goal is None:
         truth = estimate.interval(best.policy)
         ends = sorted(words.shown(terms, end) for end in (truth.low, truth.high))
         span = " to ".join(map(words.figure, ends))

@@ -36,12 +36,21 @@ class Losses(NamedTuple):
     losses: Floats  # They add up to the gap.
 
 
+class Goal(NamedTuple):
+    """Where runs stop, and which way is better."""
+
+    target: Flags
+    avoid: Flags
+    minimise: bool
+
+
 class Criterion(ABC):
     """A meaning of "best". List a new one in `catalogue.CRITERIA`; `str` gives it in words."""
 
     name: str
     quantity: Quantity
     horizon: int | None = None
+    goal: Goal | None = None
     discounts = True  # Whether the model's discount counts.
     methods: Sequence[str] = tuple(METHODS)
 
@@ -60,6 +69,19 @@ class Criterion(ABC):
     @abstractmethod
     def losses(self, play: Play, values: Floats, best: Answer) -> Losses:
         """Share out among the states what a policy with these values loses from the start."""
+
+    @property
+    def sign(self) -> int:
+        """What values are multiplied by to make more of them better."""
+        return -1 if self.goal and self.goal.minimise else 1
+
+    def shortfall(self, best: Floats, got: Floats) -> Floats:
+        """How much worse was got."""
+        return shortfall(best, got) if self.sign > 0 else shortfall(got, best)
+
+    def stopped(self, play: Play) -> Play:
+        """The play without the states' actions where the criterion stops a run."""
+        return play
 
     def describe(self, discount: float) -> str:
         return f"{self}, discount {discount:.12g}" if self.discounts else str(self)

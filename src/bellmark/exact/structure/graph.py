@@ -4,10 +4,10 @@ import functools
 
 import numpy as np
 
-from bellmark.base.arrays import Counts, Flags, Floats, Indices
+from bellmark.base.arrays import Counts, Flags, Indices
 from bellmark.compile.jit import lean_kernel
 from bellmark.exact.structure.components import components, crossings
-from bellmark.exact.system import System, span
+from bellmark.exact.system import System, offsets, span
 from bellmark.models.pairs import NO_PAIR
 
 UNREACHED = 2**32 - 1
@@ -33,7 +33,7 @@ class Graph:
 
     def distances(self, goals: Flags, allowed: Flags | None = None) -> Indices:
         """The fewest steps in which each state may reach a goal, or UNREACHED."""
-        allowed = np.ones(len(self.owner), np.bool_) if allowed is None else allowed
+        allowed = self._or_all(allowed)
         distance = np.where(goals, np.uint32(0), np.uint32(UNREACHED))
         _spread(*self.arrivals, self.owner, allowed, distance, np.empty_like(distance))
         return distance
@@ -44,19 +44,48 @@ class Graph:
 
     def heading_for(self, goals: Flags, allowed: Flags | None = None) -> Counts:
         """A policy that makes for the goals, with NO_PAIR at them and where they are cut off."""
-        score = np.full(len(self.owner), -np.inf)
-        _score_progress(self.system, self.distances(goals, allowed), score)
-        if allowed is not None:
-            score[~allowed] = -np.inf
-        return np.where(self.states_of(score > -np.inf), self.system.best_pairs(score), NO_PAIR)
+        return self._descending(self.distances(goals, allowed), self._or_all(allowed))
 
-    def safe_pairs(self, goals: Flags) -> Flags:
-        """The pairs after which some policy is sure to reach a goal."""
-        safe = np.ones(len(self.owner), np.bool_)
-        while ((lost := ~self.reaching(goals, safe))[self.owner] & safe).any():
+    def safe_pairs(self, goals: Flags, allowed: Flags | None = None) -> Flags:
+        """The allowed pairs after which some policy is sure to reach a goal."""
+        return self._safe(goals, allowed, self.distances(goals, allowed))[0]
+
+    def ensuring(self, goals: Flags, allowed: Flags) -> tuple[Flags, Flags, Counts]:
+        """Where no policy can reach a goal, where one is sure to, and such a policy."""
+        at_best = self.distances(goals, allowed)
+        safe, distance = self._safe(goals, allowed, at_best)
+        return at_best == UNREACHED, distance != UNREACHED, self._descending(distance, safe)
+
+    def evading(self, goals: Flags, allowed: Flags) -> tuple[Flags, Counts]:
+        """Where some policy never reaches a goal, and such a policy. Goals have no allowed pair."""
+        kept, system = allowed.copy(), self.system
+        ways = np.diff(offsets(kept)[system.first_pair])
+        ways[(ways == 0) & ~goals] = 1  # A run that ends elsewhere has evaded them.
+        _retreat(*self.arrivals, self.owner, kept, ways, np.empty_like(ways))
+        policy, pairs = np.full(system.size, NO_PAIR), np.flatnonzero(kept)
+        policy[self.owner[pairs]] = pairs
+        return ways > 0, policy
+
+    def _safe(
+        self, goals: Flags, allowed: Flags | None, distance: Indices
+    ) -> tuple[Flags, Indices]:
+        """The safe pairs and the distances by them, from the distances by all that are allowed."""
+        safe, count = self._or_all(allowed).copy(), 0
+        while count < (count := int(np.count_nonzero(lost := distance == UNREACHED))):
             safe &= ~lost[self.owner]
+            before = np.count_nonzero(safe)
             self._drop_dead_ends(safe, spared=goals)
-        return safe
+            if np.count_nonzero(safe) < before:
+                distance = self.distances(goals, safe)
+        return safe, distance
+
+    def _descending(self, distance: Indices, allowed: Flags) -> Counts:
+        policy = np.full(self.system.size, NO_PAIR)
+        _descend(self.system, distance, allowed, policy)
+        return policy
+
+    def _or_all(self, allowed: Flags | None) -> Flags:
+        return np.ones(len(self.owner), np.bool_) if allowed is None else allowed
 
     def end_components(self, allowed: Flags) -> tuple[Flags, Indices]:
         """Which allowed pairs can be taken for ever, and a label that each such loop shares."""
@@ -71,7 +100,7 @@ class Graph:
 
     def _drop_dead_ends(self, kept: Flags, spared: Flags) -> None:
         """Drop each pair that may lead to a state with no way onward, until none is left."""
-        ways = np.bincount(self.owner[kept & self.moves], minlength=self.system.size) + spared
+        ways = np.diff(offsets(kept & self.moves)[self.system.first_pair]) + spared
         _retreat(*self.arrivals, self.owner, kept, ways, np.empty(len(ways), np.uint32))
 
     @functools.cached_property
@@ -123,7 +152,7 @@ def _spread(
 
 @lean_kernel
 def _retreat(
-    first: Indices, sources: Indices, owner: Indices, kept: Flags, ways: Counts, queue: Indices
+    first: Indices, sources: Indices, owner: Indices, kept: Flags, ways: Indices, queue: Indices
 ) -> None:
     head = tail = 0
     for state in range(len(ways)):
@@ -141,13 +170,16 @@ def _retreat(
 
 
 @lean_kernel
-def _score_progress(system: System, distance: Indices, score: Floats) -> None:
+def _descend(system: System, distance: Indices, allowed: Flags, policy: Counts) -> None:
     """Any pair that may get nearer would arrive in the end, but some would take for ever."""
     for state in range(len(distance)):
+        if distance[state] == 0 or distance[state] == UNREACHED:
+            continue
+        least = np.inf
         for pair in span(system.first_pair, state):
             expected, may_near = 0.0, False
             for outcome in span(system.first_outcome, pair):
                 expected += system.probability[outcome] * distance[system.next_state[outcome]]
                 may_near |= distance[system.next_state[outcome]] < distance[state]
-            if may_near:
-                score[pair] = -expected
+            if may_near and allowed[pair] and expected < least:
+                policy[state], least = pair, expected

@@ -1,5 +1,7 @@
 """The greatest expected total reward from each state."""
 
+from typing import Literal
+
 import numpy as np
 
 from bellmark.exact import backups
@@ -10,16 +12,23 @@ from bellmark.exact.system import System
 from bellmark.exact.total.certificate import certify
 from bellmark.exact.total.iteration import iterate
 from bellmark.exact.total.reduction import Reduction
-from bellmark.exact.total.refinement import corrected, with_plateaus_merged
+from bellmark.exact.total.refinement import by_elimination, corrected, with_plateaus_merged
 from bellmark.models.pairs import NO_PAIR
 
+ONE_SWEEP = "one sweep in acyclic order"
+# Whether an undiscounted policy may go on for ever, is not allowed to, or is known not to.
+Ending = Literal["optional", "required", "certain"]
 
-def optimise(system: System, request: Request) -> Answer:
-    if request.method == "auto" and (answer := _in_one_sweep(system, request)):
+
+def optimise(system: System, request: Request, ending: Ending = "optional") -> Answer:
+    must_end = ending == "required"
+    if request.method == "auto" and (answer := _in_one_sweep(system, request, must_end)):
         return answer
     if system.discount < 1:
         return _with_progress(system, _proven(system, request))
-    reduction = Reduction(system)
+    if ending == "certain":
+        return _proven(system, request)
+    reduction = Reduction(system, must_end=must_end)
     return reduction.restored(_proven(reduction.system, request))
 
 
@@ -28,7 +37,7 @@ def _proven(system: System, request: Request) -> Answer:
     answer = iterate(system, request)
     if len(answer.stakes) and answer.iterations < request.max_iterations:
         enough = _enough(request, answer)
-        for refine in with_plateaus_merged, corrected:
+        for refine in with_plateaus_merged, corrected, by_elimination:
             if not is_within(answer.error_bound, enough):
                 answer = refine(system, answer, enough)
     return answer
@@ -36,7 +45,7 @@ def _proven(system: System, request: Request) -> Answer:
 
 def _enough(request: Request, answer: Answer) -> Bounds:
     """A tolerance of 0 asks for all that iteration can do, and no more than usual of the proof."""
-    return request.tolerance or Request().tolerance_for(answer.stakes)
+    return request.tolerance or request._replace(tolerance=None).tolerance_for(answer.stakes)
 
 
 def _with_progress(system: System, answer: Answer) -> Answer:
@@ -49,15 +58,17 @@ def _with_progress(system: System, answer: Answer) -> Answer:
     return answer._replace(policy=np.where(walk == NO_PAIR, answer.policy, walk))
 
 
-def _in_one_sweep(system: System, request: Request) -> Answer | None:
+def _in_one_sweep(system: System, request: Request, must_end: bool) -> Answer | None:
     if (order := acyclic_order(system)) is None:
         return None
     values, policy = np.zeros(system.size), np.full(system.size, NO_PAIR)
     backups.sweep(system, order, values, values, policy)
     if not np.isfinite(values).all():
         return None
+    if must_end and not Graph(system).moves[policy[policy != NO_PAIR]].all():
+        return None
     stakes = backups.stakes(system, policy, values)
-    answer = Answer(values, policy, np.inf, "one sweep in acyclic order", stakes=stakes)
+    answer = Answer(values, policy, np.inf, ONE_SWEEP, stakes=stakes)
     enough = _enough(request, answer)
     answer = answer._replace(error_bound=certify(system, values, policy, enough, order))
     if not is_within(answer.error_bound, enough):

@@ -30,22 +30,26 @@ class Loops(NamedTuple):
 
 
 class Reduction:
-    """The reduced `system`, and the way back from its values and policies."""
+    """The reduced `system`, and the way back from its values and policies.
 
-    def __init__(self, system: System) -> None:
-        graph = Graph(system)
+    With `must_end`, only the policies that end compete, so none rests or swings for ever.
+    """
+
+    def __init__(self, system: System, *, must_end: bool = False) -> None:
+        graph, self._must_end = Graph(system), must_end
         free, label = graph.end_components(system.reward == 0)
         self._loops = loops = _even_loops(graph, Loops(free, label, *np.zeros((2, system.size))))
         self._swinging = graph.states_of(loops.inside & (system.reward != 0))
-        ends = ~system.live | graph.states_of(free)
+        rests = free & (not must_end)
+        ends = ~system.live | graph.states_of(rests)
         safe = graph.safe_pairs(ends)
         self._doomed = ~ends & ~graph.states_of(safe)
         self._refuse_swings(self._doomed)
 
         self.system, self._quotient = system, None
         if loops.inside.any() or not safe.all():
-            self._quotient = Quotient(graph, loops.inside, loops.label, safe, stops=free)
-            self.system = self._quotient.merged(_levelled(graph, loops, free))
+            self._quotient = Quotient(graph, loops.inside, loops.label, safe, stops=rests)
+            self.system = self._quotient.merged(_levelled(graph, loops, rests))
 
     def restored(self, answer: Answer) -> Answer:
         """The answer for the full system, once it is plain that no swinging loop competes."""
@@ -74,7 +78,7 @@ class Reduction:
 
     def _refuse_swings(self, tempted: Flags) -> None:
         """Going round until just before a state worth 0 or less is no worse than leaving."""
-        if (states := np.flatnonzero(self._swinging & tempted)).size:
+        if not self._must_end and (states := np.flatnonzero(self._swinging & tempted)).size:
             raise EndlessError(states, unbounded=False)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from bellmark.exact import backups
 from bellmark.exact.answer import Answer, Bounds, EndlessError, Request, is_within
+from bellmark.exact.elimination import eliminate
 from bellmark.exact.structure.graph import Graph
 from bellmark.exact.structure.quotient import Quotient
 from bellmark.exact.system import EPSILON, TINY, System
@@ -15,6 +16,7 @@ from bellmark.exact.total.reduction import Reduction
 
 PLATEAUS = 1e-11, 1e-13, 3e-10  # Shares of their size within which values may count as level.
 MOST_CORRECTIONS = 300
+BUDGETS = 1e3, 1e4, 1e5, 4e5  # Multiplications whose roundings still add up to under 1e-9.
 
 
 def corrected(system: System, answer: Answer, enough: Bounds) -> Answer:
@@ -34,6 +36,27 @@ def corrected(system: System, answer: Answer, enough: Bounds) -> Answer:
     return answer._replace(
         values=values, policy=correction.policy, error_bound=bound, stakes=stakes
     )
+
+
+def by_elimination(system: System, answer: Answer, enough: Bounds) -> Answer:
+    """A proof for a small chain with rewards of one sign, however long its episodes are.
+
+    Its values are ratios of sums of products that take one entry from each row. Elimination never
+    subtracts, so each rounding moves them by twice its own share at most (O'Cinneide, 1993).
+    """
+    is_chain = len(system.reward) == np.count_nonzero(system.live)
+    if system.discount < 1 or len(system.reward_error) or not (is_chain and system.has_one_sign()):
+        return answer
+    least = np.minimum.reduceat(system.probability, system.first_outcome[:-1]).prod()
+    if least * np.abs(system.reward).min(where=system.reward != 0, initial=1) < TINY:
+        return answer  # A product could underflow.
+    for budget in BUDGETS:
+        if (values := eliminate(system, budget)) is not None:
+            share = 8 * EPSILON * (budget + len(system.next_state)) + system.precision()
+            if is_within(bound := share * np.abs(values), np.maximum(answer.error_bound, enough)):
+                return answer._replace(values=values, error_bound=bound)
+            break
+    return answer
 
 
 def with_plateaus_merged(system: System, answer: Answer, enough: Bounds) -> Answer:

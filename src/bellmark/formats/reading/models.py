@@ -1,16 +1,20 @@
 """Read a model from a table with one row for each outcome."""
 
 import itertools
+import os
 import re
 import warnings
+from pathlib import Path
 
 import numpy as np
 
 from bellmark.base.arrays import Flags
-from bellmark.base.errors import ModelError, keyword
+from bellmark.base.errors import ModelError, SettingError, keyword
+from bellmark.formats.catalogue import is_umb
 from bellmark.formats.reading.headers import Wanted
 from bellmark.formats.reading.sources import TableSource, read_table
 from bellmark.formats.reading.table import TYPED_BY_HAND, InputTable
+from bellmark.formats.umb.reading import read_umb
 from bellmark.models.builders.outcome_rows import OutcomeRows
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
@@ -27,19 +31,26 @@ def read_model(
     *,
     discount: float,
     start: Start | None = None,
+    rewards: str | float | None = None,
+    costs: str | float | None = None,
     outcome: Label = None,
     encoding: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
 ) -> MDP:
-    """Read a table of ``state, action, next_state, probability, reward``.
+    """Read a table of ``state, action, next_state, probability, reward``, or a UMB file.
 
-    A state with no rows is terminal.
+    A state with no rows is terminal. A UMB file, from PRISM or Storm, has the states 0, 1, 2, ...
+    and its labels become the model's `sets`.
 
     Args:
-        path: A CSV, TSV, Parquet or xlsx file, or a data frame.
+        path: A CSV, TSV, Parquet, xlsx or UMB file, or a data frame.
         discount: From 0 to 1.
-        start: A state or ``{state: probability}``; by default, any that is not terminal.
+        start: A state or ``{state: probability}``; by default, any that is not terminal, or any of
+            a UMB file's initial states.
+        rewards: Which of a UMB file's reward structures to take, if it has several; or a number,
+            which every step is paid.
+        costs: The same, but negated, so that the best policy keeps them low.
         outcome: Which model to read, if an ``idoutcome`` column packs several into the file.
         encoding: For text that is not UTF-8, UTF-16 or Windows-1252.
         decimal: "." or ",", for a file that leaves the meaning of ``1.234`` open.
@@ -53,6 +64,10 @@ def read_model(
         >>> bm.read_model(rows, discount=0.5).outcomes("on", "run")
         [(1.0, 'on', 2.0)]
     """
+    if isinstance(path, str | os.PathLike) and is_umb(Path(path)):
+        _refuse("a UMB file", outcome=outcome, encoding=encoding, decimal=decimal, sheet=sheet)
+        return read_umb(Path(path).expanduser(), discount, start, rewards, costs)
+    _refuse("a table", rewards=rewards, costs=costs)
     table = read_table(path, COLUMNS, encoding=encoding, decimal=decimal, sheet=sheet)
     table = _one_model(table, outcome)
     states, (state, next_state) = table.labels("state", "next_state")
@@ -73,6 +88,12 @@ def read_model(
     if len(states) <= TYPED_BY_HAND:
         _warn_of_false_ends(mdp.pairs, table.source)
     return mdp
+
+
+def _refuse(source: str, **keywords: object) -> None:
+    for name, value in keywords.items():
+        if value is not None:
+            raise SettingError(f"{keyword(name, repr(value))} does not apply to {source}")
 
 
 def _warn_of_false_ends(pairs: Pairs, source: str) -> None:

@@ -16,6 +16,7 @@ from bellmark.models.mdp import MDP, EnumeratedMDP
 from bellmark.models.pairs import NO_PAIR, Pairs
 from bellmark.models.policies.plan import Plan
 from bellmark.models.policies.tabular import FixedPolicy, RandomPolicy
+from bellmark.models.sets import StateSet
 from bellmark.models.simulator import Simulator
 from bellmark.models.terms import Terms
 from bellmark.models.transitions import RawTransitions, Transitions
@@ -87,6 +88,12 @@ def _is_sound_layout(pairs: Pairs) -> bool:
     )
 
 
+def _is_sound_set(members: StateSet) -> bool:
+    return isinstance(members.states, Labels) and is_array(
+        members.flags, np.bool_, len(members.states)
+    )
+
+
 def is_sound_model(mdp: MDP) -> bool:
     first, next_state, probability, reward, outcome_reward = mdp.transitions
     fits = (
@@ -122,13 +129,14 @@ def _is_sound_plan(plan: Plan) -> bool:
     return all(is_sound_policy(plan.at(step)) for step in range(plan.horizon))
 
 
-MODEL = "pairs transitions start discount step_limit terms doubt"
+MODEL = "pairs transitions start discount step_limit terms doubt sets"
 KINDS = [
     Kind("labels", _ListedLabels, "listed source shown_as", build=_labels),
     Kind("pairs", Pairs, "states actions first action", check=_is_sound_layout),
     Kind("transitions", Transitions, "first next_state probability reward outcome_reward"),
     Kind("terms", Terms, "state action unit is_cost source"),
     Kind("doubt", Doubt, "safe_discount fault advice"),
+    Kind("state-set", StateSet, "states flags", check=_is_sound_set),
     Kind("model", MDP, MODEL, check=is_sound_model),
     Kind("enumerated-model", EnumeratedMDP, f"{MODEL} tail_cut", check=is_sound_model),
     Kind(

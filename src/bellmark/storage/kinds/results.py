@@ -11,7 +11,7 @@ from bellmark.evaluation.grading import Grade
 from bellmark.evaluation.performance import ExactScore, Rollouts
 from bellmark.evaluation.solution import Iteration, Solution
 from bellmark.exact.answer import Answer
-from bellmark.exact.objectives.base import Losses, Play
+from bellmark.exact.objectives.base import Goal, Losses, Play
 from bellmark.exact.objectives.catalogue import read_criterion
 from bellmark.exact.system import System
 from bellmark.models.mdp import MDP
@@ -20,16 +20,16 @@ from bellmark.models.values import ByState
 from bellmark.storage.kind import Kind, is_array
 
 
-def _solution(model: MDP, onward: Any, **parts: Any) -> Solution:
+def _solution(model: MDP, onward: Any, goal: Goal | None = None, **parts: Any) -> Solution:
     """With as much of the solver's answer as grading against it needs."""
-    policy, criterion = parts["policy"], read_criterion(parts["criterion"], parts["horizon"])
+    policy, criterion = parts["policy"], read_criterion(parts["criterion"], parts["horizon"], goal)
     found = parts["values"].array, policy.array, parts["error_bound"], parts["method"]
     answer = Answer(*found, onward=onward, plan=getattr(policy, "choices", ()))
     return Solution(model, **parts, _criterion=criterion, _answer=answer)
 
 
-def _evaluation(model: MDP, steps: Any, **parts: Any) -> Evaluation:
-    criterion = read_criterion(parts["criterion"], parts["horizon"])
+def _evaluation(model: MDP, steps: Any, goal: Goal | None = None, **parts: Any) -> Evaluation:
+    criterion = read_criterion(parts["criterion"], parts["horizon"], goal)
     play = Play(System.of(model), model.start, steps)
     return Evaluation(model, **parts, _criterion=criterion, _play=play, _bound=None)
 
@@ -38,6 +38,8 @@ def _has_own_tables(result: Any) -> bool:
     """Whether all its tables are by its own model's states."""
     tables = (part for part in vars(result).values() if isinstance(part, ByState))
     is_real = result.values.array.dtype == np.float64
+    sets = result.goal[:2] if result.goal else ()
+    is_real &= all(is_array(flags, np.bool_, len(result.values)) for flags in sets)
     return is_real and all(table.pairs is result.mdp.pairs for table in tables)
 
 
@@ -69,7 +71,7 @@ KINDS = [
     Kind(
         "solution",
         Solution,
-        f"{_SOLVED} iterations history criterion horizon onward=_answer.onward",
+        f"{_SOLVED} iterations history criterion horizon goal onward=_answer.onward",
         derived="error_bounds q ties=optimal_pairs",
         build=_solution,
         check=_is_sound_solution,
@@ -84,11 +86,12 @@ KINDS = [
     Kind(
         "evaluation",
         Evaluation,
-        "model=mdp value values criterion horizon steps=_play.steps",
+        "model=mdp value values criterion horizon goal steps=_play.steps",
         derived="error_bounds visits",
         build=_evaluation,
         check=_is_sound_evaluation,
     ),
+    Kind("goal", Goal, "target avoid minimise"),
     Kind("losses", Losses, "visits losses"),
     Kind(
         "grade",

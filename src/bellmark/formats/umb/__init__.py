@@ -1,0 +1,1 @@
+"""Unified Markov binary files, which PRISM and Storm write (github.com/pmc-tools/umb)."""
