@@ -47,7 +47,7 @@ class Answer(NamedTuple):
     onward: Floats = NONE  # What to back up for action values, if not the values.
     plan: Sequence[NDArray[Any]] = ()  # With a horizon, the choices of a `Plan`.
     onward_bound: Bounds = 0.0  # With a horizon, how far off `onward` may be.
-    stakes: Floats = NONE  # At least what is at stake, if that was measured on the way.
+    stakes: Floats = NONE  # A lower bound on each state's expected absolute return, or empty.
 
 
 def by_state(bound: Bounds, live: Flags) -> Floats:

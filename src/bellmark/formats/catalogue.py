@@ -1,6 +1,7 @@
 """The formats, by file ending. To `save`, any other ending means bellmark's own.
 
-To add a format of table, define a `Format` in `kinds`, and list it and its ending here.
+To add a format of table, define a `Format` in `kinds`, and list it and its ending here, in the same
+position of both lists.
 """
 
 from pathlib import PurePath

@@ -43,7 +43,7 @@ class Learner(settings.Settings):
     state_version: ClassVar[int] = 1  # Raise it when the saved arrays change meaning.
     criterion: ClassVar[str] = "total"
     needs_table: ClassVar[bool] = False
-    plans_result: ClassVar[bool] = False  # Whether `learned` is more than the table that acts.
+    plans_result: ClassVar[bool] = False  # Whether `learned` computes Q values of its own.
 
     def __post_init__(self) -> None:
         if self.discount is not None:

@@ -1,12 +1,12 @@
 """What every result of solving, evaluating and learning has."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from bellmark.base.interval import Interval
 from bellmark.base.summary import Summarised
 from bellmark.models.conveniences import Reportable, Saveable
 
-Quantity = Literal["discounted return", "worst-case return", "average reward", "chance", "score"]
+Quantity = str  # What a value is, in words.
 
 
 class Result(Saveable, Reportable, Summarised):

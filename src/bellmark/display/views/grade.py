@@ -53,5 +53,5 @@ def _mistakes(grade: Grade, whose: str, rows: int) -> list[TextTable]:
         for lost in (grade.costliest(rows) if rows else [])
     ]
     header = [words.state_name(terms), f"{whose} {terms.action}", "best", "visits", "loss"]
-    remark = "Visits count as rewards do. All states' losses add up to the gap."
+    remark = "Visits are weighted as rewards are. All states' losses add up to the gap."
     return [TextTable("Costliest mistakes", header, cells, 3, remark)] if cells else []

@@ -9,6 +9,7 @@ from bellmark.display.views.description import Description, Panel, TextTable
 from bellmark.evaluation.budgets import BudgetedSolution
 from bellmark.evaluation.evaluating import Evaluation
 from bellmark.evaluation.table_result import TableResult
+from bellmark.exact.objectives.catalogue import BY_NAME
 from bellmark.models.problem import as_problem
 
 
@@ -53,21 +54,18 @@ def outline(doing: str, result: TableResult) -> Description:
         description.settings["avoid"] = words.count(len(result.avoid), "state")
     if result.horizon is not None:
         description.settings["horizon"] = f"{result.horizon:,}"
-    if result.criterion not in ("average", "reach"):  # They have no use for the discount.
+    if BY_NAME[result.criterion].discounts:
         description.settings["discount"] = f"{result.mdp.discount:.12g}"
     return description
 
 
 def promise(best: TableResult, value: float, digits: int = 4) -> str:
     """A value under a solution's criterion, such as "expects 10.3 drops"."""
-    verb = "guarantees" if best.criterion == "worst-case" else "expects"
-    span = " a step" * (best.criterion == "average")
-    if best.horizon is not None:
-        span += f" in {words.count(best.horizon, 'step')}"
+    span = "" if best.horizon is None else f" in {words.count(best.horizon, 'step')}"
     if best.quantity == "chance":
         return f"reaches the target{span} with a chance of {words.figure(value, digits)}"
     span += " until the target" * bool(best.goal)
-    return f"{verb} {words.amount(best.terms, value, digits)}{span}"
+    return BY_NAME[best.criterion].promise.format(words.amount(best.terms, value, digits)) + span
 
 
 def step_limit_caution(best: TableResult) -> list[str]:

@@ -23,6 +23,7 @@ BIAS_SHARE = 1e-10  # The bias has no proven bound; it is trusted to this share 
 class Average(Criterion):
     name = "average"
     quantity = "average reward"
+    promise = "expects {} a step"
     discounts = False
 
     def __str__(self) -> str:

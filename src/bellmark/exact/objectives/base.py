@@ -19,7 +19,7 @@ from bellmark.models.result import Quantity
 
 @dataclass(frozen=True, eq=False)
 class Play:
-    """A policy at work in a system."""
+    """A policy, with its system and the start distribution."""
 
     system: System
     start: Floats
@@ -49,6 +49,7 @@ class Criterion(ABC):
 
     name: str
     quantity: Quantity
+    promise = "expects {}"  # How a headline states a value.
     horizon: int | None = None
     goal: Goal | None = None
     discounts = True  # Whether the model's discount counts.
@@ -95,7 +96,7 @@ class Criterion(ABC):
         return None
 
     def stakes(self, play: Play) -> Floats:
-        """What the policy's rewards come to from each state if none cancels another."""
+        """Each state's value with every reward made positive. It scales the tolerance."""
         system = play.system
         paid = -np.abs(system.outcome_reward)
         losing = system._replace(reward=-system.reward_sizes(), outcome_reward=paid)
@@ -126,7 +127,10 @@ class Sum(Criterion):
         """The optimum with one step to go, with two, and so on."""
 
     def realised(self, chain: System, values: Floats | None = None) -> System:
-        """The outcomes that count, in a step before these values or else for ever."""
+        """The chain with only the outcomes that this criterion assumes.
+
+        That is for one step before `values` if they are given, and otherwise for all steps.
+        """
         return chain
 
     def regret(self, chain: System, best: Floats, later: Floats) -> Floats:
@@ -148,12 +152,12 @@ class Sum(Criterion):
         least = best.values - 2 * leeway(best.values, best.error_bound, precision)
         return most >= least[system.owners()]
 
-    def rounded(self, system: System, share: float) -> System:
+    def nudged(self, system: System, share: float) -> System:
         """The system with each reward raised by a share of its size."""
         return system.paying(system.reward + share * system.reward_sizes())
 
     def losses(self, play: Play, values: Floats, best: Answer) -> Losses:
-        """Each visit loses its regret. A cycle that is never left loses all that was to be had."""
+        """Each visit loses its regret. Entering a cycle for good loses the state's whole gap."""
         chain = self.realised(play.chain)
         arrivals, caught, visits = flow(chain, play.start)
         regret = self.regret(chain, best.values, best.values)

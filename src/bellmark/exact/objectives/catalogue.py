@@ -11,12 +11,12 @@ from bellmark.exact.objectives.until import Until
 from bellmark.exact.objectives.worst_case import WorstCase
 
 CRITERIA: dict[str, Criterion] = {each.name: each for each in (Total(), Average(), WorstCase())}
-NAMES = *CRITERIA, Reach.name
+BY_NAME: dict[str, Criterion | type[Criterion]] = {**CRITERIA, Reach.name: Reach}
 OTHER_NAMES = {"discounted": "total", "mean": "average", "minimax": "worst-case"}
 
 
 def read_criterion(criterion: str, horizon: int | None, goal: Goal | None = None) -> Criterion:
-    name = settings.name("criterion", criterion, NAMES, OTHER_NAMES)
+    name = settings.name("criterion", criterion, BY_NAME, OTHER_NAMES)
     if horizon is not None:
         horizon = settings.whole("horizon", horizon, 1, MAX_HORIZON)
     if goal is not None:

@@ -133,7 +133,7 @@ class FiniteHorizon(Criterion):
     ) -> tuple[Floats, Floats]:
         """The first two steps' best values, with every term raised by a share of its size."""
         values = onward = np.zeros(size)
-        for system in _systems(steps, lambda s: self._endless.rounded(s, lean) if lean else s):
+        for system in _systems(steps, lambda s: self._endless.nudged(s, lean) if lean else s):
             onward = values
             q = self._endless.back_up(system, values + lean * np.abs(values) if lean else values)
             values = system.by_state(q[system.best_pairs(q)[system.live]] if lean else q)

@@ -38,6 +38,7 @@ SWEEPS = 8  # Between two evaluations.
 class WorstCase(Sum):
     name = "worst-case"
     quantity = "worst-case return"
+    promise = "guarantees {}"
     methods = ("auto", "policy-iteration")
 
     def __str__(self) -> str:
@@ -54,7 +55,7 @@ class WorstCase(Sum):
             misses.append((count, np.max(answer.error_bound), answer))
         return min(misses, key=lambda miss: miss[:2])[-1]
 
-    def rounded(self, system: System, share: float) -> System:
+    def nudged(self, system: System, share: float) -> System:
         paid = system.payments()
         return system._replace(outcome_reward=paid + share * np.abs(paid))
 
@@ -79,7 +80,7 @@ class WorstCase(Sum):
         return _against(chain, _worst_outcomes(guide, _guaranteed(guide))[1])
 
     def regret(self, chain: System, best: Floats, later: Floats) -> Floats:
-        """It is negative where the adversary, to punish a later mistake, lets something slip."""
+        """Negative where the adversary gives up something now, to reach a later mistake."""
         q = chain.by_state(self.back_up(chain, later))
         return np.subtract(best, q, out=np.zeros(len(q)), where=np.isfinite(best))
 

@@ -23,7 +23,11 @@ class InputFile(NamedTuple):
 
 
 class Format(NamedTuple):
-    """`read` can load a data frame, and pass that to `reading.frames.from_frame`."""
+    """`read` can load a data frame, and pass that to `reading.frames.from_frame`.
+
+    For text, replace the resulting table's `place`, so that messages give line numbers. Keywords
+    that mean nothing in the format, such as `sheet`, are ignored.
+    """
 
     read: Callable[[InputFile, Wanted], InputTable]
     write: Callable[[pl.DataFrame, BinaryIO], object]
