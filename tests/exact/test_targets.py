@@ -212,3 +212,21 @@ def test_solving_by_components_agrees_with_solving_whole(model, monkeypatch, cri
     for other in whole, earned:
         bounds = best.error_bounds.array + other.error_bounds.array
         assert np.all(np.abs(best.values.array - other.values.array) <= bounds)
+
+
+@pytest.mark.parametrize("width", [2, 9])
+def test_a_long_row_of_free_loops(model, width):
+    """Gambler's ruin, where the gambler may also walk round the table for ever."""
+    table = {
+        (cash, seat): {
+            "walk": ((cash, (seat + 1) % width), 0),
+            "bet": [(0.5, (cash - 1, 0), 0), (0.5, (cash + 1, 0), 0)],
+        }
+        for cash in range(1, 40)
+        for seat in range(width)
+    }
+    table[30, 1]["leave"] = ((40, 0), 0)
+    best = bm.solve(model(table), criterion="reach", target={(40, 0)})
+    assert [best.values[cash, 1] for cash in (3, 29)] == pytest.approx([3 / 30, 29 / 30])
+    assert [best.values[cash, 0] for cash in (30, 35)] == [1, 1]
+    assert best.policy[30, 0] == "walk"
