@@ -180,6 +180,8 @@ def evaluate(
         -5.4
         >>> bm.evaluate(eggs, lambda state: 1, episodes=100).episodes
         100
+        >>> round(bm.evaluate(eggs, lambda state: 1, criterion="reach", target={(2, 5)}).value, 6)
+        0.5
     """
     problem, effort = as_problem(mdp, discount), Effort(episodes, steps, step_limit, seed)
     settings.one_of("labels", labels, (None, True, False))
