@@ -106,7 +106,8 @@ def test_another_encoding_can_be_named(read):
         ("-1 10000000000000 7", [-1, 7, 10**13]),
         ("7 007 +7", [7, "007", "+7"]),
         ("NA None nan", ["NA", "None", "nan"]),
-        ("1.0 1.5 1.50", [1, 1.5, "1.50"]),
+        ("1.0e+00 1.50 2E-01", [1, 1.5, 0.2]),
+        ("1.1 1.9 1.10", [1.1, 1.9, "1.10"]),
     ],
 )
 def test_ids_are_labels(read, ids, labels):
@@ -164,7 +165,7 @@ def test_a_number_that_can_be_read_in_two_ways_is_not_guessed(read):
         (CLEAN.replace(",-1500", ""), "line 6, column 'reward': .* empty"),
         (CLEAN.replace("-1500", "-1500,5"), "line 6: the row has 6 cells"),
         (CLEAN.replace("1200.5", "1200,5"), "line 2: the row has 6 cells"),
-        (CLEAN.replace("reward", "cost"), "no column for reward.*found 'state'.*minus the cost"),
+        (CLEAN.replace("reward", "gain"), "no column for reward; found 'state'.*'gain'.*columns="),
         (lines(f"{HEADER},Reward", *ROWS), "'reward' and 'Reward' both mean reward"),
         (lines(f"{HEADER},note", *ROWS[:3], f'{ROWS[3]},"oh', ROWS[4]), "line 5: a quote"),
         (lines(*ROWS), "no column for state"),

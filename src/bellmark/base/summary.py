@@ -9,8 +9,11 @@ class Summarised:
     def _facts(self) -> dict[str, Any]:
         raise NotImplementedError
 
+    def _remarks(self) -> dict[str, str]:
+        return {}
+
     def __repr__(self) -> str:
-        facts = self._facts()
+        facts = self._facts() | self._remarks()
         width = max(map(len, facts))
         lines = (f"  {name:<{width}}  {fact}" for name, fact in facts.items())
         return "\n".join([type(self).__name__, *lines])

@@ -70,6 +70,9 @@ Discount = Annotated[
     float | None,
     option("0..1", PROBLEM, "Replaces the problem's own. A table needs one; gym: gets 0.99."),
 ]
+PolicyColumns = Annotated[
+    str | None, option("NAMES", PROBLEM, "The policy's columns, such as '{action: order}'.")
+]
 
 Method = Annotated[str, option("NAME", SOLVING, METHODS)]
 Criterion = Annotated[str, option("NAME", SOLVING, "Or average, worst-case or reach.")]

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 def show(description: "Description", as_json: bool) -> None:
     try:
         if as_json:
-            print_json(description.data)
+            assumed = {"assumptions": description.assumptions} if description.assumptions else {}
+            print_json(description.data | assumed)
         else:
             _print_finding(description)
     except BrokenPipeError:  # Typer ends quietly.
@@ -38,7 +39,7 @@ def _print_finding(description: "Description") -> None:
     console = Console(highlight=False)
     console.print(_text(description.title, "dim"))
     console.print(_text(description.headline, "bold"), soft_wrap=True)
-    for caution in description.cautions:
+    for caution in description.assumptions + description.cautions:
         console.print(_text(caution, "yellow"), soft_wrap=True)
 
     figures = [

@@ -5,6 +5,7 @@ import inspect
 import operator
 import os
 import reprlib
+import zipfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -14,12 +15,14 @@ import bellmark as bm
 from bellmark.base import settings
 from bellmark.base.errors import MissingColumnsError, NoModelError
 from bellmark.cli import expressions, scripts
+from bellmark.cli.session import spelling
 from bellmark.evaluation.table_result import TableResult
-from bellmark.formats.catalogue import TABLES, is_umb
+from bellmark.formats.catalogue import RECORDS, TABLES, is_umb
 from bellmark.models.problem import Problem, Source, as_problem, is_problem
 from bellmark.models.sets import StateSet, select
 
 GYM, LOG = "gym:", "log:"
+UNUSED_DISCOUNT = 0.99  # A model must have one, though the average criterion ignores it.
 LEARNERS_SETTINGS = ". A learner's settings go in its call: --learner 'sarsa(step_size=0.5)'"
 
 
@@ -29,7 +32,12 @@ def built_in() -> dict[str, str]:
     return {name.replace("_", "-"): name for name in names}
 
 
-def load(source: str, assigned: list[str] | None, discount: float | None) -> Problem:
+def load(
+    source: str, assigned: list[str] | None, discount: float | None, criterion: str = "total"
+) -> Problem:
+    is_read = source.startswith(LOG) or _is_table(source)
+    if criterion == "average" and is_read and "discount" not in expressions.assignments(assigned):
+        discount = UNUSED_DISCOUNT if discount is None else discount
     make = maker(source, assigned, discount)
     made = expressions.call(make, source) if callable(make) else make
     return as_problem(_named(made, source), discount)
@@ -65,14 +73,16 @@ def maker(
     return functools.partial(thing, **keywords)
 
 
-def load_policy(source: str, problem: Problem) -> Any:
+def load_policy(source: str, problem: Problem, columns: str | None = None) -> Any:
     if scripts.is_reference(source):
         return scripts.find(source)
     if _is_table(existing_file(source)):
         model = None
         with suppress(NoModelError):
             model = problem.model()
-        return bm.read_policy(source, model)
+        named = None if columns is None else expressions.read_value(columns)
+        with spelling(columns="--policy-columns"):
+            return bm.read_policy(source, model, columns=named)
     try:
         saved = bm.load(source, problem.source)
     except bm.SettingError:  # A run's policy may be tried on another problem than its own.
@@ -146,7 +156,8 @@ def _from_file(path: str, keywords: dict[str, Any], discount: float | None) -> S
 
 
 def _is_table(path: str) -> bool:
-    return Path(path).suffix.lower() in (*TABLES, ".txt")
+    suffix = Path(path).suffix.lower()
+    return suffix in (*TABLES, ".txt") or (suffix in RECORDS and not zipfile.is_zipfile(path))
 
 
 def _named(made: object, name: str) -> Source:

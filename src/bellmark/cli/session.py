@@ -37,9 +37,13 @@ def session() -> Iterator[None]:
     from bellmark.compile.internals import event
 
     compiling = event.install_listener("numba:compile", _compile_notice())
-    spelling = keyword_spelling.set(_as_option)
     try:
-        with warnings.catch_warnings(), contextlib.redirect_stdout(sys.stderr), compiling:
+        with (
+            warnings.catch_warnings(),
+            contextlib.redirect_stdout(sys.stderr),
+            compiling,
+            spelling(),
+        ):
             for ours in UserWarning, ConvergenceWarning:
                 warnings.simplefilter("default", ours)
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
@@ -52,8 +56,16 @@ def session() -> Iterator[None]:
             raise
         say(f"error: {_explain(error)}")
         raise typer.Exit(BAD_INPUT) from None
+
+
+@contextlib.contextmanager
+def spelling(**options: str) -> Iterator[None]:
+    """Let advice name options in place of keywords. These keywords have options of their own."""
+    token = keyword_spelling.set(functools.partial(_as_option, options))
+    try:
+        yield
     finally:
-        keyword_spelling.reset(spelling)
+        keyword_spelling.reset(token)
 
 
 def say(message: str) -> None:
@@ -62,9 +74,10 @@ def say(message: str) -> None:
     print(printable(re.sub(r"\x1b\[[\d;]*m", "", message)), file=sys.stderr, flush=True)
 
 
-def _as_option(name: str, value: str) -> str:
+def _as_option(options: dict[str, str], name: str, value: str) -> str:
     value = value and shlex.quote(value.removeprefix("bm.").strip("'\""))
-    return f"--{name} {value}".strip() if name in OPTIONS else f"--set {name}={value}"
+    option = options.get(name, f"--{name}" if name in OPTIONS else "")
+    return f"{option} {value}".strip() if option else f"--set {name}={value}"
 
 
 def _explain(error: BaseException) -> str:

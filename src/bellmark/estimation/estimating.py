@@ -11,6 +11,7 @@ from bellmark.models.mdp import checked_discount
 from bellmark.models.problem import as_problem, is_problem
 
 if TYPE_CHECKING:
+    from bellmark.formats.reading.headers import ColumnNames
     from bellmark.formats.reading.sources import TableSource
     from bellmark.learning.representations.grid import Grid
     from bellmark.models.problem import Source
@@ -21,7 +22,9 @@ def estimate(
     *,
     discount: float,
     start: Label | Mapping[Label, float] = None,
+    columns: "ColumnNames | None" = None,
     terminal: Iterable[Label] = (),
+    last_step: str | None = None,
     unseen_value: float | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
@@ -33,12 +36,15 @@ def estimate(
     """Count a model from logged steps, or from sampling a simulator or an environment.
 
     Args:
-        log: A file or data frame of ``state, action, reward, next_state``, perhaps with
-            ``terminated``, ``done``, ``truncated`` and ``episode``. Or a Simulator or a Gymnasium
-            environment.
+        log: A file, a data frame or rows of ``state, action, reward, next_state``, perhaps with
+            ``terminated``, ``done``, ``truncated``, ``episode`` and ``weight``. With episodes,
+            ``next_state`` may be absent. Or a Minari data set, a Simulator or an environment.
         discount: From 0 to 1.
         start: For a log: a state or ``{state: probability}``. By default, any that was acted in.
+        columns: For a log: each role's column or columns, as for `read_model`.
         terminal: For a log with no flags: the states where episodes end.
+        last_step: For a log with an ``episode`` column: whether an episode's last step, if it has
+            no flag, is "terminated", so that the return ends, or only "truncated".
         unseen_value: The worth of a state that was reached but never left. By default, that of the
             lowest reward seen (or 0) for ever, or with a discount of 1 for the longest episode.
         encoding: For a log in text that is not UTF-8, UTF-16 or Windows-1252.
@@ -68,12 +74,21 @@ def estimate(
 
         if (problem := as_problem(cast("Source", log), discount)).own_model is not None:
             raise ModelError("this problem is a model already; solve it with bm.solve")
-        _refuse("a simulator", start=start, terminal=terminal or None, **reading)
+        _refuse(
+            "a simulator",
+            start=start,
+            terminal=terminal or None,
+            columns=columns,
+            last_step=last_step,
+            **reading,
+        )
         return from_simulator(problem, grid, steps, seed, unseen_value)
-    from bellmark.estimation.logs import from_log
+    from bellmark.estimation.logs import from_log, read_log
 
     _refuse("a log", grid=grid, steps=steps)
-    return from_log(cast("TableSource", log), discount, start, terminal, unseen_value, **reading)
+    settings.one_of("last_step", last_step, ("terminated", "truncated", None))
+    table = read_log(cast("TableSource", log), columns, **reading)
+    return from_log(table, discount, start, terminal, last_step, unseen_value)
 
 
 def _refuse(source: str, **keywords: object) -> None:

@@ -164,7 +164,7 @@ class Estimate(MDP):
         return value_interval(self, self.evidence, policy, confidence, reward_range)
 
     def __repr__(self) -> str:
-        return f"{super().__repr__()}\n{self.coverage!r}"
+        return "\n".join([super().__repr__(), repr(self.coverage), *self.assumptions])
 
 
 def _with_unseen(

@@ -59,6 +59,8 @@ def criterion_for(mdp: MDP, criterion: str, horizon: int | None, goal: Goal | No
     aim = read_criterion(criterion, horizon, goal)
     if mdp.doubt and not aim.discounts:  # Then no discount makes a missing probability harmless.
         mdp.doubt.check(1, "in the long run")
+    if mdp.reading and aim.name == "average":
+        mdp.reading.refuse_rowless(mdp.states, "so the average from there on would be 0")
     return aim
 
 

@@ -167,7 +167,7 @@ def _solution(mdp: MDP, aim: Criterion, request: Request) -> tuple[Solution, cal
     policy = Plan(mdp.pairs, answer.plan) if answer.plan else FixedPolicy(mdp.pairs, answer.policy)
 
     def play() -> Play:
-        return Play(system, mdp.start, read_steps(mdp.pairs, policy, aim.horizon))
+        return Play(system, mdp.start, read_steps(mdp, policy, aim.horizon))
 
     accuracy = calls.accuracy(mdp, request, aim, answer, play)
     solution = Solution(

@@ -69,4 +69,12 @@ class TableResult(Result):
         return Interval(self.value - doubt, self.value + doubt, self.value, confidence=1)
 
     def columns(self) -> Columns:
-        return self.policy.columns_with(value=self.values)
+        return self.policy.columns_with(**self.values.headed(self._is_in_costs))
+
+    @property
+    def _is_in_costs(self) -> bool:
+        return self.mdp.has_costs and self.quantity != "chance"
+
+    def _remarks(self) -> dict[str, str]:
+        cost = {"cost": f"{0 - self.value:.9g}"} if self._is_in_costs else {}
+        return cost | ({"assumed": " ".join(said)} if (said := self.mdp.assumptions) else {})

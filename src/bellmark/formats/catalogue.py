@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from bellmark.formats.kinds.format import Format
 
 TABLES = ".csv", ".tsv", ".parquet", ".xlsx"
+RECORDS = ".json", ".jsonl", ".ndjson"  # Tables that are read, but not written.
 PICTURES = ".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp"
 
 

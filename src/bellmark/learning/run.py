@@ -244,7 +244,8 @@ class Run(Result):
         return watch_table(self._snapshots, pairs.actions_at(pairs.locate(self.watched_state)))
 
     def columns(self) -> Columns:
-        return self.greedy.columns_with(value=self.values)
+        has_costs = getattr(self.problem, "has_costs", False)
+        return self.greedy.columns_with(**self.values.headed(has_costs))
 
     def resume(
         self,

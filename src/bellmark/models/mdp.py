@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from bellmark.base.arrays import Floats, Indices
 from bellmark.base.errors import ModelError
+from bellmark.models.assumptions import Reading
 from bellmark.models.builders import functions, steps
 from bellmark.models.columns import Columns, LabelColumn
 from bellmark.models.conveniences import Saveable
@@ -54,6 +55,7 @@ class MDP(Saveable):
     terms: Terms = field(default_factory=Terms, kw_only=True)
     doubt: Doubt | None = field(default=None, kw_only=True)
     sets: Mapping[str, StateSet] = field(default_factory=dict, kw_only=True)
+    reading: Reading | None = field(default=None, kw_only=True)
     is_estimated: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
@@ -184,9 +186,12 @@ class MDP(Saveable):
             >>> bm.MDP.from_pairs(rows, [0, 1, 2], [0, 0, 1], discount=0.5).actions(0)
             [0, 1]
         """
-        from bellmark.models.builders import pair_rows
+        from bellmark.models.builders import labelled, pair_rows
 
-        pairs, raw = pair_rows.gather(transitions, rewards, states, actions, terminal)
+        arrays, states = labelled.aligned_rows(transitions, rewards, states, terminal)
+        pairs, raw = pair_rows.gather(transitions, arrays.rewards, states, actions, arrays.terminal)
+        pairs = arrays.relabelled(pairs)
+        pair_rows.check_listed(pairs, states, arrays.terminal)
         return cls.assemble(pairs, raw, start, discount)
 
     @classmethod
@@ -202,7 +207,8 @@ class MDP(Saveable):
     ) -> Self:
         """Copy a model from arrays with an axis each for state, action and next state.
 
-        Unavailable actions are as in `from_pairs`.
+        Unavailable actions are as in `from_pairs`. The index and columns of pandas frames are the
+        states' labels, which `start` and `terminal` then use too.
 
         Args:
             transitions: A dense or sparse array, a list of matrices along its first axis, or
@@ -223,21 +229,24 @@ class MDP(Saveable):
             >>> bm.MDP.from_arrays(moves, np.ones((2, 3)), "sas", discount=0.5)
             MDP(2 states, 6 state-action pairs, 12 transitions, discount 0.5)
         """
-        from bellmark.models.builders import layouts
+        from bellmark.models.builders import labelled, layouts
 
-        return cls.assemble(
-            *layouts.gather(transitions, rewards, layout, terminal), start, discount
-        )
+        arrays = labelled.aligned(transitions, rewards, layout, terminal)
+        pairs, raw = layouts.gather(arrays.transitions, arrays.rewards, layout, arrays.terminal)
+        return cls.assemble(arrays.relabelled(pairs), raw, start, discount)
 
     @classmethod
-    def from_gymnasium(cls, env: "Env[Any, Any]", *, discount: float, start: Start = None) -> Self:
+    def from_gymnasium(
+        cls, env: "Env[Any, Any] | Mapping[Any, Any]", *, discount: float, start: Start = None
+    ) -> Self:
         """Read the table ``P`` of an environment such as Taxi or FrozenLake.
 
         Its time limit becomes `step_limit`, which cuts learners' episodes off. Solving ignores
         it unless you pass it as the horizon.
 
         Args:
-            env: Wrappers that might change rewards, actions or observations are refused.
+            env: Wrappers that might change rewards, actions or observations are refused. It may
+                also be the table ``P`` alone.
             discount: From 0 to 1.
             start: Replaces the environment's own start.
 
@@ -251,6 +260,8 @@ class MDP(Saveable):
         """
         from bellmark.models.gymnasium import tables as environments
 
+        if isinstance(env, Mapping):
+            return cls.assemble(*environments.gather_table(env, start), discount)
         pairs, raw, start = environments.gather(env, start)
         mdp = cls.assemble(pairs, raw, start, discount, environments.step_limit(env))
         environments.check_by_playing(env)
@@ -274,6 +285,18 @@ class MDP(Saveable):
     def states(self) -> Labels:
         """Every state, terminal ones too, in the order that arrays of results follow."""
         return self.pairs.states
+
+    @property
+    def assumptions(self) -> list[str]:
+        """What was assumed, or left out, in reading this model from a table."""
+        if self.reading is None:
+            return []
+        return self.reading.sentences(self.states, self.start, self.terms.is_cost)
+
+    @property
+    def has_costs(self) -> bool:
+        """Whether it was read from a table of costs, so that its own tables hold costs too."""
+        return self.reading is not None and self.terms.is_cost
 
     def actions(self, state: Label) -> list[Label]:
         """The legal actions in a state; none if it is terminal."""
@@ -325,10 +348,11 @@ class MDP(Saveable):
     def columns(self) -> Columns:
         first, next_state, probability, *_ = self.transitions
         pair = np.repeat(np.arange(len(self.pairs), dtype=np.uint32), np.diff(first))
+        paid = self.transitions.payments()
         return self.pairs.columns(pair) | {
             "next_state": LabelColumn(self.states, next_state),
             "probability": probability,
-            "reward": self.transitions.payments(),
+            **({"cost": 0 - paid} if self.has_costs else {"reward": paid}),
         }
 
     def __repr__(self) -> str:

@@ -14,6 +14,7 @@ from bellmark.models.pairs import Pairs
 
 # Wide enough for float32 and for six typed decimals, too narrow for a slip such as 0.999.
 SUM_TOLERANCE = 5e-5
+MOST_ROUNDING = 5e-3  # What a table's probabilities may lose by being cut to three decimals.
 MOST_OUTCOMES = 2**31 - 1  # What SciPy can index with 32 bits.
 
 
@@ -76,7 +77,9 @@ class RawTransitions:
         lowest = self.probability.min(initial=1.0)
         if not lowest >= 0:
             outcome = int(np.argmin(self.probability >= 0))
-            raise self._fault(pairs, outcome, f"a probability is {self.probability[outcome]:g}")
+            hint = "; give an unavailable action a row of zeros" * bool(np.isnan(lowest))
+            fault = f"a probability is {self.probability[outcome]:g}{hint}"
+            raise self._fault(pairs, outcome, fault)
         raw = self._possible() if lowest == 0 else self
         totals = raw._row_sums(raw.probability)
         error = np.abs(totals - 1)
@@ -90,6 +93,19 @@ class RawTransitions:
         if (worst := rounding.worst_unexplained(raw.first, raw.probability, error)) is not None:
             doubt = gravest(doubt, wrong_sum(f"{pairs.describe(worst)}:", totals.item(worst)))
         return raw._normalised(totals, error), doubt
+
+    def rescaled(self) -> Self:
+        """With rows that miss 1 only through rounding, as 0.333 three times does, made whole."""
+        totals, sizes = self._row_sums(self.probability), np.diff(self.first)
+        error = np.abs(totals - 1)
+        if not (is_off := (error > SUM_TOLERANCE) & (error < MOST_ROUNDING)).any():
+            return self
+        chances = self.probability[np.repeat(is_off, sizes)]
+        counts = np.add.reduceat(chances > 0, np.cumsum(sizes[is_off]) - sizes[is_off])
+        is_off[is_off] = rounding.is_rounding(chances[chances > 0], counts, error[is_off])
+        return replace(
+            self, probability=self.probability / np.repeat(np.where(is_off, totals, 1), sizes)
+        )
 
     def _possible(self) -> Self:
         kept = np.flatnonzero(self.probability)

@@ -42,6 +42,10 @@ class StateValues(ByState):
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.array, dtype) if copy else np.asarray(self.array, dtype)
 
+    def headed(self, as_costs: bool) -> "dict[str, StateValues]":
+        """These values under the title of their column, "value" or "cost"."""
+        return {"cost": StateValues(self.pairs, 0 - self.array)} if as_costs else {"value": self}
+
     def columns(self) -> Columns:
         return {"state": LabelColumn(self.pairs.states, np.arange(len(self))), "value": self.array}
 

@@ -36,6 +36,7 @@ def gridworld(
 
     Args:
         layout: Rows of equal length, as a list, or parted by line breaks, spaces or slashes.
+            In a list, or on several lines, spaces may stand between the cells.
         slip: The chance of moving at right angles to the way intended.
         step_reward: For a step onto a cell that has no reward of its own.
         rewards: For a step onto each kind of cell. Holes and cliffs pay -100 unless listed, and
@@ -182,9 +183,14 @@ def jump_gridworld(discount: float = 0.9) -> MDP:
 
 def _read_map(layout: str | Sequence[str], known: set[str]) -> dict[Cell, str]:
     """Every cell but the walls."""
-    rows = layout.replace("/", " ").split() if isinstance(layout, str) else layout
+    rows = layout
+    if isinstance(layout, str):
+        lines = [line for line in layout.replace("/", "\n").splitlines() if line.strip()]
+        is_spaced = len(lines) > 1 and all(len(cell) == 1 for row in lines for cell in row.split())
+        rows = lines if is_spaced else " ".join(lines).split()
     if not (isinstance(rows, Sequence) and all(isinstance(row, str) for row in rows)):
         raise SettingError(f"layout must be rows of text ({LEGEND}), not {layout!r}")
+    rows = [row if " " in known else "".join(row.split()) for row in rows]
     for number, row in enumerate(rows):
         if unknown := sorted(set(row) - known):
             raise SettingError(f"row {number} of the layout has {unknown[0]!r}; use {LEGEND}")

@@ -13,6 +13,7 @@ def grade(
     policy: Annotated[str, options.argument("POLICY", POLICIES)],
     assigned: options.Set = None,
     discount: options.Discount = None,
+    policy_columns: options.PolicyColumns = None,
     criterion: options.Criterion = "total",
     horizon: options.Horizon = None,
     target: options.Target = None,
@@ -27,8 +28,8 @@ def grade(
         from bellmark.cli import output, problems
         from bellmark.display.views.choice import describe
 
-        world = problems.load(problem, assigned, discount)
-        chosen = problems.load_policy(policy, world)
+        world = problems.load(problem, assigned, discount, criterion)
+        chosen = problems.load_policy(policy, world, policy_columns)
         goal = problems.goal(world, target, avoid, minimise)
         found = bm.grade(world, chosen, criterion=criterion, horizon=horizon, **goal)
         description = describe(found, rows)

@@ -29,7 +29,7 @@ def solve(
         from bellmark.models.problem import as_problem
 
         files = delivery.Files(problem, save=save, out=out, plot=plot, report=report)
-        world = problems.load(problem, assigned, discount)
+        world = problems.load(problem, assigned, discount, criterion)
         keeps_history = False
         if not world.solver:
             world = as_problem(model := world.model())

@@ -36,6 +36,7 @@ class Description:
     headline: str = ""
     figures: list[KeyFigure] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
+    assumptions: list[str] = field(default_factory=list)  # Those made in reading a table.
     diagnosis: list[str] = field(default_factory=list)
     causes: list[str] = field(default_factory=list)  # The part of it to act on.
     tables: list[TextTable] = field(default_factory=list)
@@ -57,7 +58,8 @@ class Description:
                 "transition": len(mdp.transitions.next_state),
             }
             settings["size"] = ", ".join(words.count(size, noun) for noun, size in sizes.items())
-        return cls(f"{doing} {problem.name}", settings=settings, model=mdp)
+        assumed = mdp.assumptions if mdp else []
+        return cls(f"{doing} {problem.name}", settings=settings, assumptions=assumed, model=mdp)
 
     def add(self, name: str, text: str, remark: str = "") -> None:
         self.figures.append(KeyFigure(name, text, remark))

@@ -84,9 +84,9 @@ class _Text:
     """A file's separator and header, as its first lines show them."""
 
     def __init__(self, path: Path, head: str, wanted: Wanted, text: str | None = None) -> None:
-        self.path, self.head, self.text = path, head, text
+        self.path, self.head, self.text, self.wanted = path, head, text, wanted
         found = {mark: wanted.find(_first_rows(head, mark)) for mark in SEPARATORS}
-        self.separator = min(found, key=lambda mark: len(wanted.missing(found[mark])))
+        self.separator = max(found, key=lambda mark: wanted.likelihood(found[mark]))
         self.header: Header = wanted.check(found[self.separator], str(path))
 
     def by_python(self) -> InputTable:
@@ -116,14 +116,15 @@ class _Text:
 
         floats = matching(NUMBERS, _FLOAT)
         has_point = decimal == "." or (decimal is None and self.separator != ";")
-        is_plain = has_point and set(floats) == {*NUMBERS} & {*self.header.positions}
+        is_plain = has_point and set(floats) == {*NUMBERS} & {*self.header.roles}
         return matching(LABELS, _COUNTING_NUMBER), floats if is_plain else []
 
     def _scan(self, source: Path | bytes, counting: list[str], floats: list[str]) -> pl.DataFrame:
-        roles = {position: role for role, position in self.header.positions.items()}
-        names = [roles.get(position, str(position)) for position in range(len(self.header.names))]
+        names = sorted(positions := self.header.positions, key=positions.__getitem__)
+        if len(names) > len(self.header.names):
+            raise pl.exceptions.ComputeError("a column has two roles")
         lines = _reader(self.head, self.separator)
-        next(itertools.islice(lines, self.header.row, None))
+        list(itertools.islice(lines, self.header.row + 1))
         scan = pl.scan_csv(
             source.resolve() if isinstance(source, Path) else source,
             has_header=False,
@@ -173,7 +174,9 @@ class _Text:
             return f"line {next(itertools.islice(self._body(), row, None))[0]}"
 
         usual = None if self.separator == ";" else "."  # Semicolons go with decimal commas.
-        return InputTable(str(self.path), cells, self.header.titles, place, usual_decimal=usual)
+        return InputTable(
+            str(self.path), cells, self.header, self.wanted, place, usual_decimal=usual
+        )
 
 
 def _reader(text: str, separator: str) -> "Reader":

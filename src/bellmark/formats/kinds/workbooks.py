@@ -14,7 +14,7 @@ import polars as pl
 from bellmark.base.errors import ModelError, SettingError, keyword
 from bellmark.base.extras import require
 from bellmark.formats.kinds.format import Format, InputFile
-from bellmark.formats.reading.headers import Wanted
+from bellmark.formats.reading.headers import Header, Wanted
 from bellmark.formats.reading.table import TYPED_BY_HAND, InputTable
 
 if TYPE_CHECKING:
@@ -84,17 +84,35 @@ def _read_book(
     if len(fit := [title for title in sheets if not wanted.missing(headers[title])]) > 1:
         advice = f"pick one with {keyword('sheet')}"
         raise ModelError(f"{path} has a table on each of the sheets {fit}; {advice}")
-    title = min(headers, key=lambda title: len(wanted.missing(headers[title])))
+    title = max(headers, key=lambda title: wanted.likelihood(headers[title]))
     source = f"{path}, sheet {title!r}"
     header = wanted.check(headers[title], source)
 
     rows = list(itertools.islice(sheets[title].values, header.row + 1, MAX_ROWS))
     columns = {at: [_content(row, at) for row in rows] for at in header.positions.values()}
     first = header.row + 2
-    if len(rows) <= TYPED_BY_HAND and any(None in column for column in columns.values()):
-        _repeat_merged(columns, load()[title].merged_cells.ranges, first)  # Needs a full load.
+    if any(None in column for at, column in columns.items() if header.names[at]):
+        (written := load(read_only=True)[title]).reset_dimensions()
+        _refuse_uncalculated(sheets[title], written, header, source)
+        if len(rows) <= TYPED_BY_HAND:
+            _repeat_merged(columns, load()[title].merged_cells.ranges, first)  # Needs a full load.
     cells = [pl.Series(role, columns[at], dtype=pl.Object) for role, at in header.positions.items()]
-    return InputTable(source, pl.DataFrame(cells), header.titles, lambda row: f"row {first + row}")
+    return InputTable(source, pl.DataFrame(cells), header, wanted, lambda row: f"row {first + row}")
+
+
+def _refuse_uncalculated(stored: Any, written: Any, header: Header, source: str) -> None:
+    """A formula has no value until a spreadsheet has saved it, and would pass for an empty cell."""
+    is_long = "action" in header.roles and header.roles.keys() & {"next_state", "episode"}
+    used = set(itertools.chain(*header.roles.values()) if is_long else range(len(header.names)))
+    rows = zip(stored.iter_rows(), written.iter_rows(), strict=False)
+    for values, formulas in itertools.islice(rows, header.row + 1, MAX_ROWS):
+        for at, (value, formula) in enumerate(zip(values, formulas, strict=False)):
+            is_empty = value.value is None and value.data_type == "n"  # Not the text "".
+            if is_empty and formula.data_type == "f" and at in used:
+                raise ModelError(
+                    f"{source}, row {formula.row}, column {header.names[at]!r}: the formula has no "
+                    "stored value; open the workbook in a spreadsheet, and save it"
+                )
 
 
 def _repeat_merged(

@@ -1,52 +1,133 @@
-"""Take the wanted columns from a table in memory."""
+"""Read a table in memory: a data frame, columns, rows or episodes."""
 
+import dataclasses
 import itertools
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from bellmark.base.errors import ModelError
-from bellmark.formats.reading.headers import Wanted
+from bellmark.formats.reading.headers import OTHER, Wanted
 from bellmark.formats.reading.table import InputTable
+
+NamedColumns = list[tuple[Any, Any]]
+
+_EPISODE = {"action": "actions", "reward": "rewards"}
+_EPISODE |= {"terminated": "terminations", "truncated": "truncations"}
 
 
 def from_frame(frame: Any, wanted: Wanted, source: str) -> InputTable:
-    """Read a Polars frame, a list of dicts, or what maps names to columns, as pandas does."""
-    if isinstance(frame, list) and frame and all(isinstance(row, Mapping) for row in frame):
-        frame = {
-            name: [row.get(name) for row in frame]
-            for name in dict.fromkeys(itertools.chain(*frame))
-        }
-    is_polars = isinstance(frame, pl.DataFrame | pl.LazyFrame)
-    if not (is_polars or hasattr(frame, "keys")):
-        raise ModelError(f"expected a file's path or a data frame, not {reprlib.repr(frame)}")
-    names = frame.collect_schema().names() if is_polars else list(frame.keys())
-    header = wanted.check(wanted.find([names]), source)
-    if is_polars:
-        chosen = {role: pl.nth(position) for role, position in header.positions.items()}
-        cells = frame.lazy().select(**chosen).collect()
-        cells = cells.cast({pl.selectors.categorical() | pl.selectors.enum(): pl.String})
+    notes: tuple[str, ...] = ()
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        frame = frame.lazy().collect()
+        frame = frame.cast({pl.selectors.categorical() | pl.selectors.enum(): pl.String})
+        columns = [(column.name, column) for column in frame]
+    elif hasattr(frame, "iloc"):
+        columns = _of_pandas(frame, wanted)
+    elif hasattr(frame, "keys"):
+        columns = [(name, frame[name]) for name in frame.keys()]  # noqa: SIM118
     else:
-        columns = {role: _column(frame[names[at]]) for role, at in header.positions.items()}
-        if len({len(column) for column in columns.values()}) > 1:
-            raise ModelError(f"the columns of {source} differ in length")
-        cells = pl.DataFrame(columns)
-    return InputTable(source, cells, header.titles, lambda row: f"row {row} (from 0)")
+        columns, notes = _of_rows(_rows(frame), wanted)
+    header = wanted.check(wanted.find([[name for name, _ in columns]]), source)
+    given = {key: columns[at][1] for key, at in header.positions.items()}
+    cells = {key: _column(each) for key, each in given.items() if not key.startswith(OTHER)}
+    if len(lengths := set(map(len, cells.values()))) > 1:
+        raise ModelError(f"the columns of {source} differ in length")
+    for key in given.keys() - cells.keys():  # These may hold anything, such as a title.
+        is_column = np.iterable(given[key]) and not isinstance(given[key], str)
+        fits = is_column and hasattr(given[key], "__len__") and len(given[key]) in lengths
+        cells[key] = _column(given[key] if fits else [None] * max(lengths))
+    table = pl.DataFrame({key: cells[key] for key in given})
+    return InputTable(source, table, header, wanted, lambda row: f"row {row} (from 0)", notes)
+
+
+def _of_pandas(frame: Any, wanted: Wanted) -> NamedColumns:
+    """The index holds labels, so it is a column too."""
+    columns = list(frame.items()) if frame.ndim == 2 else [(wanted.usual[-1], frame)]
+    names, index = [name for name, _ in columns], frame.index
+    if wanted.is_by_position:
+        return columns
+    if not any(index.names):
+        return [("" if frame.ndim == 2 else "state", index.to_flat_index().to_series()), *columns]
+    levels = [(name, index.get_level_values(at)) for at, name in enumerate(index.names)]
+    return [(name, level.to_series()) for name, level in levels if name not in names] + columns
+
+
+def _rows(given: Any) -> list[Any]:
+    if hasattr(given, "iterate_episodes"):  # A Minari data set.
+        given = given.iterate_episodes()
+    if isinstance(given, np.ndarray) and given.dtype.names:
+        return [dict(zip(given.dtype.names, row, strict=True)) for row in given.tolist()]
+    rows = list(map(_record, given)) if np.iterable(given) else []
+    if not rows or not all(isinstance(r, Mapping | tuple | list | np.ndarray) for r in rows):
+        raise ModelError(f"expected a file's path, a data frame or rows, not {reprlib.repr(given)}")
+    return rows
+
+
+def _record(row: Any) -> Any:
+    if hasattr(row, "_asdict"):
+        return row._asdict()
+    if dataclasses.is_dataclass(row):
+        return {field.name: getattr(row, field.name) for field in dataclasses.fields(row)}
+    return vars(row) if hasattr(row, "observations") else row
+
+
+def _of_rows(rows: list[Any], wanted: Wanted) -> tuple[NamedColumns, tuple[str, ...]]:
+    if all(isinstance(row, Mapping) for row in rows):
+        if "observations" in rows[0] and np.ndim(rows[0].get("rewards")):
+            rows = [step for each in enumerate(rows) for step in _steps(*each)]
+        names = dict.fromkeys(itertools.chain(*rows))
+        return [(name, [row.get(name) for row in rows]) for name in names], ()
+    if len(widths := set(map(len, rows))) > 1 or any(isinstance(row, Mapping) for row in rows):
+        raise ModelError(f"the rows are not alike: they hold {sorted(widths)} cells")
+    is_named = all(isinstance(cell, str) for cell in rows[0]) and not wanted.is_by_position
+    if is_named and (wanted.given or wanted.likelihood(wanted.find(rows[:1]))[0]):
+        return [(name, cells) for name, *cells in zip(*rows, strict=True)], ()
+    width = widths.pop()
+    flags = ["terminated", "truncated"] if "terminated" in wanted.optional else []
+    order: list[Any] = [*wanted.usual, *flags][:width]
+    if wanted.is_by_position or width > len(order):
+        return list(enumerate(zip(*rows, strict=True))), ()
+    note = f"Each row is read as ({', '.join(order)})."
+    return list(zip(order, zip(*rows, strict=True), strict=True)), (note,)
+
+
+def _steps(number: int, episode: Mapping[str, Any]) -> Iterable[dict[str, Any]]:
+    """An episode as Minari holds it, with one more observation than it has actions."""
+    seen = _by_step(episode["observations"])
+    parts = {role: _by_step(episode[name]) for role, name in _EPISODE.items() if name in episode}
+    if any(len(part) != len(seen) - 1 for part in parts.values()):
+        raise ModelError(f"episode {number} must have one more observation than it has steps")
+    for step, (state, next_state) in enumerate(itertools.pairwise(seen)):
+        own = {role: part[step] for role, part in parts.items()}
+        yield {"episode": number, "state": state, "next_state": next_state, **own}
+
+
+def _by_step(values: Any) -> Sequence[Any]:
+    """Dict and Tuple spaces are stored part by part."""
+    parts = tuple(values.values()) if isinstance(values, Mapping) else values
+    if isinstance(parts, tuple) and all(map(np.iterable, parts)):
+        return list(zip(*map(_by_step, parts), strict=True))
+    return values.tolist() if isinstance(values, np.ndarray) else list(values)
 
 
 def _column(cells: Any) -> pl.Series:
+    if isinstance(cells, pl.Series):
+        return cells
     if hasattr(cells, "isna"):  # pandas, which has several ways to leave a cell empty.
-        cells = cells.astype(object).where(cells.notna(), None) if cells.hasnans else cells
+        if cells.hasnans and cells.to_numpy().dtype.kind != "f":
+            cells = cells.astype(object).where(cells.notna(), None)
         cells = cells.to_numpy()
-    if isinstance(cells, np.ndarray) and cells.dtype != object:
-        return pl.Series(cells)
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "biufU" and cells.ndim < 3:
+        return pl.Series(cells, nan_to_null=True)
     if isinstance(cells, str) or not isinstance(cells, Iterable):
         raise ModelError(f"a column must hold a cell for each row, not just {cells!r}")
-    kinds = set(map(type, cells := list(cells)))
+    cells = list(cells.values() if isinstance(cells, Mapping) else cells)
+    kinds = set(map(type, cells)) - {type(None)}
     is_uniform = kinds in ({str}, {float}, {bool}) or (
-        kinds == {int} and max(map(abs, cells)) < 2**63
+        kinds == {int} and max(abs(cell or 0) for cell in cells) < 2**63
     )
     return pl.Series(cells, dtype=None if is_uniform else pl.Object)

@@ -1,96 +1,272 @@
 """Find columns by name, however people spell them."""
 
+import functools
+import itertools
+import json
 import re
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self, TypeAlias
 
-from bellmark.base.errors import MissingColumnsError, ModelError
+from bellmark.base.errors import MissingColumnsError, ModelError, SettingError, keyword
+
+ColumnNames: TypeAlias = Mapping[str, str | int | Sequence[str | int] | None] | Sequence[str | None]
 
 HEADER_DEPTH = 100  # How many rows may stand above the header.
+NO_HEADER = -1
 
 LABELS = "state", "action", "next_state", "idoutcome", "episode"
-NUMBERS = "probability", "reward"
+NUMBERS = "probability", "reward", "cost", "weight", "value"
+OTHER = "other"  # The role of a column that has none.
 
 _NAMES = {
-    "state": "state s idstatefrom statefrom fromstate from currentstate obs observation",
-    "action": "action a idaction decision",
-    "next_state": "nextstate sp s' idstateto stateto tostate to sprime snext nexts newstate "
-    "nextobs nextobservation",
-    "probability": "probability p prob",
-    "reward": "reward r",
+    "state": "state states s st idstatefrom statefrom fromstate from currentstate obs observation "
+    "observations",
+    "action": "action actions a at act idaction decision decisions policy",
+    "next_state": "nextstate nextstates next sp s' st1 state' idstateto stateto tostate to sprime "
+    "snext statenext nexts newstate nextobs obsnext newobs nextobservation nextobservations",
+    "probability": "probability probabilities p pr prob probs proba transitionprobability",
+    "reward": "reward rewards r rt rt1 rew",
+    "cost": "cost costs",
+    "weight": "weight weights sampleweight count counts freq frequency occurrences",
+    "value": "value q qvalue qvalues",
     "idoutcome": "idoutcome",
-    "terminated": "terminated terminal terminals isterminal isterminated termination",
-    "done": "done dones isdone",
-    "truncated": "truncated istruncated truncation timeout timeouts",
-    "episode": "episode",
-    "step": "step",
+    "terminated": "terminated terminateds terminal terminals isterminal isterminated termination "
+    "terminations absorbing isabsorbing",
+    "done": "done dones isdone episodedone finished end ended episodeend islast gameover",
+    "truncated": "truncated truncateds istruncated truncation truncations timeout timeouts",
+    "episode": "episode episodes episodeid epsid trajectory trajectoryid",
+    "step": "step t timestep stage period",
 }
 _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
+_CHOICE = re.compile(r"(best|optimal|chosen|greedy)(action|decision|policy|move)")
+_OF_LABEL = re.compile(r"[pqPQ][(\[][^,|%']*[)\]]")  # Such as Q(left), but not Q(s, a).
+_PART = re.compile(r"(state|obs|observation)s?(.+)")
 
 
 class Header(NamedTuple):
-    """Where a table's columns are, and what the user calls them."""
+    """A table's columns: what the user calls each, and what it is for."""
 
     row: int
     names: list[str]
-    positions: dict[str, int]
+    roles: dict[str, list[int]]  # Several columns may make one state, or add up to one reward.
+
+    @property
+    def positions(self) -> dict[str, int]:
+        """Each column under its key: its role, with a number if several have that role."""
+        used = set(itertools.chain(*self.roles.values()))
+        others = {f"{OTHER} {at}": at for at in range(len(self.names)) if at not in used}
+        return {
+            role if len(places) == 1 else f"{role} {part}": at
+            for role, places in self.roles.items()
+            for part, at in enumerate(places)
+        } | others
 
     @property
     def titles(self) -> dict[str, str]:
-        return {role: self.names[position] for role, position in self.positions.items()}
+        return {key: self.names[position] for key, position in self.positions.items()}
+
+    @property
+    def found(self) -> str:
+        names = [repr(name[:30]) for name in self.names if name]
+        return f"found {', '.join(names[:30] + ['...'] * (len(names) > 30)) or 'nothing'}"
 
 
-class Wanted(NamedTuple):
-    """The columns that a reader looks for."""
+@dataclass(frozen=True)
+class Wanted:
+    """The columns that a reader looks for, and what the user's ``columns=`` says of them."""
 
-    required: tuple[str, ...]
+    usual: tuple[str, ...]  # In the order of rows that come with no names.
     optional: tuple[str, ...] = ()
+    given: Mapping[str, Sequence[str | int]] = field(default_factory=dict)
+    dismissed: frozenset[str] = frozenset()  # Roles and columns that the user has left out.
+    aliases: Mapping[str, str] = field(default_factory=dict)  # More names, with their roles.
+    width: int | None = None  # How many columns the user has listed.
+    is_lenient: bool = False  # Whether a given name may be absent.
+
+    def named(self, columns: ColumnNames | None) -> Self:
+        if columns is None:
+            return self
+        if isinstance(columns, str) or not isinstance(columns, Mapping | Sequence):
+            example = advice({"probability": "Pr"})
+            raise SettingError(f"columns must be like {example} or a list, not {columns!r}")
+        given: dict[str, list[str | int]] = {}
+        if not isinstance(columns, Mapping):
+            for at, name in enumerate(columns):
+                if name is not None and (role := self._role(str(name))):
+                    given.setdefault(role, []).append(at)
+            return replace(self, given=given, width=len(columns))
+        for name, titles in columns.items():
+            if titles is not None:
+                if not (role := self._role(str(name))):
+                    roles = ", ".join(self.usual + self.optional)
+                    raise SettingError(f"columns names {name!r}, which is none of {roles}")
+                given[role] = [titles] if isinstance(titles, str | int) else list(titles)
+        dismissed = frozenset(key(str(name)) for name in columns if columns[name] is None)
+        return replace(self, given=given, dismissed=dismissed)
+
+    def without(self, *roles: str) -> Self:
+        """As if the user had named no column for these."""
+        return replace(self, given={r: t for r, t in self.given.items() if r not in roles})
+
+    @property
+    def is_by_position(self) -> bool:
+        titles = list(itertools.chain(*self.given.values()))
+        return self.width is not None or (bool(titles) and all(type(t) is int for t in titles))
 
     def find(self, rows: Iterable[Sequence[Any]]) -> Header:
-        """The first row that names all the required columns, or else the nearest miss."""
-        best = Header(0, [], {})
+        """The first row that names all the usual columns, or else the likeliest header."""
+        headers = []
         for number, cells in zip(range(HEADER_DEPTH), rows, strict=False):
             names = ["" if cell is None else str(cell).strip() for cell in cells]
-            header = Header(number, names, self._match(names))
+            if self.is_by_position and any(names):
+                titles = [f"column {at}" for at in range(len(names))]
+                return Header(NO_HEADER, titles, self._match(titles))
+            headers.append(header := Header(number, names, self._match(names)))
             if not self.missing(header):
                 return header
-            if not any(best.names) or len(self.missing(header)) < len(self.missing(best)):
-                best = header
-        return best
+        return max(headers, key=self.likelihood, default=Header(0, [], {}))
+
+    def likelihood(self, header: Header) -> tuple[int, int]:
+        """One familiar name may be chance, as in a state called "a". Then the widest row wins."""
+        known = len(self.usual) - len(self.missing(header))
+        width = max((at + 1 for at, name in enumerate(header.names) if name), default=0)
+        return known if known > 1 else 0, width
 
     def missing(self, header: Header) -> list[str]:
-        return [role for role in self.required if role not in header.positions]
+        roles = {*header.roles, *["reward"] * ("cost" in header.roles)}
+        return [role for role in self.usual if role not in roles]
 
     def check(self, header: Header, source: str) -> Header:
-        if missing := self.missing(header):
-            found = ", ".join(repr(name[:30]) for name in header.names[:12] if name) or "nothing"
-            has_cost = "reward" in missing and any("cost" in _key(name) for name in header.names)
-            advice = ". Rewards are maximised, so a reward is minus the cost" * has_cost
-            raise MissingColumnsError(
-                f"{source} has no column for {', '.join(missing)}. Its header must name "
-                f"{', '.join(self.required)}; found {found}{advice}",
-                missing,
+        """Refuse names that the table lacks, and two columns for one role."""
+        if self.width not in (None, len(header.names)):
+            counts = f"{len(header.names)} columns, but columns lists {self.width}"
+            raise ModelError(f"{source} has {counts}; put None for each one to leave out")
+        for role, titles in self.given.items():
+            if role not in header.roles and not self.is_lenient:
+                absent = next(t for t in titles if _place(t, header.names) is None)
+                raise ModelError(f"{source} has no column {absent!r} for {role}; {header.found}")
+        if not header.roles.keys() & {"state", "next_state"} or not header.names:
+            raise self.lack(header, source)
+        taken = set(itertools.chain(*header.roles.values()))
+        for role, (at, *_) in header.roles.items():
+            own, others = (
+                header.names[at],
+                (n for i, n in enumerate(header.names) if i not in taken),
             )
-        for role, position in header.positions.items():
-            rivals = [name for name in header.names if _ROLES.get(_key(name)) == role]
-            if _key(header.names[position]) == _key(role):  # The full name beats a short one.
-                rivals = [name for name in rivals if _key(name) == _key(role)]
-            if len(rivals) > 1:
-                both = f"{rivals[0]!r} and {rivals[1]!r}"
-                raise ModelError(f"{source}: the columns {both} both mean {role}; rename one")
+            rivals = [name for name in others if self._meaning(name) == role]
+            if key(own) == key(role):  # The full name beats a short one.
+                rivals = [name for name in rivals if key(name) == key(role)]
+            if rivals and role not in self.given:
+                raise ModelError(
+                    f"{source}: the columns {own!r} and {rivals[0]!r} both mean {role}; "
+                    f"{header.found}. Pick one, as in {self.advice({role: own})}"
+                )
         return header
 
-    def _match(self, names: list[str]) -> dict[str, int]:
-        positions: dict[str, int] = {}
-        for position, key in enumerate(map(_key, names)):
-            role = _ROLES.get(key, "")
-            if role in self.required + self.optional and (
-                role not in positions or key == _key(role)
-            ):
-                positions[role] = position
-        return positions
+    def lack(self, header: Header, source: str, aside: str = "") -> MissingColumnsError:
+        """The refusal of a table without the usual columns, with a guess at what would do."""
+        missing, names = self.missing(header), header.names
+        spare = [
+            names[at] for k, at in header.positions.items() if k.startswith(OTHER) and names[at]
+        ]
+        guess: dict[str, Any] = {}
+        if "state" in missing and (
+            now := [name for name in spare if _twin(name, names) is not None]
+        ):
+            later = [names[_twin(name, names) or 0] for name in now]
+            guess = {"state": now, "next_state": later}
+            spare = [name for name in spare if name not in now + later]
+        unguessed = [role for role in missing if role not in guess]
+        guess |= dict(zip(unguessed, itertools.chain(spare, itertools.repeat("...")), strict=False))
+        if "reward" in guess and "cost" in key(guess["reward"]):
+            guess["cost"] = guess.pop("reward")
+        way = f"Say which is which, as in {self.advice(guess)}"
+        if len(header.roles) < 2 and any(re.fullmatch(r"[-+.,\de]*\d", name) for name in names):
+            way = f"If it has no header, list its columns in order, as in {advice(self.usual)}"
+        fault = f"{source} has no column for {', '.join(missing)}; {header.found}"
+        return MissingColumnsError(f"{fault}. {way}{aside}", missing)
+
+    def advice(self, more: Mapping[str, Any]) -> str:
+        """The user's ``columns=``, with these entries too."""
+        given = {role: t[0] if len(t) == 1 else t for role, t in self.given.items()}
+        return advice({**dict.fromkeys(sorted(self.dismissed)), **given, **more})
+
+    def _role(self, name: str) -> str | None:
+        gist = key(name)
+        role = "action" if _CHOICE.fullmatch(gist) else _ROLES.get(gist) or self.aliases.get(gist)
+        return role if role in self.usual + self.optional else None
+
+    def _meaning(self, name: str) -> str | None:
+        role = None if _OF_LABEL.fullmatch(name) else self._role(name)
+        return None if {key(name), key(role or "")} & self.dismissed else role
+
+    def _match(self, names: list[str]) -> dict[str, list[int]]:
+        roles: dict[str, list[int]] = {}
+        for role, titles in self.given.items():
+            places = [at for title in titles if (at := _place(title, names)) is not None]
+            if places and len(places) == len(titles):
+                roles[role] = places
+        taken, settled = set(itertools.chain(*roles.values())), set(roles)
+        for at, name in enumerate(names):
+            if not (meant := self._meaning(name)) or at in taken or meant in settled:
+                continue
+            if meant not in roles or key(name) == key(meant) != key(names[roles[meant][0]]):
+                roles[meant] = [at]
+        if "state" not in roles and (parts := self._state_columns(names, roles)):
+            roles["state"] = parts
+        if "next_state" in self.usual + self.optional and "next_state" not in settled:
+            twins = [_twin(names[at], names) for at in roles.get("state", [])]
+            if twins and None not in twins and (len(twins) > 1 or "next_state" not in roles):
+                roles["next_state"] = [at for at in twins if at is not None]
+        return roles
+
+    def _state_columns(self, names: list[str], roles: dict[str, list[int]]) -> list[int]:
+        """Such as ``state_1, state_2``; or a policy's unnamed first column, as pandas writes it."""
+        parts = [
+            at
+            for at, name in enumerate(names)
+            if (part := _PART.fullmatch(key(name)))
+            and (part[2].isdigit() or _twin(name, names) is not None)
+            and at not in itertools.chain(*roles.values())
+        ]
+        has_index = len(names) > 1 and key(names[0]) in ("", "unnamed0") and any(names[1:])
+        return parts or [0] * (has_index and "next_state" not in self.usual)
 
 
-def _key(name: str) -> str:
-    """A name without its case, spacing and unit in brackets."""
-    return re.sub(r"\(.{0,20}\)$|[^\w']|_", "", name.casefold().replace("\u2019", "'"))
+def advice(columns: object) -> str:
+    """A ``columns=`` for a message to suggest."""
+    text = json.dumps(columns, ensure_ascii=False, default=str)
+    return keyword("columns", re.sub(r"(?<=: )null(?=[,}])", "None", text))
+
+
+@functools.lru_cache(10_000)
+def key(name: str) -> str:
+    """A name without its case, spacing and unit in brackets. ``s_`` is ``s'``."""
+    name = re.sub(r"(?<=\w)_$|\u2019|\u2032", "'", name.casefold())
+    return re.sub(r"(?<=.)(\(.{0,20}\)|\[\D{0,20}\])$|[^\w']|_", "", name)
+
+
+def is_later(name: str, names: list[str]) -> bool:
+    """Whether a column seems to hold what another holds, one step later."""
+    is_twin = any(key(name) in _later(other) for other in names if key(other))
+    return is_twin or bool(re.match(r"(?i:next)[\W_A-Z]", name))
+
+
+def _later(name: str) -> tuple[str, ...]:
+    gist = key(name)
+    return f"next{gist}", f"{gist}next", f"new{gist}", f"{gist}'", f"{gist}prime"
+
+
+def _twin(name: str, names: list[str]) -> int | None:
+    """Where ``next_stock`` is, for ``stock``."""
+    later = _later(name) if key(name) else ()
+    return next((at for at, other in enumerate(names) if key(other) in later), None)
+
+
+def _place(title: str | int, names: list[str]) -> int | None:
+    if isinstance(title, int):
+        return title if 0 <= title < len(names) else None
+    if (title := str(title).strip()) in names:
+        return names.index(title)
+    return next((at for at, name in enumerate(names) if key(name) == key(title) != ""), None)

@@ -4,6 +4,8 @@ import itertools
 import os
 import re
 import warnings
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,28 +13,38 @@ import numpy as np
 from bellmark.base.arrays import Flags
 from bellmark.base.errors import ModelError, SettingError, keyword
 from bellmark.formats.catalogue import is_umb
-from bellmark.formats.reading.headers import Wanted
+from bellmark.formats.reading import meanings, wide
+from bellmark.formats.reading.cells import as_known, terminal_positions
+from bellmark.formats.reading.headers import ColumnNames, Wanted
+from bellmark.formats.reading.rewards import rewards_from
 from bellmark.formats.reading.sources import TableSource, read_table
 from bellmark.formats.reading.table import TYPED_BY_HAND, InputTable
 from bellmark.formats.umb.reading import read_umb
+from bellmark.models.assumptions import Reading
 from bellmark.models.builders.outcome_rows import OutcomeRows
-from bellmark.models.labels import Label
+from bellmark.models.labels import Label, Labels
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
 from bellmark.models.start import Start
+from bellmark.models.terms import Terms
+
+_NAME = str | int | float | None
 
 COLUMNS = Wanted(
-    ("state", "action", "next_state", "probability", "reward"), ("idoutcome", "terminated", "done")
+    ("state", "action", "next_state", "probability", "reward"),
+    ("cost", "idoutcome", "terminated", "done", "truncated"),
 )
 
 
 def read_model(
     path: TableSource,
     *,
-    discount: float,
+    discount: float = 1,
     start: Start | None = None,
-    rewards: str | float | None = None,
-    costs: str | float | None = None,
+    columns: ColumnNames | None = None,
+    rewards: "TableSource | float | None" = None,
+    costs: "TableSource | float | None" = None,
+    terminal: Iterable[Label] | None = None,
     outcome: Label = None,
     encoding: str | None = None,
     decimal: str | None = None,
@@ -40,54 +52,120 @@ def read_model(
 ) -> MDP:
     """Read a table of ``state, action, next_state, probability, reward``, or a UMB file.
 
-    A state with no rows is terminal. A UMB file, from PRISM or Storm, has the states 0, 1, 2, ...
-    and its labels become the model's `sets`.
+    A table may have a ``cost`` in place of the reward, and a column for each next state. A state
+    with no rows is terminal. A UMB file, from PRISM or Storm, has the states 0, 1, 2, ... and
+    its labels become the model's `sets`.
 
     Args:
-        path: A CSV, TSV, Parquet, xlsx or UMB file, or a data frame.
-        discount: From 0 to 1.
+        path: A CSV, TSV, Parquet, xlsx, JSON or UMB file; a data frame; or rows.
+        discount: From 0 to 1. By default there is none, as suits the average criterion.
         start: A state or ``{state: probability}``; by default, any that is not terminal, or any of
             a UMB file's initial states.
-        rewards: Which of a UMB file's reward structures to take, if it has several; or a number,
-            which every step is paid.
+        columns: Each role's column or columns, as in ``{"state": ["stock", "season"]}``. None
+            leaves a role or a column out. For a table with no header, a list of the roles.
+        rewards: A second table, of rewards by state and perhaps by action and next state. For a
+            UMB file, the name of a reward structure. Or a number, which every step is paid.
         costs: The same, but negated, so that the best policy keeps them low.
+        terminal: The states where the process ends. Any other state must then have rows.
         outcome: Which model to read, if an ``idoutcome`` column packs several into the file.
         encoding: For text that is not UTF-8, UTF-16 or Windows-1252.
         decimal: "." or ",", for a file that leaves the meaning of ``1.234`` open.
         sheet: The worksheet, if several hold a table.
 
     Returns:
-        The model, with the table's own labels.
+        The model, with the table's own labels. Its `assumptions` say what the table left open.
 
     Examples:
         >>> rows = [dict(state="on", action="run", next_state="on", probability=1, reward=2)]
         >>> bm.read_model(rows, discount=0.5).outcomes("on", "run")
         [(1.0, 'on', 2.0)]
     """
+    options = {"encoding": encoding, "decimal": decimal}
     if isinstance(path, str | os.PathLike) and is_umb(Path(path)):
-        _refuse("a UMB file", outcome=outcome, encoding=encoding, decimal=decimal, sheet=sheet)
+        unused = {"columns": columns, "terminal": terminal, "outcome": outcome, "sheet": sheet}
+        _refuse("a UMB file", **unused, **options)
+        if not (isinstance(rewards, _NAME) and isinstance(costs, _NAME)):
+            raise SettingError("a UMB file's rewards or costs are given by name, or as a number")
         return read_umb(Path(path).expanduser(), discount, start, rewards, costs)
-    _refuse("a table", rewards=rewards, costs=costs)
-    table = read_table(path, COLUMNS, encoding=encoding, decimal=decimal, sheet=sheet)
-    table = _one_model(table, outcome)
+    wanted, is_apart = COLUMNS.named(columns), rewards is not None or costs is not None
+    own = wanted.without("reward", "cost") if is_apart else wanted
+    table = _long_form(read_table(path, own, sheet=sheet, **options), is_apart)
+    table, said_ends = _without_end_rows(_one_model(table, outcome))
     states, (state, next_state) = table.labels("state", "next_state")
     actions, (action,) = table.labels("action")
-    probability = table.numbers("probability")
-    if probability.min() < 0:
+    probability = meanings.probabilities_of(table)
+    if (least := probability.min()) < 0:
         row = int(np.argmax(probability < 0))
         pair = f"state {states[state[row]]!r}, action {actions[action[row]]!r}"
         raise table.fault(row, "probability", f"{pair} has the probability {probability[row]:g}")
 
-    rows = OutcomeRows(state, action, next_state, probability, table.numbers("reward"))
-    if "terminated" in table or "done" in table:
-        rows, states = rows.ending(terminations(table), states)
+    rows = OutcomeRows(state, action, next_state, probability, probability)  # No rewards yet.
+    if is_apart:
+        paid = rewards_from(rewards, costs, rows, states, actions, wanted, **options)
+        reward, is_cost, table = paid.reward, paid.is_cost, table.noting(*paid.notes)
+    else:
+        reward, is_cost = meanings.rewards_of(table)
+    rows = rows._replace(reward=reward)
+    declared = terminal_positions(terminal, states, "table")
+    declared += [states.index(end) for end in said_ends if end in states]
+    ends = meanings.terminations(table)
+    if least == 0 or terminal is not None:
+        kept = ~(np.isin(state, declared) | _is_unavailable(rows, len(actions)))
+        rows, ends = rows.take(kept), ends[kept]
+    if ends.any():
+        rows, states = rows.ending(ends, states)
     try:
-        mdp = MDP.assemble(*rows.grouped(states, actions), start, discount)
+        pairs, raw = rows.grouped(states, actions)
+        mdp = MDP.assemble(pairs, raw.rescaled(), as_known(start, states), discount)
+        rowless = pairs.terminal.copy()
+        rowless[declared] = rowless[rows.next_state[ends]] = False
+        reading = Reading(rowless, start is None, meanings.left_out(table), table.notes)
+        if terminal is not None:
+            reading.refuse_rowless(states, "which terminal does not list")
     except ModelError as error:
         raise ModelError(f"{table.source}: {error}") from None
     if len(states) <= TYPED_BY_HAND:
         _warn_of_false_ends(mdp.pairs, table.source)
-    return mdp
+    return replace(mdp, reading=reading, terms=Terms(is_cost=is_cost))
+
+
+def _long_form(table: InputTable, has_other_rewards: bool) -> InputTable:
+    if (
+        "state" in table
+        and "action" in table
+        and not ("next_state" in table and "probability" in table)
+    ):
+        table = wide.by_next_state(table)
+    table.require("state", "action", "next_state", "probability")
+    if not has_other_rewards:
+        table.require("reward", aside=f". If they are in another table, pass {keyword('rewards')}")
+    elif own := table.keys("reward", "cost"):
+        title = table.titles[own[0]]
+        way = "To use only the rewards or costs that are given apart", {title: None}
+        raise table.doubt(f"it has its own column {title!r}", way)
+    meanings.check_states(table)
+    return table
+
+
+def _without_end_rows(table: InputTable) -> tuple[InputTable, Labels]:
+    """A row with no action, no reward and no way out only says that its state is an end."""
+    if not any(table.cells[column].has_nulls() for column in table.keys("action")):
+        return table, Labels([])
+    idle = table.keeping(is_idle := table.is_blank("action"))
+    states, (state, next_state) = idle.labels("state", "next_state", optional="next_state")
+    is_end = (next_state < 0) | (next_state == state)
+    for column in idle.keys("reward", "cost"):
+        is_end &= idle.numbers_or(column, 0) == 0
+    if is_idle.all() or not is_end.all():
+        raise idle.gap(is_end.argmin(), "action")
+    return table.keeping(~is_idle), states
+
+
+def _is_unavailable(rows: OutcomeRows, actions: int) -> Flags:
+    """The rows of pairs that hold nothing but zeros."""
+    pair = rows.state.astype(np.int64) * actions + rows.action
+    is_zero = (rows.probability == 0) & (rows.reward == 0)
+    return ~np.isin(pair, pair[~is_zero])
 
 
 def _refuse(source: str, **keywords: object) -> None:
@@ -114,13 +192,6 @@ def _slips(word: str) -> set[str]:
         for at, (letter, following) in enumerate(itertools.pairwise(word[1:]), 1)
         for typed in (following, letter * 2 + following, following + letter)
     }
-
-
-def terminations(table: InputTable) -> Flags:
-    """Which rows end the return. An episode that is only cut off is `done` too."""
-    if "terminated" in table:
-        return table.flags("terminated")
-    return table.flags("done") & ~table.flags("truncated")
 
 
 def _one_model(table: InputTable, outcome: Label) -> InputTable:

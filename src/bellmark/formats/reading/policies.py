@@ -1,29 +1,35 @@
 """Read a policy from a table with one row for each state."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from bellmark.base.arrays import Flags
 from bellmark.base.errors import ModelError
-from bellmark.formats.reading.headers import Wanted
+from bellmark.formats.reading import meanings, wide
+from bellmark.formats.reading.headers import ColumnNames, Wanted, key
 from bellmark.formats.reading.numbering import Codes
 from bellmark.formats.reading.sources import TableSource, read_table
 from bellmark.formats.reading.table import InputTable
-from bellmark.formats.spelling import parse_label, spell_label
 from bellmark.models.labels import Label, Labels
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
 from bellmark.models.policies.plan import Plan
 from bellmark.models.policies.tabular import NO_PAIR, FixedPolicy
+from bellmark.models.terms import Terms
 
-COLUMNS = Wanted(("state", "action"), ("probability", "step"))
+_QUANTITIES = "value", "cost", "probability"
+
+COLUMNS = Wanted(("state", "action"), ("probability", "step", "value", "cost"))
 
 
 def read_policy(
     path: TableSource,
     mdp: MDP | None = None,
     *,
+    columns: ColumnNames | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
@@ -32,11 +38,14 @@ def read_policy(
 
     Rows with no action are skipped. With a ``probability`` column, each state gets
     ``{action: probability}``. With a ``step`` column, the result has a policy for each step.
+    A Q table, with a row for each pair or a column for each action, gives its greedy policy.
 
     Args:
-        path: A CSV, TSV, Parquet or xlsx file, or a data frame.
+        path: A CSV, TSV, Parquet, xlsx or JSON file; a data frame; or rows.
         mdp: If given, the rows are checked against it and matched to its own labels, whatever
             their type. Otherwise the result is a dict.
+        columns: Each role's column or columns, as for `read_model`. Where each action has a
+            column, list those under "value", "cost" or "probability".
         encoding: For text that is not UTF-8, UTF-16 or Windows-1252.
         decimal: "." or ",", for a file that leaves the meaning of ``1.234`` open.
         sheet: The worksheet, if several hold a table.
@@ -48,14 +57,23 @@ def read_policy(
         >>> bm.read_policy({"state": ["low", "high"], "action": ["buy", "sell"]})
         {'low': 'buy', 'high': 'sell'}
     """
-    table = read_table(path, COLUMNS, encoding=encoding, decimal=decimal, sheet=sheet)
-    table = table.keeping(table.cells["action"].is_not_null())
-    if not len(table):
-        raise ModelError(f"{table.source} names no action")
     if not isinstance(mdp, MDP | None):
         raise ModelError(f"a policy is checked against an MDP, not {mdp!r}")
+    wanted = (replace(COLUMNS, aliases=_printed(mdp.terms)) if mdp else COLUMNS).named(columns)
+    table = read_table(path, wanted, encoding=encoding, decimal=decimal, sheet=sheet)
+    if "action" not in table or any(len(table.keys(role)) > 1 for role in _QUANTITIES):
+        table = _by_action(table, mdp)
+    table.require("state", "action")
+    if not len(table := table.keeping(~table.is_blank("action"))):
+        raise ModelError(f"{table.source} names no action")
     pairs = mdp.pairs if mdp else None
     return _plan(table, pairs) if "step" in table else _policy(table, pairs)
+
+
+def _printed(terms: Terms) -> dict[str, str]:
+    """The headers under which this model's policies are shown, with their roles."""
+    names = {key(f"{whose} {terms.action}"): "action" for whose in ("best", "chosen")}
+    return names | {key("".join(terms.state)): "state"}
 
 
 def _plan(table: InputTable, pairs: Pairs | None) -> Plan:
@@ -64,11 +82,11 @@ def _plan(table: InputTable, pairs: Pairs | None) -> Plan:
             f"{table.source} has steps, so it needs the model, and no probability column"
         )
     steps, (step,) = table.labels("step")
-    if steps != range(len(steps)):
-        raise ModelError(f"{table.source}: the steps must be 0, 1, 2, ..., not {steps!r}")
+    if steps not in (range(len(steps)), range(1, len(steps) + 1)):
+        raise ModelError(f"{table.source}: the steps must count up from 0 or 1, not {steps!r}")
     choices = []
-    for number in steps:
-        chosen = _policy(table.keeping(step == number), pairs).array
+    for at, number in enumerate(steps):
+        chosen = _policy(table.keeping(step == at), pairs).array
         if (silent := (chosen == NO_PAIR) & ~pairs.terminal).any():
             state = pairs.states[int(silent.argmax())]
             raise ModelError(f"{table.source} has no action for state {state!r} at step {number}")
@@ -80,13 +98,19 @@ def _policy(table: InputTable, pairs: Pairs | None) -> Any:
     states, (state,) = table.labels("state")
     actions, (action,) = table.labels("action")
     is_mixed = "probability" in table
-    key = state.astype(np.int64) * len(actions) + action if is_mixed else state
-    _refuse_repeats(table, key, states, state)
+    is_q = not is_mixed and len(states) < len(table) and bool(table.keys("value", "cost"))
+    entry = state.astype(np.int64) * len(actions) + action if is_mixed or is_q else state
+    _refuse_repeats(table, entry, states, state)
     if pairs is not None:
-        state = _matched(table, "state", states, state, pairs.states)
-        action = _matched(table, "action", actions, action, pairs.actions)
+        state, action = table.among("state", pairs.states), table.among("action", pairs.actions)
         states, actions = pairs.states, pairs.actions
-        chosen = _legal_pairs(table, pairs, state, action)
+    if is_q:
+        is_legal = pairs.find_all(state, action) != NO_PAIR if pairs else np.ones(len(state), bool)
+        is_kept = _greedy(table, state, is_legal)
+        table, state, action = table.keeping(is_kept), state[is_kept], action[is_kept]
+    if pairs is not None:
+        is_taken = table.numbers("probability") != 0 if is_mixed else np.ones(len(state), bool)
+        chosen = _legal_pairs(table.keeping(is_taken), pairs, state[is_taken], action[is_taken])
         if not is_mixed:
             return FixedPolicy(pairs, chosen)
 
@@ -94,33 +118,62 @@ def _policy(table: InputTable, pairs: Pairs | None) -> Any:
     if not is_mixed:
         return dict(rows)
     mixed: dict[Label, dict[Label, float]] = {}
-    for (where, choice), chance in zip(rows, table.numbers("probability").tolist(), strict=True):
+    for (where, choice), chance in zip(
+        rows, meanings.probabilities_of(table).tolist(), strict=True
+    ):
         mixed.setdefault(where, {})[choice] = chance
     return mixed
 
 
-def _refuse_repeats(table: InputTable, key: Codes, states: Labels, state: Codes) -> None:
-    repeated = np.ones(len(key), dtype=bool)
-    repeated[np.unique(key, return_index=True)[1]] = False
+def _greedy(table: InputTable, state: Codes, is_legal: Flags) -> Flags:
+    """Each state's row with the highest value, or the lowest cost; the first, if several tie."""
+    loss = -table.numbers("value") if "value" in table else table.numbers("cost")
+    order = np.lexsort((loss, ~is_legal, state))
+    return np.isin(np.arange(len(state)), order[np.unique(state[order], return_index=True)[1]])
+
+
+def _by_action(table: InputTable, mdp: MDP | None) -> InputTable:
+    """The long form of a table of Q values or probabilities, with a column for each action."""
+    actions = mdp.pairs.actions if mdp else None
+    stated = [role for role in _QUANTITIES if len(table.keys(role)) > 1]
+    titles = {c: table.titles[c] for c in table.keys(*stated)} or table.unexplained
+    headings = {column: wide.heading(title, actions) for column, title in titles.items()}
+    if stated:
+        return wide.lengthened(table, headings, "action", stated[0], -np.inf)
+    headings = {
+        column: label
+        for column, label in headings.items()
+        if wide.is_numbered(titles[column]) or label in (actions or ())
+    }
+    if len(headings) < 2:
+        return table
+    numbers = np.column_stack([table.numbers_or(column, -np.inf) for column in headings])
+    totals = np.where(np.isfinite(numbers), np.abs(numbers), 0).sum(axis=1)
+    is_q = any(
+        titles[column][0] in "qQ" and titles[column] not in (actions or ()) for column in headings
+    )
+    is_q |= np.any(np.isfinite(numbers) & (numbers < 0)) or not totals.any()
+    if not is_q and np.allclose(totals[totals != 0], 1, atol=0.02):
+        return wide.lengthened(table, headings, "action", "probability", 0)
+    if mdp and mdp.terms.is_cost and np.nanmax(numbers) > 0:
+        listed = [titles[column] for column in headings]
+        ways = ("If the least is best", {"cost": listed}), ("if the most", {"value": listed})
+        raise table.doubt("the model has costs, so these may be costs or values", *ways)
+    return wide.lengthened(table, headings, "action", "value", -np.inf)
+
+
+def _refuse_repeats(table: InputTable, entry: Codes, states: Labels, state: Codes) -> None:
+    repeated = np.ones(len(entry), dtype=bool)
+    repeated[np.unique(entry, return_index=True)[1]] = False
     if repeated.any():
         row = int(repeated.argmax())
-        earlier = table.place(int(np.argmax(key == key[row])))
-        raise table.fault(row, "state", f"state {states[state[row]]!r} is also on {earlier}")
-
-
-def _matched(table: InputTable, role: str, found: Labels, codes: Codes, known: Labels) -> Codes:
-    """Each row's position among the model's labels: one that is equal, or spelled the same."""
-    positions = [known.find(label) for label in found]
-    if None in positions:
-        by_text = {parse_label(spell_label(label)): at for at, label in enumerate(known)}
-        for code, label in enumerate(found):
-            if positions[code] is None:
-                as_read = parse_label(label) if isinstance(label, str) else label
-                positions[code] = by_text.get(as_read, known.find(str(label)))
-            if positions[code] is None:
-                fault = f"the model has no {role} {label!r}; its {role}s look like {known!r}"
-                raise table.fault(int(np.argmax(codes == code)), role, fault)
-    return np.array(positions)[codes]
+        earlier = table.place(int(np.argmax(entry == entry[row])))
+        fault = f"state {states[state[row]]!r} is also on {earlier}"
+        if others := list(table.unexplained.values()):
+            parts = [*(table.titles[column] for column in table.keys("state")), others[0]]
+            way = table.wanted.advice({"state": parts})
+            fault += f"; {table.header.found}. If several make the state, pass {way}"
+        raise table.fault(row, "state", fault)
 
 
 def _legal_pairs(table: InputTable, pairs: Pairs, state: Codes, action: Codes) -> Codes:

@@ -1,7 +1,7 @@
 """Open whatever holds a table: a text file, Parquet, a workbook or a data frame."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -10,10 +10,12 @@ import polars as pl
 
 from bellmark.base import settings
 from bellmark.base.errors import ModelError
-from bellmark.formats.catalogue import table_formats
-from bellmark.formats.kinds.format import HEAD, Format, InputFile
+from bellmark.formats.catalogue import RECORDS, table_formats
+from bellmark.formats.kinds import records
+from bellmark.formats.kinds.format import HEAD, InputFile
 from bellmark.formats.reading.frames import from_frame
 from bellmark.formats.reading.headers import Wanted
+from bellmark.formats.reading.meanings import without_totals
 from bellmark.formats.reading.table import InputTable
 
 TableSource: TypeAlias = (
@@ -36,7 +38,7 @@ def read_table(
             with (path := Path(source).expanduser()).open("rb") as stream:
                 head = stream.read(HEAD if path.is_file() else -1)
             file = InputFile(path, head, encoding, decimal, sheet)
-            table = _format_of(file).read(file, wanted)
+            table = _reader_of(file)(file, wanted)
         except OSError as error:
             raise ModelError(f"cannot read {source}: {error.strerror or error}") from None
     else:
@@ -44,16 +46,18 @@ def read_table(
     table = replace(table, decimal=decimal).without_blank_rows()
     if not len(table):
         raise ModelError(f"{table.source} has no rows below its header")
-    return table
+    return without_totals(table)
 
 
-def _format_of(file: InputFile) -> Format:
+def _reader_of(file: InputFile) -> Callable[[InputFile, Wanted], InputTable]:
     """The contents count for more than the name. What nothing else claims is read as CSV."""
     if file.head.startswith(b"\xd0\xcf\x11\xe0"):
         raise ModelError(f"{file.path} is an old or encrypted Excel file; save it as .xlsx or .csv")
     formats = table_formats()
     for kind in formats.values():
         if kind.signature and file.head.startswith(kind.signature):
-            return kind
+            return kind.read
+    if file.path.suffix.lower() in RECORDS:
+        return records.read
     named = formats.get(file.path.suffix.lower())
-    return named if named and not named.signature else formats[".csv"]
+    return (named if named and not named.signature else formats[".csv"]).read

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from bellmark.base.errors import ModelError
+from bellmark.models.labels import unwrapped
 from bellmark.models.rounding import ARITHMETIC, is_rounding
 from bellmark.models.transitions import SUM_TOLERANCE
 
@@ -29,6 +30,8 @@ class DrawReader:
     def __call__(self, distribution: Any) -> tuple[Choices, float]:
         if isinstance(distribution, (dict, Mapping)):
             return self._checked(distribution), 0.0
+        if isinstance(distribution, np.ndarray) and distribution.ndim:
+            distribution = unwrapped(distribution)
         if isinstance(distribution, Sequence) and len(distribution):
             self._check_size(len(distribution))
             return [(value, 1 / len(distribution)) for value in distribution], 0.0
@@ -40,7 +43,8 @@ class DrawReader:
         if (key := _identity(distribution)) not in self.known:
             if len(self.known) == REMEMBERED:
                 self.known.clear()
-            self.known[key] = self._tabulate(distribution)
+            with np.errstate(divide="ignore"):  # SciPy takes the logarithm of a chance of 0.
+                self.known[key] = self._tabulate(*_unshifted(distribution))
         return self.known[key]
 
     def _checked(self, chances: Mapping[Any, Any], is_complete: bool = False) -> Choices:
@@ -54,14 +58,14 @@ class DrawReader:
             self.worst_sum = total
         return [(value, float(chance) / total) for value, chance in chances.items() if chance]
 
-    def _tabulate(self, distribution: Any) -> tuple[Choices, float]:
+    def _tabulate(self, distribution: Any, shift: float) -> tuple[Choices, float]:
         values = self._values(distribution)
         chances = distribution.pmf(values)
         below, above = _outside(distribution, values[0], values[-1])
         chances[0] += below  # The last value kept stands in for all those beyond it.
         chances[-1] += above
         is_complete = _listed_values(distribution) is None  # However SciPy rounds.
-        labels = [int(value) if value % 1 == 0 else value for value in values.tolist()]
+        labels = [int(value) if value % 1 == 0 else value for value in (values + shift).tolist()]
         choices = self._checked(dict(zip(labels, chances.tolist(), strict=True)), is_complete)
         return choices, float(below + above)
 
@@ -72,6 +76,8 @@ class DrawReader:
             low, high = map(float, distribution.support())
         except TypeError:
             raise ModelError("draw needs one distribution, such as stats.poisson(5)") from None
+        if np.isfinite(low) and distribution.pmf([low, low + 1]).tolist() == [1, 0]:
+            return np.array([low])
         if not low <= high or distribution.pmf(middle := distribution.median()) == 0:
             raise ModelError("draw needs a discrete distribution with valid parameters")
         if high - low < self.max_values:
@@ -111,7 +117,17 @@ def _identity(distribution: Any) -> Any:
     family = type(getattr(distribution, "dist", None))
     if family.__module__ != "scipy.stats._discrete_distns":
         return distribution
-    return family, repr(distribution.args), repr(distribution.kwds)
+    return family, unwrapped(distribution.args), unwrapped(sorted(distribution.kwds.items()))
+
+
+def _unshifted(distribution: Any) -> tuple[Any, float]:
+    """Without its ``loc``, if that is a fraction: SciPy then misses values through rounding."""
+    if (family := getattr(distribution, "dist", None)) is None:
+        return distribution, 0
+    shapes, keywords = distribution.args[: family.numargs], dict(distribution.kwds)
+    shift = keywords.pop("loc", (*distribution.args[family.numargs :], 0)[0])
+    is_fraction = isinstance(shift, numbers.Real) and shift % 1 != 0
+    return (family(*shapes, **keywords), float(shift)) if is_fraction else (distribution, 0)
 
 
 @functools.lru_cache(REMEMBERED)

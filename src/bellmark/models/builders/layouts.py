@@ -27,7 +27,7 @@ def gather(
     states = rows.shape[1]
     actions = rows.shape[0] // states
     state, action = np.divmod(np.arange(states * actions), actions)
-    rewards = _rewards(rewards, layout, states, actions)
+    rewards = _rewards(rewards, layout, states, actions, scipy.sparse.issparse(transitions))
     return pair_rows.gather(rows, rewards, state, action, terminal)
 
 
@@ -106,7 +106,7 @@ def _check_shape(name: str, shape: tuple[int, ...], layout: str) -> None:
         raise ModelError(f"{name} has shape {shape}, but layout {layout!r} means {SHAPES[layout]}")
 
 
-def _rewards(given: Any, layout: str, states: int, actions: int) -> Any:
+def _rewards(given: Any, layout: str, states: int, actions: int, is_stacked: bool) -> Any:
     """One for each row of the stacked transitions, or one for each of their entries."""
     if not _is_list_of_matrices(given):
         if not scipy.sparse.issparse(given):
@@ -119,6 +119,8 @@ def _rewards(given: Any, layout: str, states: int, actions: int) -> Any:
             return given.ravel()
         if given.ndim != 3 and given.shape != (states * actions, states):
             raise _misshapen(given.shape, states, actions)
+        if given.ndim == 2 and not scipy.sparse.issparse(given) and is_stacked:
+            given = scipy.sparse.csr_array(given)
     rows = _stacked("rewards", given, layout)
     if rows.shape != (states * actions, states):
         raise _misshapen(getattr(given, "shape", rows.shape), states, actions)

@@ -1,5 +1,6 @@
 """Read a matrix with one row for each state-action pair."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from bellmark.base.arrays import Flags, Floats
 from bellmark.base.errors import ModelError
+from bellmark.models.assumptions import Reading
 from bellmark.models.builders import empty_rows
 from bellmark.models.builders.inputs import as_floats, as_indices, as_rows, terminal_flags
 from bellmark.models.labels import Labels
@@ -48,6 +50,19 @@ def gather(
     pairs = Pairs.of_sorted(Labels(range(count)), labels, state, action)
     first, next_state, probability = matrix.indptr, matrix.indices, matrix.data
     return pairs, RawTransitions(first, next_state, probability, reward, per_outcome, doubt)
+
+
+def check_listed(pairs: Pairs, states: Any, terminal: Any) -> None:
+    """A state with no row at all may have been forgotten."""
+    if not pairs.terminal.any():
+        return
+    rowless = pairs.terminal & ~terminal_flags(terminal, count := len(pairs.states))
+    rowless[as_indices("states", states, count)] = False
+    reading = Reading(rowless, False)
+    if terminal is not None:
+        reading.refuse_rowless(pairs.states, "which terminal does not list")
+    for sentence in reading.sentences(pairs.states, np.ones(1), False):
+        warnings.warn(f"state {sentence} If so, list it in terminal=", stacklevel=3)
 
 
 def _number_actions(actions: Any, state: Integers, count: int) -> tuple[Labels, Integers]:

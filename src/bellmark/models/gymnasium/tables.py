@@ -28,6 +28,7 @@ from bellmark.models.transitions import RawTransitions
 
 TRIAL_STEPS, TRIAL_RESETS = 500, 10_000
 FALSE_ALARM = 1e-6  # The chance that a true start distribution is doubted.
+SHAPE = "P[state][action] must list (probability, next_state, reward, terminated)"
 INSTEAD = "learn on it with bm.learn, or estimate a model of it with bm.estimate"
 
 _DRAW_AS_STATED = "gymnasium.envs.toy_text.", "bellmark."
@@ -52,7 +53,35 @@ def gather(env: Any, start: Any) -> tuple[Pairs, RawTransitions, dict[Label, flo
     rows, ends = _read_table(core.P, states, actions)
     pairs, _ = rows.grouped(states, actions)
     chances = _start(core, pairs) if start is None else start_distribution(pairs, start)
+    return _ended(rows, ends, states, actions, chances)
 
+
+def gather_table(
+    table: Mapping[Any, Any], start: Any
+) -> tuple[Pairs, RawTransitions, dict[Label, float]]:
+    """The same for a bare table, which by default starts in any state that it can leave."""
+    try:
+        listed = [entry for by_action in table.values() for entry in _entries(by_action)]
+        successors = [outcome[1] for _, outcomes in listed for outcome in outcomes]
+        states = Labels(list(dict.fromkeys(map(unwrapped, [*table, *successors]))))
+        actions = Labels(list(dict.fromkeys(unwrapped(action) for action, _ in listed)))
+    except (TypeError, LookupError) as error:
+        raise ModelError(f"{error}; {SHAPE}") from None
+    rows, ends = _read_table(table, states, actions)
+    if not len(ends):
+        raise ModelError(f"the table is empty; {SHAPE}")
+    if start is None and len(
+        acting := np.unique(rows.state[~ends | (rows.state != rows.next_state)])
+    ):
+        start = {states[at]: 1 / len(acting) for at in acting}
+    chances = start_distribution(rows.grouped(states, actions)[0], start)
+    return _ended(rows, ends, states, actions, chances)
+
+
+def _ended(
+    rows: OutcomeRows, ends: Flags, states: Labels, actions: Labels, chances: Floats
+) -> tuple[Pairs, RawTransitions, dict[Label, float]]:
+    """A state is terminal if every way into it from the start is flagged."""
     live = _reachable(rows.take(~ends), chances > 0)
     terminal = np.isin(np.arange(len(states)), rows.next_state[ends]) & ~live
     kept = ~terminal[rows.state]
@@ -168,8 +197,7 @@ def _read_table(table: Any, states: Labels, actions: Labels) -> tuple[OutcomeRow
                 rows += [row for row in listed if row[3] != 0] or listed
         columns = np.array(rows, dtype=float).reshape(-1, 6).T.copy()
     except (TypeError, ValueError) as error:
-        shape = "P[state][action] must list (probability, next_state, reward, terminated)"
-        raise ModelError(f"{where}: {error}; {shape}") from None
+        raise ModelError(f"{where}: {error}; {SHAPE}") from None
     state, action, successor = columns[:3].astype(np.int64)
     return OutcomeRows(state, action, successor, columns[3], columns[4]), columns[5] != 0
 

@@ -145,7 +145,7 @@ def _dynamics(mdp: MDP, stream: Stream) -> TableDynamics:
 def _controller(
     mdp: MDP, policy: PolicyLike, horizon: int | None, stream: Stream
 ) -> TableController:
-    steps, size = read_steps(mdp.pairs, policy, horizon), len(mdp.states)
+    steps, size = read_steps(mdp, policy, horizon), len(mdp.states)
     distinct = {id(each): each for each in steps}
     taken = [(np.flatnonzero(chances := each.chances), chances) for each in distinct.values()]
     counts = [np.bincount(mdp.pairs.state[pairs], minlength=size) for pairs, _ in taken]

@@ -1,7 +1,7 @@
 """Read a policy, in any form that users write one, as a table over a model's pairs."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,9 @@ from bellmark.models.policies.plan import Plan
 from bellmark.models.policies.tabular import NO_PAIR, FixedPolicy, RandomPolicy, TabularPolicy
 from bellmark.models.transitions import SUM_TOLERANCE
 
+if TYPE_CHECKING:
+    from bellmark.models.mdp import MDP
+
 PolicyLike = Callable[..., Any] | Mapping[Any, Any] | Sequence[Any] | ArrayLike
 
 
@@ -23,7 +26,7 @@ def horizon_of(policy: PolicyLike, horizon: int | None = None) -> int | None:
     return policy.horizon if horizon is None and isinstance(policy, Plan) else horizon
 
 
-def read_steps(pairs: Pairs, policy: Any, horizon: int | None) -> list[TabularPolicy]:
+def read_steps(mdp: "MDP", policy: Any, horizon: int | None) -> list[TabularPolicy]:
     """Read one policy for all steps or, with a horizon, perhaps one for each."""
     steps: Sequence[Any]
     if isinstance(policy, Plan):
@@ -31,14 +34,45 @@ def read_steps(pairs: Pairs, policy: Any, horizon: int | None) -> list[TabularPo
     elif horizon and isinstance(policy, list | tuple) and _are_policies(policy):
         steps = policy
     else:
-        return [tabulate(pairs, policy)]
+        return [_completed(mdp, tabulate(mdp.pairs, policy))]
     if horizon is None or len(steps) < horizon:
         raise ModelError(f"the policy covers {len(steps):,} steps, but the horizon is {horizon}")
     read: dict[int, TabularPolicy] = {}  # Long runs of steps share one policy.
     for step, each in enumerate(steps[:horizon]):
         if id(each) not in read:
-            read[id(each)] = tabulate(pairs, policy.at(step) if isinstance(policy, Plan) else each)
+            table = tabulate(mdp.pairs, policy.at(step) if isinstance(policy, Plan) else each)
+            read[id(each)] = _completed(mdp, table)
     return [read[id(each)] for each in steps[:horizon]]
+
+
+def _completed(mdp: "MDP", policy: TabularPolicy) -> TabularPolicy:
+    """Where a policy is silent and the choice cannot matter, it takes the first action."""
+    pairs, is_fixed = mdp.pairs, isinstance(policy, FixedPolicy)
+    silent = policy.array == NO_PAIR if is_fixed else pairs.by_state(policy.array) == 0
+    if not (silent := silent & ~pairs.terminal).any():
+        return policy
+    own = np.flatnonzero(silent[pairs.state])
+    first, reward = pairs.first[pairs.state[own]], mdp.transitions.reward
+    moves = mdp.transitions.matrix(len(pairs.states))
+    differs = (abs(moves[own] - moves[first]).sum(axis=1) > 0) | (reward[own] != reward[first])
+    silent[pairs.state[own[differs]]] = False
+    if not silent.any():
+        return policy
+    array, taken = policy.array.copy(), pairs.first[:-1][silent]
+    array[silent if is_fixed else taken] = taken if is_fixed else 1
+    return (FixedPolicy if is_fixed else RandomPolicy)(pairs, array)
+
+
+def _by_label(frame: Any) -> dict[Label, Any]:
+    """A pandas series of actions, or a frame of probabilities with a column for each action."""
+    if frame.index.has_duplicates:
+        twice = frame.index[frame.index.duplicated()][0]
+        raise ModelError(f"the policy's index holds {twice!r} twice; it must hold the states")
+    if frame.ndim == 1:
+        return dict(frame.dropna().items())
+    if {"state", "action"} & {str(name).lower() for name in frame.columns}:
+        raise ModelError("a table with a column of states or actions is read by read_policy")
+    return {state: dict(row.dropna().items()) for state, row in frame.iterrows()}
 
 
 def _are_policies(items: Sequence[Any]) -> bool:
@@ -47,7 +81,7 @@ def _are_policies(items: Sequence[Any]) -> bool:
 
 def tabulate(pairs: Pairs, policy: Any) -> TabularPolicy:
     """Read any form of policy. States that it is silent about get no pair, unless they have one."""
-    policy = in_terms_of(pairs, policy)
+    policy = in_terms_of(pairs, _by_label(policy) if hasattr(policy, "iloc") else policy)
     if isinstance(policy, TabularPolicy) and policy.pairs is pairs:
         return policy
     if isinstance(policy, Mapping):
@@ -92,7 +126,7 @@ def _from_choices(pairs: Pairs, choices: Any) -> TabularPolicy:
     for at, choice in choices:
         if not pairs.terminal[at]:
             mixture = choice.items() if isinstance(choice, Mapping) else [(choice, 1.0)]
-            if isinstance(choice, Mapping):
+            if isinstance(choice, Mapping) and any(choice.values()):
                 mixed.append(at)
             for action, chance in mixture:
                 if chance != 0:
@@ -127,7 +161,7 @@ def _from_matrix(pairs: Pairs, rows: Any) -> RandomPolicy:
     matrix[pairs.state, pairs.action] = matrix[pairs.terminal] = 0
     for at, action in np.argwhere(np.abs(matrix) > 0)[:1].tolist():
         raise _illegal(pairs, at, pairs.actions[action])
-    return _normalised(pairs, weights, ~pairs.terminal)
+    return _normalised(pairs, weights, pairs.by_state(np.abs(weights)) != 0)
 
 
 def _normalised(pairs: Pairs, weights: Floats, acts: Flags) -> RandomPolicy:

@@ -9,6 +9,7 @@ import numpy as np
 
 from bellmark.base.errors import ModelError
 from bellmark.formats.spelling import is_plain
+from bellmark.models.assumptions import Reading
 from bellmark.models.doubts import Doubt
 from bellmark.models.gymnasium.numbering import ActionNumbers, ObservedLabels
 from bellmark.models.labels import Label, Labels, unwrapped
@@ -102,6 +103,7 @@ def is_sound_model(mdp: MDP) -> bool:
         and is_array(probability, np.float64, len(next_state))
         and is_array(reward, np.float64, len(mdp.pairs))
         and is_array(outcome_reward, np.float64, len(outcome_reward) and len(next_state))
+        and (mdp.reading is None or is_array(mdp.reading.rowless, np.bool_, len(mdp.states)))
         and is_array(mdp.start, np.float64, len(mdp.states))
     )
     if fits:
@@ -129,13 +131,14 @@ def _is_sound_plan(plan: Plan) -> bool:
     return all(is_sound_policy(plan.at(step)) for step in range(plan.horizon))
 
 
-MODEL = "pairs transitions start discount step_limit terms doubt sets"
+MODEL = "pairs transitions start discount step_limit terms doubt sets reading"
 KINDS = [
     Kind("labels", _ListedLabels, "listed source shown_as", build=_labels),
     Kind("pairs", Pairs, "states actions first action", check=_is_sound_layout),
     Kind("transitions", Transitions, "first next_state probability reward outcome_reward"),
     Kind("terms", Terms, "state action unit is_cost source"),
     Kind("doubt", Doubt, "safe_discount fault advice"),
+    Kind("reading", Reading, "rowless is_start_assumed left_out notes"),
     Kind("state-set", StateSet, "states flags", check=_is_sound_set),
     Kind("model", MDP, MODEL, check=is_sound_model),
     Kind("enumerated-model", EnumeratedMDP, f"{MODEL} tail_cut", check=is_sound_model),

@@ -1,0 +1,113 @@
+"""A log's steps, from rows that may leave the next state to the following row."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from bellmark.base.arrays import Flags
+from bellmark.base.errors import ModelError, keyword
+from bellmark.formats.reading.meanings import terminations
+from bellmark.formats.reading.numbering import Codes
+from bellmark.formats.reading.table import InputTable
+from bellmark.formats.spelling import OFTEN_MISSING
+from bellmark.models.labels import Labels
+
+
+class Steps(NamedTuple):
+    table: InputTable  # With a row for each step.
+    states: Labels
+    state: Codes
+    next_state: Codes
+    ends: Flags
+
+
+def steps_of(table: InputTable, last_step: str | None, knows_ends: bool) -> Steps:
+    if last_step and "episode" not in table:
+        raise table.doubt("last_step needs the episodes", ("To name them", {"episode": "..."}))
+    if "next_state" not in table:
+        return _from_following_rows(table, last_step, knows_ends)
+    ends = terminations(table)
+    if last_step == "terminated":
+        ends[last_rows(table)] |= ~table.flags("truncated")[last_rows(table)]
+    states, (state, next_state) = table.labels("state", "next_state", optional="next_state")
+    if any(word in states for word in OFTEN_MISSING):
+        states, state, next_state = _without_missing(table, states, state, next_state)
+    if next_state.min() < 0:  # Many logs leave out where a last step led. Nothing depends on it.
+        if (is_lost := (next_state < 0) & ~ends).any():
+            advice = ". Only a step that is flagged as terminated may have no next state"
+            raise table.gap(is_lost.argmax(), "next_state", advice)
+        next_state = np.where(next_state < 0, state, next_state)
+    return Steps(table, states, state, next_state, ends)
+
+
+def last_rows(table: InputTable) -> Codes:
+    order, is_last = _in_order(table)
+    return order[is_last]
+
+
+def _without_missing(
+    table: InputTable, states: Labels, state: Codes, next_state: Codes
+) -> tuple[Labels, Codes, Codes]:
+    """A word such as NA names a state only if some step starts there, or if it is quoted."""
+    is_kept = np.ones(len(states), dtype=bool)
+    for word in filter(states.__contains__, OFTEN_MISSING):
+        at = states.index(word)
+        is_quoted = table.text("next_state")[int(np.argmax(next_state == at))] != word
+        is_kept[at] = (state == at).any() or is_quoted
+    position = np.append(np.where(is_kept, np.cumsum(is_kept) - 1, -1), -1)
+    kept = Labels([states[at] for at in np.flatnonzero(is_kept)])
+    return kept, position[state], position[next_state]
+
+
+def _in_order(table: InputTable) -> tuple[Codes, Flags]:
+    """The rows by episode and step, and which of those are an episode's last."""
+    if "episode" not in table:
+        return np.arange(len(table)), np.arange(len(table)) == len(table) - 1
+    episode = table.labels("episode")[1][0]
+    if "step" not in table:
+        order = np.argsort(episode, kind="stable")
+        return order, np.diff(episode[order], append=-1) != 0
+    order = np.lexsort((step := table.numbers("step"), episode))
+    is_last = np.diff(episode[order], append=-1) != 0
+    if (is_repeat := ~is_last[:-1] & (np.diff(step[order]) == 0)).any():
+        way = table.wanted.advice({"episode": ["...", table.titles[table.keys("episode")[0]]]})
+        fault = f"its episode has this step twice. If several columns name an episode, pass {way}"
+        raise table.fault(order[is_repeat.argmax() + 1], "step", fault)
+    return order, is_last
+
+
+def _from_following_rows(table: InputTable, last_step: str | None, knows_ends: bool) -> Steps:
+    has_flags = bool(table.keys("terminated", "done", "truncated"))
+    if not (has_flags or "episode" in table):
+        table.require("next_state", aside=". A log with an episode column needs none")
+    order, is_last = _in_order(table)
+    table = table.taking(pl.Series(order))
+    states, (state,) = table.labels("state")
+    ends, acts = terminations(table), ~table.is_blank("action")
+    is_last |= ends | table.flags("done") | table.flags("truncated")
+    if (is_lost := ~acts & ~is_last).any():
+        raise table.gap(is_lost.argmax(), "action")
+    if not (has_flags or last_step or knows_ends or not acts[is_last].any()):
+        ended, cut = (keyword("last_step", repr(word)) for word in ("terminated", "truncated"))
+        raise ModelError(
+            f"{table.source} has no next state and no end flag; {table.header.found}. If the "
+            f"return ends with each episode, pass {ended}; if episodes were cut off, pass {cut}"
+        )
+    if last_step == "terminated":
+        ends |= is_last & ~table.flags("truncated")
+    ends[:-1] |= ~is_last[:-1] & ends[1:] & ~acts[1:]  # That row holds only the last state.
+    is_followed = ~is_last
+    if "step" in table and "episode" in table:
+        strides = np.diff(step := table.numbers("step"), append=np.inf)
+        if np.all(step % 1 == 0) and np.any(strides[is_followed] == 1):  # Rows may be missing.
+            is_followed &= strides == 1
+    kept = acts & (is_followed | ends)
+    if not kept.any():
+        raise ModelError(f"{table.source} has no step whose next state is known")
+    if lost := int(np.sum(acts & ~kept)):
+        table = table.noting(f"Steps left out, since no row shows where they led: {lost:,}.")
+    next_state = np.where(is_followed, np.roll(state, -1), state)
+    used, codes = np.unique(np.r_[state[kept], next_state[kept]], return_inverse=True)
+    seen = Labels([states[at] for at in used.tolist()])
+    return Steps(table.keeping(kept), seen, codes[: kept.sum()], codes[kept.sum() :], ends[kept])

@@ -1,0 +1,72 @@
+"""Tables with a column for each next state, or for each action."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from bellmark.formats.reading.headers import OTHER, Header
+from bellmark.formats.reading.table import InputTable
+from bellmark.formats.spelling import parse_label
+from bellmark.models.labels import Label, Labels
+
+_PREFIX = re.compile(
+    r"(?i)(?:to|next|(?:next[ _]?)?state|action|prob|[pqa])(?:[ _.:]+(.+)|[(\[](.+)[)\]]|(\d+))"
+)
+
+
+def heading(title: str, known: Labels | None) -> Label:
+    """The label that heads a column: ``left``, also as ``action_left`` or ``Q(left)``."""
+    prefixed = _PREFIX.fullmatch(title)
+    texts = [title, *filter(None, prefixed.groups() if prefixed else ())]
+    readings = [label for text in texts for label in (text, parse_label(text))]
+    return next((label for label in readings if label in (known or ())), readings[-1])
+
+
+def is_numbered(title: str) -> bool:
+    """Whether a title marks its column as one of a series."""
+    return title.isdigit() or bool(_PREFIX.fullmatch(title))
+
+
+def lengthened(
+    table: InputTable, headings: dict[str, Label], role: str, quantity: str, blank: float
+) -> InputTable:
+    """A row for each cell of these columns that is not `blank` or empty.
+
+    Its heading goes in the column `role`, and its number in the column `quantity`.
+    """
+    numbers = np.column_stack([table.numbers_or(column, blank) for column in headings])
+    is_kept = numbers != blank
+    is_kept[:, 0] |= ~is_kept.any(axis=1) & np.isfinite(blank)  # So that no row vanishes.
+    row, column = np.nonzero(is_kept)
+    labels = pl.Series(list(headings.values()), dtype=pl.Object)
+    long, (at, names, roles) = table.taking(pl.Series(row)), table.header
+    places = [table.header.positions[each] for each in headings]
+    roles = {name: p for name, p in roles.items() if name not in (role, quantity)}
+    others = {name: p for name, p in roles.items() if not set(p) & set(places)}
+    added = {role: [len(names)], quantity: [len(names) + 1]}
+    cells = long.cells.drop(*headings, role, quantity, strict=False).with_columns(
+        labels.gather(column).alias(role), pl.Series(quantity, numbers[is_kept])
+    )
+    return replace(long, cells=cells, header=Header(at, [*names, role, quantity], others | added))
+
+
+def by_next_state(table: InputTable) -> InputTable:
+    """The long form of a table of transitions, if its columns are headed by states."""
+    rows = table.keys("state", "action", "reward", "cost", "idoutcome")
+    states, _ = table.labels("state", optional="state")
+    headings = {c: heading(t, states) for c, t in table.titles.items() if t and c not in rows}
+    if not (chosen := {column: label for column, label in headings.items() if label in states}):
+        return table
+    total = sum(table.numbers_or(column, 0) for column in chosen)
+    whole = 100 if np.max(total) > 2 else 1
+    for column in headings.keys() - chosen.keys():  # A state with no rows has a column too.
+        is_dismissed = column.startswith(OTHER) and column not in table.unexplained
+        if not is_dismissed and table.is_numeric(column):
+            chances = table.numbers_or(column, 0)
+            if chances.min() >= 0 and np.max(chances + total) <= 1.01 * whole:
+                chosen[column] = headings[column]
+    chosen = {column: label for column, label in headings.items() if column in chosen}
+    long = lengthened(table, chosen, "next_state", "probability", 0)
+    return replace(long, cells=long.cells.with_columns(pl.col("probability") / whole))
