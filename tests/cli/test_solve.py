@@ -78,3 +78,18 @@ def test_a_log_gives_an_estimate_that_says_so(bellmark, answer):
     assert found["interval"][0] < found["value"] == pytest.approx(2)
     assert found["interval"][1] > 2
     assert "The model is estimated" in bellmark("solve log:steps.csv --discount 0.5").stdout
+
+
+def test_columns_are_named_and_costs_shown_with_what_was_assumed(bellmark, answer):
+    Path("costs.csv").write_text("was,a,is,p,cost\nup,run,down,1,0\ndown,mend,up,1,6\n")
+    refusal = bellmark("solve costs.csv --criterion average", code=2).stderr
+    assert """--set columns='{"state": "was", "next_state": "is"}'""" in refusal
+    named = "--set", "columns={state: was, next_state: 'is'}"
+    found = answer("solve costs.csv --criterion average", *named)
+    assert found["cost"] == pytest.approx(3)
+    assert found["assumptions"] == ["The start is uniform over 2 states."]
+
+    Path("rule.csv").write_text("state,do\nup,run\ndown,mend\n")
+    line = "grade costs.csv rule.csv --discount 0.5"
+    assert "--policy-columns" in bellmark(line, *named, code=2).stderr
+    assert answer(line, *named, "--policy-columns", "{action: do}")["gap"] == pytest.approx(0)

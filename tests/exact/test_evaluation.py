@@ -69,7 +69,7 @@ def test_states_that_are_never_reached_may_be_left_out(walk):
         (lambda _: "fly", "action 'fly' in state 'a'"),
         ({"A": "on"}, "'A', which is not a state"),
         ({"a": {"on": 0.5}, "b": "on"}, "state 'a': the policy's probabilities sum to 0.5"),
-        ({"a": {"on": 0}, "b": "on"}, "state 'a': the policy's probabilities sum to 0"),
+        ({"a": {"on": 0}, "b": "on"}, "no action for state 'a'"),
         ({"a": {"on": 2, "quit": -1}, "b": "on"}, "action 'quit': the policy's probability is -1"),
         ({"a": {"on": "all"}, "b": "on"}, "must be numbers"),
         (np.full((3, 3), 1 / 3), "action 'wait' in state 'a'"),

@@ -147,18 +147,23 @@ def _weighted(
     discount: float,
 ) -> EmpiricalModel:
     """Whole weights are counts. Others are worth Kish's effective sample size."""
-    pair, next_state, reward, weight = (x[weight > 0] for x in (pair, next_state, reward, weight))
+    kept = weight > 0
+    pair, next_state, reward, weight = pair[kept], next_state[kept], reward[kept], weight[kept]
     keys, outcome = np.unique(pair * states + next_state, return_inverse=True)
     pairs, first, row = np.unique(keys // states, return_index=True, return_inverse=True)
     mass = np.bincount(outcome, weight)
     mean, total = np.bincount(outcome, weight * reward) / mass, np.bincount(row, mass)
     variance = np.bincount(row[outcome], weight * (reward - mean[outcome]) ** 2) / total
-    times = total
+    times = total.astype(float)
     if np.any(weight % 1):
         times = np.maximum(np.round(total**2 / np.bincount(row[outcome], weight**2)), 1)
-    first = np.append(first, len(keys)).astype(Index)
-    outcomes = (keys % states).astype(Index), mass / total[row], mean
-    return EmpiricalModel(pairs, owner[pairs], times, variance, first, *outcomes, states, discount)
+    outcomes: Any = (
+        np.append(first, len(keys)).astype(Index),
+        (keys % states).astype(Index),
+        mass / total[row],
+        mean,
+    )
+    return EmpiricalModel(pairs, owner[pairs], times, variance, *outcomes, states, discount)
 
 
 def _longest_episode(

@@ -190,9 +190,9 @@ class MDP(Saveable):
 
         arrays, states = labelled.aligned_rows(transitions, rewards, states, terminal)
         pairs, raw = pair_rows.gather(transitions, arrays.rewards, states, actions, arrays.terminal)
-        pairs = arrays.relabelled(pairs)
-        pair_rows.check_listed(pairs, states, arrays.terminal)
-        return cls.assemble(pairs, raw, start, discount)
+        mdp = cls.assemble(arrays.relabelled(pairs), raw, start, discount)
+        pair_rows.check_listed(mdp.pairs, states, arrays.terminal)
+        return mdp
 
     @classmethod
     def from_arrays(

@@ -152,7 +152,7 @@ def _by_action(table: InputTable, mdp: MDP | None) -> InputTable:
     is_q = any(
         titles[column][0] in "qQ" and titles[column] not in (actions or ()) for column in headings
     )
-    is_q |= np.any(np.isfinite(numbers) & (numbers < 0)) or not totals.any()
+    is_q |= bool(np.any(np.isfinite(numbers) & (numbers < 0))) or not totals.any()
     if not is_q and np.allclose(totals[totals != 0], 1, atol=0.02):
         return wide.lengthened(table, headings, "action", "probability", 0)
     if mdp and mdp.terms.is_cost and np.nanmax(numbers) > 0:

@@ -62,7 +62,7 @@ def check_listed(pairs: Pairs, states: Any, terminal: Any) -> None:
     if terminal is not None:
         reading.refuse_rowless(pairs.states, "which terminal does not list")
     for sentence in reading.sentences(pairs.states, np.ones(1), False):
-        warnings.warn(f"state {sentence} If so, list it in terminal=", stacklevel=3)
+        warnings.warn(f"state {sentence} To say so, pass terminal=", stacklevel=3)
 
 
 def _number_actions(actions: Any, state: Integers, count: int) -> tuple[Labels, Integers]:
