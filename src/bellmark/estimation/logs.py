@@ -157,13 +157,11 @@ def _weighted(
     times = total.astype(float)
     if np.any(weight % 1):
         times = np.maximum(np.round(total**2 / np.bincount(row[outcome], weight**2)), 1)
-    outcomes: Any = (
-        np.append(first, len(keys)).astype(Index),
-        (keys % states).astype(Index),
-        mass / total[row],
-        mean,
-    )
-    return EmpiricalModel(pairs, owner[pairs], times, variance, *outcomes, states, discount)
+    first = np.append(first, len(keys))
+    links: tuple[Any, Any] = first.astype(Index), (keys % states).astype(Index)
+    outcomes: tuple[Any, Any] = mass / total[row], mean
+    rows = pairs, owner[pairs], times, variance, *links, *outcomes
+    return EmpiricalModel(*rows, states, discount)
 
 
 def _longest_episode(

@@ -8,7 +8,7 @@ import polars as pl
 
 from bellmark.base.arrays import Flags, Floats
 from bellmark.base.errors import ModelError
-from bellmark.formats.reading.headers import OTHER, is_later, key
+from bellmark.formats.reading.headers import NUMBERS, OTHER, is_later, key
 from bellmark.formats.reading.table import TYPED_BY_HAND, InputTable, as_flags
 
 _TOTAL = r"(?i)^((grand|sub)[ -]?)?(totals?|sum|summe|gesamt|totaal|totale)\s*:?$"
@@ -116,6 +116,20 @@ def check_flags(table: InputTable) -> None:
                 ("If that ends an episode", {"terminated": title}),
                 ("if nothing does", {"terminated": None}),
             )
+
+
+def without_units(table: InputTable) -> InputTable:
+    """Drop a first row that has no labels, and units in place of numbers."""
+    first = table.taking(pl.Series([0]))
+    numbers, has_labels = table.keys(*NUMBERS), not first.is_blank("state")[0]
+    if (
+        has_labels
+        or len(table) < 2
+        or any(first.text(c).str.contains(r"\d").any() for c in numbers)
+    ):
+        return table
+    is_units = bool(numbers) and first.is_blank("action")[0]
+    return table.keeping(np.arange(len(table)) > 0) if is_units else table
 
 
 def without_totals(table: InputTable) -> InputTable:

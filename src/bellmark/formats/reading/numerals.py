@@ -8,6 +8,8 @@ import polars as pl
 # One mark before exactly three digits: 1.234 is about one in London, and over a thousand in Berlin.
 AMBIGUOUS = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"
 
+# Full-width characters, and dashes that stand for a minus.
+_ASCII = {code + 0xFEE0: code for code in range(33, 127)} | dict.fromkeys([0x2212, 0x2013], 45)
 _CURRENCY = re.compile(r"\s?[$€£¥₹]\s?")
 _NUMBER = re.compile(
     r"(?P<sign>[+-]?)(?P<whole>[1-9]\d{0,2}(?P<gap>[.,'\u2019\s])\d{3}((?P=gap)\d{3})*|\d*)"
@@ -27,7 +29,7 @@ def decimal_marks(cells: pl.Series) -> set[str]:
 
 def parse_number(text: str, decimal: str) -> float:
     """The number in a cell, or NaN. The decimal mark settles only what is ambiguous."""
-    text = _CURRENCY.sub("", text).strip().replace("\u2212", "-").replace("\u2013", "-")
+    text = _CURRENCY.sub("", text).strip().translate(_ASCII)
     if text[:1] + text[-1:] == "()":
         return -_ratio(text[1:-1], decimal)
     if text.endswith("-"):

@@ -13,9 +13,9 @@ from bellmark.base.errors import ModelError
 from bellmark.formats.catalogue import RECORDS, table_formats
 from bellmark.formats.kinds import records
 from bellmark.formats.kinds.format import HEAD, InputFile
+from bellmark.formats.reading import meanings
 from bellmark.formats.reading.frames import from_frame
 from bellmark.formats.reading.headers import Wanted
-from bellmark.formats.reading.meanings import without_totals
 from bellmark.formats.reading.table import InputTable
 
 TableSource: TypeAlias = (
@@ -46,7 +46,7 @@ def read_table(
     table = replace(table, decimal=decimal).without_blank_rows()
     if not len(table):
         raise ModelError(f"{table.source} has no rows below its header")
-    return without_totals(table)
+    return meanings.without_totals(meanings.without_units(table))
 
 
 def _reader_of(file: InputFile) -> Callable[[InputFile, Wanted], InputTable]:

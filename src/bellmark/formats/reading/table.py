@@ -2,6 +2,7 @@
 
 import functools
 import numbers
+import re
 import reprlib
 import unicodedata
 import warnings
@@ -23,6 +24,7 @@ from bellmark.models.labels import Labels
 
 TYPED_BY_HAND = 20_000  # A table with more labels than this was made by a program.
 
+_UNSEEN = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x1f\u200b\ufeff]")  # Colour codes and the like.
 _NUMBER = numbers.Real, Decimal, np.bool_
 _FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "wahr", "vrai", "verdadero"], True)
 _FLAGS |= dict.fromkeys(["false", "f", "no", "n", "0", "falsch", "faux", "falso", ""], False)
@@ -104,7 +106,7 @@ class InputTable:
         if not self.verbatim:
             cells = cells.with_columns(text.str.strip_chars().replace("", None))
         filled = pl.sum_horizontal(pl.col(used).is_not_null())
-        comment = pl.any_horizontal(False, text.str.starts_with("#").fill_null(False))
+        comment = pl.any_horizontal(False, text.str.contains("^(#|```)").fill_null(False))
         kept = cells.select(filled > comment.cast(pl.UInt32)).to_series()
         return replace(table, cells=cells).keeping(kept)
 
@@ -218,7 +220,7 @@ class InputTable:
         spellings: dict[str, str] = {}
         for label in labels:
             if isinstance(label, str) and len(label) > 1:
-                gist = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+                gist = unicodedata.normalize("NFKC", _UNSEEN.sub("", label)).casefold().rstrip(".")
                 if (other := spellings.setdefault(gist, label)) != label:
                     slip = f"{other!r} and {label!r} are read as two labels; is one a slip?"
                     warnings.warn(f"{self.source}: {slip}", stacklevel=4)
