@@ -125,6 +125,8 @@ def test_a_formula_with_no_stored_value_is_no_empty_cell(tmp_path):
         (f"{MODEL}|on,stop,off,1,2|off,leave,off,0,0", {}, 2),
         (f"{MODEL}|on,roll,x,0.3333,3|on,roll,y,0.3333,3|on,roll,z,0.3333,3", {}, 3),
         (f"{MODEL}|on,stop,off,1,2|off,wait,off,1,5", {"terminal": "off"}, 2),
+        ("state,action,win,lose,reward|s,bet,0.5,0.5,2", {}, 2),
+        (f"{MODEL}|a,x,total,1,1|b,x,a,1,1|total,x,a,1,2", {"start": "a"}, 2.8 / 0.19),
         (f"{MODEL}|a,go,b,1,1|b,go,a,1,1|Total,,,2,2", {}, 10),
     ],
 )
@@ -140,6 +142,13 @@ def test_ordinary_tables_are_read(file, text, options, expected):
             for flag in ("terminations", "absorbing", "game_over", "finished", "end", "is_last")
         ],
         (f"# {LOG},done|hall,0.0e+00,-1,door,0.0e+00|door,0,10,NA,1.0e+00", {}, 8),
+        (f"{LOG},not_done|hall,walk,-1,door,1|door,open,10,hall,0", {}, 8),
+        (
+            f"{LOG},discount|hall,0,1,hall,0.99|hall,1,2,hall,0",
+            {"columns": {"continues": "discount"}},
+            10,
+        ),
+        (f"seed,{LOG},next_action|0,hall,0,1,hall,1|1,hall,1,1,hall,0", {}, 10),
         (f"{LOG}|hall,run,1,hall|{LOG}|hall,run,1,hall", {}, 10),
         (f"{LOG},count|hall,bet,0,lost,99|hall,bet,100,won,1", {}, 1),
         (f"{LOG},weight|hall,bet,0,out,0.3|hall,bet,100,out,0.1", {"terminal": "out"}, 25),
@@ -176,7 +185,10 @@ def test_several_columns_make_one_state(file):
         (bm.read_model, "on,run,on,0.5,1|on,run,off,0.5,1", [1 / 0.55]),
         (bm.estimate, "level before;choice made;gain;level after|low;up;1;low", [10]),
         (bm.estimate, f"{LOG},Pr|idle,bet,0,lost,0.99|idle,bet,100,won,0.01", [1, 50]),
-        (bm.estimate, f"{LOG},crashed|a,go,1,b,no|b,go,1,a,yes", [1.45, 10]),
+        (bm.estimate, f"{LOG},crashed|a,go,1,b,no|b,go,1,a,yes", [1.45, 10, 1.45]),
+        (bm.estimate, f"{LOG},visit_count|a,go,0,a,99|a,go,100,a,1", [10, 500]),
+        (bm.read_model, f"{MODEL},bonus|a,go,a,1,1,4", [50, 10]),
+        (bm.read_model, f"{MODEL},is_end|a,go,a,1,1,true", [1, 10, 10]),
     ],
 )
 def test_an_open_meaning_is_refused_with_the_columns_that_settle_it(file, read, text, values):
@@ -192,12 +204,19 @@ def test_an_open_meaning_is_refused_with_the_columns_that_settle_it(file, read, 
         (f"{LOG}|a,go,1,b|b,go,5,out|a,go,5,out", "every episode ends in 'out'"),
         ("episode,s,a,r|1,hall,walk,-1|1,door,open,10", "last_step='terminated'"),
         (f"day,{LOG}|Mon,1,1,10,2|Subtotal,1,1,10,2|Tue,2,1,10,1", "line 3, .*totals"),
+        (f"{LOG}|1,1,1,2|2,1,1,1|Total,2,7,3", "line 4, .*totals"),
+        (f"{LOG},discount|a,0,1,b,0.99|b,1,1,a,0", "'discount' may be one"),
         ("x,y,z,w|a,go,1,a", "found 'x', 'y', 'z', 'w'"),
     ],
 )
 def test_a_doubtful_log_is_refused(file, text, fault):
     with pytest.raises(bm.ModelError, match=fault):
         bm.estimate(file(text), discount=0.9)
+
+
+def test_a_name_that_the_table_lacks_is_refused(file):
+    with pytest.raises(bm.ModelError, match=r"no column 'Prr' for probability; found 'state'"):
+        bm.read_model(file(TWO_ROOMS), columns={"probability": "Prr"})
 
 
 def test_costs_are_minimised_and_shown_as_costs(file, tmp_path):
@@ -302,6 +321,13 @@ def test_ordinary_policies_are_read(file, text):
     assert bm.grade(mdp, bm.read_policy(file(text), mdp)).gap == pytest.approx(0, abs=1e-7)
 
 
+def test_a_policy_that_varies_with_another_column_is_no_q_table(file):
+    path = file("season,state,action,value|wet,0,stay,1|dry,0,go,2")
+    with pytest.raises(bm.ModelError, match=r'also on line 2.*"state": \["state", "season"\]'):
+        bm.read_policy(path)
+    assert bm.read_policy(path, columns={"season": None}) == {0: "go"}
+
+
 def test_a_wide_table_whose_rows_sum_to_one_holds_probabilities(file):
     assert bm.read_policy(file("state,0,1|a,0.25,0.75")) == {"a": {0: 0.25, 1: 0.75}}
     assert bm.read_policy(file("state,q_0,q_1|a,0.25,0.75")) == {"a": 1}
@@ -314,7 +340,13 @@ def test_a_pandas_policy_goes_by_its_labels(file):
     mdp = bm.read_model(file(f"{MODEL}|a,x,a,1,1|a,y,a,1,0|b,x,b,1,0|b,y,b,1,1"), discount=0.9)
     series = pd.Series({"b": "y", "a": "x"})
     frame = pd.DataFrame({"y": [1, 0], "x": [0, 1]}, index=["b", "a"])
-    for policy in series, frame, bm.read_policy(series), bm.read_policy(3 * frame, mdp):
+    for policy in (
+        series,
+        frame,
+        bm.read_policy(series),
+        bm.read_policy(3 * frame, mdp),
+        bm.read_policy(3 * np.eye(2), mdp),
+    ):
         assert bm.evaluate(mdp, policy).value == pytest.approx(10)
 
 

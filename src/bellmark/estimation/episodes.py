@@ -7,7 +7,7 @@ import polars as pl
 
 from bellmark.base.arrays import Flags
 from bellmark.base.errors import ModelError, keyword
-from bellmark.formats.reading.meanings import terminations
+from bellmark.formats.reading.meanings import FLAGS, terminations
 from bellmark.formats.reading.numbering import Codes
 from bellmark.formats.reading.table import InputTable
 from bellmark.formats.spelling import OFTEN_MISSING
@@ -78,7 +78,7 @@ def _in_order(table: InputTable) -> tuple[Codes, Flags]:
 
 
 def _from_following_rows(table: InputTable, last_step: str | None, knows_ends: bool) -> Steps:
-    has_flags = bool(table.keys("terminated", "done", "truncated"))
+    has_flags = bool(table.keys(*FLAGS))
     if not (has_flags or "episode" in table):
         table.require("next_state", aside=". A log with an episode column needs none")
     order, is_last = _in_order(table)

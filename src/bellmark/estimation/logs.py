@@ -26,7 +26,7 @@ from bellmark.models.terms import Terms
 
 COLUMNS = Wanted(
     ("state", "action", "reward", "next_state"),
-    ("cost", "terminated", "done", "truncated", "episode", "step", "weight", "probability"),
+    ("cost", *meanings.FLAGS, "episode", "step", "weight", "probability"),
 )
 
 
@@ -39,7 +39,9 @@ def read_log(log: TableSource, columns: ColumnNames | None, **options: str | Non
         return table
     if (weight := table.numbers("weight")).min() < 0 or not weight.any():
         raise table.fault(weight.argmin(), "weight", "weights must be 0 or more, and not all 0")
-    table = table.noting(f"Each row counts as often as {table.titles['weight']!r} says.")
+    table = table.noting(
+        f"Each row counts as often as {table.titles[table.keys('weight')[0]]!r} says."
+    )
     return table.keeping(weight > 0) if "next_state" in table else table
 
 

@@ -135,7 +135,7 @@ def as_problem(source: "Source | Problem", discount: float | None = None) -> Pro
         return EnvironmentProblem.of(source, discount)
     raise ModelError(
         f"expected an MDP, a Simulator or a Gymnasium environment, not {type(source).__name__} "
-        f"{reprlib.repr(source)}; build a model with bm.MDP.from_function or from_arrays"
+        f"{reprlib.repr(source)}; use bm.MDP.from_function, from_arrays or from_gymnasium"
     )
 
 

@@ -9,6 +9,7 @@ from bellmark.base.errors import ModelError
 from bellmark.formats.spelling import MISSING, OFTEN_MISSING, parse_label, tidied
 from bellmark.models.labels import Label, Labels, unwrapped
 
+_DOUBTFUL = OFTEN_MISSING - {"None"}
 GAP = object()  # In place of the label of a cell that holds none.
 
 
@@ -18,31 +19,32 @@ def read_labels(cells: Sequence[Any], verbatim: bool) -> list[Label]:
     Text that is `verbatim` stays text, unless two cells turn out to spell one label.
     """
     texts = [cell for cell in cells if isinstance(cell, str)]
-    if not texts:
-        return list(map(_of_value, cells))
-    spellings: dict[str, str] = {}
-    read: dict[str, Label] = {}
-    for text in texts:
-        label = GAP if text.strip() in MISSING else parse_label(text)
-        if isinstance(label, str) and label[:1] in "([":  # Such as "(0, dry)" and "(0,dry)".
-            label = spellings.setdefault(re.sub(r",\s+", ",", label), label)
-        read[text] = label
-    for text in texts:  # After 1.1 and 1.9, the section 1.10 is no number.
-        section = text.endswith("0") and re.fullmatch(r"(\d+)\.([1-9]\d*0)", text)
-        if section and {f"{section[1]}.{int(section[2]) - 1}", text.rstrip("0")} <= read.keys():
-            read[text] = text
-    labels = [read[cell] if isinstance(cell, str) else _of_value(cell) for cell in cells]
+    labels = [GAP if text.strip() in MISSING else parse_label(text) for text in texts]
+    _settle_by_context(texts, labels, cells)
+    if verbatim and len({*labels, GAP}) - 1 == len(labels) - labels.count(GAP):
+        labels = [GAP if label is GAP else str(t) for t, label in zip(texts, labels, strict=True)]
+    if len(texts) == len(cells):
+        return labels
+    of_texts = iter(labels)
+    return [next(of_texts) if isinstance(cell, str) else _of_value(cell) for cell in cells]
 
-    # Among numbers or tuples, "NA" is no name.
-    doubtful = {text for text in OFTEN_MISSING - {"None"} if text in read}
-    if doubtful:
-        others = [x for x in labels if x is not GAP and x not in doubtful]
-        if others and not any(isinstance(label, str) for label in others):
-            read |= dict.fromkeys(doubtful, GAP)
-    named = [label for label in read.values() if label is not GAP]
-    if verbatim and len(set(named)) == len(named):
-        read = {text: GAP if label is GAP else str(text) for text, label in read.items()}
-    return [read[c] if isinstance(c, str) else x for c, x in zip(cells, labels, strict=True)]
+
+def _settle_by_context(texts: list[str], labels: list[Label], cells: Sequence[Any]) -> None:
+    """Mend the few readings that depend on the other cells."""
+    known = set(texts) if "." in "".join(texts) else set()
+    spellings: dict[str, str] = {}
+    for at in (at for at, text in enumerate(texts) if not text[:1].isalpha()):
+        text, label = texts[at], labels[at]
+        if isinstance(label, str) and label[:1] in "([":  # Such as "(0, dry)" and "(0,dry)".
+            labels[at] = spellings.setdefault(re.sub(r",\s+", ",", label), label)
+        elif known and (section := re.fullmatch(r"(\d+)\.([1-9]\d*0)", text)):
+            before = f"{section[1]}.{int(section[2]) - 1}"  # After 1.1 and 1.9, 1.10 is a name.
+            labels[at] = text if {before, text.rstrip("0")} <= known else label
+    names = (text for text, label in zip(texts, labels, strict=True) if isinstance(label, str))
+    if all(text in _DOUBTFUL for text in names):  # Among numbers or tuples, NA is no name.
+        doubtful = [at for at, text in enumerate(texts) if text in _DOUBTFUL]
+        for at in doubtful if len(doubtful) < len(cells) else ():
+            labels[at] = GAP
 
 
 def as_known(given: Any, known: Labels) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from bellmark.base.errors import ModelError
-from bellmark.formats.reading.headers import OTHER, Wanted
+from bellmark.formats.reading.headers import LABELS, OTHER, Wanted
 from bellmark.formats.reading.table import InputTable
 
 NamedColumns = list[tuple[Any, Any]]
@@ -33,6 +33,9 @@ def from_frame(frame: Any, wanted: Wanted, source: str) -> InputTable:
         columns, notes = _of_rows(_rows(frame), wanted)
     header = wanted.check(wanted.find([[name for name, _ in columns]]), source)
     given = {key: columns[at][1] for key, at in header.positions.items()}
+    for key, each in given.items():  # Replay buffers hold numbers and flags as columns, n by 1.
+        if key.split()[0] not in LABELS and getattr(each, "shape", ())[1:] == (1,):
+            given[key] = np.ravel(each)
     cells = {key: _column(each) for key, each in given.items() if not key.startswith(OTHER)}
     if len(lengths := set(map(len, cells.values()))) > 1:
         raise ModelError(f"the columns of {source} differ in length")

@@ -18,6 +18,7 @@ NO_HEADER = -1
 LABELS = "state", "action", "next_state", "idoutcome", "episode"
 NUMBERS = "probability", "reward", "cost", "weight", "value"
 OTHER = "other"  # The role of a column that has none.
+WIDE = "wide"  # That of columns which were turned into rows, of two more columns.
 
 _NAMES = {
     "state": "state states s st idstatefrom statefrom fromstate from currentstate obs observation "
@@ -34,6 +35,7 @@ _NAMES = {
     "terminated": "terminated terminateds terminal terminals isterminal isterminated termination "
     "terminations absorbing isabsorbing",
     "done": "done dones isdone episodedone finished end ended episodeend islast gameover",
+    "continues": "continues notdone notdones nonterminal",
     "truncated": "truncated truncateds istruncated truncation truncations timeout timeouts",
     "episode": "episode episodes episodeid epsid trajectory trajectoryid",
     "step": "step t timestep stage period",
@@ -68,7 +70,8 @@ class Header(NamedTuple):
 
     @property
     def found(self) -> str:
-        names = [repr(name[:30]) for name in self.names if name]
+        own = self.names[:-2] if WIDE in self.roles else self.names
+        names = [repr(name[:30]) for name in own if name]
         return f"found {', '.join(names[:30] + ['...'] * (len(names) > 30)) or 'nothing'}"
 
 
@@ -101,7 +104,10 @@ class Wanted:
                 if not (role := self._role(str(name))):
                     roles = ", ".join(self.usual + self.optional)
                     raise SettingError(f"columns names {name!r}, which is none of {roles}")
-                given[role] = [titles] if isinstance(titles, str | int) else list(titles)
+                listed: Any = titles if isinstance(titles, list | tuple) else [titles]
+                if not (listed and all(isinstance(title, str | int) for title in listed)):
+                    raise SettingError(f"columns must give {name} names or positions: {titles!r}")
+                given[role] = list(listed)
         dismissed = frozenset(key(str(name)) for name in columns if columns[name] is None)
         return replace(self, given=given, dismissed=dismissed)
 
@@ -207,13 +213,14 @@ class Wanted:
             places = [at for title in titles if (at := _place(title, names)) is not None]
             if places and len(places) == len(titles):
                 roles[role] = places
-        taken, settled = set(itertools.chain(*roles.values())), set(roles)
+        taken = set(itertools.chain(*roles.values()))
+        settled = set(roles if self.is_lenient else self.given)
         for at, name in enumerate(names):
             if not (meant := self._meaning(name)) or at in taken or meant in settled:
                 continue
             if meant not in roles or key(name) == key(meant) != key(names[roles[meant][0]]):
                 roles[meant] = [at]
-        if "state" not in roles and (parts := self._state_columns(names, roles)):
+        if "state" not in {*roles, *settled} and (parts := self._state_columns(names, roles)):
             roles["state"] = parts
         if "next_state" in self.usual + self.optional and "next_state" not in settled:
             twins = [_twin(names[at], names) for at in roles.get("state", [])]

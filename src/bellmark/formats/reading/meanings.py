@@ -11,10 +11,30 @@ from bellmark.base.errors import ModelError
 from bellmark.formats.reading.headers import NUMBERS, OTHER, is_later, key
 from bellmark.formats.reading.table import TYPED_BY_HAND, InputTable, as_flags
 
+FLAGS = "terminated", "done", "continues", "truncated"
+
 _TOTAL = r"(?i)^((grand|sub)[ -]?)?(totals?|sum|summe|gesamt|totaal|totale)\s*:?$"
-_COST = re.compile(r"(?i:(?<![a-z])(costs?|penalt(y|ies))(?![a-z]))|[a-z]Costs?\b")
-_RUNNING = re.compile("cum|running|episode|sofar")
-_WEIGHTS = "n", "w", "times", "visits", "num"
+_MEAN = r"(?i)^(mean|average|avg)\s*:?$"
+
+# Words in a title that show what its column may be.
+_COSTS = {"cost", "costs", "penalty", "penalties"}
+_REWARDS = {"reward", "rewards", "bonus"}
+_WEIGHTS = {"n", "num", "w", "times", "visits", "count", "counts", "freq", "frequency", "weight"}
+_ENDS = {"end", "ends", "done", "terminal", "terminated", "final", "absorbing", "stop", "stops"}
+_BOOKKEEPING = {"episode", "step", "cum", "cumulative", "running", "seed", "run", "id", "action"}
+
+
+def _titles_with(table: InputTable, words: set[str]) -> list[str]:
+    """The unexplained columns of numbers whose titles have one of these words."""
+    return [
+        title
+        for column, title in table.unexplained.items()
+        if _words(title) & words and not _words(title) & _BOOKKEEPING and table.is_numeric(column)
+    ]
+
+
+def _words(title: str) -> set[str]:
+    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", title)}
 
 
 def rewards_of(table: InputTable) -> tuple[Floats, bool]:
@@ -24,21 +44,15 @@ def rewards_of(table: InputTable) -> tuple[Floats, bool]:
     if stated := [role for role in roles if role in given]:
         roles = stated
     else:
-        costs = [titles[column] for column in table.keys("cost")]
-        more = [t for t in table.unexplained.values() if _COST.search(t)]
-        costs += [title for title in more if not _RUNNING.search(key(title))]
-        named = costs[0] if len(costs) == 1 else costs
-        if "reward" in roles and costs:
-            reward = {"reward": titles["reward"]}
-            raise table.doubt(
-                f"it has both {titles['reward']!r} and {costs[0]!r}",
-                ("To take the cost off the reward", {**reward, "cost": named}),
-                ("for the reward alone", reward),
-                ("for the cost alone", {"cost": named}),
-            )
-        if len(costs) > 1:
-            ways = ("To add them up", {"cost": named}), ("for one alone", {"cost": costs[0]})
-            raise table.doubt("it has several costs", *ways)
+        found = {
+            role: [*(titles[column] for column in table.keys(role)), *_titles_with(table, words)]
+            for role, words in (("reward", _REWARDS), ("cost", _COSTS))
+        }
+        if len(listed := [*found["reward"], *found["cost"]]) > 1:
+            every = {role: t[0] if len(t) == 1 else t for role, t in found.items() if t}
+            alone = [(f"for {t[0]!r} alone", {role: t[0]}) for role, t in found.items() if t]
+            fault = f"it has both {listed[0]!r} and {listed[1]!r}"
+            raise table.doubt(fault, ("To count all, taking costs off rewards", every), *alone)
     if roles == ["reward"]:
         return table.numbers("reward"), False
     earned = table.numbers("reward") if "reward" in roles else 0.0
@@ -55,7 +69,11 @@ def terminations(table: InputTable) -> Flags:
     """Which rows end the return. An episode that is only cut off is `done` too."""
     if "terminated" in table:
         return table.flags("terminated")
-    return table.flags("done") & ~table.flags("truncated")
+    done = table.flags("done")
+    for column in table.keys("continues"):  # It may hold the discount, and 0 at an end.
+        is_numeric = table.is_numeric(column)
+        done |= table.numbers(column) == 0 if is_numeric else ~table.flags("continues")
+    return done & ~table.flags("truncated")
 
 
 def left_out(table: InputTable) -> tuple[str, ...]:
@@ -92,7 +110,7 @@ def check_weights(table: InputTable) -> None:
     if "weight" in table:
         return
     titles = [table.titles[column] for column in table.keys("probability")]
-    for title in titles + [t for t in table.unexplained.values() if key(t) in _WEIGHTS]:
+    for title in titles + _titles_with(table, _WEIGHTS):
         model = ". If each row is an outcome with its probability, it is a model, and not a log"
         raise table.doubt(
             f"{title!r} may say how much each row counts{model * bool(titles)}",
@@ -101,21 +119,30 @@ def check_weights(table: InputTable) -> None:
         )
 
 
-def check_flags(table: InputTable) -> None:
-    """In a log with no end flag, any true-or-false column may be one."""
-    if "terminated" in table or "done" in table or "terminated" in table.wanted.dismissed:
+def check_flags(table: InputTable, *, by_title: bool = False) -> None:
+    """With no end flag, any true-or-false column may be one; or `by_title`, any that says so."""
+    if table.keys("terminated", "done", "continues") or "terminated" in table.wanted.dismissed:
         return
     for column, title in table.unexplained.items():
-        cells = table.cells[column]
-        if cells.dtype.is_nested() or as_flags(cells.head(100)).has_nulls():
-            continue
-        flags = as_flags(cells)
-        if not flags.has_nulls() and flags.any() and not flags.all():
+        is_named = bool(_words(title) & _ENDS)
+        if (is_named or not (by_title or _words(title) & _BOOKKEEPING)) and _is_flag(table, column):
             raise table.doubt(
-                f"it has no end flag, but {title!r} is true or false",
-                ("If that ends an episode", {"terminated": title}),
+                f"it has no end flag, but {title!r} may be one",
+                ("If true marks an end", {"terminated": title}),
                 ("if nothing does", {"terminated": None}),
+                ("if false or 0 does", {"continues": title}),
             )
+
+
+def _is_flag(table: InputTable, column: str) -> bool:
+    cells = table.cells[column]
+    if key(table.titles[column]) in ("discount", "gamma") and table.is_numeric(column):
+        return not table.numbers_or(column, 1).all()
+    if cells.dtype.is_nested() or as_flags(cells.head(100)).has_nulls():
+        return False
+    flags = as_flags(cells)
+    is_just_one = flags.all() and table.text(column).head(1).str.starts_with("1").any()
+    return not flags.has_nulls() and flags.any() and not is_just_one
 
 
 def without_units(table: InputTable) -> InputTable:
@@ -133,20 +160,32 @@ def without_units(table: InputTable) -> InputTable:
 
 
 def without_totals(table: InputTable) -> InputTable:
-    """Drop a last row that says "Total" and is one. Refuse any other that says so in the margin."""
-    last = table.taking(pl.Series([len(table) - 1]))
-    says_total = any(last.text(column).str.contains(_TOTAL).any() for column in table.titles)
-    if says_total and len(table) > 1 and _adds_up(table):
+    """Drop a last row that says "Total" and adds up. Refuse any other row of totals or means."""
+    margin = next(column for column, at in table.header.positions.items() if at == 0)
+    if len(table) < 2 or not (
+        margin in table.unexplained or margin in table.keys("state", "episode", "step")
+    ):
+        return table
+    searched = table if len(table) <= TYPED_BY_HAND else table.taking(pl.Series([len(table) - 1]))
+    words = searched.text(margin)
+    is_suspect = words.str.contains(_TOTAL) | (words.str.contains(_MEAN) & words.is_unique())
+    if margin in table.keys("state"):  # A state that is entered, or has several rows, is a state.
+        entered = pl.concat([words.clear(), *map(searched.text, table.keys("next_state"))])
+        is_suspect = (
+            words.str.contains(_TOTAL) & words.is_unique() & ~words.is_in(entered.implode())
+        )
+        is_suspect &= "reward" in table or "cost" in table
+    if not (rows := is_suspect.arg_true().to_list()):
+        return table
+    if rows == [len(searched) - 1] and _adds_up(table):
         kept = table.keeping(np.arange(len(table)) < len(table) - 1)
-        table = last = kept.noting(f"The totals on {table.place(len(table) - 1)} are left out.")
-    searched = table if len(table) <= TYPED_BY_HAND else last
-    for column, title in table.unexplained.items():
-        if table.header.positions[column] == 0:
-            for row in searched.text(column).str.contains(_TOTAL).arg_true().head(1):
-                way = table.wanted.advice({title: None})
-                fault = f"the row seems to hold totals. Delete it, or to keep it pass {way}"
-                raise searched.fault(row, column, fault)
-    return table
+        return kept.noting(f"The totals on {table.place(len(table) - 1)} are left out.")
+    way = "write the name in single quotes"
+    if margin in table.unexplained:
+        way = f"pass {table.wanted.advice({table.titles[margin]: None})}"
+    raise searched.fault(
+        rows[0], margin, f"the row seems to hold totals. Delete it, or to keep it {way}"
+    )
 
 
 def _adds_up(table: InputTable) -> bool:

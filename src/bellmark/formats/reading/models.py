@@ -32,7 +32,7 @@ _NAME = str | int | float | None
 
 COLUMNS = Wanted(
     ("state", "action", "next_state", "probability", "reward"),
-    ("cost", "idoutcome", "terminated", "done", "truncated"),
+    ("cost", "idoutcome", *meanings.FLAGS),
 )
 
 
@@ -133,7 +133,7 @@ def _long_form(table: InputTable, has_other_rewards: bool) -> InputTable:
     if (
         "state" in table
         and "action" in table
-        and not ("next_state" in table and "probability" in table)
+        and not {"next_state", "probability"} <= {*table.header.roles}
     ):
         table = wide.by_next_state(table)
     table.require("state", "action", "next_state", "probability")
@@ -144,6 +144,7 @@ def _long_form(table: InputTable, has_other_rewards: bool) -> InputTable:
         way = "To use only the rewards or costs that are given apart", {title: None}
         raise table.doubt(f"it has its own column {title!r}", way)
     meanings.check_states(table)
+    meanings.check_flags(table, by_title=True)
     return table
 
 

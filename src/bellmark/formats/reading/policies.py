@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.base.arrays import Flags
+from bellmark.base.arrays import Flags, Floats
 from bellmark.base.errors import ModelError
 from bellmark.formats.reading import meanings, wide
-from bellmark.formats.reading.headers import ColumnNames, Wanted, key
+from bellmark.formats.reading.headers import WIDE, ColumnNames, Wanted, key
 from bellmark.formats.reading.numbering import Codes
 from bellmark.formats.reading.sources import TableSource, read_table
 from bellmark.formats.reading.table import InputTable
+from bellmark.formats.spelling import spell_label
 from bellmark.models.labels import Label, Labels
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
@@ -41,7 +42,8 @@ def read_policy(
     A Q table, with a row for each pair or a column for each action, gives its greedy policy.
 
     Args:
-        path: A CSV, TSV, Parquet, xlsx or JSON file; a data frame; or rows.
+        path: A CSV, TSV, Parquet, xlsx or JSON file; a data frame; or rows. Given the model, also
+            an array of floats, states by actions.
         mdp: If given, the rows are checked against it and matched to its own labels, whatever
             their type. Otherwise the result is a dict.
         columns: Each role's column or columns, as for `read_model`. Where each action has a
@@ -59,15 +61,24 @@ def read_policy(
     """
     if not isinstance(mdp, MDP | None):
         raise ModelError(f"a policy is checked against an MDP, not {mdp!r}")
+    if mdp and isinstance(path, np.ndarray) and path.dtype.kind == "f" and columns is None:
+        path = _labelled(path, mdp.pairs)
     wanted = (replace(COLUMNS, aliases=_printed(mdp.terms)) if mdp else COLUMNS).named(columns)
     table = read_table(path, wanted, encoding=encoding, decimal=decimal, sheet=sheet)
     if "action" not in table or any(len(table.keys(role)) > 1 for role in _QUANTITIES):
         table = _by_action(table, mdp)
     table.require("state", "action")
-    if not len(table := table.keeping(~table.is_blank("action"))):
+    if not len(table := table.keeping(table.labels("action", optional="action")[1][0] >= 0)):
         raise ModelError(f"{table.source} names no action")
     pairs = mdp.pairs if mdp else None
     return _plan(table, pairs) if "step" in table else _policy(table, pairs)
+
+
+def _labelled(matrix: Floats, pairs: Pairs) -> dict[str, Any]:
+    if matrix.shape != (shape := (len(pairs.states), len(pairs.actions))):
+        raise ModelError(f"the policy has shape {matrix.shape}, not states by actions, {shape}")
+    titles = (f"action {spell_label(action)}" for action in pairs.actions)
+    return {"state": list(pairs.states), **dict(zip(titles, matrix.T, strict=True))}
 
 
 def _printed(terms: Terms) -> dict[str, str]:
@@ -99,6 +110,7 @@ def _policy(table: InputTable, pairs: Pairs | None) -> Any:
     actions, (action,) = table.labels("action")
     is_mixed = "probability" in table
     is_q = not is_mixed and len(states) < len(table) and bool(table.keys("value", "cost"))
+    is_q &= WIDE in table.header.roles or not table.unexplained  # Another column may be the cause.
     entry = state.astype(np.int64) * len(actions) + action if is_mixed or is_q else state
     _refuse_repeats(table, entry, states, state)
     if pairs is not None:
@@ -173,6 +185,8 @@ def _refuse_repeats(table: InputTable, entry: Codes, states: Labels, state: Code
             parts = [*(table.titles[column] for column in table.keys("state")), others[0]]
             way = table.wanted.advice({"state": parts})
             fault += f"; {table.header.found}. If several make the state, pass {way}"
+            if table.keys("value", "cost"):
+                fault += f"; for a Q table, {table.wanted.advice(dict.fromkeys(others))}"
         raise table.fault(row, "state", fault)
 
 

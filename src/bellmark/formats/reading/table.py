@@ -119,7 +119,7 @@ class InputTable:
         if len(set(map(len, keys))) > 1:
             names = {role: [self.titles[column] for column in self.keys(role)] for role in roles}
             fault = f"{' and '.join(roles)} need as many columns as each other"
-            raise self.doubt(fault, ("To mend that, add the rest to these and", names))
+            raise self.doubt(fault, ("With the others added", names))
         parts = []
         for group in zip(*keys, strict=True):
             parts.append(numbering.of_columns([self.cells[c] for c in group], self.verbatim))

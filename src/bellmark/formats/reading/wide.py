@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from bellmark.formats.reading.headers import OTHER, Header
+from bellmark.formats.reading.headers import OTHER, WIDE, Header
 from bellmark.formats.reading.table import InputTable
 from bellmark.formats.spelling import parse_label
 from bellmark.models.labels import Label, Labels
@@ -49,7 +49,11 @@ def lengthened(
     cells = long.cells.drop(*headings, role, quantity, strict=False).with_columns(
         labels.gather(column).alias(role), pl.Series(quantity, numbers[is_kept])
     )
-    return replace(long, cells=cells, header=Header(at, [*names, role, quantity], others | added))
+    return replace(
+        long,
+        cells=cells,
+        header=Header(at, [*names, role, quantity], others | added | {WIDE: places}),
+    )
 
 
 def by_next_state(table: InputTable) -> InputTable:
@@ -58,8 +62,12 @@ def by_next_state(table: InputTable) -> InputTable:
     states, _ = table.labels("state", optional="state")
     headings = {c: heading(t, states) for c, t in table.titles.items() if t and c not in rows}
     if not (chosen := {column: label for column, label in headings.items() if label in states}):
-        return table
-    total = sum(table.numbers_or(column, 0) for column in chosen)
+        ends = table.unexplained.keys() & headings.keys()  # Perhaps every step leads to an end.
+        if "next_state" in table or len(ends) < 2 or not all(map(table.is_numeric, ends)):
+            return table
+        if not np.allclose(sum(table.numbers_or(column, 0) for column in ends), 1):
+            return table
+    total = sum((table.numbers_or(column, 0) for column in chosen), np.zeros(len(table)))
     whole = 100 if np.max(total) > 2 else 1
     for column in headings.keys() - chosen.keys():  # A state with no rows has a column too.
         is_dismissed = column.startswith(OTHER) and column not in table.unexplained

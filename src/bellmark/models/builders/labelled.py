@@ -29,6 +29,9 @@ class Arrays(NamedTuple):
 def aligned(transitions: Any, rewards: Any, layout: str, terminal: Any) -> Arrays:
     """Line a frame for each action, and the rewards, up by their labels."""
     if not _are_frames(transitions):
+        for frame in transitions if isinstance(transitions, list | tuple) else [transitions]:
+            if hasattr(frame, "iloc") and any(list(a) != list(range(len(a))) for a in frame.axes):
+                raise ModelError("transitions with labels must be a list of frames, one an action")
         if hasattr(rewards, "iloc"):  # The states are then 0, 1, 2, ...
             rewards = _ordered(rewards, *(Labels(range(size)) for size in rewards.shape))
         return Arrays(transitions, rewards, terminal)
