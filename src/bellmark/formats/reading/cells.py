@@ -19,6 +19,8 @@ def read_labels(cells: Sequence[Any], verbatim: bool) -> list[Label]:
     Text that is `verbatim` stays text, unless two cells turn out to spell one label.
     """
     texts = [cell for cell in cells if isinstance(cell, str)]
+    if len(texts) == len(cells) and _are_plain_words(texts):
+        return [*texts]
     labels = [GAP if text.strip() in MISSING else parse_label(text) for text in texts]
     _settle_by_context(texts, labels, cells)
     if verbatim and len({*labels, GAP}) - 1 == len(labels) - labels.count(GAP):
@@ -27,6 +29,12 @@ def read_labels(cells: Sequence[Any], verbatim: bool) -> list[Label]:
         return labels
     of_texts = iter(labels)
     return [next(of_texts) if isinstance(cell, str) else _of_value(cell) for cell in cells]
+
+
+def _are_plain_words(texts: list[str]) -> bool:
+    """A quick check for the usual case, where each text is its own label."""
+    is_plain = all(map(str.isidentifier, texts)) and all(map(str.isascii, texts))
+    return is_plain and (MISSING | _DOUBTFUL).isdisjoint(texts) and {*map(type, texts)} == {str}
 
 
 def _settle_by_context(texts: list[str], labels: list[Label], cells: Sequence[Any]) -> None:
