@@ -82,6 +82,7 @@ def test_faults_are_refused_by_name(row, options, fault):
         estimate(row, **options)
 
 
+@pytest.mark.compiled
 @pytest.mark.parametrize(
     ("build", "tries", "noise"),
     [

@@ -78,21 +78,21 @@ def test_an_undiscounted_grid(method):
 
 
 @pytest.mark.usefixtures("as_if_large")
-def test_a_random_model_with_a_rare_end_goes_to_krylov():
+def test_a_random_model_with_a_rare_end_goes_to_multigrid():
     model = families.garnet(0.001, actions=2)
     rows = model.transitions, model.rewards, model.states
     mdp = bm.MDP.from_pairs(*rows, discount=0.999, terminal=[0])
     best = bm.solve(mdp)
-    assert "BiCGSTAB" in best.method
+    assert "multigrid" in best.method
     assert best.value == pytest.approx(bm.solve(mdp, "lp").value)
 
 
 @pytest.mark.compiled
-def test_a_grid_without_a_goal_goes_to_sparse_lu():
+def test_a_grid_without_a_goal_goes_to_multigrid():
     model = families.grid(0.15)
     model.rewards, model.discount = np.random.default_rng(0).random(len(model.rewards)), 0.9999
     best = bm.solve(model.mdp())
-    assert "sparse LU" in best.method
+    assert "multigrid" in best.method
     assert_optimal(model, best)
 
 

@@ -13,7 +13,7 @@ from bellmark.base.errors import ModelError
 from bellmark.evaluation.calls import from_start
 from bellmark.evaluation.grading import Grade, grade
 from bellmark.evaluation.solving import solve
-from bellmark.exact.elimination import eliminate
+from bellmark.exact.linear.elimination import eliminate
 from bellmark.exact.objectives.base import shortfall
 from bellmark.exact.system import System, offsets
 from bellmark.models.mdp import MDP

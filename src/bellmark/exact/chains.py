@@ -6,8 +6,8 @@ import numpy as np
 
 from bellmark.base.arrays import Flags, Floats
 from bellmark.compile.jit import inlined, lean_kernel
-from bellmark.exact.elimination import eliminate
-from bellmark.exact.linear import SparseSolver
+from bellmark.exact.linear.elimination import eliminate
+from bellmark.exact.linear.solver import SparseSolver
 from bellmark.exact.structure.components import recurrent_classes
 from bellmark.exact.structure.graph import Graph
 from bellmark.exact.system import EPSILON, System, group_maxima, offsets, span

@@ -13,14 +13,15 @@ import numpy as np
 from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.exact import backups
 from bellmark.exact.answer import Request, is_within
+from bellmark.exact.linear.solver import SparseSolver
 from bellmark.exact.structure.components import recurrent_classes
 from bellmark.exact.structure.graph import Graph
 from bellmark.exact.system import EPSILON, TINY, System, group_maxima
 from bellmark.exact.total.iteration import iterate
 from bellmark.models.pairs import NO_PAIR
 
-FIRST_REACH, LONGEST_REACH = 30.0, 1e12  # 1 / (1 - discount), for the corrections.
-ACCURACY = 1e-3  # What share of the unevenness one correction may leave.
+FIRST_REACH, LONGEST_REACH = 1e4, 1e13  # 1 / (1 - discount), for the corrections.
+ACCURACY = 1e-4  # What share of the unevenness one correction may leave.
 SPARE = 100  # Gains are found this much closer than asked, since ties rest on their bias.
 MOST_PASSES = 3
 
@@ -70,7 +71,7 @@ def _evened_out(system: System, label: Indices, request: Request) -> Iterator[Ea
     periods; its discount moves towards 1 whenever that helps too little.
     """
     bias, reach, before = np.zeros(system.size), FIRST_REACH, np.inf
-    owner, live = system.owners(), system.live
+    owner, live, solver = system.owners(), system.live, SparseSolver()
     while True:
         earned, doubt = backups.advantages(system, bias)
         policy = system.best_pairs(earned)
@@ -83,14 +84,14 @@ def _evened_out(system: System, label: Indices, request: Request) -> Iterator[Ea
         uneven = uneven[uneven > 2 * (noise + noise[anchor])]
         if not len(uneven) or ((spread := uneven.max()) > before / 2 and reach == LONGEST_REACH):
             return
-        if spread > before / 30:
-            reach = min(reach * 100, LONGEST_REACH)
+        if spread > before / 300:
+            reach = min(reach * 1000, LONGEST_REACH)
         level = best[anchor] if before < np.inf else np.zeros(system.size)
         lacking = system.paying(earned - level[owner])._replace(discount=1 - 1 / reach)
         sizes = np.abs(lacking.reward[lacking.reward != 0]) if before == np.inf else uneven
         typical = float(min(np.median(uneven), np.median(sizes)))
         roughly = request._replace(tolerance=ACCURACY * typical * reach, history=False)
-        correction = iterate(lacking, roughly).values
+        correction = iterate(lacking, roughly, solver=solver).values
         bias, before = bias + (correction - correction[anchor]), spread
         bias -= bias[anchor]
 

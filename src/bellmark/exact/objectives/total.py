@@ -8,7 +8,7 @@ from bellmark.base.arrays import Floats
 from bellmark.exact import backups
 from bellmark.exact.answer import Answer, Request
 from bellmark.exact.chains import elimination_budget
-from bellmark.exact.elimination import eliminate
+from bellmark.exact.linear.elimination import eliminate
 from bellmark.exact.objectives.base import Play, Stage, Sum
 from bellmark.exact.system import System
 from bellmark.exact.total import optimum

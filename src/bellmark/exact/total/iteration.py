@@ -9,17 +9,21 @@ from bellmark.base.errors import ModelError
 from bellmark.base.progress import Progress
 from bellmark.exact import backups
 from bellmark.exact.answer import Answer, Bounds, Request, Snapshot, is_within, largest
+from bellmark.exact.linear.solver import SparseSolver
 from bellmark.exact.system import NONE, TINY, System
 from bellmark.exact.total.certificate import certify
 from bellmark.exact.total.methods import METHODS
-from bellmark.exact.total.search import Search
-
-NOISE = 1000  # A residual within this many roundings may never shrink again.
+from bellmark.exact.total.search import NOISE, Search
 
 
-def iterate(system: System, request: Request, policy: Counts | None = None) -> Answer:
+def iterate(
+    system: System,
+    request: Request,
+    policy: Counts | None = None,
+    solver: SparseSolver | None = None,
+) -> Answer:
     """Solve a system that is discounted, or reduced."""
-    search, history = Search(system, policy), []
+    search, history = Search(system, policy, solver), []
     stopping, steps = _StoppingRule(search, request), dict[str, None]()
     with Progress("Solving") as progress:
         for iteration, step in enumerate(METHODS[request.method](search), 1):

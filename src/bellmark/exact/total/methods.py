@@ -7,7 +7,7 @@ import numpy as np
 
 from bellmark.exact import backups
 from bellmark.exact.total.programming import optimal_values
-from bellmark.exact.total.search import Search
+from bellmark.exact.total.search import NOISE, Search
 from bellmark.exact.total.sweeping import Sweeper
 
 Rounds = Iterator[str]  # Each round says what it did.
@@ -17,6 +17,7 @@ DEEP = 30  # From this many steps across, the order of a sweep matters.
 PATIENCE = 100  # The most rounds that `auto` gives one strategy.
 POLICY_SWEEPS = 20  # Between two improvements.
 SETTLED = 0.05  # A policy that changes in less than this share of states needs no full sweeps.
+ROUGH, FINE = 0.03, 1e-8  # The most and least of the residual that a rough evaluation leaves.
 SHRINKAGE = 0.03  # Sweeping a policy further than this is wasted if the policy then changes.
 
 
@@ -49,8 +50,8 @@ def policy_iteration(search: Search, sweeper: Sweeper | None = None) -> Rounds:
         yield f"policy iteration by {solver}"
         if np.array_equal(evaluated, search.policy):
             return
-        if sweeper and (solver.factorises or not solver.is_used):
-            sweeper.sweep(POLICY_SWEEPS if solver.factorises else 1)  # As much as a round costs.
+        if sweeper:
+            sweeper.sweep(POLICY_SWEEPS if solver.is_used else 1)  # As much as a round costs.
 
 
 def modified_policy_iteration(search: Search) -> Rounds:
@@ -71,16 +72,21 @@ def linear_programming(search: Search) -> Rounds:
 
 def auto(search: Search) -> Rounds:
     """Try the cheapest way first, and move on whenever progress is slow."""
-    if len(search.system.next_state) > SMALL:
-        search.pack_policy()
-        yield from _follow_while_quick(search, slowest=0.75)
     sweeper = Sweeper(search)
-    is_low = yield from _eliminate_while_cheap(search, sweeper)
-    yield from _follow_while_quick(search, slowest=0.95)
-    if sweeper.depth >= DEEP:
-        if not is_low:
-            sweeper.start_low()
-        yield from _sweep_while_quick(search, sweeper)
+    if not search.sparse_solver.is_used:  # Otherwise these have failed on a like system.
+        if len(search.system.next_state) > SMALL:
+            search.pack_policy()
+            yield from _follow_while_quick(search, slowest=0.75)
+        is_low = yield from _eliminate_while_cheap(search, sweeper)
+        yield from _follow_while_quick(search, slowest=0.93)
+        if sweeper.has_goal and sweeper.depth >= DEEP:
+            if not is_low:
+                sweeper.start_low()
+            yield from _sweep_while_quick(search, sweeper)
+    if (
+        search.system.discount < 1
+    ):  # Otherwise an error can lead to a policy that all but never ends.
+        yield from _evaluate_roughly(search, sweeper)
     yield from policy_iteration(search, sweeper)
 
 
@@ -114,10 +120,15 @@ def _eliminate_while_cheap(search: Search, sweeper: Sweeper) -> Generator[str, N
     studying the graph would, each is helped along by sweeps.
     """
     choices = len(search.system.reward) / search.system.size
+    before = np.empty(0, np.int64)
     for round_ in range(PATIENCE):
         if not search.evaluate_cheaply():
             return round_ > 0
+        evaluated = search.policy.copy()
         yield "policy iteration by elimination"
+        if np.array_equal(evaluated, before):
+            break
+        before = evaluated
         if round_ >= min(choices / 2 - 1, 6) and not sweeper.spread() and round_ >= 3:
             sweeper.sweep()
     return True
@@ -143,6 +154,29 @@ def _sweep_while_quick(search: Search, sweeper: Sweeper) -> Rounds:
         is_slow = not search.residual < residual / 2
         if is_slow and round_ > 4 + sweeper.depth / POLICY_SWEEPS:
             return
+
+
+def _evaluate_roughly(search: Search, sweeper: Sweeper) -> Rounds:
+    """Inexact policy iteration: a policy that is about to change is not worth evaluating well.
+
+    That can diverge, so whenever the residual fails to fall, evaluation becomes more exact. And
+    sweeps then carry the improvements further than one step a round.
+    """
+    share, stalls = ROUGH, 0
+    for round_ in range(PATIENCE):
+        if (before := search.high - search.low) <= NOISE * search.rounding:
+            return
+        if search.sparse_solver.factorises:
+            return
+        search.evaluate_roughly(share)
+        yield "policy iteration by multigrid"
+        fall = (search.high - search.low) / before
+        if fall < 0.5 or round_ == 0:
+            share = min(10 * share, ROUGH)
+            continue
+        share, stalls = max(share / 30, FINE) if fall > 1 else share, stalls + 1
+        if stalls > 2:
+            sweeper.sweep(POLICY_SWEEPS)
 
 
 def _follow_policy(search: Search, slowest: float) -> bool:

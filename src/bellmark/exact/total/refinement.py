@@ -6,7 +6,7 @@ import numpy as np
 
 from bellmark.exact import backups
 from bellmark.exact.answer import Answer, Bounds, EndlessError, Request, is_within
-from bellmark.exact.elimination import eliminate
+from bellmark.exact.linear.elimination import eliminate
 from bellmark.exact.structure.graph import Graph
 from bellmark.exact.structure.quotient import Quotient
 from bellmark.exact.system import EPSILON, TINY, System

@@ -9,13 +9,15 @@ from bellmark.base.arrays import Counts, Floats
 from bellmark.compile.jit import lean_kernel
 from bellmark.exact import backups
 from bellmark.exact.chains import elimination_budget, idle_states
-from bellmark.exact.elimination import eliminate
-from bellmark.exact.linear import SparseSolver
+from bellmark.exact.linear.elimination import eliminate
+from bellmark.exact.linear.solver import SparseSolver
 from bellmark.exact.structure.graph import Graph
 from bellmark.exact.system import EPSILON, System, magnitude, signed, widened
 from bellmark.exact.threads import Pass, SharedPass
 from bellmark.exact.total import packing
 from bellmark.models.pairs import NO_PAIR
+
+NOISE = 1000  # A residual within this many roundings may never shrink again.
 
 
 class Search:
@@ -25,7 +27,9 @@ class Search:
     The search begins as if values of 0 had just been improved on.
     """
 
-    def __init__(self, system: System, policy: Counts | None = None) -> None:
+    def __init__(
+        self, system: System, policy: Counts | None = None, solver: SparseSolver | None = None
+    ) -> None:
         self.system = system
         self.policy = system.best_pairs(system.reward) if policy is None else policy.copy()
         self.values, self.backed_up = np.zeros(system.size), np.zeros(system.size)
@@ -33,7 +37,7 @@ class Search:
         self.scale = 0.0  # The size of the values that were last improved on.
         self.aim = 0.0  # A spread from `low` to `high` that would be small enough.
         self.precision = system.precision(self._longest_row) + backups.tie(system.discount)
-        self.sparse_solver = SparseSolver()
+        self.sparse_solver = solver or SparseSolver()
         self._improved_on, self._ceiling = np.zeros(system.size), system.reward.copy()
         self._drift, self._candidates = 0.0, np.empty((2, len(system.reward)), np.uint32)
         self._reward_error = magnitude(system.reward_error) + self.precision * system.cancellation()
@@ -100,6 +104,11 @@ class Search:
             self._mend_policy()
             self.clear_idle_states()
             self.values = self.sparse_solver.solve(self.system.following(self.policy), self.values)
+
+    def evaluate_roughly(self, share: float) -> None:
+        """Move towards the policy's values, until only this share of the residual is left."""
+        chain = self.system.following(self.policy)
+        self.values = self.sparse_solver.improve(chain, self.values, share)
 
     def clear_idle_states(self) -> bool:
         """Give the value 0 where the policy is never paid again, and say if that changed any.

@@ -9,7 +9,7 @@ from bellmark.compile.jit import lean_kernel
 from bellmark.exact import backups
 from bellmark.exact.backups import best_pair
 from bellmark.exact.chains import elimination_budget
-from bellmark.exact.elimination import eliminate
+from bellmark.exact.linear.elimination import eliminate
 from bellmark.exact.structure.components import components, crossings
 from bellmark.exact.system import System, deterministic, first_best, group_maxima, offsets, span
 from bellmark.exact.total.search import Search
@@ -25,6 +25,11 @@ class Sweeper:
 
     def __init__(self, search: Search) -> None:
         self._search = search
+
+    @functools.cached_property
+    def has_goal(self) -> bool:
+        """Whether most states are left for good, so that values can spread out from the rest."""
+        return 2 * int(np.count_nonzero(self._is_final)) < len(self._label)
 
     @functools.cached_property
     def depth(self) -> int:
@@ -94,13 +99,20 @@ class Sweeper:
         return components(self._search.system).label.copy()  # Frees the rest.
 
     @functools.cached_property
-    def _distances(self) -> Indices:
-        """The goals are the best states of the components that lead nowhere else."""
-        search, graph, label = self._search, self._search.graph, self._label
+    def _is_final(self) -> Flags:
+        """Which states lie in components that lead nowhere else."""
+        system, label = self._search.system, self._label
         is_left = np.zeros(len(label), np.bool_)
-        is_left[label[graph.owner[crossings(search.system, label)]]] = True
-        is_best = ~(search.backed_up < group_maxima(search.backed_up, label))
-        return graph.distances(~is_left[label] & is_best)
+        if label.any():
+            is_left[label[system.owners()[crossings(system, label)]]] = True
+        return ~is_left[label]
+
+    @functools.cached_property
+    def _distances(self) -> Indices:
+        """The goals are the best states of the final components."""
+        search = self._search
+        is_best = ~(search.backed_up < group_maxima(search.backed_up, self._label))
+        return search.graph.distances(self._is_final & is_best)
 
     @functools.cached_property
     def _in_order(self) -> tuple[System, Counts, Counts]:

@@ -1,0 +1,117 @@
+"""A chain's equations in the form that multigrid works on, and Gauss-Seidel sweeps over them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bellmark.base.arrays import Floats, Indices
+from bellmark.compile.jit import inlined, lean_kernel
+from bellmark.exact.system import System, span, unsigned
+
+LEFT_OUT = np.uint32(2**32 - 1)  # The group of a row whose error is taken to be 0.
+
+
+class Equations(NamedTuple):
+    """Row i says that x[i] - sum of chance * x[column] = b[i]. No row refers to itself.
+
+    So it is the chain seen only when it moves. `leak` is what a row's chances lack of 1, and is
+    kept apart since a subtraction would lose it.
+    """
+
+    first: Indices
+    middle: Indices  # Each row's earlier columns come before this entry, and later ones from it.
+    column: Indices
+    chance: Floats
+    leak: Floats
+    pace: Floats  # What each row was divided by.
+
+    @property
+    def size(self) -> int:
+        return len(self.leak)
+
+
+def empty_equations(size: int, entries: int) -> Equations:
+    first, middle = np.zeros((2, size + 1), np.uint32)
+    rows = first, middle, np.empty(entries, np.uint32), np.empty(entries)
+    return Equations(*rows, np.zeros(size), np.zeros(size))
+
+
+def equations_of(chain: System, order: Indices, place: Indices) -> Equations:
+    """Row i belongs to the state ``order[i]``, and `place` is the reverse of that."""
+    equations = empty_equations(chain.size, len(chain.next_state) + 1)
+    _fill(chain, order, place, equations)
+    return equations
+
+
+@lean_kernel
+def _fill(chain: System, order: Indices, place: Indices, equations: Equations) -> None:
+    filled, discount = unsigned(0), chain.discount
+    for row in range(len(order)):
+        state = order[row]
+        begin = unsigned(chain.first_outcome[chain.first_pair[state]])
+        end = unsigned(chain.first_outcome[chain.first_pair[state + 1]])
+        for is_later in False, True:
+            equations.middle[row] = filled
+            for outcome in range(begin, end):
+                column = place[chain.next_state[outcome]]
+                equations.column[filled] = column
+                equations.chance[filled] = discount * chain.probability[outcome]
+                filled += unsigned(column > row if is_later else column < row)
+        equations.first[row + 1] = filled
+        normalise(equations, row, 1 - discount if begin < end else 1.0)
+
+
+@inlined
+def normalise(equations: Equations, row: int, leak: float) -> None:
+    """Divide a row by its diagonal. One that is never left gets the equation x = 0."""
+    pace = leak
+    for entry in span(equations.first, row):
+        pace += equations.chance[entry]
+    scale = 1 / pace if pace > 0 else 0.0
+    for entry in span(equations.first, row):
+        equations.chance[entry] *= scale
+    equations.leak[row], equations.pace[row] = (leak * scale, pace) if pace > 0 else (1.0, np.inf)
+
+
+@lean_kernel
+def sweep_down(equations: Equations, b: Floats, x: Floats, group: Indices, coarse: Floats) -> None:
+    """Sweep forwards from x = 0, and add up what is left of b by group."""
+    column, chance = equations.column, equations.chance
+    for row in range(unsigned(len(x))):
+        total = b[row]
+        for entry in range(unsigned(equations.first[row]), unsigned(equations.middle[row])):
+            total += chance[entry] * x[column[entry]]
+        x[row] = total
+    for row in range(unsigned(len(x))):
+        total = 0.0
+        for entry in _later(equations, row):
+            total += chance[entry] * x[column[entry]]
+        if group[row] != LEFT_OUT:
+            coarse[group[row]] += total
+
+
+@lean_kernel
+def sweep_up(
+    equations: Equations, b: Floats, x: Floats, group: Indices, coarse: Floats, image: Floats
+) -> None:
+    """Add each group's correction to x, sweep backwards, and put the left side in `image`."""
+    column, chance = equations.column, equations.chance
+    for row in range(unsigned(len(x))):
+        x[row] += coarse[group[row]] if group[row] != LEFT_OUT else 0.0
+    for back in range(len(x) - 1, -1, -1):
+        row, later, earlier = unsigned(back), 0.0, b[unsigned(back)]
+        for entry in range(unsigned(equations.first[row]), unsigned(equations.middle[row])):
+            earlier += chance[entry] * x[column[entry]]
+        for entry in _later(equations, row):
+            later += chance[entry] * x[column[entry]]
+        x[row], image[row] = earlier + later, earlier
+    for row in range(unsigned(len(x))):
+        total = image[row]
+        for entry in range(unsigned(equations.first[row]), unsigned(equations.middle[row])):
+            total -= chance[entry] * x[column[entry]]
+        image[row] = total
+
+
+@inlined
+def _later(equations: Equations, row: int) -> range:
+    return range(unsigned(equations.middle[row]), unsigned(equations.first[row + unsigned(1)]))

@@ -1,0 +1,161 @@
+"""Krylov steps, each preconditioned by two sweeps and a correction from a smaller chain.
+
+The smaller chain is solved in the same way, by two steps: Notay and Vassilevski's K-cycle (2008).
+A step costs a few passes over the chain whatever its shape, so there is no fill to run out of.
+"""
+
+import numpy as np
+
+from bellmark.base.arrays import Floats, Indices
+from bellmark.compile.jit import lean_kernel, summing
+from bellmark.exact.linear import aggregation
+from bellmark.exact.linear.equations import LEFT_OUT, Equations, sweep_down, sweep_up
+from bellmark.exact.system import span
+
+DIRECTIONS = 12  # How many the outermost level remembers.
+ENOUGH = 0.25  # An inner level takes no second step if the first leaves this share.
+MOST_LEVELS = 30
+
+
+class Level:
+    """Equations, with the smaller ones below them.
+
+    Args:
+        groupings: Each level's groups, from this one down. They are kept from one policy to the
+            next, and are added to as needed.
+    """
+
+    def __init__(self, equations: Equations, groupings: list[Indices], depth: int = 0) -> None:
+        self.equations = equations
+        if len(groupings) == depth:
+            is_last = depth == MOST_LEVELS
+            groupings.append(one_group(equations) if is_last else aggregation.groups_of(equations))
+        self._group = group = groupings[depth]
+        count = int(group.max(where=group != LEFT_OUT, initial=0)) + 1
+        self._coarse = coarse = aggregation.coarsened(equations, group, count)
+        self._below = (
+            _Dense(coarse) if count <= aggregation.FEWEST else Level(coarse, groupings, depth + 1)
+        )
+        # A level that is not much smaller than the one above cannot afford a second step.
+        self._visits = 2 if 2.5 * coarse.first[-1] <= equations.first[-1] else 1
+        room = 2 if depth else DIRECTIONS
+        self._directions, self._images = np.empty((2, room, equations.size))
+
+    def solve(self, b: Floats, share: float, steps: int) -> tuple[Floats, float]:
+        """Generalised conjugate residuals. Gives x, and the share of b that is left in b."""
+        x, size = np.zeros(len(b)), _norm(b)
+        left = size
+        for step in range(steps):
+            if not left > share * size:
+                break
+            at = step % len(self._images)
+            self._precondition(b, self._directions[at], self._images[at])
+            left = _descend(
+                self._directions, self._images, at, min(step, len(self._images) - 1), x, b
+            )
+        return x, left / size if size else 0.0
+
+    def solve_unsteadily(self, b: Floats, share: float, steps: int) -> Floats:
+        """The same by BiCGSTAB, for a level with one group.
+
+        Its residual may rise on the way. So it can find the values of a chain that seldom ends,
+        where every early step towards them makes the residual worse.
+        """
+        from scipy.sparse.linalg import LinearOperator, bicgstab
+
+        def preconditioned(vector: Floats) -> Floats:
+            x, image = np.empty((2, len(b)))
+            self._precondition(np.ascontiguousarray(vector), x, image)
+            return image
+
+        size, operator = _norm(b), LinearOperator((len(b), len(b)), preconditioned, dtype=float)
+        found, _ = bicgstab(operator, b, rtol=share, maxiter=steps)
+        x, image = np.empty((2, len(b)))
+        self._precondition(found, x, image)
+        return x if _norm(b - image) < size else np.zeros(len(b))
+
+    def _precondition(self, b: Floats, x: Floats, image: Floats) -> None:
+        left = np.zeros(self._coarse.size)
+        sweep_down(self.equations, b, x, self._group, left)
+        correction, _ = self._below.solve(left / self._coarse.pace, ENOUGH, self._visits)
+        sweep_up(self.equations, b, x, self._group, correction, image)
+
+
+def one_group(equations: Equations) -> Indices:
+    """Enough for a chain that mixes well, whose only slow error is the same in every state."""
+    return np.where(equations.leak < aggregation.LEAKY, np.uint32(0), LEFT_OUT)
+
+
+class _Dense:
+    def __init__(self, equations: Equations) -> None:
+        self._factors = np.zeros((equations.size, equations.size))
+        _factorise(equations, equations.leak.copy(), self._factors)
+
+    def solve(self, b: Floats, share: float, steps: int) -> tuple[Floats, float]:
+        _substitute(self._factors, b)
+        return b, 0.0
+
+
+@lean_kernel
+def _factorise(equations: Equations, leak: Floats, factors: Floats) -> None:
+    """Elimination that never subtracts, with the pivots' inverses on the diagonal."""
+    size = len(leak)
+    for row in range(size):
+        for entry in span(equations.first, row):
+            factors[row, equations.column[entry]] = equations.chance[entry]
+    for done in range(size):
+        onward = factors[done, done + 1 :]
+        pivot = leak[done] + onward.sum()
+        factors[done, done] = 1 / pivot if pivot > 0 else 0.0
+        for row in range(done + 1, size):
+            factors[row, done] = share = factors[row, done] * factors[done, done]
+            if share > 0:
+                leak[row] += share * leak[done]
+                _add_multiple(factors[row, done + 1 :], share, onward)
+
+
+@lean_kernel
+def _substitute(factors: Floats, b: Floats) -> None:
+    for row in range(len(b)):
+        b[row] += _dot(factors[row, :row], b[:row])
+    for row in range(len(b) - 1, -1, -1):
+        b[row] = (b[row] + _dot(factors[row, row + 1 :], b[row + 1 :])) * factors[row, row]
+
+
+@lean_kernel
+def _descend(
+    directions: Floats, images: Floats, at: int, known: int, x: Floats, b: Floats
+) -> float:
+    """Make a direction's image orthogonal to those known, and go along it as far as helps."""
+    direction, image = directions[at], images[at]
+    for back in range(known, 0, -1):
+        other = (at - back) % len(images)
+        overlap = _dot(images[other], image)
+        _add_multiple(image, -overlap, images[other])
+        _add_multiple(direction, -overlap, directions[other])
+    length = np.sqrt(_dot(image, image))
+    scale = 1 / length if 0 < length < np.inf else 0.0
+    stride = scale * _dot(image, b)
+    for row in range(len(x)):
+        direction[row], image[row] = scale * direction[row], scale * image[row]
+        x[row], b[row] = x[row] + stride * direction[row], b[row] - stride * image[row]
+    return np.sqrt(_dot(b, b))
+
+
+@lean_kernel
+def _norm(vector: Floats) -> float:
+    return np.sqrt(_dot(vector, vector))
+
+
+@summing
+def _dot(one: Floats, other: Floats) -> float:
+    total = 0.0
+    for at in range(len(one)):
+        total += one[at] * other[at]
+    return total
+
+
+@summing
+def _add_multiple(target: Floats, times: float, source: Floats) -> None:
+    for at in range(len(target)):
+        target[at] += times * source[at]
