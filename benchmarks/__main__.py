@@ -8,6 +8,7 @@ NAMES = [
     "building",
     "estimating",
     "solving",
+    "applied",
     "scaling",
     "bounds",
     "learning",
