@@ -12,6 +12,7 @@ import gymnasium
 import pytest
 
 import bellmark as bm
+from bellmark.studies.running import version_1
 
 EGGS, Q = bm.problems.egg_drop(floors=5), bm.QLearning(step_size=0.5)
 BEST = bm.solve(EGGS)
@@ -103,3 +104,14 @@ def test_it_opens_whole_and_resumes_but_not_as_another_study(tmp_path, name):
         assert set(directory.glob("*.parquet")) == files
     if name in ("exported", "random environment"):
         assert sweep(directory, seeds=3, **study).table.head(2).equals(kept)
+
+
+def test_a_table_that_is_read_again_is_the_same_problem(tmp_path):
+    """Each hash is what 0.1.0 wrote for that source."""
+    floats = {"s": [0.0, 0.0, 1.0, 2.0], "a": [1.0, 0.0, 0.0, 0.0], "sp": [1.0, 2.0, 0.0, 0.0]}
+    floats |= {"p": [1.0] * 4, "r": [1.0, 0.0, 2.0, 3.0]}
+    path = tmp_path / "ids.csv"
+    path.write_text("s,a,sp,p,r\n0,1,1,1,1\n0,0,2,1,0\n1,0,0,1,2\n2,0,0,1,3\n")
+    kept = {"d7ed6e8a2014ba3f888e4450d9bc51b2": floats, "a30b6fb398f54c1ed9a77c2f303c39ab": path}
+    for written, source in kept.items():
+        assert version_1.problem_digest(bm.read_model(source, discount=0.9), kept) == written

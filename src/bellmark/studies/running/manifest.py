@@ -49,7 +49,8 @@ class Manifest:
         """The first way in which the study that was kept is another one, if it is."""
         variants = self.contents["variants"]
         if kept["format"] == version_1.FORMAT:
-            variants = self._hashes(version_1.problem_digest, version_1.digest)
+            old = {each.get("problem") for each in kept["variants"].values()}
+            variants = self._hashes(lambda p: version_1.problem_digest(p, old), version_1.digest)
             self._unlisted = {name for name, ours in variants.items() if None in ours.values()}
         elif kept["format"] != FORMAT:
             return f"its format is {kept['format']!r}, and not {FORMAT!r}"

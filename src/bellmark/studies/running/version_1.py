@@ -4,8 +4,9 @@ That version hashed its own objects by their class names, module paths and field
 here as plain data, so that today's classes are free to change.
 """
 
+import itertools
 import random
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from types import FunctionType, ModuleType
@@ -61,14 +62,19 @@ def digest(value: object) -> str | None:
     return None
 
 
-def problem_digest(problem: Source) -> str | None:
+def problem_digest(problem: Source, kept: Collection[str]) -> str | None:
+    """0.1.0 told a range of labels from a list, and a file's size chose which. Take what fits."""
     if (mdp := as_problem(problem).own_model) is None:
         return digest(problem)
     pairs, rows = mdp.pairs, mdp.transitions
-    labels = (_instance("Labels", _labels=each[:]) for each in (pairs.states, pairs.actions))
     outcomes = rows.first, rows.next_state, rows.probability, rows.reward, rows.outcome_reward
-    table = (pairs.first, pairs.action, *labels), _Parts(["Transitions", *outcomes])
-    return digest((*table, mdp.start, mdp.discount, mdp.step_limit))
+    held = ((each[:], list(each)) for each in (pairs.states, pairs.actions))
+    for forms in itertools.product(*held):
+        labels = (_instance("Labels", _labels=form) for form in forms)
+        table = (pairs.first, pairs.action, *labels), _Parts(["Transitions", *outcomes])
+        if (found := digest((*table, mdp.start, mdp.discount, mdp.step_limit))) in kept:
+            break
+    return found
 
 
 def can_replay(variant: Variant) -> bool:
