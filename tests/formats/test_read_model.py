@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 
 import bellmark as bm
-from bellmark.formats.kinds import delimited
+from bellmark.formats.kinds import format as file_format
+from bellmark.formats.reading import numbering
 
 CLEAN = """\
 state,action,next_state,probability,reward
@@ -36,13 +37,13 @@ def outcomes(mdp):
 
 @pytest.fixture(params=["small", "large"])
 def read(request, tmp_path, monkeypatch):
-    """Reads text by way of each parser."""
+    """Reads text as a short file, and as one that goes on beyond its head."""
 
     def read(text, stored="utf-8", **options):
         data = text.encode(stored)
         (path := tmp_path / "model [1].csv").write_bytes(data)
         if request.param == "large":
-            monkeypatch.setattr(delimited, "HEAD", len(data))
+            monkeypatch.setattr(file_format, "HEAD", len(data) * 3 // 4)
         return bm.read_model(path, discount=0.9, **options)
 
     return read
@@ -75,6 +76,9 @@ FORMS = {
     "loose accents": CLEAN.replace("é", "e\u0301", 1),
     "windows": CLEAN.replace("\n", "\r\n"),
     "old mac": CLEAN.replace("\n", "\r"),
+    "doubled returns": CLEAN.replace("\n", "\r\r\n"),
+    "padded blank row": lines(HEADER, ROWS[0], ' , ,"",\t, ', *ROWS[1:]),
+    "spaces round quotes": lines(f"{HEADER},note", *(f'{row}, "a, ""b""" ' for row in ROWS)),
     "no last newline": CLEAN.rstrip(),
     "shuffled": lines(HEADER, *(ROWS[i] for i in (2, 0, 4, 3, 1))),
 }
@@ -128,6 +132,27 @@ def test_a_late_label_or_fraction_in_a_long_file_is_read_as_an_early_one(tmp_pat
         assert (mdp.outcomes(label, 0), mdp.outcomes(7, 0)) == ([(1, 7, reward)], [(1, 8, 0.5)])
 
 
+def test_an_encoding_that_shows_only_beyond_the_head_must_be_named(tmp_path, monkeypatch):
+    text = lines("s,a,sp,p,r", *(f"{state},0,0,1,0" for state in range(20)), "né,0,0,1,0")
+    (path := tmp_path / "long.csv").write_text(text, "cp1252")
+    monkeypatch.setattr(file_format, "HEAD", 100)
+    with pytest.raises(bm.ModelError, match="encoding='cp1252'"):
+        bm.read_model(path)
+    assert "né" in bm.read_model(path, encoding="cp1252").states
+
+
+@pytest.mark.parametrize("collide", [False, True])
+def test_many_words_are_numbered_as_few_are(monkeypatch, collide):
+    drawn = np.random.default_rng(0).integers(600, size=(2, 1000))
+    columns = [pl.Series([f"word {number}" for number in row]) for row in drawn]
+    monkeypatch.setattr(numbering, "WORTH_COMPILING", 0)
+    if collide:
+        monkeypatch.setattr(pl.Expr, "hash", lambda cell: cell.str.len_bytes().cast(pl.UInt64))
+    labels, codes = numbering.of_columns(columns, verbatim=False)
+    assert list(labels) == list(dict.fromkeys([*columns[0], *columns[1]]))
+    assert [[labels[at] for at in each] for each in codes] == [list(c) for c in columns]
+
+
 def test_one_of_several_packed_models_is_picked(read):
     packed = lines("s,a,sp,idoutcome,p,r", "0,0,1,0,1,5", "0,0,2,1,1,6")
     assert outcomes(read(packed, outcome=1)) == {(0, 0): [(1, 2, 6)]}
@@ -166,11 +191,13 @@ def test_a_number_that_can_be_read_in_two_ways_is_not_guessed(read):
         (CLEAN.replace("\nusé,réparer", "\n\n,réparer"), "line 7, column 'state': .* empty"),
         (CLEAN.replace("réparer", " "), "line 6, column 'action': .* empty"),
         (CLEAN.replace(",-1500", ""), "line 6, column 'reward': .* empty"),
-        (CLEAN.replace("-1500", "-1500,5"), "line 6: the row has 6 cells"),
-        (CLEAN.replace("1200.5", "1200,5"), "line 2: the row has 6 cells"),
+        (CLEAN.replace("-1500", "-1500,5"), "line 6: the row has more cells"),
+        (CLEAN.replace("1200.5", "1200,5"), "line 2: the row has more cells"),
         (CLEAN.replace("reward", "gain"), "no column for reward; found 'state'.*'gain'.*columns="),
         (lines(f"{HEADER},Reward", *ROWS), "'reward' and 'Reward' both mean reward"),
         (lines(f"{HEADER},note", *ROWS[:3], f'{ROWS[3]},"oh', ROWS[4]), "line 5: a quote"),
+        (lines(f"{HEADER},note", ROWS[0], f'{ROWS[1]},5" pipe', *ROWS[2:]), "line 3: a quote"),
+        (lines(f"{HEADER},note", f'{ROWS[0]},"two', 'lines"', "a,b,c,1,x"), "line 4, column 'rew"),
         (lines(*ROWS), "no column for state"),
         (lines(HEADER), "no rows"),
         (" ", "found nothing"),

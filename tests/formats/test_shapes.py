@@ -128,6 +128,7 @@ def test_a_formula_with_no_stored_value_is_no_empty_cell(tmp_path):
         ("state,action,win,lose,reward|s,bet,0.5,0.5,2", {}, 2),
         (f"{MODEL}|a,x,total,1,1|b,x,a,1,1|total,x,a,1,2", {"start": "a"}, 2.8 / 0.19),
         (f"{MODEL}|a,go,b,1,1|b,go,a,1,1|Total,,,2,2", {}, 10),
+        (f"{MODEL}|a,go,b,1,1|b,go,a,1,1|,,,2,2", {}, 10),
     ],
 )
 def test_ordinary_tables_are_read(file, text, options, expected):
@@ -157,6 +158,9 @@ def test_ordinary_tables_are_read(file, text, options, expected):
         ("episode,s,a,r|1,hall,walk,-1|1,door,open,10", {"last_step": "terminated"}, 8),
         ("episode,s,a,r|1,hall,walk,1|1,hall,walk,1", {"last_step": "truncated"}, 10),
         ("episode,s,a,r,done|1,hall,walk,-1,0|1,door,open,10,0|1,out,,,1", {}, 8),
+        (f"{LOG},done,TimeLimit.truncated|hall,run,1,hall,1,True", {}, 10),
+        ("episode,period,s,a,r,done|1,2020-02,door,go,10,1|1,2020-01,hall,go,-1,0", {}, 8),
+        (f"episode,stage,{LOG}|1,II,hall,go,1,hall|1,II,hall,stop,0,out", {}, 10),
         ("state,action,cost,next_state|hall,wait,1,hall|hall,rush,2,hall", {}, -10),
     ],
 )
@@ -187,6 +191,8 @@ def test_several_columns_make_one_state(file):
         (bm.estimate, f"{LOG},Pr|idle,bet,0,lost,0.99|idle,bet,100,won,0.01", [1, 50]),
         (bm.estimate, f"{LOG},crashed|a,go,1,b,no|b,go,1,a,yes", [1.45, 10, 1.45]),
         (bm.estimate, f"{LOG},visit_count|a,go,0,a,99|a,go,100,a,1", [10, 500]),
+        (bm.estimate, f"{LOG},done,timed_out|a,go,1,a,1,True", [10, 1]),
+        (bm.read_model, "s,a,sp,p,revenue,cost|on,run,on,1,5,1", [40, 50, -10]),
         (bm.read_model, f"{MODEL},bonus|a,go,a,1,1,4", [50, 10]),
         (bm.read_model, f"{MODEL},is_end|a,go,a,1,1,true", [1, 10, 10]),
     ],
@@ -205,6 +211,8 @@ def test_an_open_meaning_is_refused_with_the_columns_that_settle_it(file, read, 
         ("episode,s,a,r|1,hall,walk,-1|1,door,open,10", "last_step='terminated'"),
         (f"day,{LOG}|Mon,1,1,10,2|Subtotal,1,1,10,2|Tue,2,1,10,1", "line 3, .*totals"),
         (f"{LOG}|1,1,1,2|2,1,1,1|Total,2,7,3", "line 4, .*totals"),
+        (f"{LOG}|1,1,10,2|2,1,10,1|3,2,20,3", "line 4, .*totals"),
+        (f"day,{LOG}|Mon,a,1,10,b|Tue,b,1,10,a|,b,2,20,a", 'line 4, .*totals.*"day": None'),
         (f"{LOG},discount|a,0,1,b,0.99|b,1,1,a,0", "'discount' may be one"),
         ("x,y,z,w|a,go,1,a", "found 'x', 'y', 'z', 'w'"),
     ],
@@ -297,9 +305,38 @@ def test_rows_records_and_episodes_are_logs(file):
         assert value(bm.estimate, log, start=0) == pytest.approx(8)
 
 
-def test_a_bare_table_of_gymnasiums_is_a_model():
+def test_a_bare_table_of_gymnasiums_is_a_model(file):
     table = {0: {0: [(1.0, 1, 2.0, True)]}, 1: {0: [(1.0, 1, 0.0, True)]}}
-    assert value(bm.MDP.from_gymnasium, table) == 2
+    assert value(bm.MDP.from_gymnasium, table) == value(bm.read_model, table) == 2
+    assert value(bm.read_model, file(json.dumps(table), "P.json")) == 2
+
+
+def test_a_dict_is_one_state_whatever_the_order_of_its_fields():
+    step = {"state": {"x": 0, "y": 1}, "action": 0, "reward": 1, "next_state": {"y": 1, "x": 0}}
+    assert list(bm.estimate([step], discount=0.9).states) == [(0, 1)]
+
+
+def test_a_row_of_nan_is_refused_with_the_way_to_mark_it_unavailable():
+    moves = np.array([[[1, 0], [0, 1]], [[0, 1], [np.nan, np.nan]]])
+    with pytest.raises(bm.ModelError, match=r"state 1, action 1: .*a row of zeros"):
+        bm.MDP.from_arrays(moves, [[1, 3], [0, 0]], "sas", discount=0.9)
+    mdp = bm.MDP.from_arrays(np.nan_to_num(moves), [[1, 3], [0, 0]], "sas", discount=0.9)
+    assert np.asarray(bm.solve(mdp).values) == pytest.approx([10, 0])
+
+
+def test_a_policy_may_be_a_dict_by_state(file):
+    for policy in {"s": "l", "t": "r"}, {"u": {"l": 3, "r": 2}, "t": {"r": 5}}:
+        for source in policy, file(json.dumps(policy), "policy.json"):
+            assert bm.read_policy(source) == dict(zip(policy, "lr", strict=True))
+
+
+def test_a_policy_says_what_was_left_out_and_assumed(file):
+    mdp = bm.read_model(file(TWO_ROOMS), discount=0.9)
+    for model in mdp, None:
+        assert bm.read_policy(file("state,0,1,note|0,3,2,x|1,2,3,"), model).assumptions == [
+            "Columns of the policy left out: 'note'.",
+            "The policy takes the action with the highest number in each row.",
+        ]
 
 
 @pytest.mark.parametrize(
@@ -330,6 +367,7 @@ def test_a_policy_that_varies_with_another_column_is_no_q_table(file):
 
 def test_a_wide_table_whose_rows_sum_to_one_holds_probabilities(file):
     assert bm.read_policy(file("state,0,1|a,0.25,0.75")) == {"a": {0: 0.25, 1: 0.75}}
+    assert bm.read_policy(file("state,0,1|a,25,75|b,0,100"))["a"] == {0: 0.25, 1: 0.75}
     assert bm.read_policy(file("state,q_0,q_1|a,0.25,0.75")) == {"a": 1}
     assert bm.read_policy(file("x,l,r|a,2,1"), columns={"state": "x", "cost": ["l", "r"]}) == {
         "a": "r"

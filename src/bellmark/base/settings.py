@@ -6,7 +6,7 @@ import numbers
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from bellmark.base.errors import SettingError
+from bellmark.base.errors import SettingError, keyword
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -45,6 +45,13 @@ def whole(name: str, value: Any, low: int = 0, high: float = math.inf) -> int:
 def one_of(name: str, value: Any, choices: Collection[Any]) -> None:
     if value not in list(choices):
         raise SettingError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def unused(where: str, **keywords: object) -> None:
+    """Refuse any of these that was given, so that none is dropped in silence."""
+    for name, value in keywords.items():
+        if value is not None:
+            raise SettingError(f"{keyword(name)} does not apply to {where}")
 
 
 def name(setting: str, given: Any, names: Collection[str], others: Mapping[str, str]) -> str:

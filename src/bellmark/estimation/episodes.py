@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from bellmark.base.arrays import Flags
+from bellmark.base.arrays import Flags, Floats
 from bellmark.base.errors import ModelError, keyword
 from bellmark.formats.reading.meanings import FLAGS, terminations
 from bellmark.formats.reading.numbering import Codes
 from bellmark.formats.reading.table import InputTable
 from bellmark.formats.spelling import OFTEN_MISSING
 from bellmark.models.labels import Labels
+
+_DATE = r"^\d{4}-\d\d"
 
 
 class Steps(NamedTuple):
@@ -29,7 +31,8 @@ def steps_of(table: InputTable, last_step: str | None, knows_ends: bool) -> Step
         return _from_following_rows(table, last_step, knows_ends)
     ends = terminations(table)
     if last_step == "terminated":
-        ends[last_rows(table)] |= ~table.flags("truncated")[last_rows(table)]
+        order, is_last = _in_order(table)
+        ends[order] |= is_last & ~table.flags("truncated")[order]
     states, (state, next_state) = table.labels("state", "next_state", optional="next_state")
     if any(word in states for word in OFTEN_MISSING):
         states, state, next_state = _without_missing(table, states, state, next_state)
@@ -39,11 +42,6 @@ def steps_of(table: InputTable, last_step: str | None, knows_ends: bool) -> Step
             raise table.gap(is_lost.argmax(), "next_state", advice)
         next_state = np.where(next_state < 0, state, next_state)
     return Steps(table, states, state, next_state, ends)
-
-
-def last_rows(table: InputTable) -> Codes:
-    order, is_last = _in_order(table)
-    return order[is_last]
 
 
 def _without_missing(
@@ -68,7 +66,7 @@ def _in_order(table: InputTable) -> tuple[Codes, Flags]:
     if "step" not in table:
         order = np.argsort(episode, kind="stable")
         return order, np.diff(episode[order], append=-1) != 0
-    order = np.lexsort((step := table.numbers("step"), episode))
+    order = np.lexsort((step := _times(table), episode))
     is_last = np.diff(episode[order], append=-1) != 0
     if (is_repeat := ~is_last[:-1] & (np.diff(step[order]) == 0)).any():
         way = table.wanted.advice({"episode": ["...", table.titles[table.keys("episode")[0]]]})
@@ -77,10 +75,19 @@ def _in_order(table: InputTable) -> tuple[Codes, Flags]:
     return order, is_last
 
 
+def _times(table: InputTable) -> Floats:
+    """Steps are numbers, or dates that begin with the year and so sort as text."""
+    is_dated = "step" in table.titles and table.row(0).text("step").str.contains(_DATE).any()
+    if is_dated and (dates := table.text("step")).str.contains(_DATE).sum() == len(table):
+        return dates.rank("dense").cast(pl.Float64).to_numpy()
+    return table.numbers("step")
+
+
 def _from_following_rows(table: InputTable, last_step: str | None, knows_ends: bool) -> Steps:
     has_flags = bool(table.keys(*FLAGS))
     if not (has_flags or "episode" in table):
-        table.require("next_state", aside=". A log with an episode column needs none")
+        way = table.wanted.advice({"episode": next(iter(table.unexplained.values()), "...")})
+        table.require("next_state", aside=f". Or name its episodes, as in {way}")
     order, is_last = _in_order(table)
     table = table.taking(pl.Series(order))
     states, (state,) = table.labels("state")
@@ -98,7 +105,7 @@ def _from_following_rows(table: InputTable, last_step: str | None, knows_ends: b
         ends |= is_last & ~table.flags("truncated")
     ends[:-1] |= ~is_last[:-1] & ends[1:] & ~acts[1:]  # That row holds only the last state.
     is_followed = ~is_last
-    if "step" in table and "episode" in table:
+    if "step" in table and "episode" in table and table.is_numeric("step"):
         strides = np.diff(step := table.numbers("step"), append=np.inf)
         if np.all(step % 1 == 0) and np.any(strides[is_followed] == 1):  # Rows may be missing.
             is_followed &= strides == 1

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, cast
 
 from bellmark.base import settings
-from bellmark.base.errors import ModelError, SettingError
+from bellmark.base.errors import ModelError
 from bellmark.estimation.model import Estimate
 from bellmark.models.labels import Label
 from bellmark.models.mdp import checked_discount
@@ -74,7 +74,7 @@ def estimate(
 
         if (problem := as_problem(cast("Source", log), discount)).own_model is not None:
             raise ModelError("this problem is a model already; solve it with bm.solve")
-        _refuse(
+        settings.unused(
             "a simulator",
             start=start,
             terminal=terminal or None,
@@ -85,13 +85,7 @@ def estimate(
         return from_simulator(problem, grid, steps, seed, unseen_value)
     from bellmark.estimation.logs import from_log, read_log
 
-    _refuse("a log", grid=grid, steps=steps)
+    settings.unused("a log", grid=grid, steps=steps)
     settings.one_of("last_step", last_step, ("terminated", "truncated", None))
     table = read_log(cast("TableSource", log), columns, **reading)
     return from_log(table, discount, start, terminal, last_step, unseen_value)
-
-
-def _refuse(source: str, **keywords: object) -> None:
-    for name, value in keywords.items():
-        if value is not None:
-            raise SettingError(f"{name}= does not apply to {source}")

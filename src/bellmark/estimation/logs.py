@@ -12,7 +12,7 @@ from bellmark.base.arrays import Counts, Flags, Floats, Index, Indices
 from bellmark.base.errors import ModelError, keyword
 from bellmark.counting.counts import count_steps
 from bellmark.counting.empirical import EmpiricalModel
-from bellmark.estimation.episodes import Steps, last_rows, steps_of
+from bellmark.estimation.episodes import Steps, steps_of
 from bellmark.estimation.model import Estimate, worst_value
 from bellmark.formats.reading import meanings
 from bellmark.formats.reading.cells import as_known, terminal_positions
@@ -33,6 +33,7 @@ COLUMNS = Wanted(
 def read_log(log: TableSource, columns: ColumnNames | None, **options: str | None) -> InputTable:
     table = read_table(log, COLUMNS.named(columns), **options)
     table.require("state", "action", "reward")
+    meanings.check_cuts(table)
     meanings.check_states(table)
     meanings.check_weights(table)
     if "weight" not in table:
@@ -102,16 +103,16 @@ def from_log(
 def _refuse_unflagged_ends(steps: Steps, unseen: Counts) -> None:
     """Where most episodes stop in the same few states, those are hardly just unseen."""
     table, states, state, next_state, _ = steps
+    is_flagged = table.flags("truncated") | table.flags("done")
     if "episode" in table:
-        last = last_rows(table)
+        stops = len(table.labels("episode")[0]) - is_flagged.sum()
     else:
-        last = np.flatnonzero(np.append(state[1:] != next_state[:-1], True))
-    stops = next_state[last[~(table.flags("truncated") | table.flags("done"))[last]]]
-    ends = np.unique(unexplained := stops[np.isin(stops, unseen)])
-    if 2 * len(unexplained) > len(stops) and len(ends) < len(unexplained) / 2 + 0.5:
+        stops = np.sum(np.append(state[1:] != next_state[:-1], True) & ~is_flagged)
+    ends = np.unique(unexplained := next_state[np.isin(next_state, unseen) & ~is_flagged])
+    if 2 * len(unexplained) > stops and 0 < 2 * len(ends) <= len(unexplained):
         listed = [states[at] for at in ends[:20].tolist()]
         way = keyword("terminal", json.dumps(listed, ensure_ascii=False, default=str))
-        most = "every episode ends" if len(unexplained) == len(stops) else "most episodes end"
+        most = "every episode ends" if len(unexplained) >= stops else "most episodes end"
         raise ModelError(
             f"{table.source}: {most} in {' or '.join(map(repr, listed))}, which no step leaves and "
             f"no flag marks as an end. If the return ends there, pass "

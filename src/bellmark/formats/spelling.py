@@ -16,20 +16,8 @@ from bellmark.models.labels import Label, unwrapped
 WHOLE = "0|-?[1-9][0-9]{0,99}"
 
 # What programs write for a missing value. Those of the second kind are sometimes names.
-MISSING = {
-    "",
-    "NaN",
-    "<NA>",
-    "NaT",
-    "\\N",
-    "#N/A",
-    "#REF!",
-    "#VALUE!",
-    "#DIV/0!",
-    "#NAME?",
-    "#NUM!",
-}
-MISSING |= {"#NULL!", "#SPILL!", "#CALC!", "#ERROR!", "#NV", "#WERT!", "#BEZUG!"}
+MISSING = {"", "NaN", "<NA>", "NaT", "\\N", "#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?"}
+MISSING |= {"#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!", "#NV", "#WERT!", "#BEZUG!"}
 OFTEN_MISSING = {"NA", "N/A", "n/a", "nan", "null", "NULL", "None"}
 
 _NUMBER = re.compile(

@@ -27,9 +27,7 @@ class Reading(NamedTuple):
         chances = start[start > 0]
         if self.is_start_assumed and len(chances) > 1 and np.ptp(chances) == 0:
             said.append(f"The start is uniform over {len(chances):,} states.")
-        if self.left_out:
-            said.append(f"Columns left out: {', '.join(map(repr, self.left_out))}.")
-        return [*said, *self.notes]
+        return [*said, *left_out_sentence(self.left_out), *self.notes]
 
     def refuse_rowless(self, states: Labels, why: str) -> None:
         if self.rowless.any():
@@ -42,3 +40,8 @@ class Reading(NamedTuple):
         first = itertools.islice(itertools.compress(states, self.rowless), 6)
         more = int(self.rowless.sum()) - 6
         return ", ".join(map(repr, first)) + f" and {more:,} more states" * (more > 0)
+
+
+def left_out_sentence(titles: tuple[str, ...], what: str = "Columns") -> list[str]:
+    """One sentence that lists these columns, or none."""
+    return [f"{what} left out: {', '.join(map(repr, titles))}."] if titles else []

@@ -33,4 +33,5 @@ def grade(
         goal = problems.goal(world, target, avoid, minimise)
         found = bm.grade(world, chosen, criterion=criterion, horizon=horizon, **goal)
         description = describe(found, rows)
+        description.assumptions += getattr(chosen, "assumptions", ())
     output.show(description, as_json)

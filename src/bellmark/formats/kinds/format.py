@@ -2,24 +2,34 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, Self
 
 import polars as pl
 
 from bellmark.formats.reading.headers import Wanted
 from bellmark.formats.reading.table import InputTable
 
-HEAD = 1 << 18  # bytes
+HEAD = 1 << 23  # bytes
 
 
 class InputFile(NamedTuple):
     """A file, with the user's keywords for reading it."""
 
     path: Path
-    head: bytes  # The first `HEAD` bytes; or all of a pipe, which cannot be read twice.
+    head: bytes  # The lines that begin within the first `HEAD` bytes.
+    is_whole: bool  # Whether there are no more.
     encoding: str | None
     decimal: str | None
     sheet: str | None
+
+    @classmethod
+    def at(cls, path: Path, encoding: str | None, decimal: str | None, sheet: str | None) -> Self:
+        with path.open("rb") as stream:  # A pipe cannot be read twice, so it is read whole.
+            head = stream.read(HEAD if path.is_file() else -1) + stream.readline()
+            return cls(path, head, not stream.peek(), encoding, decimal, sheet)
+
+    def contents(self) -> bytes:
+        return self.head if self.is_whole else self.path.read_bytes()
 
 
 class Format(NamedTuple):

@@ -1,4 +1,4 @@
-"""JSON: a list of records, one record a line, or an object of columns. It is only read."""
+"""JSON: records, in a list or one a line; or an object of columns, or by state. It is only read."""
 
 import json
 from typing import Any
@@ -11,7 +11,7 @@ from bellmark.formats.reading.table import InputTable
 
 
 def read(file: InputFile, wanted: Wanted) -> InputTable:
-    data = file.path.read_bytes()
+    data = file.contents()
     try:
         try:
             table = json.loads(data)
@@ -21,15 +21,15 @@ def read(file: InputFile, wanted: Wanted) -> InputTable:
             table = [json.loads(line) for line in data.splitlines() if line.strip()]
     except (ValueError, RecursionError) as error:
         raise ModelError(f"{file.path} is not readable JSON: {error}") from None
-    return from_frame(
-        _unwrapped(table) if isinstance(table, dict) else table, wanted, str(file.path)
-    )
+    if isinstance(table, dict):
+        table = _unwrapped(table, wanted)
+    return from_frame(table, wanted, str(file.path))
 
 
-def _unwrapped(table: dict[str, Any]) -> Any:
-    """The rows within an object, or else the object's own columns."""
+def _unwrapped(table: dict[str, Any], wanted: Wanted) -> Any:
+    """The rows within an object, or else the object itself."""
     lists = [part for part in table.values() if isinstance(part, list | dict)]
-    if not lists:
+    if not (lists or wanted.missing(wanted.find([list(table)]))):
         return [table]
     if isinstance(table.get("data"), list) and "columns" in table:
         return [table["columns"], *table["data"]]

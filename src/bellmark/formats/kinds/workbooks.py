@@ -15,14 +15,14 @@ from bellmark.base.errors import ModelError, SettingError, keyword
 from bellmark.base.extras import require
 from bellmark.formats.kinds.format import Format, InputFile
 from bellmark.formats.reading.headers import Header, Wanted
+from bellmark.formats.reading.rows import SHEET_ROWS
 from bellmark.formats.reading.table import TYPED_BY_HAND, InputTable
 
 if TYPE_CHECKING:
     from openpyxl import Workbook
     from openpyxl.worksheet.cell_range import CellRange
 
-MAX_ROWS = 1_048_576  # Excel's own limits.
-MAX_TEXT = 32_767
+MAX_TEXT = 32_767  # Excel's own limit.
 TOO_LARGE = "and this table has more; write .csv or .parquet"
 
 
@@ -31,7 +31,7 @@ def read(file: InputFile, wanted: Wanted) -> InputTable:
     openpyxl, path = require("openpyxl", "xlsx"), file.path
     try:
         with warnings.catch_warnings(action="ignore"):  # About styles and the like.
-            load = functools.partial(openpyxl.load_workbook, io.BytesIO(path.read_bytes()))
+            load = functools.partial(openpyxl.load_workbook, io.BytesIO(file.contents()))
             return _read_book(load, path, wanted, file.sheet)
     except ModelError:
         raise
@@ -41,8 +41,8 @@ def read(file: InputFile, wanted: Wanted) -> InputTable:
 
 def check(rows: int, frame: pl.DataFrame) -> None:
     require("openpyxl", "xlsx")
-    if rows >= MAX_ROWS:
-        raise SettingError(f"a worksheet holds {MAX_ROWS:,} rows, {TOO_LARGE}")
+    if rows >= SHEET_ROWS:
+        raise SettingError(f"a worksheet holds {SHEET_ROWS:,} rows, {TOO_LARGE}")
     longest = frame.select(pl.max_horizontal(0, pl.col(pl.String).str.len_chars().max())).item()
     if longest > MAX_TEXT:
         raise SettingError(f"a worksheet holds {MAX_TEXT:,} letters a cell, {TOO_LARGE}")
@@ -88,7 +88,7 @@ def _read_book(
     source = f"{path}, sheet {title!r}"
     header = wanted.check(headers[title], source)
 
-    rows = list(itertools.islice(sheets[title].values, header.row + 1, MAX_ROWS))
+    rows = list(itertools.islice(sheets[title].values, header.row + 1, SHEET_ROWS))
     columns = {at: [_content(row, at) for row in rows] for at in header.positions.values()}
     first = header.row + 2
     if any(None in column for at, column in columns.items() if header.names[at]):
@@ -105,7 +105,7 @@ def _refuse_uncalculated(stored: Any, written: Any, header: Header, source: str)
     is_long = "action" in header.roles and header.roles.keys() & {"next_state", "episode"}
     used = set(itertools.chain(*header.roles.values()) if is_long else range(len(header.names)))
     rows = zip(stored.iter_rows(), written.iter_rows(), strict=False)
-    for values, formulas in itertools.islice(rows, header.row + 1, MAX_ROWS):
+    for values, formulas in itertools.islice(rows, header.row + 1, SHEET_ROWS):
         for at, (value, formula) in enumerate(zip(values, formulas, strict=False)):
             is_empty = value.value is None and value.data_type == "n"  # Not the text "".
             if is_empty and formula.data_type == "f" and at in used:

@@ -13,14 +13,14 @@ _DOUBTFUL = OFTEN_MISSING - {"None"}
 GAP = object()  # In place of the label of a cell that holds none.
 
 
-def read_labels(cells: Sequence[Any], verbatim: bool) -> list[Label]:
+def read_labels(cells: list[Any], verbatim: bool) -> list[Label]:
     """The label in each of some distinct cells.
 
     Text that is `verbatim` stays text, unless two cells turn out to spell one label.
     """
+    if _are_plain_words(cells):
+        return cells
     texts = [cell for cell in cells if isinstance(cell, str)]
-    if len(texts) == len(cells) and _are_plain_words(texts):
-        return [*texts]
     labels = [GAP if text.strip() in MISSING else parse_label(text) for text in texts]
     _settle_by_context(texts, labels, cells)
     if verbatim and len({*labels, GAP}) - 1 == len(labels) - labels.count(GAP):
@@ -31,10 +31,11 @@ def read_labels(cells: Sequence[Any], verbatim: bool) -> list[Label]:
     return [next(of_texts) if isinstance(cell, str) else _of_value(cell) for cell in cells]
 
 
-def _are_plain_words(texts: list[str]) -> bool:
-    """A quick check for the usual case, where each text is its own label."""
-    is_plain = all(map(str.isidentifier, texts)) and all(map(str.isascii, texts))
-    return is_plain and (MISSING | _DOUBTFUL).isdisjoint(texts) and {*map(type, texts)} == {str}
+def _are_plain_words(cells: list[Any]) -> bool:
+    """A quick check for the usual case, where each cell is its own label."""
+    if {*map(type, cells)} != {str} or not (MISSING | _DOUBTFUL).isdisjoint(cells):
+        return False
+    return all(map(str.isidentifier, cells)) and all(map(str.isascii, cells))
 
 
 def _settle_by_context(texts: list[str], labels: list[Label], cells: Sequence[Any]) -> None:

@@ -1,9 +1,9 @@
-"""Read a table in memory: a data frame, columns, rows or episodes."""
+"""Read a table in memory: a data frame, columns, rows, episodes or a dict by state."""
 
 import dataclasses
 import itertools
 import reprlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import polars as pl
 from bellmark.base.errors import ModelError
 from bellmark.formats.reading.headers import LABELS, OTHER, Wanted
 from bellmark.formats.reading.table import InputTable
+from bellmark.formats.spelling import spell_label
 
 NamedColumns = list[tuple[Any, Any]]
 
@@ -27,6 +28,8 @@ def from_frame(frame: Any, wanted: Wanted, source: str) -> InputTable:
         columns = [(column.name, column) for column in frame]
     elif hasattr(frame, "iloc"):
         columns = _of_pandas(frame, wanted)
+    elif isinstance(frame, Mapping) and _is_by_state(frame, wanted):
+        columns = _of_states(frame, wanted)
     elif hasattr(frame, "keys"):
         columns = [(name, frame[name]) for name in frame.keys()]  # noqa: SIM118
     else:
@@ -40,9 +43,8 @@ def from_frame(frame: Any, wanted: Wanted, source: str) -> InputTable:
     if len(lengths := set(map(len, cells.values()))) > 1:
         raise ModelError(f"the columns of {source} differ in length")
     for key in given.keys() - cells.keys():  # These may hold anything, such as a title.
-        is_column = np.iterable(given[key]) and not isinstance(given[key], str)
-        fits = is_column and hasattr(given[key], "__len__") and len(given[key]) in lengths
-        cells[key] = _column(given[key] if fits else [None] * max(lengths))
+        fits = _is_many(each := given[key]) and isinstance(each, Sized) and len(each) in lengths
+        cells[key] = _column(each if fits else [None] * max(lengths))
     table = pl.DataFrame({key: cells[key] for key in given})
     return InputTable(source, table, header, wanted, lambda row: f"row {row} (from 0)", notes)
 
@@ -57,6 +59,44 @@ def _of_pandas(frame: Any, wanted: Wanted) -> NamedColumns:
         return [("" if frame.ndim == 2 else "state", index.to_flat_index().to_series()), *columns]
     levels = [(name, index.get_level_values(at)) for at, name in enumerate(index.names)]
     return [(name, level.to_series()) for name, level in levels if name not in names] + columns
+
+
+def _is_by_state(given: Mapping[Any, Any], wanted: Wanted) -> bool:
+    """Whether a dict's keys are states, and not the titles of columns."""
+    is_nested = all(isinstance(each, Mapping) for each in given.values())
+    if "probability" in wanted.usual:
+        lists = (outcomes for each in given.values() for outcomes in each.values())
+        return bool(given) and is_nested and all(map(_are_outcomes, lists))
+    if "next_state" in wanted.usual:
+        return False
+    if is_nested:
+        return "state" not in wanted.find([list(given)]).roles
+    return not any(map(_is_many, given.values()))
+
+
+def _is_many(cells: Any) -> bool:
+    return np.iterable(cells) and not isinstance(cells, str)
+
+
+def _are_outcomes(given: Any) -> bool:
+    return isinstance(given, list) and all(_is_many(row) and len(row) == 4 for row in given)
+
+
+def _of_states(given: Mapping[Any, Any], wanted: Wanted) -> NamedColumns:
+    """Each state has one cell, a cell for each action, or outcomes as Gymnasium's `P` has them."""
+    if "next_state" in wanted.usual:
+        names = "state", "action", "probability", "next_state", "reward", "terminated"
+        rows = [(s, a, *row) for s in given for a in given[s] for row in given[s][a]]
+        acting = {
+            s for s, _, _, to, reward, ends in rows if str(to) != str(s) or reward or not ends
+        }
+        rows = [row for row in rows if row[0] in acting]  # The rest only say that they are ends.
+        return [(name, [row[at] for row in rows]) for at, name in enumerate(names)]
+    if not all(isinstance(each, Mapping) for each in given.values()):
+        return [("state", list(given)), (wanted.usual[-1], list(given.values()))]
+    actions = dict.fromkeys(itertools.chain(*given.values()))
+    cells = {f"action {spell_label(a)}": [each.get(a) for each in given.values()] for a in actions}
+    return [("state", list(given)), *cells.items()]
 
 
 def _rows(given: Any) -> list[Any]:
@@ -126,7 +166,7 @@ def _column(cells: Any) -> pl.Series:
         cells = cells.to_numpy()
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "biufU" and cells.ndim < 3:
         return pl.Series(cells, nan_to_null=True)
-    if isinstance(cells, str) or not isinstance(cells, Iterable):
+    if not _is_many(cells):
         raise ModelError(f"a column must hold a cell for each row, not just {cells!r}")
     cells = list(cells.values() if isinstance(cells, Mapping) else cells)
     kinds = set(map(type, cells)) - {type(None)}

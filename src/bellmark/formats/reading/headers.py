@@ -1,6 +1,5 @@
-"""Find columns by name, however people spell them."""
+"""Find a table's header, and give its columns their roles."""
 
-import functools
 import itertools
 import json
 import re
@@ -9,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from bellmark.base.errors import MissingColumnsError, ModelError, SettingError, keyword
+from bellmark.formats.reading.titles import is_part_of_state, key, position, role_of, twin
 
 ColumnNames: TypeAlias = Mapping[str, str | int | Sequence[str | int] | None] | Sequence[str | None]
 
@@ -19,31 +19,6 @@ LABELS = "state", "action", "next_state", "idoutcome", "episode"
 NUMBERS = "probability", "reward", "cost", "weight", "value"
 OTHER = "other"  # The role of a column that has none.
 WIDE = "wide"  # That of columns which were turned into rows, of two more columns.
-
-_NAMES = {
-    "state": "state states s st idstatefrom statefrom fromstate from currentstate obs observation "
-    "observations",
-    "action": "action actions a at act idaction decision decisions policy",
-    "next_state": "nextstate nextstates next sp s' st1 state' idstateto stateto tostate to sprime "
-    "snext statenext nexts newstate nextobs obsnext newobs nextobservation nextobservations",
-    "probability": "probability probabilities p pr prob probs proba transitionprobability",
-    "reward": "reward rewards r rt rt1 rew",
-    "cost": "cost costs",
-    "weight": "weight weights sampleweight count counts freq frequency occurrences",
-    "value": "value q qvalue qvalues",
-    "idoutcome": "idoutcome",
-    "terminated": "terminated terminateds terminal terminals isterminal isterminated termination "
-    "terminations absorbing isabsorbing",
-    "done": "done dones isdone episodedone finished end ended episodeend islast gameover",
-    "continues": "continues notdone notdones nonterminal",
-    "truncated": "truncated truncateds istruncated truncation truncations timeout timeouts",
-    "episode": "episode episodes episodeid epsid trajectory trajectoryid",
-    "step": "step t timestep stage period",
-}
-_ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
-_CHOICE = re.compile(r"(best|optimal|chosen|greedy)(action|decision|policy|move)")
-_OF_LABEL = re.compile(r"[pqPQ][(\[][^,|%']*[)\]]")  # Such as Q(left), but not Q(s, a).
-_PART = re.compile(r"(state|obs|observation)s?(.+)")
 
 
 class Header(NamedTuple):
@@ -63,6 +38,9 @@ class Header(NamedTuple):
             for role, places in self.roles.items()
             for part, at in enumerate(places)
         } | others
+
+    def keys(self, *roles: str) -> list[str]:
+        return [column for column in self.positions if column.split()[0] in roles]
 
     @property
     def titles(self) -> dict[str, str]:
@@ -150,17 +128,14 @@ class Wanted:
             raise ModelError(f"{source} has {counts}; put None for each one to leave out")
         for role, titles in self.given.items():
             if role not in header.roles and not self.is_lenient:
-                absent = next(t for t in titles if _place(t, header.names) is None)
+                absent = next(t for t in titles if position(t, header.names) is None)
                 raise ModelError(f"{source} has no column {absent!r} for {role}; {header.found}")
         if not header.roles.keys() & {"state", "next_state"} or not header.names:
             raise self.lack(header, source)
         taken = set(itertools.chain(*header.roles.values()))
+        others = [name for at, name in enumerate(header.names) if at not in taken]
         for role, (at, *_) in header.roles.items():
-            own, others = (
-                header.names[at],
-                (n for i, n in enumerate(header.names) if i not in taken),
-            )
-            rivals = [name for name in others if self._meaning(name) == role]
+            own, rivals = header.names[at], [name for name in others if self._meaning(name) == role]
             if key(own) == key(role):  # The full name beats a short one.
                 rivals = [name for name in rivals if key(name) == key(role)]
             if rivals and role not in self.given:
@@ -173,16 +148,12 @@ class Wanted:
     def lack(self, header: Header, source: str, aside: str = "") -> MissingColumnsError:
         """The refusal of a table without the usual columns, with a guess at what would do."""
         missing, names = self.missing(header), header.names
-        spare = [
-            names[at] for k, at in header.positions.items() if k.startswith(OTHER) and names[at]
-        ]
+        spare = list(filter(None, map(header.titles.get, header.keys(OTHER))))
+        later = {name: names[at] for name in spare if (at := twin(name, names)) is not None}
         guess: dict[str, Any] = {}
-        if "state" in missing and (
-            now := [name for name in spare if _twin(name, names) is not None]
-        ):
-            later = [names[_twin(name, names) or 0] for name in now]
-            guess = {"state": now, "next_state": later}
-            spare = [name for name in spare if name not in now + later]
+        if "state" in missing and later:
+            guess = {"state": list(later), "next_state": list(later.values())}
+            spare = [name for name in spare if name not in {*later, *later.values()}]
         unguessed = [role for role in missing if role not in guess]
         guess |= dict(zip(unguessed, itertools.chain(spare, itertools.repeat("...")), strict=False))
         if "reward" in guess and "cost" in key(guess["reward"]):
@@ -199,18 +170,17 @@ class Wanted:
         return advice({**dict.fromkeys(sorted(self.dismissed)), **given, **more})
 
     def _role(self, name: str) -> str | None:
-        gist = key(name)
-        role = "action" if _CHOICE.fullmatch(gist) else _ROLES.get(gist) or self.aliases.get(gist)
+        role = role_of(name) or self.aliases.get(key(name))
         return role if role in self.usual + self.optional else None
 
     def _meaning(self, name: str) -> str | None:
-        role = None if _OF_LABEL.fullmatch(name) else self._role(name)
+        role = self._role(name)
         return None if {key(name), key(role or "")} & self.dismissed else role
 
     def _match(self, names: list[str]) -> dict[str, list[int]]:
         roles: dict[str, list[int]] = {}
         for role, titles in self.given.items():
-            places = [at for title in titles if (at := _place(title, names)) is not None]
+            places = [at for title in titles if (at := position(title, names)) is not None]
             if places and len(places) == len(titles):
                 roles[role] = places
         taken = set(itertools.chain(*roles.values()))
@@ -223,20 +193,15 @@ class Wanted:
         if "state" not in {*roles, *settled} and (parts := self._state_columns(names, roles)):
             roles["state"] = parts
         if "next_state" in self.usual + self.optional and "next_state" not in settled:
-            twins = [_twin(names[at], names) for at in roles.get("state", [])]
+            twins = [twin(names[at], names) for at in roles.get("state", [])]
             if twins and None not in twins and (len(twins) > 1 or "next_state" not in roles):
                 roles["next_state"] = [at for at in twins if at is not None]
         return roles
 
     def _state_columns(self, names: list[str], roles: dict[str, list[int]]) -> list[int]:
         """Such as ``state_1, state_2``; or a policy's unnamed first column, as pandas writes it."""
-        parts = [
-            at
-            for at, name in enumerate(names)
-            if (part := _PART.fullmatch(key(name)))
-            and (part[2].isdigit() or _twin(name, names) is not None)
-            and at not in itertools.chain(*roles.values())
-        ]
+        taken = set(itertools.chain(*roles.values()))
+        parts = [at for at, n in enumerate(names) if at not in taken and is_part_of_state(n, names)]
         has_index = len(names) > 1 and key(names[0]) in ("", "unnamed0") and any(names[1:])
         return parts or [0] * (has_index and "next_state" not in self.usual)
 
@@ -245,35 +210,3 @@ def advice(columns: object) -> str:
     """A ``columns=`` for a message to suggest."""
     text = json.dumps(columns, ensure_ascii=False, default=str)
     return keyword("columns", re.sub(r"(?<=: )null(?=[,}])", "None", text))
-
-
-@functools.lru_cache(10_000)
-def key(name: str) -> str:
-    """A name without its case, spacing and unit in brackets. ``s_`` is ``s'``."""
-    name = re.sub(r"(?<=\w)_$|\u2019|\u2032", "'", name.casefold())
-    return re.sub(r"(?<=.)(\(.{0,20}\)|\[\D{0,20}\])$|[^\w']|_", "", name)
-
-
-def is_later(name: str, names: list[str]) -> bool:
-    """Whether a column seems to hold what another holds, one step later."""
-    is_twin = any(key(name) in _later(other) for other in names if key(other))
-    return is_twin or bool(re.match(r"(?i:next)[\W_A-Z]", name))
-
-
-def _later(name: str) -> tuple[str, ...]:
-    gist = key(name)
-    return f"next{gist}", f"{gist}next", f"new{gist}", f"{gist}'", f"{gist}prime"
-
-
-def _twin(name: str, names: list[str]) -> int | None:
-    """Where ``next_stock`` is, for ``stock``."""
-    later = _later(name) if key(name) else ()
-    return next((at for at, other in enumerate(names) if key(other) in later), None)
-
-
-def _place(title: str | int, names: list[str]) -> int | None:
-    if isinstance(title, int):
-        return title if 0 <= title < len(names) else None
-    if (title := str(title).strip()) in names:
-        return names.index(title)
-    return next((at for at, name in enumerate(names) if key(name) == key(title) != ""), None)

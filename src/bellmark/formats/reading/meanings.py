@@ -1,40 +1,37 @@
 """What a table's columns mean. One that could change the answer is read or refused."""
 
 import re
-from contextlib import suppress
-
-import numpy as np
-import polars as pl
 
 from bellmark.base.arrays import Flags, Floats
-from bellmark.base.errors import ModelError
-from bellmark.formats.reading.headers import NUMBERS, OTHER, is_later, key
-from bellmark.formats.reading.table import TYPED_BY_HAND, InputTable, as_flags
+from bellmark.formats.reading.headers import OTHER
+from bellmark.formats.reading.table import InputTable, as_flags
+from bellmark.formats.reading.titles import is_later, key, words
 
 FLAGS = "terminated", "done", "continues", "truncated"
-
-_TOTAL = r"(?i)^((grand|sub)[ -]?)?(totals?|sum|summe|gesamt|totaal|totale)\s*:?$"
-_MEAN = r"(?i)^(mean|average|avg)\s*:?$"
 
 # Words in a title that show what its column may be.
 _COSTS = {"cost", "costs", "penalty", "penalties"}
 _REWARDS = {"reward", "rewards", "bonus"}
+_INCOME = {
+    "revenue",
+    "profit",
+    "income",
+    "payoff",
+    "sales",
+}  # Beside a reward, these are its parts.
 _WEIGHTS = {"n", "num", "w", "times", "visits", "count", "counts", "freq", "frequency", "weight"}
 _ENDS = {"end", "ends", "done", "terminal", "terminated", "final", "absorbing", "stop", "stops"}
+_CUTS = {"truncated", "trunc", "timeout", "timed", "limit", "cut", "cutoff", "censored"}
 _BOOKKEEPING = {"episode", "step", "cum", "cumulative", "running", "seed", "run", "id", "action"}
 
 
-def _titles_with(table: InputTable, words: set[str]) -> list[str]:
+def _titles_with(table: InputTable, signs: set[str]) -> list[str]:
     """The unexplained columns of numbers whose titles have one of these words."""
     return [
         title
         for column, title in table.unexplained.items()
-        if _words(title) & words and not _words(title) & _BOOKKEEPING and table.is_numeric(column)
+        if words(title) & signs and not words(title) & _BOOKKEEPING and table.is_numeric(column)
     ]
-
-
-def _words(title: str) -> set[str]:
-    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", title)}
 
 
 def rewards_of(table: InputTable) -> tuple[Floats, bool]:
@@ -44,9 +41,10 @@ def rewards_of(table: InputTable) -> tuple[Floats, bool]:
     if stated := [role for role in roles if role in given]:
         roles = stated
     else:
+        earnings = _REWARDS if "reward" in roles else _REWARDS | _INCOME
         found = {
-            role: [*(titles[column] for column in table.keys(role)), *_titles_with(table, words)]
-            for role, words in (("reward", _REWARDS), ("cost", _COSTS))
+            role: [*(titles[column] for column in table.keys(role)), *_titles_with(table, signs)]
+            for role, signs in (("reward", earnings), ("cost", _COSTS))
         }
         if len(listed := [*found["reward"], *found["cost"]]) > 1:
             every = {role: t[0] if len(t) == 1 else t for role, t in found.items() if t}
@@ -124,13 +122,26 @@ def check_flags(table: InputTable, *, by_title: bool = False) -> None:
     if table.keys("terminated", "done", "continues") or "terminated" in table.wanted.dismissed:
         return
     for column, title in table.unexplained.items():
-        is_named = bool(_words(title) & _ENDS)
-        if (is_named or not (by_title or _words(title) & _BOOKKEEPING)) and _is_flag(table, column):
+        is_named = bool(words(title) & _ENDS)
+        if (is_named or not (by_title or words(title) & _BOOKKEEPING)) and _is_flag(table, column):
             raise table.doubt(
                 f"it has no end flag, but {title!r} may be one",
                 ("If true marks an end", {"terminated": title}),
                 ("if nothing does", {"terminated": None}),
                 ("if false or 0 does", {"continues": title}),
+            )
+
+
+def check_cuts(table: InputTable) -> None:
+    """`done` ends the return, unless another column says that the episode was only cut off."""
+    if "done" not in table or table.keys("terminated", "truncated"):
+        return
+    for column, title in table.unexplained.items():
+        if words(title) & _CUTS and _is_flag(table, column):
+            raise table.doubt(
+                f"{title!r} may mark episodes that were cut off, where the return goes on",
+                ("If so", {"truncated": title}),
+                ("if not", {title: None}),
             )
 
 
@@ -143,55 +154,3 @@ def _is_flag(table: InputTable, column: str) -> bool:
     flags = as_flags(cells)
     is_just_one = flags.all() and table.text(column).head(1).str.starts_with("1").any()
     return not flags.has_nulls() and flags.any() and not is_just_one
-
-
-def without_units(table: InputTable) -> InputTable:
-    """Drop a first row that has no labels, and units in place of numbers."""
-    first = table.taking(pl.Series([0]))
-    numbers, has_labels = table.keys(*NUMBERS), not first.is_blank("state")[0]
-    if (
-        has_labels
-        or len(table) < 2
-        or any(first.text(c).str.contains(r"\d").any() for c in numbers)
-    ):
-        return table
-    is_units = bool(numbers) and first.is_blank("action")[0]
-    return table.keeping(np.arange(len(table)) > 0) if is_units else table
-
-
-def without_totals(table: InputTable) -> InputTable:
-    """Drop a last row that says "Total" and adds up. Refuse any other row of totals or means."""
-    margin = next(column for column, at in table.header.positions.items() if at == 0)
-    if len(table) < 2 or not (
-        margin in table.unexplained or margin in table.keys("state", "episode", "step")
-    ):
-        return table
-    searched = table if len(table) <= TYPED_BY_HAND else table.taking(pl.Series([len(table) - 1]))
-    words = searched.text(margin)
-    is_suspect = words.str.contains(_TOTAL) | (words.str.contains(_MEAN) & words.is_unique())
-    if margin in table.keys("state"):  # A state that is entered, or has several rows, is a state.
-        entered = pl.concat([words.clear(), *map(searched.text, table.keys("next_state"))])
-        is_suspect = (
-            words.str.contains(_TOTAL) & words.is_unique() & ~words.is_in(entered.implode())
-        )
-        is_suspect &= "reward" in table or "cost" in table
-    if not (rows := is_suspect.arg_true().to_list()):
-        return table
-    if rows == [len(searched) - 1] and _adds_up(table):
-        kept = table.keeping(np.arange(len(table)) < len(table) - 1)
-        return kept.noting(f"The totals on {table.place(len(table) - 1)} are left out.")
-    way = "write the name in single quotes"
-    if margin in table.unexplained:
-        way = f"pass {table.wanted.advice({table.titles[margin]: None})}"
-    raise searched.fault(
-        rows[0], margin, f"the row seems to hold totals. Delete it, or to keep it {way}"
-    )
-
-
-def _adds_up(table: InputTable) -> bool:
-    for column in table.keys("reward", "cost"):
-        with suppress(ModelError):
-            amounts = table.numbers(column)
-            is_sum = amounts[-1] != 0 and np.isclose(amounts[-1], amounts[:-1].sum())
-            return bool(is_sum and (len(table) > 2 or table.is_blank("action")[-1]))
-    return False

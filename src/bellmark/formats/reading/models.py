@@ -1,19 +1,17 @@
 """Read a model from a table with one row for each outcome."""
 
-import itertools
 import os
-import re
-import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from bellmark.base import settings
 from bellmark.base.arrays import Flags
 from bellmark.base.errors import ModelError, SettingError, keyword
 from bellmark.formats.catalogue import is_umb
-from bellmark.formats.reading import meanings, wide
+from bellmark.formats.reading import meanings, slips, wide
 from bellmark.formats.reading.cells import as_known, terminal_positions
 from bellmark.formats.reading.headers import ColumnNames, Wanted
 from bellmark.formats.reading.rewards import rewards_from
@@ -24,7 +22,6 @@ from bellmark.models.assumptions import Reading
 from bellmark.models.builders.outcome_rows import OutcomeRows
 from bellmark.models.labels import Label, Labels
 from bellmark.models.mdp import MDP
-from bellmark.models.pairs import Pairs
 from bellmark.models.start import Start
 from bellmark.models.terms import Terms
 
@@ -57,7 +54,7 @@ def read_model(
     its labels become the model's `sets`.
 
     Args:
-        path: A CSV, TSV, Parquet, xlsx, JSON or UMB file; a data frame; or rows.
+        path: A CSV, TSV, Parquet, xlsx, JSON or UMB file; a data frame; rows; or Gymnasium's `P`.
         discount: From 0 to 1. By default there is none, as suits the average criterion.
         start: A state or ``{state: probability}``; by default, any that is not terminal, or any of
             a UMB file's initial states.
@@ -83,7 +80,7 @@ def read_model(
     options = {"encoding": encoding, "decimal": decimal}
     if isinstance(path, str | os.PathLike) and is_umb(Path(path)):
         unused = {"columns": columns, "terminal": terminal, "outcome": outcome, "sheet": sheet}
-        _refuse("a UMB file", **unused, **options)
+        settings.unused("a UMB file", **unused, **options)
         if not (isinstance(rewards, _NAME) and isinstance(costs, _NAME)):
             raise SettingError("a UMB file's rewards or costs are given by name, or as a number")
         return read_umb(Path(path).expanduser(), discount, start, rewards, costs)
@@ -125,7 +122,7 @@ def read_model(
     except ModelError as error:
         raise ModelError(f"{table.source}: {error}") from None
     if len(states) <= TYPED_BY_HAND:
-        _warn_of_false_ends(mdp.pairs, table.source)
+        slips.warn_of_false_ends(mdp.pairs, table.source)
     return replace(mdp, reading=reading, terms=Terms(is_cost=is_cost))
 
 
@@ -167,32 +164,6 @@ def _is_unavailable(rows: OutcomeRows, actions: int) -> Flags:
     pair = rows.state.astype(np.int64) * actions + rows.action
     is_zero = (rows.probability == 0) & (rows.reward == 0)
     return ~np.isin(pair, pair[~is_zero])
-
-
-def _refuse(source: str, **keywords: object) -> None:
-    for name, value in keywords.items():
-        if value is not None:
-            raise SettingError(f"{keyword(name, repr(value))} does not apply to {source}")
-
-
-def _warn_of_false_ends(pairs: Pairs, source: str) -> None:
-    """A mistyped next state has no rows, so it would quietly count as an end that is worth 0."""
-    ends = set(itertools.compress(pairs.states, pairs.terminal))
-    for state in itertools.compress(pairs.states, ~pairs.terminal):
-        is_word = isinstance(state, str) and re.fullmatch(r"[^\W\d][a-zß-ÿ _]{3,40}", state)
-        if ends and is_word and (slips := ends & _slips(state)):
-            slip = f"{min(slips)!r} has no rows, so it is terminal; is it a slip for {state!r}?"
-            warnings.warn(f"{source}: {slip}", stacklevel=3)
-            return
-
-
-def _slips(word: str) -> set[str]:
-    """The word with an inner letter lost or doubled, or swapped with the next."""
-    return {
-        word[:at] + typed + word[at + 2 :]
-        for at, (letter, following) in enumerate(itertools.pairwise(word[1:]), 1)
-        for typed in (following, letter * 2 + following, following + letter)
-    }
 
 
 def _one_model(table: InputTable, outcome: Label) -> InputTable:

@@ -1,5 +1,6 @@
 """Give the distinct values of some columns the numbers 0, 1, 2, ..."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,22 +13,25 @@ from bellmark.models.labels import Label, Labels, unwrapped
 
 Codes = NDArray[np.integer[Any]]
 
+WORTH_COMPILING = 2_000_000  # Fewer cells than this are numbered before Numba has even loaded.
+
 
 def of_columns(columns: list[pl.Series], verbatim: bool) -> tuple[Labels, list[Codes]]:
     """One set of labels, and each cell's position in it. A cell with no label gets -1.
 
-    Whole numbers are put in order. Other labels keep the order in which they first appear.
+    Integers are put in order. Other labels, such as floats, keep that of their first appearance.
     """
+    may_sort = not all(column.dtype.is_float() for column in columns)
     columns = list(map(_plain, columns))
     filled = [c.filter(c.is_not_null()) if c.has_nulls() else c for c in columns]
     if not (some := [column for column in filled if len(column)]):
         return Labels([]), [np.full(len(column), -1) for column in columns]
-    if all(column.dtype.is_integer() for column in some):
+    if may_sort and all(column.dtype.is_integer() for column in some):
         labels, codes = _of_integers(some)
     else:
         kinds = {column.dtype for column in some}
         is_alike = len(kinds) == 1 or (pl.Object in kinds and pl.String not in kinds)
-        labels, codes = _of_values(some, verbatim and is_alike)
+        labels, codes = _of_values(some, verbatim and is_alike, may_sort)
     for at, column in enumerate(columns):
         if column.has_nulls():
             spread = np.full(len(column), -1, np.int32)
@@ -68,70 +72,59 @@ def _of_integers(columns: list[pl.Series]) -> tuple[Labels, list[Codes]]:
     ends: list[Any] = [end for column in columns for end in (column.min(), column.max())]
     low, high = min(ends), max(ends)
     if low < 0 or high > min(4 * len(columns[0]) + 1_000_000, 2**30):  # Too sparse to index by.
-        return _of_values(columns, False)
+        return _of_values(columns, verbatim=False, may_sort=True)
     ids = [column.cast(pl.Int32).to_numpy() for column in columns]
     used = np.zeros(high + 1, dtype=bool)
     for column in ids:
+        used[column[::16]] = True  # Marking is slow, and a sample often shows every number.
+    for column in ids:
         if not used[low:].all():
-            used[column] = True
+            used[column[~used.take(column)]] = True
     if used[low:].all():
         return Labels(range(low, high + 1)), [column - low if low else column for column in ids]
     position = np.cumsum(used, dtype=np.int32) - 1
     return Labels(np.flatnonzero(used).tolist()), [position.take(column) for column in ids]
 
 
-def _of_values(columns: list[pl.Series], verbatim: bool) -> tuple[Labels, list[Codes]]:
+def _of_values(
+    columns: list[pl.Series], verbatim: bool, may_sort: bool
+) -> tuple[Labels, list[Codes]]:
     cells, codes = _distinct(columns)
-    read_cells = read_labels(cells, verbatim)
-    labels = [label for label in dict.fromkeys(read_cells) if label is not GAP]
-    if all(type(label) is int for label in labels):
-        labels.sort()
-    positions = {label: position for position, label in enumerate(labels)}
-    if labels != read_cells:
-        codes = np.array([positions.get(label, -1) for label in read_cells], np.int32).take(codes)
-    return Labels(labels, positions), np.split(
-        codes, np.cumsum([len(c) for c in columns[:-1]], dtype=int)
-    )
+    read = labels = read_labels(cells, verbatim)
+    if read is not cells:
+        labels = [label for label in dict.fromkeys(read) if label is not GAP]
+        if may_sort and all(type(label) is int for label in labels):
+            labels.sort()
+    if labels != read:
+        codes = Labels(labels).find_all(read).astype(np.int32).take(codes)
+    return Labels(labels), np.split(codes, np.cumsum([len(c) for c in columns[:-1]], dtype=int))
 
 
 def _distinct(columns: list[pl.Series]) -> tuple[list[Any], Codes]:
     """The distinct cells, and the position among them of each cell, column after column."""
     if any(column.dtype == pl.Object or column.dtype.is_nested() for column in columns):
+        cells = [cell for column in columns for cell in column.to_list()]
+        fields = {field: None for cell in cells if isinstance(cell, dict) for field in cell}
         seen: dict[Label, int] = {}
-        cells = (cell for column in columns for cell in column.to_list())
         try:
-            codes = [seen.setdefault(_hashable(cell), len(seen)) for cell in cells]
+            codes = [seen.setdefault(_hashable(cell, fields), len(seen)) for cell in cells]
         except TypeError as error:
             raise ModelError(f"states and actions must be hashable: {error}") from None
         return list(seen), np.array(codes, dtype=np.int32)
     if len({column.dtype for column in columns}) > 1:
         is_whole = all(c.dtype.is_integer() or c.dtype == pl.Boolean for c in columns)
         columns = [column.cast(pl.Int128 if is_whole else pl.String) for column in columns]
-    if not all(column.dtype == pl.String for column in columns):
-        return _by_hashing(pl.concat([column.rename("cell") for column in columns]))
-    # Categories number text in parallel, though in no fixed order.
-    category = pl.Categorical(pl.Categories.random())
-    coded = pl.concat([_as_category(column, category) for column in columns])
-    distinct = coded.unique(maintain_order=True)
-    numbers = distinct.to_physical().to_numpy()
-    rank = np.zeros(numbers.max() + 1, np.int32)
-    rank[numbers] = np.arange(len(numbers))
-    return distinct.to_list(), rank.take(coded.to_physical().to_numpy())
+    stacked = pl.concat([column.rename("cell") for column in columns], rechunk=False)
+    if len(stacked) > WORTH_COMPILING:
+        from bellmark.formats.reading.hashing import numbered
+
+        if found := numbered(stacked):
+            return found[0].to_list(), found[1].view(np.int32)
+    known = stacked.to_frame().unique(maintain_order=True).with_row_index("code")
+    coded = stacked.to_frame().join(known, on="cell", how="left", maintain_order="left")
+    return known["cell"].to_list(), coded["code"].cast(pl.Int32).to_numpy()
 
 
-def _as_category(column: pl.Series, category: pl.Categorical) -> pl.Series:
-    if column.head(1000).rle().len() < 250:  # As in a table sorted by this column.
-        values = column.rle().struct.field("value")
-        return values.cast(category).gather(column.rle_id()).rename("cell")
-    return column.rename("cell").to_frame().lazy().cast(category).collect().to_series()
-
-
-def _by_hashing(cells: pl.Series) -> tuple[list[Any], Codes]:
-    stacked = cells.to_frame().lazy()
-    distinct = stacked.unique(maintain_order=True).with_row_index("code").collect()
-    coded = stacked.join(distinct.lazy(), on="cell", how="left", maintain_order="left")
-    return distinct["cell"].to_list(), coded.select("code").collect().to_series().to_numpy()
-
-
-def _hashable(cell: Any) -> Label:
-    return unwrapped(list(cell.values()) if isinstance(cell, dict) else cell)
+def _hashable(cell: Any, fields: Iterable[Any]) -> Label:
+    """A dict becomes a tuple, with its fields in one order however each cell has them."""
+    return unwrapped(list(map(cell.get, fields)) if isinstance(cell, dict) else cell)

@@ -1,19 +1,21 @@
 """Read a policy from a table with one row for each state."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from bellmark.base.arrays import Flags, Floats
 from bellmark.base.errors import ModelError
 from bellmark.formats.reading import meanings, wide
-from bellmark.formats.reading.headers import WIDE, ColumnNames, Wanted, key
+from bellmark.formats.reading.headers import WIDE, ColumnNames, Wanted
 from bellmark.formats.reading.numbering import Codes
 from bellmark.formats.reading.sources import TableSource, read_table
 from bellmark.formats.reading.table import InputTable
+from bellmark.formats.reading.titles import key
 from bellmark.formats.spelling import spell_label
+from bellmark.models.assumptions import left_out_sentence
 from bellmark.models.labels import Label, Labels
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
@@ -26,6 +28,12 @@ _QUANTITIES = "value", "cost", "probability"
 COLUMNS = Wanted(("state", "action"), ("probability", "step", "value", "cost"))
 
 
+class PolicyDict(dict[Label, Any]):
+    """Each state's action, or its ``{action: probability}``."""
+
+    assumptions: Sequence[str] = ()
+
+
 def read_policy(
     path: TableSource,
     mdp: MDP | None = None,
@@ -34,7 +42,7 @@ def read_policy(
     encoding: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
-) -> Mapping[Label, Any] | list[Mapping[Label, Any]]:
+) -> FixedPolicy | PolicyDict:
     """Read a table of ``state, action``, for `evaluate` or `grade`.
 
     Rows with no action are skipped. With a ``probability`` column, each state gets
@@ -42,8 +50,8 @@ def read_policy(
     A Q table, with a row for each pair or a column for each action, gives its greedy policy.
 
     Args:
-        path: A CSV, TSV, Parquet, xlsx or JSON file; a data frame; or rows. Given the model, also
-            an array of floats, states by actions.
+        path: A CSV, TSV, Parquet, xlsx or JSON file; a data frame; rows; or a dict by state.
+            Given the model, also an array of floats, states by actions.
         mdp: If given, the rows are checked against it and matched to its own labels, whatever
             their type. Otherwise the result is a dict.
         columns: Each role's column or columns, as for `read_model`. Where each action has a
@@ -53,7 +61,8 @@ def read_policy(
         sheet: The worksheet, if several hold a table.
 
     Returns:
-        A mapping from states to actions; with a ``step`` column, a `Plan` or a list of those.
+        A mapping from states to actions; with a ``step`` column, a `Plan`. Its `assumptions` say
+        which columns were left out, and how a column for each action was read.
 
     Examples:
         >>> bm.read_policy({"state": ["low", "high"], "action": ["buy", "sell"]})
@@ -67,11 +76,16 @@ def read_policy(
     table = read_table(path, wanted, encoding=encoding, decimal=decimal, sheet=sheet)
     if "action" not in table or any(len(table.keys(role)) > 1 for role in _QUANTITIES):
         table = _by_action(table, mdp)
-    table.require("state", "action")
+    listed = table.wanted.advice({"value": list(table.unexplained.values())})
+    as_q = f". If each action has a column of values, pass {listed}"
+    table.require("state", "action", aside=as_q * (len(table.unexplained) > 1))
     if not len(table := table.keeping(table.labels("action", optional="action")[1][0] >= 0)):
         raise ModelError(f"{table.source} names no action")
     pairs = mdp.pairs if mdp else None
-    return _plan(table, pairs) if "step" in table else _policy(table, pairs)
+    policy = _plan(table, pairs) if "step" in table else _policy(table, pairs)
+    unread = left_out_sentence(meanings.left_out(table), "Columns of the policy")
+    policy.assumptions = [*unread, *table.notes]
+    return policy
 
 
 def _labelled(matrix: Floats, pairs: Pairs) -> dict[str, Any]:
@@ -93,11 +107,12 @@ def _plan(table: InputTable, pairs: Pairs | None) -> Plan:
             f"{table.source} has steps, so it needs the model, and no probability column"
         )
     steps, (step,) = table.labels("step")
-    if steps not in (range(len(steps)), range(1, len(steps) + 1)):
+    if set(steps) not in ({*range(len(steps))}, {*range(1, len(steps) + 1)}):
         raise ModelError(f"{table.source}: the steps must count up from 0 or 1, not {steps!r}")
     choices = []
-    for at, number in enumerate(steps):
-        chosen = _policy(table.keeping(step == at), pairs).array
+    for number in sorted(steps):
+        rows = table.keeping(step == steps.index(number))
+        chosen = cast(FixedPolicy, _policy(rows, pairs)).array
         if (silent := (chosen == NO_PAIR) & ~pairs.terminal).any():
             state = pairs.states[int(silent.argmax())]
             raise ModelError(f"{table.source} has no action for state {state!r} at step {number}")
@@ -105,7 +120,7 @@ def _plan(table: InputTable, pairs: Pairs | None) -> Plan:
     return Plan(pairs, choices)
 
 
-def _policy(table: InputTable, pairs: Pairs | None) -> Any:
+def _policy(table: InputTable, pairs: Pairs | None) -> FixedPolicy | PolicyDict:
     states, (state,) = table.labels("state")
     actions, (action,) = table.labels("action")
     is_mixed = "probability" in table
@@ -128,11 +143,9 @@ def _policy(table: InputTable, pairs: Pairs | None) -> Any:
 
     rows = [(states[s], actions[a]) for s, a in zip(state.tolist(), action.tolist(), strict=True)]
     if not is_mixed:
-        return dict(rows)
-    mixed: dict[Label, dict[Label, float]] = {}
-    for (where, choice), chance in zip(
-        rows, meanings.probabilities_of(table).tolist(), strict=True
-    ):
+        return PolicyDict(rows)
+    mixed, chances = PolicyDict(), meanings.probabilities_of(table).tolist()
+    for (where, choice), chance in zip(rows, chances, strict=True):
         mixed.setdefault(where, {})[choice] = chance
     return mixed
 
@@ -150,6 +163,8 @@ def _by_action(table: InputTable, mdp: MDP | None) -> InputTable:
     stated = [role for role in _QUANTITIES if len(table.keys(role)) > 1]
     titles = {c: table.titles[c] for c in table.keys(*stated)} or table.unexplained
     headings = {column: wide.heading(title, actions) for column, title in titles.items()}
+    if stated == ["probability"]:
+        return wide.of_chances(table, headings, "action")
     if stated:
         return wide.lengthened(table, headings, "action", stated[0], -np.inf)
     headings = {
@@ -160,18 +175,24 @@ def _by_action(table: InputTable, mdp: MDP | None) -> InputTable:
     if len(headings) < 2:
         return table
     numbers = np.column_stack([table.numbers_or(column, -np.inf) for column in headings])
-    totals = np.where(np.isfinite(numbers), np.abs(numbers), 0).sum(axis=1)
-    is_q = any(
-        titles[column][0] in "qQ" and titles[column] not in (actions or ()) for column in headings
-    )
-    is_q |= bool(np.any(np.isfinite(numbers) & (numbers < 0))) or not totals.any()
-    if not is_q and np.allclose(totals[totals != 0], 1, atol=0.02):
-        return wide.lengthened(table, headings, "action", "probability", 0)
+    says_q = any(titles[c][0] in "qQ" and titles[c] not in (actions or ()) for c in headings)
+    if not says_q and _are_chances(numbers):
+        table = table.noting("The policy's rows add up, so they are read as probabilities.")
+        return wide.of_chances(table, headings, "action")
     if mdp and mdp.terms.is_cost and np.nanmax(numbers) > 0:
         listed = [titles[column] for column in headings]
         ways = ("If the least is best", {"cost": listed}), ("if the most", {"value": listed})
         raise table.doubt("the model has costs, so these may be costs or values", *ways)
+    table = table.noting("The policy takes the action with the highest number in each row.")
     return wide.lengthened(table, headings, "action", "value", -np.inf)
+
+
+def _are_chances(numbers: Floats) -> bool:
+    """Whether all rows sum to 1, or all to 100. A row of zeros says nothing."""
+    numbers = np.where(np.isfinite(numbers), numbers, 0)
+    sums = numbers.sum(axis=1)[numbers.any(axis=1)]
+    is_percent = len(sums) > 1 and np.allclose(sums, 100, atol=0.02)
+    return len(sums) > 0 and numbers.min() >= 0 and (is_percent or np.allclose(sums, 1, atol=0.02))
 
 
 def _refuse_repeats(table: InputTable, entry: Codes, states: Labels, state: Codes) -> None:

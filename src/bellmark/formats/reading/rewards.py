@@ -1,7 +1,6 @@
 """Rewards or costs that are given apart from the transitions."""
 
 import numbers
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from bellmark.formats.reading import meanings, wide
 from bellmark.formats.reading.headers import Wanted
 from bellmark.formats.reading.sources import read_table
 from bellmark.formats.reading.table import InputTable
+from bellmark.models.assumptions import left_out_sentence
 from bellmark.models.builders.outcome_rows import OutcomeRows
 from bellmark.models.labels import Labels
 
@@ -41,8 +41,6 @@ def rewards_from(
     if isinstance(source, numbers.Real):
         amount = float(source) if role == "reward" else -float(source)
         return Rewards(np.full(len(rows.state), amount), role == "cost")
-    if isinstance(source, Mapping) and all(isinstance(x, numbers.Real) for x in source.values()):
-        source = {"state": list(source), role: list(source.values())}
     given = {} if named.is_by_position else named.given
     wanted = Wanted(("state", "reward"), (*KEYS[1:], "cost"), given, is_lenient=True)
     table = read_table(source, wanted, **options)
@@ -63,19 +61,19 @@ def _matched(
     roles = [role for role in KEYS if role in table]
     keys = {role: table.among(role, actions if role == "action" else states) for role in roles}
     listed = pl.DataFrame(keys).cast(pl.Int64)
-    for row in (~listed.select(pl.struct(roles).is_first_distinct()).to_series()).arg_true()[:1]:
-        raise table.fault(row, roles[0], f"an earlier row has the same {' and '.join(roles)}")
-    if "state" in keys:
-        for row in np.flatnonzero(~np.isin(keys["state"], rows.state) & (amounts != 0))[:1]:
-            fault = f"{states[keys['state'][row]]!r} has no transitions, so this is never paid"
-            way = "To pay on arrival, call the column next_state"
-            raise table.fault(row, "state", f"{fault}. {way}")
+    is_first = listed.select(pl.struct(roles).is_first_distinct()).to_series().to_numpy()
+    if not is_first.all():
+        fault = f"an earlier row has the same {' and '.join(roles)}"
+        raise table.fault(is_first.argmin(), roles[0], fault)
+    if "state" in keys and (unpaid := ~np.isin(keys["state"], rows.state) & (amounts != 0)).any():
+        fault = f"{states[keys['state'][unpaid][0]]!r} has no transitions, so this is never paid"
+        way = "To pay on arrival, call the column next_state"
+        raise table.fault(unpaid.argmax(), "state", f"{fault}. {way}")
     outcomes = pl.DataFrame({role: getattr(rows, role) for role in roles}).cast(pl.Int64)
     paid = outcomes.join(
         listed.with_columns(paid=amounts), on=roles, how="left", maintain_order="left"
     )["paid"]
-    notes = [f"{paid.null_count():,} outcomes are not in {table.source}, and pay 0."]
-    notes *= paid.has_nulls()
-    if unread := meanings.left_out(table):
-        notes.append(f"Columns of {table.source} left out: {', '.join(map(repr, unread))}.")
-    return Rewards(paid.fill_null(0).to_numpy(), False, tuple(notes))
+    notes = left_out_sentence(meanings.left_out(table), f"Columns of {table.source}")
+    if unlisted := paid.null_count():
+        notes.append(f"Outcomes that pay 0, since {table.source} lacks them: {unlisted:,}.")
+    return Rewards(paid.fill_null(0).to_numpy(), False, (*table.notes, *notes))

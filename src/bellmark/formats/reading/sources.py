@@ -12,10 +12,10 @@ from bellmark.base import settings
 from bellmark.base.errors import ModelError
 from bellmark.formats.catalogue import RECORDS, table_formats
 from bellmark.formats.kinds import records
-from bellmark.formats.kinds.format import HEAD, InputFile
-from bellmark.formats.reading import meanings
+from bellmark.formats.kinds.format import InputFile
 from bellmark.formats.reading.frames import from_frame
 from bellmark.formats.reading.headers import Wanted
+from bellmark.formats.reading.rows import data_rows
 from bellmark.formats.reading.table import InputTable
 
 TableSource: TypeAlias = (
@@ -35,18 +35,13 @@ def read_table(
     settings.one_of("decimal", decimal, (".", ",", None))
     if isinstance(source, str | os.PathLike):
         try:
-            with (path := Path(source).expanduser()).open("rb") as stream:
-                head = stream.read(HEAD if path.is_file() else -1)
-            file = InputFile(path, head, encoding, decimal, sheet)
+            file = InputFile.at(Path(source).expanduser(), encoding, decimal, sheet)
             table = _reader_of(file)(file, wanted)
         except OSError as error:
             raise ModelError(f"cannot read {source}: {error.strerror or error}") from None
     else:
         table = replace(from_frame(source, wanted, "the data frame"), verbatim=True)
-    table = replace(table, decimal=decimal).without_blank_rows()
-    if not len(table):
-        raise ModelError(f"{table.source} has no rows below its header")
-    return meanings.without_totals(meanings.without_units(table))
+    return data_rows(replace(table, decimal=decimal))
 
 
 def _reader_of(file: InputFile) -> Callable[[InputFile, Wanted], InputTable]:

@@ -2,10 +2,7 @@
 
 import functools
 import numbers
-import re
 import reprlib
-import unicodedata
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -16,15 +13,15 @@ import polars as pl
 
 from bellmark.base.arrays import Flags, Floats
 from bellmark.base.errors import ModelError, keyword
-from bellmark.formats.reading import numbering, numerals
-from bellmark.formats.reading.headers import NUMBERS, OTHER, Header, Wanted, key
+from bellmark.formats.reading import numbering, numerals, slips
+from bellmark.formats.reading.headers import NUMBERS, OTHER, Header, Wanted
 from bellmark.formats.reading.numbering import Codes
+from bellmark.formats.reading.titles import key
 from bellmark.formats.spelling import parse_label, spell_label
 from bellmark.models.labels import Labels
 
-TYPED_BY_HAND = 20_000  # A table with more labels than this was made by a program.
+TYPED_BY_HAND = 20_000  # A table with more rows or labels than this was made by a program.
 
-_UNSEEN = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x1f\u200b\ufeff]")  # Colour codes and the like.
 _NUMBER = numbers.Real, Decimal, np.bool_
 _FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "wahr", "vrai", "verdadero"], True)
 _FLAGS |= dict.fromkeys(["false", "f", "no", "n", "0", "falsch", "faux", "falso", ""], False)
@@ -82,33 +79,17 @@ class InputTable:
         return replace(self, notes=(*self.notes, *notes))
 
     def keeping(self, kept: pl.Series | Flags) -> Self:
-        return self.taking(pl.Series(kept).arg_true())
+        return self if kept.all() else self.taking(pl.Series(kept).arg_true())
 
     def taking(self, rows: pl.Series) -> Self:
         return replace(self, cells=self.cells[rows], place=lambda row: self.place(rows[row]))
 
+    def row(self, row: int) -> Self:
+        cells = pl.DataFrame([column.slice(row, 1) for column in self.cells])
+        return replace(self, cells=cells, place=lambda _: self.place(row))
+
     def text(self, column: str) -> pl.Series:
         return _text(self.cells[column]).str.strip_chars()
-
-    def without_blank_rows(self) -> Self:
-        """Drop empty rows, comments that stand alone on theirs, and repeats of the header."""
-        used = [column for column in self.cells.columns if not column.startswith(OTHER)]
-        table, cells = self, self.cells.select(used)
-        if len(used) > 1 and all(kind in (pl.String, pl.Object) for kind in cells.dtypes):
-            is_title = (_text(cells[c]).str.strip_chars(" \ufeff") == self.titles[c] for c in used)
-            if (repeats := next(is_title)).any():
-                table = self.keeping(
-                    ~functools.reduce(pl.Series.__and__, is_title, repeats).fill_null(False)
-                )
-        if not any(column.has_nulls() for column in cells):
-            return table
-        cells, text = table.cells, pl.selectors.by_name(used) & pl.selectors.string()
-        if not self.verbatim:
-            cells = cells.with_columns(text.str.strip_chars().replace("", None))
-        filled = pl.sum_horizontal(pl.col(used).is_not_null())
-        comment = pl.any_horizontal(False, text.str.contains("^(#|```)").fill_null(False))
-        kept = cells.select(filled > comment.cast(pl.UInt32)).to_series()
-        return replace(table, cells=cells).keeping(kept)
 
     def labels(self, *roles: str, optional: str = "") -> tuple[Labels, list[Codes]]:
         """One set of labels for these roles, and each row's position in it.
@@ -128,7 +109,7 @@ class InputTable:
                     raise self.gap(codes.argmin(), column)
         labels, codes_by_role = parts[0] if len(parts) == 1 else numbering.of_parts(parts)
         if len(labels) <= TYPED_BY_HAND and not self.verbatim:
-            self._warn_of_slips(labels)
+            slips.warn_of_twins(labels, self.source)
         return labels, codes_by_role
 
     def among(self, role: str, known: Labels) -> Codes:
@@ -215,17 +196,6 @@ class InputTable:
             flags |= read.to_numpy()
         return flags
 
-    def _warn_of_slips(self, labels: Labels) -> None:
-        """A mistyped label makes a state or an action of its own, which nothing else shows."""
-        spellings: dict[str, str] = {}
-        for label in labels:
-            if isinstance(label, str) and len(label) > 1:
-                gist = unicodedata.normalize("NFKC", _UNSEEN.sub("", label)).casefold().rstrip(".")
-                if (other := spellings.setdefault(gist, label)) != label:
-                    slip = f"{other!r} and {label!r} are read as two labels; is one a slip?"
-                    warnings.warn(f"{self.source}: {slip}", stacklevel=4)
-                    return
-
     def _parsed(self, role: str) -> pl.Series:
         text = self._typed_text(role)
         values = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
@@ -240,7 +210,9 @@ class InputTable:
     def _typed_text(self, role: str) -> pl.Series:
         """The cells of a column of numbers that are not numbers yet."""
         column = self.cells[role]
-        if column.dtype == pl.Object or column.dtype.is_numeric():
+        if column.dtype.is_numeric():
+            return pl.Series(dtype=pl.String)
+        if column.dtype == pl.Object:
             text = [None if isinstance(cell, _NUMBER) else str(cell) for cell in column]
             column = pl.Series(text, dtype=pl.String)
         return _text(column).str.strip_chars()

@@ -1,11 +1,13 @@
 """Tables with a column for each next state, or for each action."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from bellmark.base.arrays import Floats
 from bellmark.formats.reading.headers import OTHER, WIDE, Header
 from bellmark.formats.reading.table import InputTable
 from bellmark.formats.spelling import parse_label
@@ -56,6 +58,13 @@ def lengthened(
     )
 
 
+def of_chances(table: InputTable, headings: dict[str, Label], role: str) -> InputTable:
+    """The same for probabilities, which may be percentages."""
+    long = lengthened(table, headings, role, "probability", 0)
+    whole = _whole(_row_sums(table, headings))
+    return replace(long, cells=long.cells.with_columns(pl.col("probability") / whole))
+
+
 def by_next_state(table: InputTable) -> InputTable:
     """The long form of a table of transitions, if its columns are headed by states."""
     rows = table.keys("state", "action", "reward", "cost", "idoutcome")
@@ -65,16 +74,23 @@ def by_next_state(table: InputTable) -> InputTable:
         ends = table.unexplained.keys() & headings.keys()  # Perhaps every step leads to an end.
         if "next_state" in table or len(ends) < 2 or not all(map(table.is_numeric, ends)):
             return table
-        if not np.allclose(sum(table.numbers_or(column, 0) for column in ends), 1):
+        if not np.allclose(_row_sums(table, ends), 1):
             return table
-    total = sum((table.numbers_or(column, 0) for column in chosen), np.zeros(len(table)))
-    whole = 100 if np.max(total) > 2 else 1
+    total = _row_sums(table, chosen)
     for column in headings.keys() - chosen.keys():  # A state with no rows has a column too.
         is_dismissed = column.startswith(OTHER) and column not in table.unexplained
         if not is_dismissed and table.is_numeric(column):
             chances = table.numbers_or(column, 0)
-            if chances.min() >= 0 and np.max(chances + total) <= 1.01 * whole:
+            if chances.min() >= 0 and np.max(chances + total) <= 1.01 * _whole(total):
                 chosen[column] = headings[column]
-    chosen = {column: label for column, label in headings.items() if column in chosen}
-    long = lengthened(table, chosen, "next_state", "probability", 0)
-    return replace(long, cells=long.cells.with_columns(pl.col("probability") / whole))
+    return of_chances(
+        table, {c: label for c, label in headings.items() if c in chosen}, "next_state"
+    )
+
+
+def _row_sums(table: InputTable, columns: Iterable[str]) -> Floats:
+    return sum((table.numbers_or(column, 0) for column in columns), np.zeros(len(table)))
+
+
+def _whole(row_sums: Floats) -> int:
+    return 100 if row_sums.max() > 2 else 1

@@ -1,5 +1,6 @@
 """The family of policies."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from bellmark.models.conveniences import Saveable
@@ -21,6 +22,8 @@ class Policy(Saveable):
         >>> policy((2, 100)), policy[1, 5]
         (13, 1)
     """
+
+    assumptions: Sequence[str] = ()  # What `read_policy` assumed, or left out.
 
     def __call__(self, state: Any) -> Label:
         raise NotImplementedError
