@@ -1,5 +1,6 @@
 """A log's steps, from rows that may leave the next state to the following row."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -29,10 +30,11 @@ def steps_of(table: InputTable, last_step: str | None, knows_ends: bool) -> Step
         raise table.doubt("last_step needs the episodes", ("To name them", {"episode": "..."}))
     if "next_state" not in table:
         return _from_following_rows(table, last_step, knows_ends)
-    ends = terminations(table)
     if last_step == "terminated":
-        order, is_last = _in_order(table)
-        ends[order] |= is_last & ~table.flags("truncated")[order]
+        table, is_last = _in_order(table)
+        ends = terminations(table) | (is_last & ~table.flags("truncated"))
+    else:
+        ends = terminations(table)
     states, (state, next_state) = table.labels("state", "next_state", optional="next_state")
     if any(word in states for word in OFTEN_MISSING):
         states, state, next_state = _without_missing(table, states, state, next_state)
@@ -53,26 +55,36 @@ def _without_missing(
         at = states.index(word)
         is_quoted = table.text("next_state")[int(np.argmax(next_state == at))] != word
         is_kept[at] = (state == at).any() or is_quoted
+    return _only(is_kept, states, state, next_state)
+
+
+def _only(
+    is_kept: Flags, states: Labels, state: Codes, next_state: Codes
+) -> tuple[Labels, Codes, Codes]:
+    """Number some of the states afresh. The others become gaps."""
+    if is_kept.all():
+        return states, state, next_state
     position = np.append(np.where(is_kept, np.cumsum(is_kept) - 1, -1), -1)
-    kept = Labels([states[at] for at in np.flatnonzero(is_kept)])
+    kept = Labels(list(itertools.compress(states, is_kept)))
     return kept, position[state], position[next_state]
 
 
-def _in_order(table: InputTable) -> tuple[Codes, Flags]:
+def _in_order(table: InputTable) -> tuple[InputTable, Flags]:
     """The rows by episode and step, and which of those are an episode's last."""
     if "episode" not in table:
-        return np.arange(len(table)), np.arange(len(table)) == len(table) - 1
+        return table, np.arange(len(table)) == len(table) - 1
     episode = table.labels("episode")[1][0]
-    if "step" not in table:
-        order = np.argsort(episode, kind="stable")
-        return order, np.diff(episode[order], append=-1) != 0
-    order = np.lexsort((step := _times(table), episode))
-    is_last = np.diff(episode[order], append=-1) != 0
-    if (is_repeat := ~is_last[:-1] & (np.diff(step[order]) == 0)).any():
+    step = _times(table) if "step" in table else np.arange(len(table))
+    is_new = episode[1:] != episode[:-1]
+    if np.any(episode[1:] < episode[:-1]) or np.any((step[1:] < step[:-1]) & ~is_new):
+        order = np.lexsort((step, episode))
+        table, step = table.taking(pl.Series(order)), step[order]
+        is_new = np.diff(episode[order]) != 0
+    if (is_repeat := (step[1:] == step[:-1]) & ~is_new).any():
         way = table.wanted.advice({"episode": ["...", table.titles[table.keys("episode")[0]]]})
         fault = f"its episode has this step twice. If several columns name an episode, pass {way}"
-        raise table.fault(order[is_repeat.argmax() + 1], "step", fault)
-    return order, is_last
+        raise table.fault(is_repeat.argmax() + 1, "step", fault)
+    return table, np.append(is_new, True)
 
 
 def _times(table: InputTable) -> Floats:
@@ -88,8 +100,7 @@ def _from_following_rows(table: InputTable, last_step: str | None, knows_ends: b
     if not (has_flags or "episode" in table):
         way = table.wanted.advice({"episode": next(iter(table.unexplained.values()), "...")})
         table.require("next_state", aside=f". Or name its episodes, as in {way}")
-    order, is_last = _in_order(table)
-    table = table.taking(pl.Series(order))
+    table, is_last = _in_order(table)
     states, (state,) = table.labels("state")
     ends, acts = terminations(table), ~table.is_blank("action")
     is_last |= ends | table.flags("done") | table.flags("truncated")
@@ -105,16 +116,16 @@ def _from_following_rows(table: InputTable, last_step: str | None, knows_ends: b
         ends |= is_last & ~table.flags("truncated")
     ends[:-1] |= ~is_last[:-1] & ends[1:] & ~acts[1:]  # That row holds only the last state.
     is_followed = ~is_last
-    if "step" in table and "episode" in table and table.is_numeric("step"):
-        strides = np.diff(step := table.numbers("step"), append=np.inf)
-        if np.all(step % 1 == 0) and np.any(strides[is_followed] == 1):  # Rows may be missing.
-            is_followed &= strides == 1
+    if "step" in table.titles and "episode" in table and table.is_numeric("step"):
+        is_next = np.append(np.diff(step := table.numbers("step")) == 1, False)
+        if np.any(is_next & is_followed) and np.array_equal(step, np.floor(step)):
+            is_followed &= is_next  # Rows may be missing.
     kept = acts & (is_followed | ends)
     if not kept.any():
         raise ModelError(f"{table.source} has no step whose next state is known")
     if lost := int(np.sum(acts & ~kept)):
         table = table.noting(f"Steps left out, since no row shows where they led: {lost:,}.")
-    next_state = np.where(is_followed, np.roll(state, -1), state)
-    used, codes = np.unique(np.r_[state[kept], next_state[kept]], return_inverse=True)
-    seen = Labels([states[at] for at in used.tolist()])
-    return Steps(table.keeping(kept), seen, codes[: kept.sum()], codes[kept.sum() :], ends[kept])
+    state, next_state = state[kept], np.where(is_followed, np.roll(state, -1), state)[kept]
+    is_seen = np.zeros(len(states), dtype=bool)
+    is_seen[state] = is_seen[next_state] = True
+    return Steps(table.keeping(kept), *_only(is_seen, states, state, next_state), ends[kept])

@@ -7,15 +7,15 @@ import io
 import itertools
 import re
 from contextlib import suppress
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import polars as pl
 from charset_normalizer import from_bytes
 
 from bellmark.base.errors import ModelError, SettingError, keyword
 from bellmark.formats.kinds.format import Format, InputFile
-from bellmark.formats.reading.headers import HEADER_DEPTH, NUMBERS, Wanted
-from bellmark.formats.reading.numerals import with_plain_numbers
+from bellmark.formats.reading.headers import HEADER_DEPTH, NUMBERS, Header, Wanted
+from bellmark.formats.reading.plain import with_plain_numbers
 from bellmark.formats.reading.table import InputTable
 
 SEPARATORS = ",;\t|"
@@ -26,44 +26,29 @@ _TOP = 1 << 18  # How many letters are searched for the header.
 _SURPLUS = "surplus"  # A column beyond the header's last.
 
 
+class Layout(NamedTuple):
+    """What the head of a file shows."""
+
+    encoding: str
+    separator: str
+    header: Header
+    lines_above: int  # Those before the first row of data.
+    is_tidy: bool  # Whether it is UTF-8 that Polars can read where it lies.
+
+
 def read(file: InputFile, wanted: Wanted) -> InputTable:
-    encoding = file.encoding or _encoding(file)
-    head = _decoded(file, file.head, encoding, errors="ignore")  # It may stop within a letter.
-    tops = {mark: _top_rows(head, mark) for mark in SEPARATORS}
-    found = {mark: wanted.find(rows.values()) for mark, rows in tops.items()}
-    separator = max(found, key=lambda mark: wanted.likelihood(found[mark]))
-    header = wanted.check(found[separator], str(file.path))
-    above = [0, *tops[separator]][header.row + 1]
-
-    is_ready = codecs.lookup(encoding).name.startswith("utf-8") and not file.is_whole
-    is_ready = is_ready and _tidied(head) == head  # Then Polars can read it where it lies.
-    schema = {str(at): pl.String() for at in range(len(header.names))}
-    try:
-        cells = pl.read_csv(
-            file.path.resolve() if is_ready else _text(file, encoding).encode("utf-8-sig"),
-            has_header=False,
-            separator=separator,
-            skip_lines=above,
-            schema=schema | {_SURPLUS: pl.Categorical()},  # That takes the least room.
-            missing_columns="insert",
-            extra_columns="ignore",
-            truncate_ragged_lines=True,
-            glob=False,
-        )
-    except pl.exceptions.PolarsError as error:
-        raise _unreadable(file, _text(file, encoding), above, error) from None
-
-    surplus, usual = cells[_SURPLUS], None if separator == ";" else "."  # ";" goes with "0,5".
-    cells = pl.DataFrame({column: cells[str(at)] for column, at in header.positions.items()})
-    has_points = (file.decimal or usual) == "."
-    cells = with_plain_numbers(cells, header.keys(*NUMBERS) if has_points else [])
-    cells = pl.DataFrame(list(map(_stripped, cells)))
-    place = functools.partial(_line, cells, above)
-    if surplus.count() and (is_long := surplus.cast(pl.String).str.contains(r"\S")).any():
+    _, separator, header, lines_above, _ = layout = _layout(file, wanted)
+    text = _cells(file, layout)
+    usual = None if separator == ";" else "."  # Semicolons go with decimal commas.
+    cells = pl.DataFrame({column: text[str(at)] for column, at in header.positions.items()})
+    cells = with_plain_numbers(cells, header.keys(*NUMBERS), file.decimal or usual)
+    place = functools.partial(_line, cells, lines_above)
+    if text[_SURPLUS].count() and (long := text[_SURPLUS].cast(str).str.contains(r"\S")).any():
         raise ModelError(
-            f"{file.path}, {place(is_long.arg_true()[0])}: the row has more cells than the "
-            f"header's {len(header.names)}. A cell that holds {separator!r} needs double quotes"
+            f"{file.path}, {place(long.arg_true()[0])}: the row has more cells than the header's "
+            f"{len(header.names)}. A cell that holds {separator!r} needs double quotes around it"
         )
+    cells = pl.DataFrame(list(map(_stripped, cells)))
     return InputTable(str(file.path), cells, header, wanted, place, usual_decimal=usual)
 
 
@@ -75,6 +60,38 @@ def write(frame: pl.DataFrame, file: BinaryIO, separator: str = ",") -> None:
 
 CSV = Format(read, write, quotes_formulas=True)
 TSV = CSV._replace(write=functools.partial(write, separator="\t"))
+
+
+def _layout(file: InputFile, wanted: Wanted) -> Layout:
+    """The separator is the one under which some row looks most like the wanted header."""
+    encoding = file.encoding or _encoding(file)
+    head = _decoded(file, file.head, encoding, errors="ignore")  # It may stop within a letter.
+    tops = {mark: _top_rows(head, mark) for mark in SEPARATORS}
+    found = {mark: wanted.find(rows.values()) for mark, rows in tops.items()}
+    separator = max(found, key=lambda mark: wanted.likelihood(found[mark]))
+    header = wanted.check(found[separator], str(file.path))
+    is_tidy = codecs.lookup(encoding).name.startswith("utf-8") and _tidied(head) == head
+    return Layout(encoding, separator, header, [0, *tops[separator]][header.row + 1], is_tidy)
+
+
+def _cells(file: InputFile, layout: Layout) -> pl.DataFrame:
+    """Each column's text, under its position."""
+    is_in_place = layout.is_tidy and not file.is_whole
+    schema = {str(at): pl.String() for at in range(len(layout.header.names))}
+    try:
+        return pl.read_csv(
+            file.path.resolve() if is_in_place else _text(file, layout).encode("utf-8-sig"),
+            has_header=False,
+            separator=layout.separator,
+            skip_lines=layout.lines_above,
+            schema=schema | {_SURPLUS: pl.Categorical()},  # That takes the least room.
+            missing_columns="insert",
+            extra_columns="ignore",
+            truncate_ragged_lines=True,
+            glob=False,
+        )
+    except pl.exceptions.PolarsError as error:
+        raise _unreadable(file, layout, error) from None
 
 
 def _encoding(file: InputFile) -> str:
@@ -96,8 +113,8 @@ def _decoded(file: InputFile, data: bytes, encoding: str, errors: str = "strict"
         raise ModelError(f"{file.path} is not {encoding} text: {error}; {advice}") from None
 
 
-def _text(file: InputFile, encoding: str) -> str:
-    return _tidied(_decoded(file, file.contents(), encoding))
+def _text(file: InputFile, layout: Layout) -> str:
+    return _tidied(_decoded(file, file.contents(), layout.encoding))
 
 
 def _tidied(text: str) -> str:
@@ -129,13 +146,13 @@ def _line(cells: pl.DataFrame, above: int, row: int) -> str:
     return f"line {above + 1 + row + breaks}"
 
 
-def _unreadable(file: InputFile, text: str, above: int, error: Exception) -> ModelError:
+def _unreadable(file: InputFile, layout: Layout, error: Exception) -> ModelError:
     """Polars names no line, so look for the quote that it stumbled on."""
-    body = text.split("\n", above)[-1]
+    body = _text(file, layout).split("\n", layout.lines_above)[-1]
     quotes = re.finditer(f'{_QUOTED_CELL}|"', body)
     if (stray := next((quote for quote in quotes if not quote[1]), None)) is None:
         return ModelError(f"{file.path} is not a readable table: {error}")
-    line = above + 1 + body.count("\n", 0, stray.start())
+    line = layout.lines_above + 1 + body.count("\n", 0, stray.start())
     return ModelError(
         f"{file.path}, line {line}: a quote is never closed, or stands within a cell. "
         'To keep it, double it and quote the whole cell, as in "5"" pipe"'

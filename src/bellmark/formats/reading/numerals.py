@@ -17,27 +17,6 @@ _NUMBER = re.compile(
 )
 
 
-def with_plain_numbers(text: pl.DataFrame, amounts: list[str]) -> pl.DataFrame:
-    """Turn columns of text into numbers where that cannot change their meaning, for speed.
-
-    The `amounts` become floats, but only together: one odd cell may show that a point in another
-    column parts thousands. Other columns become integers if they hold just 0, 1, 2, ...
-    """
-    kinds = {name: pl.Float64 if name in amounts else pl.Int32 for name in text.columns}
-    for rows in text.head(1000), text:  # Columns of words drop out early.
-        cast = rows.lazy().select(pl.col(c).cast(kinds[c], strict=False) for c in kinds)
-        # Text that sorts before "1", such as "007" or "+7", is not the integer that it casts to.
-        ids = pl.col(kinds.keys() - amounts)
-        is_odd = rows.lazy().select(((ids < "1") & (ids != "0")).any())
-        numbers, odd = pl.collect_all([cast, is_odd])
-        unfit = {c.name for c in numbers if c.null_count() > rows[c.name].null_count()}
-        unfit |= {column.name for column in odd if column.item()}
-        unfit |= set(amounts) if unfit & set(amounts) else set()
-        kinds = {name: kind for name, kind in kinds.items() if name not in unfit}
-    numbers = numbers.rechunk()
-    return pl.DataFrame([(numbers if name in kinds else text)[name] for name in text.columns])
-
-
 def decimal_marks(cells: pl.Series) -> set[str]:
     """The marks that some cell can only be using as its decimal point."""
     clear = cells.filter(~cells.str.contains(AMBIGUOUS))

@@ -1,6 +1,7 @@
 """A table's columns as labels, numbers and flags, with faults named by line and column."""
 
 import functools
+import itertools
 import numbers
 import reprlib
 from collections.abc import Callable
@@ -178,6 +179,8 @@ class InputTable:
         return values
 
     def is_numeric(self, column: str) -> bool:
+        if self.cells[column].dtype.is_integer():
+            return True
         try:
             self.numbers_or(column, 0)
         except (ModelError, pl.exceptions.PolarsError):
@@ -239,9 +242,15 @@ def as_flags(column: pl.Series) -> pl.Series:
     """Null where a cell is neither true nor false."""
     if column.dtype == pl.Boolean:
         return column.fill_null(False)
-    text = _text(column).fill_null("")
-    meanings = {word: _FLAGS.get(str(parse_label(word)).lower()) for word in text.unique()}
-    return text.replace_strict(meanings, return_dtype=pl.Boolean)
+    cells = column if column.dtype.is_numeric() else _text(column)
+    distinct = cells.to_frame().lazy().unique().collect().to_series().drop_nulls()
+    meanings = [_FLAGS.get(str(parse_label(word)).lower()) for word in _text(distinct)]
+    if None in meanings:
+        return cells.replace_strict(distinct, meanings, default=False, return_dtype=pl.Boolean)
+    flags = pl.repeat(False, len(cells), eager=True)
+    for word in itertools.compress(distinct, meanings):  # Far quicker than replacing each cell.
+        flags |= cells.eq_missing(word)
+    return flags
 
 
 def _text(column: pl.Series) -> pl.Series:
