@@ -16,23 +16,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bellmark.base import settings
-from bellmark.base.arrays import Counts, Floats, copy_floats
+from bellmark.base.arrays import Counts, Floats
 from bellmark.base.errors import ModelError, SettingError
 from bellmark.base.interval import Interval
 from bellmark.evaluation import calls
+from bellmark.evaluation.amounts import by_pair
 from bellmark.evaluation.table_result import TableResult
 from bellmark.exact.answer import Answer, EndlessError, Request, by_state
 from bellmark.exact.chains import flow
 from bellmark.exact.objectives.mixing import ROUNDING, Column, Mixture, OverspentError, best_mixture
+from bellmark.exact.objectives.total import Total
 from bellmark.exact.system import EPSILON, System, magnitude
 from bellmark.exact.total import optimum
 from bellmark.exact.total.iteration import iterate
 from bellmark.exact.total.programming import best_usage
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
-from bellmark.models.pairs import Pairs
 from bellmark.models.policies.tabular import FixedPolicy, RandomPolicy
-from bellmark.models.result import Quantity
 from bellmark.models.values import StateValues
 
 NEARLY_ONE = 1 - 2.0**-42  # Makes finite the totals of a policy that never ends.
@@ -98,10 +98,7 @@ class BudgetedSolution(TableResult):
     method: str = "linear programming"
     criterion: ClassVar[str] = "total"
     horizon: ClassVar[None] = None
-
-    @property
-    def quantity(self) -> Quantity:
-        return "discounted return"
+    _criterion: ClassVar[Total] = Total()
 
     @functools.cached_property
     def interval(self) -> Interval:
@@ -131,7 +128,9 @@ def solve_within(
     system, named = System.of(mdp), _named(budgets)
     if not len(system.reward):
         raise ModelError("budgets need a model with at least one action")
-    costs = np.array([_read_cost(mdp.pairs, name, cost) for name, (cost, _) in named.items()])
+    costs = np.array(
+        [by_pair(mdp.pairs, cost, "cost", f"budget {name!r}") for name, (cost, _) in named.items()]
+    )
     limits = np.array([settings.number("a budget's limit", limit) for _, limit in named.values()])
     lagrangian = _Lagrangian(system, mdp.start, np.vstack([costs, system.reward]))
     if len(limits) >= MANY:
@@ -269,29 +268,3 @@ def _named(budgets: Any) -> dict[Any, Any]:
     if not (is_pair and named):
         raise SettingError("budgets must be a bm.Budget(cost, limit), or a list or dict of them")
     return dict(named)
-
-
-def _read_cost(pairs: Pairs, name: Any, cost: Any) -> Floats:
-    keys = (
-        (pairs.states[at], pairs.action_of(pair)) for pair, at in enumerate(pairs.state.tolist())
-    )
-    if isinstance(cost, Mapping):
-        unused = dict(cost)
-        cost = [unused.pop(key, 0) for key in keys]
-        if unused:
-            raise ModelError(
-                f"budget {name!r}: {next(iter(unused))!r} is not a legal (state, action)"
-            )
-    elif callable(cost):
-        cost = [cost(*key) for key in keys]
-    amounts = copy_floats(f"budget {name!r}: costs", cost)
-    if amounts.shape == (shape := (len(pairs.states), len(pairs.actions))):
-        amounts = amounts[pairs.state, pairs.action]
-    if amounts.shape != (len(pairs),):
-        shapes = (
-            f"{amounts.shape}, not states by actions, {shape}, or ({len(pairs)},) for the pairs"
-        )
-        raise ModelError(f"budget {name!r}: the costs have shape {shapes}")
-    for pair in np.flatnonzero(~np.isfinite(amounts))[:1].tolist():
-        raise ModelError(f"budget {name!r}, {pairs.describe(pair)}: the cost is {amounts[pair]}")
-    return amounts

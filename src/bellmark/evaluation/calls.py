@@ -14,6 +14,7 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.base.arrays import Floats
 from bellmark.base.errors import ConvergenceWarning, ModelError, SettingError, keyword
+from bellmark.evaluation.amounts import StateAmounts, final_values
 from bellmark.evaluation.performance import Performance
 from bellmark.exact.answer import Answer, EndlessError, Request, by_state, is_within, largest
 from bellmark.exact.objectives.base import Criterion, Goal, Play
@@ -55,8 +56,15 @@ def goal_for(mdp: MDP, target: States | None, avoid: States | None, minimise: bo
     return Goal(wanted, shunned, bool(minimise))
 
 
-def criterion_for(mdp: MDP, criterion: str, horizon: int | None, goal: Goal | None) -> Criterion:
-    aim = read_criterion(criterion, horizon, goal)
+def criterion_for(
+    mdp: MDP,
+    criterion: str,
+    horizon: int | None,
+    goal: Goal | None,
+    terminal_values: StateAmounts | None = None,
+) -> Criterion:
+    final = None if terminal_values is None else final_values(mdp.pairs, terminal_values)
+    aim = read_criterion(criterion, horizon, goal, final)
     if mdp.doubt and not aim.discounts:  # Then no discount makes a missing probability harmless.
         mdp.doubt.check(1, "in the long run")
     if mdp.reading and aim.name == "average":

@@ -1,28 +1,28 @@
 """Find what a given policy is worth."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, overload
 
 import numpy as np
 
 from bellmark.base import settings
 from bellmark.base.arrays import Flags
-from bellmark.base.errors import ModelError
+from bellmark.base.errors import ModelError, SettingError
 from bellmark.evaluation import calls
+from bellmark.evaluation.amounts import PairAmounts, StateAmounts, paying
 from bellmark.evaluation.performance import Performance
 from bellmark.evaluation.rollouts import Effort, roll_out
 from bellmark.evaluation.table_result import TableResult
 from bellmark.exact.answer import Bounds, Request, by_state, largest
 from bellmark.exact.chains import flow
-from bellmark.exact.objectives.base import Criterion, Goal, Play
+from bellmark.exact.objectives.base import Criterion, Play
 from bellmark.exact.structure.graph import Graph
 from bellmark.exact.system import System
 from bellmark.models.mdp import MDP
 from bellmark.models.policies.reading import PolicyLike, horizon_of, read_steps
 from bellmark.models.policies.tabular import TabularPolicy
 from bellmark.models.problem import Problem, Source, as_problem
-from bellmark.models.result import Quantity
 from bellmark.models.sets import States
 from bellmark.models.values import StateValues
 
@@ -38,11 +38,16 @@ class Evaluation(TableResult):
         error_bounds: How far each of those may be from the truth. `error_bound` is the largest.
         visits: How often an episode is expected to be in each state.
         episode_length: The expected number of steps.
+        stationary: Each state's share of all time. `occupancy` gives where runs are at one step.
+        std: The standard deviation of the return. See also `quantile` and `tail_mean`.
+        bias: With the average criterion, how much more than that each state earns in all.
 
     Examples:
         >>> played = bm.evaluate(bm.problems.egg_drop(floors=10), lambda state: 1)
         >>> round(played.episode_length, 6), round(played.visits[2, 5], 6)
         (5.5, 0.5)
+        >>> round(played.std, 4), played.quantile(0.05), round(played.occupancy(3)[2, 7], 6)
+        (2.7276, -9.0, 0.7)
     """
 
     mdp: MDP
@@ -51,16 +56,8 @@ class Evaluation(TableResult):
     criterion: str
     horizon: int | None
     _criterion: Criterion
-    _play: Play
+    _play: Play = field()  # Given, where other results derive it.
     _bound: Bounds | None
-
-    @property
-    def quantity(self) -> Quantity:
-        return self._criterion.quantity
-
-    @property
-    def goal(self) -> Goal | None:
-        return self._criterion.goal
 
     @property
     def policy(self) -> TabularPolicy:
@@ -111,6 +108,8 @@ def evaluate(
     target: States | None = ...,
     avoid: States | None = ...,
     minimise: bool = ...,
+    terminal_values: StateAmounts | None = ...,
+    reward: PairAmounts | None = ...,
     discount: float | None = ...,
 ) -> Evaluation: ...
 @overload
@@ -123,6 +122,8 @@ def evaluate(
     target: States | None = ...,
     avoid: States | None = ...,
     minimise: bool = ...,
+    terminal_values: StateAmounts | None = ...,
+    reward: PairAmounts | None = ...,
     discount: float | None = ...,
     episodes: int | None = ...,
     steps: int | None = ...,
@@ -139,6 +140,8 @@ def evaluate(
     target: States | None = None,
     avoid: States | None = None,
     minimise: bool = False,
+    terminal_values: StateAmounts | None = None,
+    reward: PairAmounts | None = None,
     discount: float | None = None,
     episodes: int | None = None,
     steps: int | None = None,
@@ -159,6 +162,10 @@ def evaluate(
         target: As for `solve`: states where a run stops. It needs a table.
         avoid: States where a run stops, having missed the target.
         minimise: As for `solve`. It does not change what a policy is worth.
+        terminal_values: As for `solve`: with a horizon, the reward for where a run is at its end.
+        reward: Another quantity to add up in place of the rewards, such as years of life: a
+            function of state and action, a ``{(state, action): amount}`` dict whose other pairs
+            get 0, or a states-by-actions matrix. It needs a table.
         discount: In place of the problem's own. An environment has none, and gets 0.99.
         episodes: Play this many games, even where the value could be computed. By default 1,000.
         steps: Play, and begin no game after this many steps in all.
@@ -185,6 +192,10 @@ def evaluate(
     """
     problem, effort = as_problem(mdp, discount), Effort(episodes, steps, step_limit, seed)
     settings.one_of("labels", labels, (None, True, False))
+    if reward is not None:
+        if str(criterion).lower() == "reach":
+            raise SettingError("reward= does not apply to the criterion 'reach', which ignores it")
+        problem = as_problem(paying(problem.model(policy, labels), reward))
     note = ""
     if problem.has_table and not effort.is_given:
         try:
@@ -193,11 +204,13 @@ def evaluate(
             note = f"not exact, since {getattr(refusal, 'reason', refusal)}"
         else:
             goal = calls.goal_for(model, target, avoid, minimise)
-            aim = calls.criterion_for(model, criterion, horizon_of(policy, horizon), goal)
+            horizon = horizon_of(policy, horizon)
+            aim = calls.criterion_for(model, criterion, horizon, goal, terminal_values)
             return _from_table(model, policy, aim)
     usual: dict[str, tuple[object, object]]
     usual = {"horizon": (horizon, None), "criterion": (criterion, "total")}
     usual |= {"target": (target, None), "avoid": (avoid, None), "minimise": (minimise, False)}
+    usual["terminal_values"] = terminal_values, None
     calls.refuse_unless_usual("play, or to a problem that has no table", **usual)
     sampler = problem.sampler(policy, labels)
     if problem.solver and sampler.is_compiled and not effort.is_given:

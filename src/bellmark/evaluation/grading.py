@@ -9,12 +9,13 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.base.errors import ModelError, SettingError
 from bellmark.evaluation import calls
+from bellmark.evaluation.amounts import StateAmounts
 from bellmark.evaluation.evaluating import Evaluation, evaluate
 from bellmark.evaluation.performance import Performance
 from bellmark.evaluation.solution import Solution
 from bellmark.evaluation.solving import solve
 from bellmark.evaluation.table_result import TableResult
-from bellmark.exact.objectives.base import Goal, Losses
+from bellmark.exact.objectives.base import Criterion, Losses, Play
 from bellmark.models.columns import Columns
 from bellmark.models.identity import have_same_values
 from bellmark.models.labels import Label
@@ -22,7 +23,6 @@ from bellmark.models.mdp import MDP
 from bellmark.models.policies.reading import PolicyLike, horizon_of
 from bellmark.models.policies.tabular import TabularPolicy
 from bellmark.models.problem import Problem, Source, as_problem
-from bellmark.models.result import Quantity
 from bellmark.models.sets import States
 from bellmark.models.values import StateValues
 
@@ -66,10 +66,6 @@ class Grade(TableResult):
     optimum: Solution
 
     @property
-    def quantity(self) -> Quantity:
-        return self.evaluation.quantity
-
-    @property
     def mdp(self) -> MDP:
         return self.evaluation.mdp
 
@@ -82,8 +78,12 @@ class Grade(TableResult):
         return self.evaluation.horizon
 
     @property
-    def goal(self) -> Goal | None:
-        return self.evaluation.goal
+    def _criterion(self) -> Criterion:
+        return self.evaluation._criterion
+
+    @property
+    def _play(self) -> Play:
+        return self.evaluation._play
 
     @property
     def values(self) -> StateValues:
@@ -166,6 +166,7 @@ def grade(
     target: States | None = ...,
     avoid: States | None = ...,
     minimise: bool | None = ...,
+    terminal_values: StateAmounts | None = ...,
     optimum: Solution | None = ...,
     discount: float | None = ...,
 ) -> Grade: ...
@@ -179,6 +180,7 @@ def grade(
     target: States | None = ...,
     avoid: States | None = ...,
     minimise: bool | None = ...,
+    terminal_values: StateAmounts | None = ...,
     optimum: Solution | Performance | None = ...,
     discount: float | None = ...,
     episodes: int | None = ...,
@@ -196,6 +198,7 @@ def grade(
     target: States | None = None,
     avoid: States | None = None,
     minimise: bool | None = None,
+    terminal_values: StateAmounts | None = None,
     optimum: Solution | Performance | None = None,
     discount: float | None = None,
     episodes: int | None = None,
@@ -214,6 +217,7 @@ def grade(
         target: As for `solve`. By default the optimum's, or none.
         avoid: As for `solve`. By default the optimum's, or none.
         minimise: As for `solve`. By default the optimum's, or False.
+        terminal_values: As for `solve`. By default the optimum's, or none.
         optimum: What `solve` gave for this problem, to save solving it again.
         discount: In place of the problem's own. An environment has none, and gets 0.99.
         episodes: Play this many games, even where the value could be computed. By default 1,000.
@@ -239,24 +243,31 @@ def grade(
         target = optimum.target if target is None else target
         avoid = optimum.avoid if avoid is None else avoid
         minimise = optimum.minimise if minimise is None else minimise
+        terminal_values = optimum.terminal_values if terminal_values is None else terminal_values
     elif optimum is not None and not (problem.solver and isinstance(optimum, Performance)):
         raise SettingError(_OTHER_MODEL)
     play = {"episodes": episodes, "steps": steps, "step_limit": step_limit, "seed": seed}
     aim: dict[str, Any] = {"horizon": horizon, "criterion": criterion or "total"}
     aim |= {"target": target, "avoid": avoid, "minimise": minimise or False}
+    aim["terminal_values"] = terminal_values
     got = evaluate(problem, policy, **aim, **play, labels=labels)  # type: ignore[call-overload]
     if isinstance(got, Performance):
         return replace(got, optimal_value=_best_value(problem, policy, labels, got, optimum))
 
     if not isinstance(optimum, Solution):
         aim |= {"horizon": got.horizon, "target": got.target, "avoid": got.avoid}
-        optimum = solve(got.mdp, **aim)
+        optimum = solve(got.mdp, **aim | {"terminal_values": got.terminal_values})
     elif not have_same_values(optimum.mdp, got.mdp):
         raise SettingError(_OTHER_MODEL)
     if str(got._criterion) != str(optimum._criterion):
         raise SettingError(f"optimum is for the {optimum._criterion}, not the {got._criterion}")
     if got.goal and optimum.goal and not all(map(np.array_equal, got.goal, optimum.goal)):
         raise SettingError("optimum is for another target, or other states to avoid")
+    ours, theirs = (
+        np.nan_to_num(np.array(each._criterion.final, float)) for each in (got, optimum)
+    )
+    if np.any(ours != theirs):
+        raise SettingError("optimum is for other terminal_values")
     best = optimum.values.array
     gap = calls.from_start(got.mdp, got._criterion.shortfall(best, got.values.array))
     return Grade(got.value, calls.from_start(got.mdp, best), gap, got, optimum)

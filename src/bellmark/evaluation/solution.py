@@ -9,12 +9,11 @@ import numpy as np
 from bellmark.base.arrays import Flags
 from bellmark.evaluation.table_result import TableResult
 from bellmark.exact.answer import Answer, by_state
-from bellmark.exact.objectives.base import Criterion, Goal
+from bellmark.exact.objectives.base import Criterion
 from bellmark.exact.system import System
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
 from bellmark.models.policies.tabular import FixedPolicy
-from bellmark.models.result import Quantity
 from bellmark.models.values import ActionValues, StateValues
 
 
@@ -48,6 +47,9 @@ class Solution(TableResult):
         method: What was done, in words.
         iterations: How many that took.
         history: Each iteration, if `solve` was asked to keep them.
+        stationary: Each state's share of all time under the policy. See also `occupancy`.
+        std: The standard deviation of its return. See also `quantile` and `tail_mean`.
+        bias: With the average criterion, how much more than that it earns in all from each state.
 
     Examples:
         >>> best = bm.solve(bm.problems.egg_drop(floors=100))
@@ -69,14 +71,6 @@ class Solution(TableResult):
     horizon: int | None
     _criterion: Criterion
     _answer: Answer
-
-    @property
-    def quantity(self) -> Quantity:
-        return self._criterion.quantity
-
-    @property
-    def goal(self) -> Goal | None:
-        return self._criterion.goal
 
     @functools.cached_property
     def error_bounds(self) -> StateValues:

@@ -8,6 +8,7 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.base.errors import SettingError, keyword
 from bellmark.evaluation import calls
+from bellmark.evaluation.amounts import StateAmounts
 from bellmark.evaluation.budgets import BudgetedSolution, Budgets, solve_within
 from bellmark.evaluation.performance import ExactScore
 from bellmark.evaluation.solution import Iteration, Solution
@@ -50,6 +51,7 @@ def solve(
     target: States | None = ...,
     avoid: States | None = ...,
     minimise: bool = ...,
+    terminal_values: StateAmounts | None = ...,
     max_iterations: int = ...,
     history: bool = ...,
     discount: float | None = ...,
@@ -73,6 +75,7 @@ def solve(
     target: States | None = None,
     avoid: States | None = None,
     minimise: bool = False,
+    terminal_values: StateAmounts | None = None,
     max_iterations: int = MAX_ITERATIONS,
     history: bool = False,
     budgets: Budgets | None = None,
@@ -94,6 +97,8 @@ def solve(
             one of the model's `sets`. A total is -inf unless one is sure to be reached.
         avoid: States where a run stops, having missed the target.
         minimise: With a target, seek the least chance or total.
+        terminal_values: With a horizon, the reward for being in each state when it is reached: a
+            dict whose other states get 0, a function of the state, or an array in their order.
         max_iterations: Stop after this many, with a warning if the tolerance is not met.
         history: Keep each iteration's values and policy.
         budgets: Limits on expected costs: a `Budget`, or a list or dict of them.
@@ -125,6 +130,7 @@ def solve(
             target=(target, None),
             avoid=(avoid, None),
             minimise=(minimise, False),
+            terminal_values=(terminal_values, None),
             max_iterations=(max_iterations, MAX_ITERATIONS),
             history=(history, False),
             budgets=(budgets, None),
@@ -132,7 +138,8 @@ def solve(
         )
         return calls.named(problem.solver.solve(), problem)
     mdp = problem.model()
-    aim = calls.criterion_for(mdp, criterion, horizon, calls.goal_for(mdp, target, avoid, minimise))
+    goal = calls.goal_for(mdp, target, avoid, minimise)
+    aim = calls.criterion_for(mdp, criterion, horizon, goal, terminal_values)
     if discount is None and problem.own_discount is None and aim.quantity != "chance":
         raise SettingError(f"an environment has no discount of its own; pass {keyword('discount')}")
     request = Request(

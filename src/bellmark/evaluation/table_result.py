@@ -6,40 +6,41 @@ from typing import TYPE_CHECKING
 
 from bellmark.base.interval import Interval
 from bellmark.evaluation.calls import from_start
+from bellmark.evaluation.outlook import Outlook
 from bellmark.exact.objectives.base import Goal
 from bellmark.models.columns import Columns
-from bellmark.models.mdp import MDP
-from bellmark.models.policies.tabular import TabularPolicy
-from bellmark.models.result import Result
+from bellmark.models.result import Quantity
 from bellmark.models.sets import StateSet
 from bellmark.models.terms import Terms
 from bellmark.models.values import StateValues
 
 
-class TableResult(Result):
+class TableResult(Outlook):
     """A result that was computed from a model, with a proven bound for each state."""
 
     if TYPE_CHECKING:  # Each result has these as fields or as properties.
 
         @property
-        def mdp(self) -> MDP: ...
-        @property
         def criterion(self) -> str: ...
-        @property
-        def horizon(self) -> int | None: ...
-        @property
-        def values(self) -> StateValues: ...
-        @property
-        def policy(self) -> TabularPolicy: ...
         @property
         def error_bounds(self) -> StateValues: ...
         @property
         def error_bound(self) -> float: ...
 
     @property
+    def quantity(self) -> Quantity:
+        return self._criterion.quantity
+
+    @property
     def goal(self) -> Goal | None:
         """The target as the solvers take it, if there is one."""
-        return None
+        return self._criterion.goal
+
+    @property
+    def terminal_values(self) -> StateValues | None:
+        """What each state is worth at the horizon, if that was given."""
+        final = self._criterion.final
+        return None if final is None else StateValues(self.mdp.pairs, final)
 
     @property
     def target(self) -> StateSet | None:

@@ -2,13 +2,14 @@
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from bellmark.base.arrays import Counts, Flags, Floats
+from bellmark.base.errors import SettingError
 from bellmark.exact.answer import Answer, Bounds, Request
 from bellmark.exact.chains import flow
 from bellmark.exact.system import System
@@ -29,6 +30,9 @@ class Play:
     def chain(self) -> System:
         """The chain of the first step."""
         return self.system.under(self.steps[0])
+
+    def policy_at(self, step: int) -> TabularPolicy:
+        return self.steps[min(step, len(self.steps) - 1)]
 
 
 class Losses(NamedTuple):
@@ -51,6 +55,7 @@ class Criterion(ABC):
     quantity: Quantity
     promise = "expects {}"  # How a headline states a value.
     horizon: int | None = None
+    final: Floats | None = None  # What each state is worth at the horizon, if not 0.
     goal: Goal | None = None
     discounts = True  # Whether the model's discount counts.
     methods: Sequence[str] = tuple(METHODS)
@@ -102,6 +107,10 @@ class Criterion(ABC):
         losing = system._replace(reward=-system.reward_sizes(), outcome_reward=paid)
         return -self.assess(Play(losing, play.start, play.steps)).values
 
+    def values_by_step(self, play: Play) -> Callable[[int], Floats]:
+        """What a policy has still to earn from each step on."""
+        raise SettingError(f"values depend on the step only with a horizon, not for the {self}")
+
     def visits(self, play: Play) -> Floats:
         """The expected number of times that the policy is in each state, undiscounted."""
         return flow(play.chain._replace(discount=1.0), play.start).visits
@@ -123,8 +132,12 @@ class Sum(Criterion):
         """What each pair is worth if these values follow it."""
 
     @abstractmethod
-    def stages(self, system: System) -> Iterator[Stage]:
-        """The optimum with one step to go, with two, and so on."""
+    def stages(self, system: System, final: Floats) -> Iterator[Stage]:
+        """The optimum with one step to go before these values, with two, and so on."""
+
+    def quick_plan(self, system: System, final: Floats, horizon: int) -> Answer | None:
+        """The last of so many stages with the plan to it, where there is a quicker way."""
+        return None
 
     def realised(self, chain: System, values: Floats | None = None) -> System:
         """The chain with only the outcomes that this criterion assumes.

@@ -1,6 +1,7 @@
 """The criteria by name."""
 
 from bellmark.base import settings
+from bellmark.base.arrays import Floats
 from bellmark.base.errors import SettingError, keyword
 from bellmark.exact.objectives.average import Average
 from bellmark.exact.objectives.base import Criterion, Goal, Sum
@@ -15,10 +16,14 @@ BY_NAME: dict[str, Criterion | type[Criterion]] = {**CRITERIA, Reach.name: Reach
 OTHER_NAMES = {"discounted": "total", "mean": "average", "minimax": "worst-case"}
 
 
-def read_criterion(criterion: str, horizon: int | None, goal: Goal | None = None) -> Criterion:
+def read_criterion(
+    criterion: str, horizon: int | None, goal: Goal | None = None, final: Floats | None = None
+) -> Criterion:
     name = settings.name("criterion", criterion, BY_NAME, OTHER_NAMES)
     if horizon is not None:
         horizon = settings.whole("horizon", horizon, 1, MAX_HORIZON)
+    if final is not None and (horizon is None or goal is not None):
+        raise SettingError("terminal_values are paid at the end of a horizon, and take no target")
     if goal is not None:
         return _with_target(name, horizon, goal)
     if name == Reach.name:
@@ -29,7 +34,7 @@ def read_criterion(criterion: str, horizon: int | None, goal: Goal | None = None
     if not isinstance(endless, Sum):
         asked = keyword("criterion", repr(criterion))
         raise SettingError(f"{asked} is about the long run, and takes no horizon")
-    return FiniteHorizon(endless, horizon)
+    return FiniteHorizon(endless, horizon, final)
 
 
 def _with_target(name: str, horizon: int | None, goal: Goal) -> Criterion:

@@ -1,5 +1,6 @@
 """A sum over a fixed number of steps, by backward induction."""
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -8,8 +9,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from bellmark.base.arrays import Flags, Floats
-from bellmark.base.errors import SettingError
+from bellmark.base.errors import ModelError, SettingError
 from bellmark.base.progress import Progress
+from bellmark.exact import backups
 from bellmark.exact.answer import Answer, Request, Snapshot, by_state, is_within
 from bellmark.exact.objectives.base import Criterion, Losses, Play, Stage, Sum
 from bellmark.exact.system import EPSILON, System, magnitude
@@ -19,14 +21,15 @@ T = TypeVar("T")
 
 MAX_HORIZON = 10_000_000
 MAX_DECISIONS = 1_000_000_000  # Steps times states. A plan takes up to a byte or two for each.
+KEPT = 1_000_000  # Values by step that are worth holding all at once.
 
 
 class FiniteHorizon(Criterion):
     methods = ("auto", "value-iteration")
     horizon: int
 
-    def __init__(self, endless: Sum, horizon: int) -> None:
-        self._endless, self.name, self.horizon = endless, endless.name, horizon
+    def __init__(self, endless: Sum, horizon: int, final: Floats | None = None) -> None:
+        self._endless, self.name, self.horizon, self.final = endless, endless.name, horizon, final
 
     @property
     def quantity(self) -> Quantity:  # type: ignore[override]
@@ -37,9 +40,26 @@ class FiniteHorizon(Criterion):
 
     def optimise(self, system: System, request: Request) -> Answer:
         self._check_size(system)
+        final = self._final(system)
+        answer = None if request.history else self._endless.quick_plan(system, final, self.horizon)
+        answer = answer or self._stage_by_stage(system, request)
+        if not np.isfinite(answer.values).all():
+            raise ModelError("the values are too large for floating point; scale the rewards")
+        bound = by_state(answer.error_bound, system.live)
+        if is_within(bound, request.tolerance_for(np.abs(answer.values))):
+            return answer
+        if self.name == "total":  # Where a value is small, its terms seldom are.
+            answer = answer._replace(stakes=backups.stakes(system, answer.policy, answer.onward))
+            if is_within(bound, request.tolerance_for(answer.stakes)):
+                return answer
+        first = np.where(system.live, system.first_pair[:-1].astype(np.int64), -1)
+        chains = _systems(answer.plan[::-1], lambda choice: system.following(first + choice))
+        return self._proven(system, answer, itertools.repeat(system, self.horizon), chains)
+
+    def _stage_by_stage(self, system: System, request: Request) -> Answer:
         narrow = np.min_scalar_type(np.diff(system.first_pair).max())
         first = np.where(system.live, system.first_pair[:-1].astype(np.int64), -1)
-        values, bound, history = np.zeros(system.size), 0.0, []
+        values, bound, history = self._final(system), 0.0, []
         plan: list[Any] = []
         with Progress("Solving") as progress:
             for done, stage in enumerate(self._stages(system), 1):
@@ -51,12 +71,7 @@ class FiniteHorizon(Criterion):
                     history.append(Snapshot(values, policy, magnitude(values - onward), bound))
                 progress.update(done / self.horizon)
         found = values, policy, bound, "backward induction", self.horizon, tuple(history)
-        answer = Answer(*found, onward=onward, plan=plan[::-1], onward_bound=earlier)
-        if is_within(by_state(bound, system.live), request.tolerance_for(np.abs(values))):
-            return answer
-        chains = _systems(plan, lambda choice: system.following(first + choice))
-        offered = itertools.repeat(system, self.horizon)
-        return self._proven(system, answer, offered, chains)
+        return Answer(*found, onward=onward, plan=plan[::-1], onward_bound=earlier)
 
     def action_values(self, system: System, best: Answer) -> Floats:
         return self._endless.back_up(system, best.onward)
@@ -65,13 +80,39 @@ class FiniteHorizon(Criterion):
         return self._endless.contenders(system, best, best.onward, best.onward_bound)
 
     def quick_values(self, play: Play) -> Floats:
-        return self._induce(play.system.size, self._chains(play, backwards=True))[0]
+        return self._induce(self._final(play.system), self._chains(play, backwards=True))[0]
 
     def assess(self, play: Play) -> Answer:
         chains = [self._chains(play, backwards=True) for _ in range(3)]
-        values, onward = self._induce(play.system.size, chains.pop())
+        values, onward = self._induce(self._final(play.system), chains.pop())
         answer = Answer(values, np.empty(0, np.int64), math.inf, "backward induction")
         return self._proven(play.system, answer._replace(onward=onward), *chains)
+
+    def stakes(self, play: Play) -> Floats:
+        losing = FiniteHorizon(self._endless, self.horizon, -np.abs(self._final(play.system)))
+        return Criterion.stakes(losing, play)
+
+    def values_by_step(self, play: Play) -> Callable[[int], Floats]:
+        """Only the values between stretches of steps are kept, and those of the last one asked."""
+        length = max(math.isqrt(self.horizon), KEPT // play.system.size)
+        after = {(self.horizon - 1) // length: self._final(play.system)}
+
+        @functools.lru_cache(1)
+        def stretch(number: int) -> list[Floats]:
+            steps = range(number * length, min((number + 1) * length, self.horizon))[::-1]
+            found = [after[number]]
+            for chain in _systems(map(play.policy_at, steps), play.system.under):
+                found.append(chain.by_state(self._endless.back_up(chain, found[-1])))
+            after[number - 1] = found[-1]
+            return found[::-1]
+
+        def values_at(step: int) -> Floats:
+            wanted = min(step, self.horizon - 1) // length
+            for number in range(min(after), wanted, -1):
+                stretch(number)
+            return stretch(wanted)[step - wanted * length]
+
+        return values_at
 
     def visits(self, play: Play) -> Floats:
         here, visits = play.start, np.zeros(play.system.size)
@@ -81,7 +122,7 @@ class FiniteHorizon(Criterion):
         return visits + here * ~play.system.live
 
     def losses(self, play: Play, values: Floats, best: Answer) -> Losses:
-        got = later = np.zeros(play.system.size)
+        got = later = self._final(play.system)
         steps, stages = [], self._stages(play.system)
         for chain, (ideal, *_) in zip(self._chains(play, backwards=True), stages, strict=True):
             realised = self._endless.realised(chain, got)
@@ -95,15 +136,17 @@ class FiniteHorizon(Criterion):
             here = chain.discount * chain.carry(here)
         return shares
 
+    def _final(self, system: System) -> Floats:
+        return np.zeros(system.size) if self.final is None else self.final
+
     def _stages(self, system: System) -> Iterator[Stage]:
-        return itertools.islice(self._endless.stages(system), self.horizon)
+        return itertools.islice(self._endless.stages(system, self._final(system)), self.horizon)
 
     def _chains(self, play: Play, *, backwards: bool = False) -> Iterator[System]:
         self._check_size(play.system)
         steps = range(self.horizon)[::-1] if backwards else range(self.horizon)
-        policies = (play.steps[min(step, len(play.steps) - 1)] for step in steps)
         with Progress("Evaluating") as progress:
-            for done, chain in enumerate(_systems(policies, play.system.under)):
+            for done, chain in enumerate(_systems(map(play.policy_at, steps), play.system.under)):
                 yield chain
                 progress.update(done / self.horizon)
 
@@ -116,23 +159,26 @@ class FiniteHorizon(Criterion):
         self, system: System, answer: Answer, offered: Iterable[System], taken: Iterable[System]
     ) -> Answer:
         """Bound each state's error, by rounding the best up and the policy's own values down."""
-        found = np.array([answer.values, answer.onward])
+        found, final = np.array([answer.values, answer.onward]), self._final(system)
         # A policy that chooses at random runs all of a state's rows together.
         precision = system.precision(int(np.diff(system.first_outcome[system.first_pair]).max()))
-        if system.has_one_sign():  # Then each step's rounding is a share of the value itself.
+        paid = system.outcome_reward if len(system.outcome_reward) else system.reward
+        is_positive = min(paid.min(initial=0), final.min()) >= 0
+        if is_positive or max(paid.max(initial=0), final.max()) <= 0:
+            # Each step's rounding is then a share of the value itself.
             bounds = math.expm1(self.horizon * precision) * np.abs(found)
         else:
-            high = self._induce(system.size, offered, precision)
-            low = self._induce(system.size, taken, -precision)
+            high = self._induce(final, offered, precision)
+            low = self._induce(final, taken, -precision)
             bounds = np.maximum(high - found, found - low) * (1 + 2 * EPSILON)
         bound = np.minimum(answer.error_bound, bounds[0])
         return answer._replace(error_bound=bound, onward_bound=bounds[1])
 
     def _induce(
-        self, size: int, steps: Iterable[System], lean: float = 0.0
+        self, final: Floats, steps: Iterable[System], lean: float = 0.0
     ) -> tuple[Floats, Floats]:
         """The first two steps' best values, with every term raised by a share of its size."""
-        values = onward = np.zeros(size)
+        values = onward = final
         for system in _systems(steps, lambda s: self._endless.nudged(s, lean) if lean else s):
             onward = values
             q = self._endless.back_up(system, values + lean * np.abs(values) if lean else values)

@@ -1,5 +1,7 @@
 """The chance of reaching a target. Rewards and the discount are ignored."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from bellmark.base.arrays import Floats
@@ -114,6 +116,10 @@ class BoundedReach(Reach):
     def assess(self, play: Play) -> Answer:
         found = self._total.assess(self._as_total(play))
         return found._replace(values=self._chances(found.values))
+
+    def values_by_step(self, play: Play) -> Callable[[int], Floats]:
+        totals_at = self._total.values_by_step(self._as_total(play))
+        return lambda step: self._chances(totals_at(step))
 
     def visits(self, play: Play) -> Floats:
         return self._total.visits(self.stopped(play))

@@ -62,8 +62,8 @@ class WorstCase(Sum):
     def back_up(self, system: System, values: Floats) -> Floats:
         return _worst_outcomes(system, values)[0]
 
-    def stages(self, system: System) -> Iterator[Stage]:
-        system, values = system._replace(outcome_reward=system.payments()), np.zeros(system.size)
+    def stages(self, system: System, final: Floats) -> Iterator[Stage]:
+        system, values = system._replace(outcome_reward=system.payments()), final
         states, policy = np.arange(system.size, dtype=np.uint32), system.best_pairs(system.reward)
         precision, cancellation = system.precision(1), system.cancellation()
         while True:

@@ -11,7 +11,7 @@ from bellmark.evaluation.grading import Grade
 from bellmark.evaluation.performance import ExactScore, Rollouts
 from bellmark.evaluation.solution import Iteration, Solution
 from bellmark.exact.answer import Answer
-from bellmark.exact.objectives.base import Goal, Losses, Play
+from bellmark.exact.objectives.base import Criterion, Goal, Losses, Play
 from bellmark.exact.objectives.catalogue import read_criterion
 from bellmark.exact.system import System
 from bellmark.models.mdp import MDP
@@ -20,18 +20,23 @@ from bellmark.models.values import ByState
 from bellmark.storage.kind import Kind, is_array
 
 
-def _solution(model: MDP, onward: Any, goal: Goal | None = None, **parts: Any) -> Solution:
+def _solution(model: MDP, onward: Any, **parts: Any) -> Solution:
     """With as much of the solver's answer as grading against it needs."""
-    policy, criterion = parts["policy"], read_criterion(parts["criterion"], parts["horizon"], goal)
+    policy, criterion = parts["policy"], _criterion(parts)
     found = parts["values"].array, policy.array, parts["error_bound"], parts["method"]
     answer = Answer(*found, onward=onward, plan=getattr(policy, "choices", ()))
     return Solution(model, **parts, _criterion=criterion, _answer=answer)
 
 
-def _evaluation(model: MDP, steps: Any, goal: Goal | None = None, **parts: Any) -> Evaluation:
-    criterion = read_criterion(parts["criterion"], parts["horizon"], goal)
-    play = Play(System.of(model), model.start, steps)
+def _evaluation(model: MDP, steps: Any, **parts: Any) -> Evaluation:
+    criterion, play = _criterion(parts), Play(System.of(model), model.start, steps)
     return Evaluation(model, **parts, _criterion=criterion, _play=play, _bound=None)
+
+
+def _criterion(parts: dict[str, Any]) -> Criterion:
+    """It takes the parts that only it holds."""
+    own = parts.pop("goal", None), parts.pop("terminal_values", None)
+    return read_criterion(parts["criterion"], parts["horizon"], *own)
 
 
 def _has_own_tables(result: Any) -> bool:
@@ -40,6 +45,8 @@ def _has_own_tables(result: Any) -> bool:
     is_real = result.values.array.dtype == np.float64
     sets = result.goal[:2] if result.goal else ()
     is_real &= all(is_array(flags, np.bool_, len(result.values)) for flags in sets)
+    final = result._criterion.final
+    is_real &= final is None or is_array(final, np.float64, len(result.values))
     return is_real and all(table.pairs is result.mdp.pairs for table in tables)
 
 
@@ -65,13 +72,14 @@ def _is_sound_grade(grade: Grade) -> bool:
 
 
 _SOLVED = "model=mdp value values policy error_bound tolerance converged method"
+_AIM = "criterion horizon goal terminal_values=_criterion.final"
 _PERFORMANCE = "value mean_score optimal_value error_bound terms"
 KINDS = [
     Kind("iteration", Iteration, "number value residual error_bound policy_changes values policy"),
     Kind(
         "solution",
         Solution,
-        f"{_SOLVED} iterations history criterion horizon goal onward=_answer.onward",
+        f"{_SOLVED} iterations history {_AIM} onward=_answer.onward",
         derived="error_bounds q ties=optimal_pairs",
         build=_solution,
         check=_is_sound_solution,
@@ -86,7 +94,7 @@ KINDS = [
     Kind(
         "evaluation",
         Evaluation,
-        "model=mdp value values criterion horizon goal steps=_play.steps",
+        f"model=mdp value values {_AIM} steps=_play.steps",
         derived="error_bounds visits",
         build=_evaluation,
         check=_is_sound_evaluation,

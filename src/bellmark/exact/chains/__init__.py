@@ -1,0 +1,14 @@
+"""One policy's chain: its values, where it spends its time, and how its return is spread."""
+
+from bellmark.exact.chains.shares import long_run_shares
+from bellmark.exact.chains.values import chain_values, elimination_budget, idle_states
+from bellmark.exact.chains.visits import arrivals, flow
+
+__all__ = [
+    "arrivals",
+    "chain_values",
+    "elimination_budget",
+    "flow",
+    "idle_states",
+    "long_run_shares",
+]

@@ -1,0 +1,1 @@
+"""How the return of one policy is spread."""
