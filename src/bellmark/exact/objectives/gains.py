@@ -20,7 +20,7 @@ from bellmark.exact.system import EPSILON, TINY, System, group_maxima
 from bellmark.exact.total.iteration import iterate
 from bellmark.models.pairs import NO_PAIR
 
-FIRST_REACH, LONGEST_REACH = 1e4, 1e13  # 1 / (1 - discount), for the corrections.
+FIRST_REACH, LONGEST_REACH = 3e3, 1e13  # 1 / (1 - discount), for the corrections.
 ACCURACY = 1e-4  # What share of the unevenness one correction may leave.
 SPARE = 100  # Gains are found this much closer than asked, since ties rest on their bias.
 MOST_PASSES = 3

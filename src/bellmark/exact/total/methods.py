@@ -79,13 +79,13 @@ def auto(search: Search) -> Rounds:
             yield from _follow_while_quick(search, slowest=0.75)
         is_low = yield from _eliminate_while_cheap(search, sweeper)
         yield from _follow_while_quick(search, slowest=0.93)
-        if sweeper.has_goal and sweeper.depth >= DEEP:
+        if (is_low or sweeper.has_goal) and sweeper.depth >= DEEP:
             if not is_low:
                 sweeper.start_low()
             yield from _sweep_while_quick(search, sweeper)
-    if (
-        search.system.discount < 1
-    ):  # Otherwise an error can lead to a policy that all but never ends.
+            yield from _eliminate_while_cheap(search, sweeper)  # Sweeps often undo the cycles.
+    # Undiscounted, an error can lead to a policy that all but never ends.
+    if search.system.discount < 1:
         yield from _evaluate_roughly(search, sweeper)
     yield from policy_iteration(search, sweeper)
 
