@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 import bellmark as bm
-from bellmark.exact.linear import factors, solver
+from bellmark.exact.linear import frontal, solver
 from bellmark.exact.linear.solver import SparseSolver
 from bellmark.exact.system import System
 
@@ -43,18 +43,18 @@ def chain_of(shape, discount, terminal=None):
 
 
 @pytest.mark.parametrize("shape", [diffusion, regimes, cycle])
-def test_multigrid_alone_solves_a_slowly_mixing_chain(shape):
+def test_multigrid_alone_solves_a_slowly_mixing_chain(shape, monkeypatch):
+    monkeypatch.setattr(frontal, "MOST_ENTRIES", 0)
     chain, expected = chain_of(shape, 0.99999)
     found = SparseSolver()
     assert found.solve(chain, np.zeros(SIZE)) == pytest.approx(expected, rel=1e-8)
     assert str(found) == "multigrid"
 
 
-@pytest.mark.parametrize(("band_work", "method"), [(1e9, "sparse LU"), (0, "multigrid")])
-def test_where_multigrid_is_stuck_only_a_narrow_chain_is_factorised(monkeypatch, band_work, method):
-    monkeypatch.setattr(factors, "MOST_BAND_WORK", band_work)
+@pytest.mark.parametrize(("room", "method"), [(1e9, "nested dissection"), (0, "multigrid")])
+def test_where_multigrid_is_stuck_a_chain_is_factorised_if_there_is_room(monkeypatch, room, method):
+    monkeypatch.setattr(frontal, "MOST_ENTRIES", room)
     monkeypatch.setattr(solver, "STUCK", 0)
-    monkeypatch.setattr(solver, "eliminate", lambda *_: None)
     chain, expected = chain_of(diffusion, 1, terminal=0)
     found = SparseSolver()
     assert found.solve(chain, np.zeros(SIZE)) == pytest.approx(expected, rel=1e-8)

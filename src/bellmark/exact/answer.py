@@ -22,6 +22,7 @@ class Request(NamedTuple):
     max_iterations: int = MAX_ITERATIONS
     history: bool = False
     relative: float = RELATIVE_TOLERANCE  # What holds if there is no `tolerance`.
+    can_refine: bool = False  # Whether there are other proofs to try, should the first be far off.
 
     def tolerance_for(self, stakes: Any) -> Any:
         """The error to allow where this much is at stake: a number, or an array of them."""

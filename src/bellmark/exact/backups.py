@@ -4,7 +4,7 @@ import numpy as np
 
 from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.compile.jit import inlined, lean_kernel, summing
-from bellmark.exact.system import EPSILON, System, signed, span, unsigned, widened
+from bellmark.exact.system import EPSILON, System, outcomes, row_of, signed, span, unsigned, widened
 from bellmark.models.pairs import NO_PAIR
 
 BLOCK = 256  # States whose candidates are listed at a time.
@@ -22,8 +22,10 @@ def tie(discount: float) -> float:
 
 def action_values(system: System, values: Floats) -> Floats:
     """Each pair's reward plus the discounted value of what follows."""
-    q = np.empty(len(system.reward))
-    _back_up_pairs(system, values, q)
+    onward = np.empty(len(system.first_outcome) - 1)
+    expect_rows(system, values, onward)
+    q = onward.take(system.row) if len(system.row) else onward
+    q += system.reward
     return q
 
 
@@ -101,6 +103,47 @@ def improve_policy(
 
 
 @lean_kernel
+def expect_rows(system: System, values: Floats, onward: Floats) -> None:
+    """Fill in the discounted value of what follows each row."""
+    for row in range(unsigned(len(onward))):
+        onward[row] = _onward(system, row, values)
+
+
+@lean_kernel
+def expect_pairs(system: System, pairs: Counts, values: Floats, onward: Floats) -> None:
+    """The same for some pairs."""
+    for at in range(len(pairs)):
+        onward[at] = _onward(system, row_of(system, pairs[at]), values)
+
+
+@lean_kernel
+def improve_by_rows(
+    system: System,
+    policy: Counts,
+    values: Floats,
+    backed_up: Floats,
+    onward: Floats,
+    begin: int,
+    end: int,
+) -> tuple[float, float]:
+    """Do as `follow` and `improve_policy` do, for shared rows that `expect_rows` has summed."""
+    low, high, margin = np.inf, -np.inf, tie(system.discount)
+    for state in range(unsigned(begin), unsigned(end)):
+        current, best = policy[state], 0.0
+        if current != NO_PAIR:
+            best = kept = system.reward[current] + onward[system.row[current]]
+            for pair in span(system.first_pair, state):
+                value = system.reward[pair] + onward[system.row[pair]]
+                if value > best:
+                    policy[state], best = pair, value
+            if best <= kept + margin * abs(kept):
+                policy[state], best = current, kept
+        backed_up[state] = best
+        low, high = widened(low, high, best - values[state])
+    return low, high
+
+
+@lean_kernel
 def sweep(system: System, order: Indices, values: Floats, updated: Floats, policy: Counts) -> None:
     """Back up states in order. With one array for both values, this is Gauss-Seidel."""
     for state in order:
@@ -117,7 +160,7 @@ def best_pair(system: System, state: int, current: int, values: Floats) -> tuple
     discount, best, kept, chosen, rest = system.discount, -np.inf, np.nan, NO_PAIR, NO_PAIR
     for pair in span(system.first_pair, state):
         onward = leaving = 0.0
-        for outcome in span(system.first_outcome, pair):
+        for outcome in outcomes(system, pair):
             if system.next_state[outcome] != state:
                 onward += system.probability[outcome] * values[system.next_state[outcome]]
                 leaving += system.probability[outcome]
@@ -135,12 +178,6 @@ def best_pair(system: System, state: int, current: int, values: Floats) -> tuple
 
 
 @lean_kernel
-def _back_up_pairs(system: System, values: Floats, q: Floats) -> None:
-    for pair in range(len(q)):
-        q[pair] = _back_up(system, unsigned(pair), values)
-
-
-@lean_kernel
 def _measure_advantages(system: System, values: Floats, advantage: Floats, doubt: Floats) -> None:
     for state in range(len(values)):
         for pair in span(system.first_pair, state):
@@ -152,7 +189,7 @@ def _add_up_sizes(system: System, policy: Counts, values: Floats, sizes: Floats)
     for state in range(len(policy)):
         if policy[state] != NO_PAIR:
             pair, onward = unsigned(policy[state]), 0.0
-            for outcome in span(system.first_outcome, pair):
+            for outcome in outcomes(system, pair):
                 onward += abs(system.probability[outcome] * values[system.next_state[outcome]])
             sizes[state] = abs(system.reward[pair]) + system.discount * onward
 
@@ -169,7 +206,7 @@ def measure_pair(
     here, discount = values[state], system.discount
     rise, size, terms, leaving = 0.0, abs(system.reward[pair]), 4.0, 0.0
     coarse, fine = -1.0, 0.0
-    for outcome in span(system.first_outcome, pair):
+    for outcome in outcomes(system, pair):
         chance, target = system.probability[outcome], system.next_state[outcome]
         step = chance * (values[target] - here)
         rise, size, terms = rise + step, size + discount * abs(step), terms + 1
@@ -187,14 +224,19 @@ def measure_pair(
 
 @inlined
 def _back_up(system: System, pair: int, values: Floats) -> float:
-    begin, end = system.first_outcome[pair], system.first_outcome[pair + unsigned(1)]
+    return system.reward[pair] + _onward(system, row_of(system, pair), values)
+
+
+@inlined
+def _onward(system: System, row: int, values: Floats) -> float:
+    begin, end = system.first_outcome[row], system.first_outcome[row + unsigned(1)]
     if end - begin >= LONG_ROW:
-        onward = _long_sum(system.probability[begin:end], system.next_state[begin:end], values)
+        total = _long_sum(system.probability[begin:end], system.next_state[begin:end], values)
     else:
-        onward = 0.0
-        for outcome in span(system.first_outcome, pair):
-            onward += system.probability[outcome] * values[system.next_state[outcome]]
-    return system.reward[pair] + system.discount * onward
+        total = 0.0
+        for outcome in span(system.first_outcome, row):
+            total += system.probability[outcome] * values[system.next_state[outcome]]
+    return system.discount * total
 
 
 @summing

@@ -15,22 +15,29 @@ from bellmark.models.transitions import Transitions
 EPSILON = float(np.finfo(float).eps)  # Twice the largest relative error of one operation.
 TINY = 1e-300  # Near this, floating point underflows, and so is no longer accurate to a share.
 NONE: Floats = np.empty(0)
+OWN_ROWS: Indices = np.empty(0, np.uint32)
 
 # Casts for kernels, where mixing the two would make a float.
 signed, unsigned = (cast(Callable[[Any], int], kind) for kind in (np.int64, np.uint64))
 
 
 class System(NamedTuple):
-    """Bellman's equations as sparse rows. With at most one pair a state, it is called a chain."""
+    """Bellman's equations as sparse rows. With at most one pair a state, it is called a chain.
+
+    Pairs may share a row of outcomes, which is then a post-decision state. A chain's never do,
+    and nor do pairs whose outcomes have rewards. The total and the average criterion take shared
+    rows; anything else needs `unshared`.
+    """
 
     first_pair: Indices  # State s owns the pairs first_pair[s] to first_pair[s + 1].
-    first_outcome: Indices  # Pair p owns the outcomes first_outcome[p] to first_outcome[p + 1].
+    first_outcome: Indices  # Row r owns the outcomes first_outcome[r] to first_outcome[r + 1].
     next_state: Indices
     probability: Floats
     reward: Floats
     outcome_reward: Floats  # Empty if each pair's reward is certain.
     discount: float
     reward_error: Floats = NONE  # How far off each reward may be, if a solver derived them.
+    row: Indices = OWN_ROWS  # Each pair's row. Empty if pair p has row p.
 
     @classmethod
     def of(cls, mdp: MDP) -> Self:
@@ -42,13 +49,20 @@ class System(NamedTuple):
         return len(self.first_pair) - 1
 
     @property
+    def transitions(self) -> int:
+        """The number of outcomes, with a shared row's counted for each of its pairs."""
+        return int(self.row_lengths.sum()) if len(self.row) else len(self.next_state)
+
+    @property
     def live(self) -> Flags:
         """Which states are not terminal."""
         return self.first_pair[1:] != self.first_pair[:-1]
 
     @property
     def row_lengths(self) -> Indices:
-        return self.first_outcome[1:] - self.first_outcome[:-1]
+        """Each pair's number of outcomes."""
+        lengths = self.first_outcome[1:] - self.first_outcome[:-1]
+        return lengths.take(self.row) if len(self.row) else lengths
 
     def owners(self) -> Indices:
         """Each pair's state."""
@@ -56,11 +70,11 @@ class System(NamedTuple):
 
     def payments(self) -> Floats:
         """Each outcome's reward."""
-        return Transitions(*self[1:6]).payments()
+        return Transitions(*self.unshared()[1:6]).payments()
 
     def matrix(self) -> Any:
         """The probabilities as a SciPy pairs-by-states array."""
-        return Transitions(*self[1:6]).matrix(self.size)
+        return Transitions(*self.unshared()[1:6]).matrix(self.size)
 
     def paying(self, reward: Floats, error: Floats = NONE) -> Self:
         """The same dynamics with other rewards."""
@@ -98,7 +112,7 @@ class System(NamedTuple):
 
         It covers the sum itself, rows that add up to 1 only roughly, and rewards that are means.
         """
-        longest_row = longest_row or int(self.row_lengths.max(initial=0))
+        longest_row = longest_row or int(np.diff(self.first_outcome).max(initial=0))
         return EPSILON * (longest_row + 2) * (7 if len(self.outcome_reward) else 2)
 
     def cancellation(self) -> float:
@@ -113,7 +127,7 @@ class System(NamedTuple):
 
     def mixing(self, chances: Floats) -> "System":
         """The chain that takes each pair with its chance: a state's rows are run together."""
-        parts, chances = self.keeping(chances > 0), chances[chances > 0]
+        parts, chances = self.keeping(chances > 0).unshared(), chances[chances > 0]
         probability = parts.probability * np.repeat(chances, parts.row_lengths)
         reward = np.bincount(parts.owners(), chances * parts.reward, parts.size).astype(float)
         acts = parts.live
@@ -131,12 +145,31 @@ class System(NamedTuple):
         """The system with only some of its pairs."""
         if kept.all():
             return self
-        return self.regrouped(np.flatnonzero(kept), offsets(kept)[self.first_pair])
+        return self.selecting(np.flatnonzero(kept), offsets(kept)[self.first_pair])
+
+    def without_terminals(self) -> Self:
+        """The system on its live states alone, where no pair leads to another."""
+        if (live := self.live).all():
+            return self
+        first_pair = self.first_pair[np.append(live, True)]
+        return self._replace(first_pair=first_pair, next_state=offsets(live)[:-1][self.next_state])
+
+    def selecting(self, pairs: Counts, first_pair: Indices) -> Self:
+        """Deal these pairs out to states anew. They go on sharing rows if that still saves any."""
+        if not len(self.row) or len(pairs) < max(len(self.first_outcome), len(first_pair)):
+            return self.regrouped(pairs, first_pair)
+        error = self.reward_error[pairs] if len(self.reward_error) else NONE
+        paying = self.paying(self.reward[pairs], error)
+        return paying._replace(first_pair=first_pair, row=self.row[pairs])
+
+    def unshared(self) -> Self:
+        """The same system with a row for each pair."""
+        return self.regrouped(np.arange(len(self.row)), self.first_pair) if len(self.row) else self
 
     def regrouped(self, pairs: Counts, first_pair: Indices) -> Self:
-        """Copy these pairs, and deal them out to states anew."""
+        """Copy these pairs, each with a row of its own, and deal them out to states anew."""
         first = np.empty(len(pairs) + 1, np.uint32)
-        count = _place_rows(self.first_outcome, pairs, first)
+        count = _place_rows(self, pairs, first)
         rows = first, np.empty(count, np.uint32), np.empty(count), self.reward[pairs]
         paid = np.empty(count if len(self.outcome_reward) else 0)
         error = self.reward_error[pairs] if len(self.reward_error) else NONE
@@ -186,6 +219,23 @@ def span(first: Indices, at: int) -> range:
 
 
 @inlined
+def row_of(system: System, pair: int) -> int:
+    return unsigned(system.row[pair]) if len(system.row) else unsigned(pair)
+
+
+@inlined
+def outcomes(system: System, pair: int) -> range:
+    return span(system.first_outcome, row_of(system, pair))
+
+
+@inlined
+def ends_of(system: System, pair: int) -> tuple[int, int]:
+    """Where a pair's outcomes begin and end."""
+    row = row_of(system, pair)
+    return system.first_outcome[row], system.first_outcome[row + unsigned(1)]
+
+
+@inlined
 def widened(low: float, high: float, value: float) -> tuple[float, float]:
     """A range stretched to hold a value."""
     return value if value < low else low, value if value > high else high
@@ -202,10 +252,11 @@ def _first_best(first: Indices, score: Floats, chosen: Counts) -> None:
 
 
 @lean_kernel
-def _place_rows(first_outcome: Indices, pairs: Counts, first: Indices) -> int:
+def _place_rows(system: System, pairs: Counts, first: Indices) -> int:
     first[0] = 0
     for row in range(len(pairs)):
-        first[row + 1] = first[row] + (first_outcome[pairs[row] + 1] - first_outcome[pairs[row]])
+        begin, end = ends_of(system, pairs[row])
+        first[row + 1] = first[row] + (end - begin)
     return int(first[len(pairs)])
 
 
@@ -213,7 +264,7 @@ def _place_rows(first_outcome: Indices, pairs: Counts, first: Indices) -> int:
 def _copy_rows(source: System, pairs: Counts, target: System) -> None:
     at = unsigned(0)
     for pair in pairs:
-        for outcome in span(source.first_outcome, pair):
+        for outcome in outcomes(source, pair):
             target.next_state[at] = source.next_state[outcome]
             target.probability[at] = source.probability[outcome]
             if len(source.outcome_reward):

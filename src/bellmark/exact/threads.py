@@ -24,14 +24,15 @@ class SharedPass:
 
     def __init__(self, system: System) -> None:
         self._system, self._size = system, system.size
-        self._is_alone = len(system.next_state) < FEW or CORES == 1
+        self._length = max(len(system.next_state), len(system.reward))
+        self._is_alone = self._length < FEW or CORES == 1
         self._shares: dict[Pass, int] = {}  # Judged by how long each pass took last time.
         self._pool: ThreadPoolExecutor | None = None
 
     def run(self, kernel: Pass, *arguments: Any) -> tuple[float, float]:
         if self._is_alone:
             return kernel(*arguments, 0, self._size)
-        shares = self._shares.get(kernel, CORES if len(self._system.next_state) > MANY else 1)
+        shares = self._shares.get(kernel, CORES if self._length > MANY else 1)
         began = time.perf_counter()
         found = (
             self._share(kernel, arguments, shares)

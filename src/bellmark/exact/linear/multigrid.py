@@ -7,10 +7,11 @@ A step costs a few passes over the chain whatever its shape, so there is no fill
 import numpy as np
 
 from bellmark.base.arrays import Floats, Indices
-from bellmark.compile.jit import lean_kernel, summing
+from bellmark.compile.jit import lean_kernel
 from bellmark.exact.linear import aggregation
+from bellmark.exact.linear.dense import add_multiple, dot, eliminate
 from bellmark.exact.linear.equations import LEFT_OUT, Equations, sweep_down, sweep_up
-from bellmark.exact.system import span
+from bellmark.exact.system import TINY, span
 
 DIRECTIONS = 12  # How many the outermost level remembers.
 ENOUGH = 0.25  # An inner level takes no second step if the first leaves this share.
@@ -55,7 +56,7 @@ class Level:
             )
         return x, left / size if size else 0.0
 
-    def solve_unsteadily(self, b: Floats, share: float, steps: int) -> Floats:
+    def solve_unsteadily(self, b: Floats, share: float, steps: int) -> tuple[Floats, float]:
         """The same by BiCGSTAB, for a level with one group.
 
         Its residual may rise on the way. So it can find the values of a chain that seldom ends,
@@ -72,7 +73,8 @@ class Level:
         found, _ = bicgstab(operator, b, rtol=share, maxiter=steps)
         x, image = np.empty((2, len(b)))
         self._precondition(found, x, image)
-        return x if _norm(b - image) < size else np.zeros(len(b))
+        left = _norm(b - image) / size
+        return (x, left) if left < 1 else (np.zeros(len(b)), 1.0)
 
     def _precondition(self, b: Floats, x: Floats, image: Floats) -> None:
         left = np.zeros(self._coarse.size)
@@ -88,8 +90,8 @@ def one_group(equations: Equations) -> Indices:
 
 class _Dense:
     def __init__(self, equations: Equations) -> None:
-        self._factors = np.zeros((equations.size, equations.size))
-        _factorise(equations, equations.leak.copy(), self._factors)
+        self._factors = np.zeros((equations.size, equations.size + 1))
+        _factorise(equations, self._factors)
 
     def solve(self, b: Floats, share: float, steps: int) -> tuple[Floats, float]:
         _substitute(self._factors, b)
@@ -97,29 +99,20 @@ class _Dense:
 
 
 @lean_kernel
-def _factorise(equations: Equations, leak: Floats, factors: Floats) -> None:
-    """Elimination that never subtracts, with the pivots' inverses on the diagonal."""
-    size = len(leak)
-    for row in range(size):
+def _factorise(equations: Equations, factors: Floats) -> None:
+    for row in range(len(factors)):
+        factors[row, -1] = equations.leak[row] + TINY
         for entry in span(equations.first, row):
             factors[row, equations.column[entry]] = equations.chance[entry]
-    for done in range(size):
-        onward = factors[done, done + 1 :]
-        pivot = leak[done] + onward.sum()
-        factors[done, done] = 1 / pivot if pivot > 0 else 0.0
-        for row in range(done + 1, size):
-            factors[row, done] = share = factors[row, done] * factors[done, done]
-            if share > 0:
-                leak[row] += share * leak[done]
-                _add_multiple(factors[row, done + 1 :], share, onward)
+    eliminate(factors, len(factors))
 
 
 @lean_kernel
 def _substitute(factors: Floats, b: Floats) -> None:
     for row in range(len(b)):
-        b[row] += _dot(factors[row, :row], b[:row])
+        b[row] = (b[row] + dot(factors[row, :row], b[:row])) / factors[row, row]
     for row in range(len(b) - 1, -1, -1):
-        b[row] = (b[row] + _dot(factors[row, row + 1 :], b[row + 1 :])) * factors[row, row]
+        b[row] += dot(factors[row, row + 1 : -1], b[row + 1 :])
 
 
 @lean_kernel
@@ -130,32 +123,18 @@ def _descend(
     direction, image = directions[at], images[at]
     for back in range(known, 0, -1):
         other = (at - back) % len(images)
-        overlap = _dot(images[other], image)
-        _add_multiple(image, -overlap, images[other])
-        _add_multiple(direction, -overlap, directions[other])
-    length = np.sqrt(_dot(image, image))
+        overlap = dot(images[other], image)
+        add_multiple(image, -overlap, images[other])
+        add_multiple(direction, -overlap, directions[other])
+    length = np.sqrt(dot(image, image))
     scale = 1 / length if 0 < length < np.inf else 0.0
-    stride = scale * _dot(image, b)
+    stride = scale * dot(image, b)
     for row in range(len(x)):
         direction[row], image[row] = scale * direction[row], scale * image[row]
         x[row], b[row] = x[row] + stride * direction[row], b[row] - stride * image[row]
-    return np.sqrt(_dot(b, b))
+    return np.sqrt(dot(b, b))
 
 
 @lean_kernel
 def _norm(vector: Floats) -> float:
-    return np.sqrt(_dot(vector, vector))
-
-
-@summing
-def _dot(one: Floats, other: Floats) -> float:
-    total = 0.0
-    for at in range(len(one)):
-        total += one[at] * other[at]
-    return total
-
-
-@summing
-def _add_multiple(target: Floats, times: float, source: Floats) -> None:
-    for at in range(len(target)):
-        target[at] += times * source[at]
+    return np.sqrt(dot(vector, vector))

@@ -1,13 +1,15 @@
 """A chain's values, where elimination within a small budget is not to be had."""
 
+import math
+from collections.abc import Iterator
+
 import numpy as np
 
 from bellmark.base.arrays import Flags, Floats, Indices
 from bellmark.compile.jit import lean_kernel
 from bellmark.exact import backups
-from bellmark.exact.linear import factors
-from bellmark.exact.linear.elimination import MOST_WORK, eliminate
 from bellmark.exact.linear.equations import Equations, equations_of
+from bellmark.exact.linear.frontal import factorise
 from bellmark.exact.linear.multigrid import Level, one_group
 from bellmark.exact.structure.components import components
 from bellmark.exact.system import TINY, System, magnitude, span
@@ -17,22 +19,30 @@ SLOW = 0.02  # A stretch that leaves more than this share of the residual calls 
 STUCK = 0.6  # With fresh groups, this share calls for another method.
 MOST_STEPS = 480
 FINEST, FINEST_UNSTEADY = 1e-12, 1e-8  # The least share that one solve is asked to leave.
+SET_UP, STEP = 4, 6  # Multigrid's set-up in steps, and a step in passes over the chain.
+STAKE = 8  # Elimination may cost this many times what iteration has spent so far.
+LAST_RESORT = 2e9  # The work that it may take where iteration cannot reach the rounding.
 
 
 class SparseSolver:
     """Solves one chain after another on the same states, and keeps what it learns of their shape.
 
-    It begins with a single group of states, and looks for more only when progress is slow.
-    If it is slow even so, and the chain is narrow, sparse LU takes over; and if wide, BiCGSTAB.
+    Multigrid begins with a single group of states, and looks for more only when progress is slow.
+    Elimination takes over as soon as its known cost is less than that of the steps still to come.
+    Where multigrid is stuck and elimination too costly, BiCGSTAB goes on.
     """
 
     def __init__(self) -> None:
-        self.is_used = self.factorises = self._is_unsteady = False
+        self.is_used = self.factorises = False
         self._order = self._place = np.empty(0, np.uint32)
         self._groupings: list[Indices] = []
+        self._standing = 0.0  # A budget within which elimination goes first.
+        self._refused = 0.0  # A budget that it has failed to meet.
 
     def __str__(self) -> str:
-        return "sparse LU" if self.factorises else "multigrid" if self.is_used else "elimination"
+        if self.factorises:
+            return "nested dissection"
+        return "multigrid" if self.is_used else "elimination"
 
     def improve(self, chain: System, values: Floats, share: float) -> Floats:
         """Values whose residual is about this share of the given ones'."""
@@ -40,8 +50,7 @@ class SparseSolver:
         if chain.discount < 1 and chain.live.all():  # This part is known in closed form.
             middle = residual.mean()
             values, residual = values + middle / (1 - chain.discount), residual - middle
-        values = values + self._correction(chain, residual, share)
-        return factors.factorised_values(chain) if self.factorises else values
+        return self._corrected(chain, values, residual, share)
 
     def solve(self, chain: System, values: Floats) -> Floats:
         """The values of a chain that is discounted, or sure to end, each to its own rounding.
@@ -50,7 +59,7 @@ class SparseSolver:
         drown the residuals of states with smaller values.
         """
         own, precision, before = chain.best_pairs(chain.reward), chain.precision(), np.inf
-        while not self.factorises:
+        while True:
             residual = np.empty(chain.size)
             backups.follow(chain, own, values, residual, 0, chain.size)
             residual -= values
@@ -60,54 +69,71 @@ class SparseSolver:
             if size == 0 or not size < before / 2:
                 break
             share = max(rounding[is_open].min() / size / 8, FINEST)
-            values, before = values + self._correction(chain, residual, share), size
-        if self.factorises:
-            return factors.factorised_values(chain)
+            values, before = self._corrected(chain, values, residual, share), size
+            if self.factorises:
+                return values
         if np.all(np.abs(residual) <= 100 * rounding):
             return values
-        exact = eliminate(chain, MOST_WORK)
+        exact = self._eliminated(chain, LAST_RESORT)
         return values if exact is None else exact
 
-    def _correction(self, chain: System, residual: Floats, share: float) -> Floats:
+    def _corrected(self, chain: System, values: Floats, residual: Floats, share: float) -> Floats:
+        if (exact := self._eliminated(chain, self._standing)) is not None:
+            return exact
+        self._standing, self.factorises, equations = 0.0, False, self._equations(chain)
+        b, x = residual[self._order] / equations.pace, np.zeros(chain.size)
+        if not 0 < (scale := magnitude(b)) < np.inf:
+            return values
+        steps = SET_UP
+        for taken, to_come in self._iterate(equations, b / scale, x, share):
+            steps += taken
+            budget = STEP * len(chain.next_state) * min(to_come, STAKE * steps)
+            if (exact := self._eliminated(chain, budget)) is not None:
+                self._standing = 2 * budget
+                return exact
+        return values + scale * x[self._place]
+
+    def _equations(self, chain: System) -> Equations:
         if not self.is_used:
             self.is_used, self._order = True, _sweep_order(chain)
             self._place = np.empty_like(self._order)
             self._place[self._order] = np.arange(chain.size)
-        equations = equations_of(chain, self._order, self._place)
-        b, x = residual[self._order] / equations.pace, np.zeros(chain.size)
-        if not 0 < (scale := magnitude(b)) < np.inf:
-            return x
-        b /= scale
-        if not self._is_unsteady:
-            share = self._descend(equations, b, x, share, is_discounted=chain.discount < 1)
-        if self._is_unsteady:
-            level = Level(equations, [one_group(equations)])
-            x += level.solve_unsteadily(b, max(share, FINEST_UNSTEADY), MOST_STEPS)
-        return scale * x[self._place]
+        return equations_of(chain, self._order, self._place)
 
-    def _descend(
-        self, equations: Equations, b: Floats, x: Floats, share: float, is_discounted: bool
-    ) -> float:
-        """Move x and b, or else pick another method. Gives the share of b that may still stay."""
+    def _eliminated(self, chain: System, budget: float) -> Floats | None:
+        if budget <= 1.5 * self._refused:
+            return None
+        if (values := factorise(chain, budget)) is None:
+            self._refused = budget
+        self.factorises = values is not None
+        return values
+
+    def _iterate(
+        self, equations: Equations, b: Floats, x: Floats, share: float
+    ) -> Iterator[tuple[int, float]]:
+        """Move x until this share of b is left. Yield the steps taken, and those still to come."""
         self._groupings = self._groupings or [one_group(equations)]
         level, is_fresh = Level(equations, self._groupings), False
         for _ in range(MOST_STEPS // STRETCH):
             step, left = level.solve(b, share, STRETCH)
             x += step
             if not left > share:
-                break
+                return
             share /= left
-            if left <= (STUCK if is_fresh else SLOW):
-                continue
-            # Undiscounted, the least error can lead to a tied policy that all but never ends.
-            if is_fresh or not is_discounted:
-                self.factorises = factors.is_affordable(equations)
-            if self.factorises or is_fresh:
-                self._is_unsteady = not self.factorises
+            if left > SLOW and not is_fresh:
+                self._groupings, is_fresh = [], True
+                level = Level(equations, self._groupings)
+                yield 2 * STRETCH, 0
+            elif left > STUCK:
                 break
-            self._groupings, is_fresh = [], True
-            level = Level(equations, self._groupings)
-        return share
+            else:
+                yield STRETCH, STRETCH * math.log(share) / math.log(left)
+        yield STRETCH, math.inf
+        share, level = max(share, FINEST_UNSTEADY), Level(equations, [one_group(equations)])
+        step, left = level.solve_unsteadily(b, share, MOST_STEPS)
+        x += step
+        if left > max(2 * share, SLOW):
+            yield 2 * MOST_STEPS, math.inf
 
 
 def _sweep_order(chain: System) -> Indices:

@@ -6,7 +6,7 @@ same best gain. What remains is to choose where to stay, which is a total-reward
 
 import numpy as np
 
-from bellmark.base.arrays import Flags, Floats
+from bellmark.base.arrays import Counts, Flags, Floats, Indices
 from bellmark.exact import backups
 from bellmark.exact.answer import Answer, Request, Snapshot
 from bellmark.exact.chains import flow, long_run_shares
@@ -14,8 +14,10 @@ from bellmark.exact.objectives.base import Criterion, Losses, Play, leeway, shor
 from bellmark.exact.objectives.gains import best_gains
 from bellmark.exact.structure.graph import Graph
 from bellmark.exact.structure.quotient import Quotient
-from bellmark.exact.system import System
+from bellmark.exact.structure.sharing import with_shared_rows
+from bellmark.exact.system import System, group_maxima
 from bellmark.exact.total import optimum
+from bellmark.models.pairs import NO_PAIR
 
 BIAS_SHARE = 1e-10  # The bias has no proven bound; it is trusted to this share of a step's terms.
 
@@ -30,24 +32,22 @@ class Average(Criterion):
         return "average reward a step"
 
     def optimise(self, system: System, request: Request) -> Answer:
-        graph = Graph(system := system._replace(discount=1.0))
+        graph = Graph(system := with_shared_rows(system._replace(discount=1.0)))
         inside, label = graph.end_components(np.ones(len(system.reward), np.bool_))
-        history = []
-        for count, found in enumerate(best_gains(system.keeping(inside), label, request), 1):
-            staying = np.append(np.flatnonzero(inside), -1)[found.policy]
+        stops = _worth_staying(graph, inside, label)
+        history, pairs = [], np.append(np.flatnonzero(stops), NO_PAIR)
+        for count, found in enumerate(best_gains(system.keeping(stops), label, request), 1):
+            staying = pairs[found.policy]
             history += [Snapshot(found.gain, staying, found.error.max(), np.inf)] * request.history
             if count == request.max_iterations:
                 break
 
-        quotient = Quotient(graph, inside, label, ~inside, stops=inside)
-        gain, error = (np.where(inside, each[graph.owner], 0) for each in found[:2])
-        where = optimum.optimise(
-            quotient.merged(system.paying(gain, error)), Request(tolerance=0.0)
-        )
-        values, policy = where.values[label], quotient.policy(where.policy, staying)
-        bound = np.broadcast_to(where.error_bound, where.values.shape)[label]
-        method = "discounted corrections to the bias in each end component"
-        return Answer(values, policy, bound, method, count, tuple(history), onward=found.bias)
+        values, bound, policy = found.gain, found.error, staying
+        if not inside.all():
+            quotient = Quotient(graph, inside, label, ~inside, stops)
+            values, bound, where = _where_to_stay(graph, quotient, stops, values, bound)
+            policy = quotient.policy(where, staying)
+        return Answer(values, policy, bound, found.method, count, tuple(history), onward=found.bias)
 
     def action_values(self, system: System, best: Answer) -> Floats:
         """The gain that follows a pair; less what it loses in bias, where it is best to stay."""
@@ -68,6 +68,39 @@ class Average(Criterion):
         earned = chain.by_state(backups.advantages(chain, best.onward)[0])
         onward = chain.by_state(backups.expected(chain, best.values))
         return Losses(visits, visits * shortfall(best.values, np.where(caught, earned, onward)))
+
+
+def _worth_staying(graph: Graph, inside: Flags, label: Indices) -> Flags:
+    """The inside pairs, less components whose best reward is below what leaving is sure to gain."""
+    system = graph.system
+    if inside.all():
+        return inside
+    best = np.full(system.size, -np.inf)
+    np.maximum.at(best, graph.owner[inside], system.reward[inside])
+    least, most = -group_maxima(-best, label), group_maxima(best, label)
+    if not (least < most)[graph.states_of(~inside)].any():
+        return inside
+    quotient, doubt = Quotient(graph, inside, label, ~inside, inside), _rounding(system, inside)
+    sure, bound, _ = _where_to_stay(graph, quotient, inside, least, group_maxima(doubt, label))
+    return inside & ~(most + group_maxima(doubt, label) < sure - bound)[graph.owner]
+
+
+def _rounding(system: System, pairs: Flags) -> Floats:
+    """For each state, the most by which the reward of any of these pairs may be off."""
+    doubt = np.zeros(system.size)
+    each = backups.advantages(system, doubt)[1]
+    np.maximum.at(doubt, system.owners()[pairs], each[pairs])
+    return doubt
+
+
+def _where_to_stay(
+    graph: Graph, quotient: Quotient, stops: Flags, gain: Floats, error: Floats
+) -> tuple[Floats, Floats, Counts]:
+    """The best gain that each state can expect, its bound, and the quotient's policy."""
+    paid = (np.where(stops, each[graph.owner], 0) for each in (gain, error))
+    where = optimum.optimise(quotient.merged(graph.system.paying(*paid)), Request(tolerance=0.0))
+    bound = np.broadcast_to(where.error_bound, where.values.shape)
+    return where.values[quotient.group], bound[quotient.group], where.policy
 
 
 def _staying(system: System, best: Answer) -> tuple[Flags, Floats, Flags]:

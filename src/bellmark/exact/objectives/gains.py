@@ -5,7 +5,7 @@ gains more than the most that any pair of the component earns, and a policy gain
 least that it earns in the states that it returns to (Odoni, 1969).
 """
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -18,12 +18,15 @@ from bellmark.exact.structure.components import recurrent_classes
 from bellmark.exact.structure.graph import Graph
 from bellmark.exact.system import EPSILON, TINY, System, group_maxima
 from bellmark.exact.total.iteration import iterate
+from bellmark.exact.total.methods import PATIENCE, follow_while_quick
+from bellmark.exact.total.search import Search
 from bellmark.models.pairs import NO_PAIR
 
-FIRST_REACH, LONGEST_REACH = 3e3, 1e13  # 1 / (1 - discount), for the corrections.
+FIRST_REACH, LONGEST_REACH = 1e4, 1e13  # 1 / (1 - discount), for the corrections.
 ACCURACY = 1e-4  # What share of the unevenness one correction may leave.
 SPARE = 100  # Gains are found this much closer than asked, since ties rest on their bias.
 MOST_PASSES = 3
+CORRECTIONS = "discounted corrections to the bias in each end component"
 
 
 class Gains(NamedTuple):
@@ -33,6 +36,7 @@ class Gains(NamedTuple):
     error: Floats
     bias: Floats
     policy: Counts
+    method: str
 
 
 class Earnings(NamedTuple):
@@ -44,6 +48,8 @@ class Earnings(NamedTuple):
 
 def best_gains(system: System, label: Indices, request: Request) -> Iterator[Gains]:
     """Ever closer gains, for a system that is nothing but end components."""
+    if request.method == "auto" and (yield from _by_sweeps(system, request)):
+        return
     for found in _evened_out(system, label, request):
         high = _most(system, label, found.earned + found.doubt)
         least = system.by_state((found.earned - found.doubt)[found.policy[system.live]])
@@ -51,12 +57,40 @@ def best_gains(system: System, label: Indices, request: Request) -> Iterator[Gai
         yield (gains := _between(low, high, found.bias, found.policy))
         if is_within(gains.error, request.tolerance_for(np.abs(gains.gain)) / SPARE):
             return
-    yield _tightened(system, label, found, request)
+    if not is_within(gains.error, request.tolerance_for(np.abs(gains.gain)) / 2):
+        yield _tightened(system, label, found, request)
 
 
-def _between(low: Floats, high: Floats, bias: Floats, policy: Counts) -> Gains:
+def _by_sweeps(system: System, request: Request) -> Generator[Gains, None, bool]:
+    """Relative value iteration, for as long as it is quick. Says whether that was enough.
+
+    It is where the components mix well and have one gain, so no discount is needed.
+    """
+    if not (live := system.live).any():
+        return False
+    search, bias = Search(system.without_terminals()), np.zeros(system.size)
+    search.pack_policy()
+    for _ in follow_while_quick(search):
+        search.values -= search.values.max()
+        search.improve()
+        search.aim = request.tolerance_for(abs(search.low + search.high) / 2) / SPARE
+        is_done = search.high - search.low + 2 * search.doubt <= 2 * search.aim
+        if is_done or request.history or request.max_iterations < PATIENCE:
+            bias[live], policy = search.values, np.full(system.size, NO_PAIR)
+            policy[live] = search.policy
+            low = np.where(live, search.low - search.doubt, 0.0)
+            high = np.where(live, search.high + search.doubt, 0.0)
+            yield _between(low, high, bias, policy, "relative modified policy iteration")
+        if is_done:
+            return True
+    return False
+
+
+def _between(
+    low: Floats, high: Floats, bias: Floats, policy: Counts, method: str = CORRECTIONS
+) -> Gains:
     gain = np.where(low * high <= 0, 0, (high + low) / 2)  # Nothing at stake gives exactly 0.
-    return Gains(gain, np.maximum(high - gain, gain - low) * (1 + EPSILON), bias, policy)
+    return Gains(gain, np.maximum(high - gain, gain - low) * (1 + EPSILON), bias, policy, method)
 
 
 def _most(system: System, label: Indices, amounts: Floats) -> Floats:
@@ -85,12 +119,14 @@ def _evened_out(system: System, label: Indices, request: Request) -> Iterator[Ea
         if not len(uneven) or ((spread := uneven.max()) > before / 2 and reach == LONGEST_REACH):
             return
         if spread > before / 300:
-            reach = min(reach * 1000, LONGEST_REACH)
+            reach = min(reach * (1e3 if solver.is_used else 1e6), LONGEST_REACH)
         level = best[anchor] if before < np.inf else np.zeros(system.size)
         lacking = system.paying(earned - level[owner])._replace(discount=1 - 1 / reach)
         sizes = np.abs(lacking.reward[lacking.reward != 0]) if before == np.inf else uneven
         typical = float(min(np.median(uneven), np.median(sizes)))
-        roughly = request._replace(tolerance=ACCURACY * typical * reach, history=False)
+        needless = np.min(np.maximum(request.tolerance_for(np.abs(best)) / SPARE, noise)[live]) / 4
+        tolerance = max(ACCURACY * typical, needless if before < np.inf else 0) * reach
+        roughly = request._replace(tolerance=tolerance, history=False)
         correction = iterate(lacking, roughly, solver=solver).values
         bias, before = bias + (correction - correction[anchor]), spread
         bias -= bias[anchor]

@@ -6,7 +6,7 @@ import numpy as np
 
 from bellmark.base.arrays import Flags, Indices
 from bellmark.compile.jit import lean_kernel
-from bellmark.exact.system import System, span, unsigned
+from bellmark.exact.system import System, offsets, outcomes, span, unsigned
 
 UNSEEN, FINISHED = 0, 2**32 - 1
 
@@ -20,11 +20,9 @@ class Components(NamedTuple):
 
 
 def components(system: System, *, stop_at_cycle: bool = False) -> Components:
-    order, first, label, *work = np.zeros((7, system.size + 1), np.uint32)
-    found = Components(order[:-1], first, label[:-1])
-    first_edge = system.first_outcome.take(system.first_pair)
-    count = _search(first_edge, system.next_state, stop_at_cycle, *found, *work)
-    return Components(found.order, first[: count + 1], found.label)
+    if len(system.row):
+        return _through_shared_rows(system)
+    return _of_graph(system.first_outcome.take(system.first_pair), system.next_state, stop_at_cycle)
 
 
 def acyclic_order(system: System) -> Indices | None:
@@ -46,6 +44,23 @@ def recurrent_classes(chain: System) -> tuple[Flags, Indices]:
     is_left = np.zeros(chain.size, np.bool_)
     is_left[label[live][crossings(chain, label)]] = True
     return live & ~is_left[label], label
+
+
+def _of_graph(first_edge: Indices, target: Indices, stop_at_cycle: bool) -> Components:
+    order, first, label, *work = np.zeros((7, len(first_edge)), np.uint32)
+    found = Components(order[:-1], first, label[:-1])
+    count = _search(first_edge, target, stop_at_cycle, *found, *work)
+    return Components(found.order, first[: count + 1], found.label)
+
+
+def _through_shared_rows(system: System) -> Components:
+    """Search the graph in which states lead to rows, and rows to states. Then drop the rows."""
+    first_edge = np.append(system.first_pair[:-1], system.first_outcome + len(system.row))
+    both = _of_graph(first_edge, np.append(system.row + system.size, system.next_state), False)
+    label = both.label[: system.size]
+    sizes = np.bincount(label)
+    order = both.order[both.order < system.size]
+    return Components(order, offsets(sizes[sizes > 0]), offsets(sizes > 0)[label])
 
 
 @lean_kernel
@@ -70,6 +85,8 @@ def _search(
         while depth >= 0:
             state, edge = path[depth], unsigned(resume[depth])
             lowest, end = low[state], first_edge[state + 1]
+            if lowest == 1 and placed + top == len(order):  # No edge is left that could matter.
+                edge = unsigned(end)
             while edge < end and low[target[edge]] != UNSEEN:
                 lowest = low[target[edge]] if low[target[edge]] < lowest else lowest
                 edge += unsigned(1)
@@ -96,7 +113,7 @@ def _search(
 def _mark_crossings(system: System, label: Indices, crosses: Flags) -> None:
     for state in range(len(label)):
         for pair in span(system.first_pair, state):
-            for outcome in span(system.first_outcome, pair):
+            for outcome in outcomes(system, pair):
                 if label[system.next_state[outcome]] != label[state]:
                     crosses[pair] = True
                     break

@@ -93,6 +93,11 @@ class Graph:
     def end_components(self, allowed: Flags) -> tuple[Flags, Indices]:
         """Which allowed pairs can be taken for ever, and a label that each such loop shares."""
         system, nobody = self.system, np.zeros(self.system.size, np.bool_)
+        if allowed.all():  # Most often the components are end components as they stand.
+            parts = components(system)
+            leaving = crossings(system, parts.label) if parts.label.any() else ~allowed
+            if np.all(np.diff(parts.first)[parts.label[self.owner[leaving]]] == 1):
+                return ~leaving, parts.label
         inside, rounds = allowed & self.moves, itertools.count()
         while True:
             self._drop_dead_ends(inside, spared=nobody)
@@ -124,6 +129,6 @@ class Graph:
     def arrivals(self) -> tuple[Indices, Indices]:
         """For each state, the pairs of other states that may lead to it, as sparse rows."""
         first = np.zeros(self.system.size + 2, np.uint32)
-        sources = np.empty(len(self.system.next_state), np.uint32)
+        sources = np.empty(self.system.transitions, np.uint32)
         searches.transpose(self.system, self.owner, first, sources)
         return first, sources

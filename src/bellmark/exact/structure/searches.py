@@ -4,7 +4,7 @@ import numpy as np
 
 from bellmark.base.arrays import Counts, Flags, Indices
 from bellmark.compile.jit import inlined, lean_kernel
-from bellmark.exact.system import System, span
+from bellmark.exact.system import System, outcomes, span
 
 UNREACHED = 2**32 - 1
 
@@ -13,12 +13,12 @@ UNREACHED = 2**32 - 1
 def transpose(system: System, owner: Indices, first: Indices, sources: Indices) -> None:
     # Counted two places up, so that filling the rows leaves each start in its proper place.
     for pair in range(len(owner)):
-        for outcome in span(system.first_outcome, pair):
+        for outcome in outcomes(system, pair):
             first[system.next_state[outcome] + 2] += system.next_state[outcome] != owner[pair]
     for state in range(2, len(first)):
         first[state] += first[state - 1]
     for pair in range(len(owner)):
-        for outcome in span(system.first_outcome, pair):
+        for outcome in outcomes(system, pair):
             target = system.next_state[outcome]
             if target != owner[pair]:
                 sources[first[target + 1]] = pair
@@ -110,7 +110,7 @@ def _explore(
             return count, False
         for pair in span(system.first_pair, members[head]):
             if kept[pair]:
-                for outcome in span(system.first_outcome, pair):
+                for outcome in outcomes(system, pair):
                     target, most = system.next_state[outcome], most - 1
                     if not is_member[target]:
                         members[count], is_member[target], count = target, True, count + 1
@@ -127,7 +127,7 @@ def descend(system: System, distance: Indices, allowed: Flags, policy: Counts) -
         least = np.inf
         for pair in span(system.first_pair, state):
             expected, may_near = 0.0, False
-            for outcome in span(system.first_outcome, pair):
+            for outcome in outcomes(system, pair):
                 expected += system.probability[outcome] * distance[system.next_state[outcome]]
                 may_near |= distance[system.next_state[outcome]] < distance[state]
             if may_near and allowed[pair] and expected < least:

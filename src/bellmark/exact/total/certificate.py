@@ -36,16 +36,23 @@ MOST_STEPS = 1e13  # Rounding that builds up for longer than this leaves nothing
 
 
 def certify(
-    system: System, values: Floats, policy: Counts, enough: Bounds, order: Indices | None = None
+    system: System,
+    values: Floats,
+    policy: Counts,
+    enough: Bounds,
+    order: Indices | None = None,
+    *,
+    useless: float = math.inf,
 ) -> Bounds:
     """Bound how far each value is from both the optimum and the policy's own value.
 
     Args:
         enough: Bounds that need not be bettered.
         order: The system's acyclic order, if it has one.
+        useless: A bound beyond which the search for one may be given up.
     """
     bound: Bounds = math.inf
-    for candidate in _bounds(system, values, policy, largest(enough), order):
+    for candidate in _bounds(system, values, policy, largest(enough), order, useless):
         bound = np.minimum(bound, candidate * (1 + 4 * EPSILON))
         if is_within(bound, enough):
             break
@@ -53,7 +60,12 @@ def certify(
 
 
 def _bounds(
-    system: System, values: Floats, policy: Counts, hope: float, order: Indices | None
+    system: System,
+    values: Floats,
+    policy: Counts,
+    hope: float,
+    order: Indices | None,
+    useless: float,
 ) -> Iterator[Bounds]:
     """Errors that satisfy the inequality, from the cheapest to find to the tightest."""
     excess = np.empty(len(system.reward))
@@ -70,13 +82,17 @@ def _bounds(
         contends = excess > -reach
         contends[policy[policy != NO_PAIR]] = True
         own = np.append(np.cumsum(contends) - 1, NO_PAIR)[policy]
-        errors = _least_errors(system.paying(excess).keeping(contends), own, order)
+        errors = _least_errors(system.paying(excess).keeping(contends), own, order, useless)
+        if errors is None:
+            return
         if errors.max() * (1 + 1e-9) <= reach:
             yield errors
             return
 
 
-def _least_errors(excesses: System, policy: Counts, order: Indices | None) -> Floats:
+def _least_errors(
+    excesses: System, policy: Counts, order: Indices | None, useless: float
+) -> Floats | None:
     """Find e as the optimal values of the system that pays each pair its excess, and a little."""
     excess = np.where(excesses.reward == -np.inf, 0, excesses.reward)  # Those pairs rest.
     excesses, owner = excesses.paying(excess), excesses.owners()
@@ -87,18 +103,23 @@ def _least_errors(excesses: System, policy: Counts, order: Indices | None) -> Fl
         padded = excesses.paying(excess + margin[owner])
         if excesses.discount == 1:
             padded.reward[is_resting & ~Graph(excesses).moves] = 0
-        errors = _rough_values(padded, policy, margin / 2, order)
+        hopeless = MOST_STEPS * margin.max()
+        errors = _rough_values(padded, policy, margin / 2, order, min(useless, hopeless))
         if measure_excess(excesses, errors, nothing, overshoot)[0] <= TINY:
             return errors
-        if magnitude(errors) > MOST_STEPS * margin.max():
+        if magnitude(errors) > useless:
+            return None
+        if magnitude(errors) > hopeless:
             break
         margin = margin + 4 * excesses.precision() * errors  # It was lost in their rounding.
     failed = (graph := Graph(excesses)).states_of(~(overshoot <= TINY))
     return np.where(graph.reaching(failed), np.inf, errors)
 
 
-def _rough_values(system: System, policy: Counts, slack: Floats, order: Indices | None) -> Floats:
-    """Values that no backup raises by more than the slack, as a rule."""
+def _rough_values(
+    system: System, policy: Counts, slack: Floats, order: Indices | None, most: float
+) -> Floats:
+    """Values that no backup raises by more than the slack, unless they grow beyond the most."""
     if order is not None:
         values = np.zeros(system.size)
         backups.sweep(system, order, values, values, policy.copy())
@@ -107,7 +128,7 @@ def _rough_values(system: System, policy: Counts, slack: Floats, order: Indices 
     for _ in itertools.islice(auto(search), MOST_ROUNDS):
         search.improve()
         rise = search.backed_up - search.values * (1 + search.precision)
-        if is_within(rise, slack + TINY / 2) or not search.scale <= MOST_STEPS * slack.max():
+        if is_within(rise, slack + TINY / 2) or not search.scale <= most:
             break
     return np.maximum(search.values, 0)
 

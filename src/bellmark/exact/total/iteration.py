@@ -8,12 +8,22 @@ from bellmark.base.arrays import Counts, Floats
 from bellmark.base.errors import ModelError
 from bellmark.base.progress import Progress
 from bellmark.exact import backups
-from bellmark.exact.answer import Answer, Bounds, Request, Snapshot, is_within, largest
+from bellmark.exact.answer import (
+    RELATIVE_TOLERANCE,
+    Answer,
+    Bounds,
+    Request,
+    Snapshot,
+    is_within,
+    largest,
+)
 from bellmark.exact.linear.solver import SparseSolver
 from bellmark.exact.system import NONE, TINY, System
 from bellmark.exact.total.certificate import certify
 from bellmark.exact.total.methods import METHODS
 from bellmark.exact.total.search import NOISE, Search
+
+USELESS = 1e4  # Times the tolerance. A bound this wide is sought only when all else has failed.
 
 
 def iterate(
@@ -110,7 +120,7 @@ class _StoppingRule:
             return standing, False
         standing = self._certified(standing, search.backed_up.copy())
         miss = largest(standing.error_bound / self._tolerance(self.stakes))
-        self._reach = 2 * miss / strain if strain > 0 and miss < math.inf else 100 * self._reach
+        self._reach = 2 * miss / strain if strain > 0 and miss < math.inf else USELESS * self._reach
         return standing, is_stalled or miss <= 1
 
     def _tolerance(self, stakes: Floats) -> Bounds:
@@ -122,7 +132,9 @@ class _StoppingRule:
         self.stakes = backups.stakes(system, policy, values)
         known = standing.error_bound + np.abs(values - standing.values)
         if not is_within(known, tolerance := self._tolerance(self.stakes)):
-            known = np.minimum(known, certify(system, values, policy, tolerance))
+            usual = largest(tolerance) + RELATIVE_TOLERANCE * largest(self.stakes)
+            useless = USELESS * usual if self._request.can_refine else math.inf
+            known = np.minimum(known, certify(system, values, policy, tolerance, useless=useless))
         return standing._replace(values=values, error_bound=known)
 
     def _is_stalled(self, change: Floats, rounding: Floats, iteration: int) -> bool:

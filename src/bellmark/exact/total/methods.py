@@ -72,20 +72,21 @@ def linear_programming(search: Search) -> Rounds:
 
 def auto(search: Search) -> Rounds:
     """Try the cheapest way first, and move on whenever progress is slow."""
-    sweeper = Sweeper(search)
+    sweeper, is_discounted = Sweeper(search), search.system.discount < 1
     if not search.sparse_solver.is_used:  # Otherwise these have failed on a like system.
-        if len(search.system.next_state) > SMALL:
+        if is_discounted and len(search.system.next_state) + len(search.system.row) > SMALL:
             search.pack_policy()
-            yield from _follow_while_quick(search, slowest=0.75)
+            yield from follow_while_quick(search, slowest=0.75, grace=1)
         is_low = yield from _eliminate_while_cheap(search, sweeper)
-        yield from _follow_while_quick(search, slowest=0.93)
-        if (is_low or sweeper.has_goal) and sweeper.depth >= DEEP:
+        if is_discounted:
+            yield from follow_while_quick(search)
+        if sweeper.has_goal and sweeper.depth >= DEEP:
             if not is_low:
                 sweeper.start_low()
             yield from _sweep_while_quick(search, sweeper)
             yield from _eliminate_while_cheap(search, sweeper)  # Sweeps often undo the cycles.
     # Undiscounted, an error can lead to a policy that all but never ends.
-    if search.system.discount < 1:
+    if is_discounted:
         yield from _evaluate_roughly(search, sweeper)
     yield from policy_iteration(search, sweeper)
 
@@ -100,15 +101,18 @@ METHODS: dict[str, Callable[[Search], Rounds]] = {
 }
 
 
-def _follow_while_quick(search: Search, slowest: float) -> Rounds:
-    """For discounted models that soon forget where they started."""
-    if search.system.discount == 1:
-        return
+def follow_while_quick(search: Search, slowest: float = 0.93, grace: int = 8) -> Rounds:
+    """For models that soon forget where they started.
+
+    Args:
+        slowest: The most of the spread that a sweep may leave, on average.
+        grace: How many sweeps may go by before it shrinks at all, as with a lead time.
+    """
     for _ in range(PATIENCE):
         if search.high - search.low < search.rounding:  # The largest values hide all progress.
             return
         search.accept()
-        if not _follow_policy(search, slowest):
+        if not _follow_policy(search, slowest, grace):
             return
         yield "modified policy iteration"
 
@@ -129,7 +133,7 @@ def _eliminate_while_cheap(search: Search, sweeper: Sweeper) -> Generator[str, N
         if np.array_equal(evaluated, before):
             break
         before = evaluated
-        if round_ >= min(choices / 2 - 1, 6) and not sweeper.spread() and round_ >= 3:
+        if round_ >= choices**0.5 - 1 and not sweeper.spread() and round_ >= 3:
             sweeper.sweep()
     return True
 
@@ -162,14 +166,15 @@ def _evaluate_roughly(search: Search, sweeper: Sweeper) -> Rounds:
     That can diverge, so whenever the residual fails to fall, evaluation becomes more exact. And
     sweeps then carry the improvements further than one step a round.
     """
-    share, stalls = ROUGH, 0
+    share, stalls, evaluated = ROUGH, 0, np.empty(0, np.int64)
     for round_ in range(PATIENCE):
         if (before := search.high - search.low) <= NOISE * search.rounding:
             return
-        if search.sparse_solver.factorises:
-            return
-        search.evaluate_roughly(share)
-        yield "policy iteration by multigrid"
+        is_settled = np.array_equal(evaluated, evaluated := search.policy.copy())
+        search.evaluate_roughly(
+            min(share, max(search.aim / before / 4, FINE)) if is_settled else share
+        )
+        yield f"policy iteration by {search.sparse_solver}"
         fall = (search.high - search.low) / before
         if fall < 0.5 or round_ == 0:
             share = min(10 * share, ROUGH)
@@ -179,7 +184,7 @@ def _evaluate_roughly(search: Search, sweeper: Sweeper) -> Rounds:
             sweeper.sweep(POLICY_SWEEPS)
 
 
-def _follow_policy(search: Search, slowest: float) -> bool:
+def _follow_policy(search: Search, slowest: float, grace: int) -> bool:
     """Sweep the policy until the changes have evened out; give up if they shrink too slowly."""
     spreads, enough = [search.high - search.low], max(search.aim, search.rounding)
     while True:
@@ -191,7 +196,8 @@ def _follow_policy(search: Search, slowest: float) -> bool:
         is_near = spread * rate**4 <= enough
         if spread < SHRINKAGE * spreads[0] and not is_near:
             return True
-        if len(spreads) > 3 and not spread < slowest**2 * spreads[-3]:
+        window = grace + 1
+        if len(spreads) > window + 1 and not spread < slowest**window * spreads[-1 - window]:
             return False
 
 

@@ -5,12 +5,13 @@ from typing import Literal
 import numpy as np
 
 from bellmark.exact import backups
-from bellmark.exact.answer import Answer, Bounds, Request, Snapshot, is_within
+from bellmark.exact.answer import Answer, Bounds, Request, Snapshot, is_within, largest
 from bellmark.exact.structure.components import acyclic_order, crossings
 from bellmark.exact.structure.graph import Graph
+from bellmark.exact.structure.sharing import with_shared_rows
 from bellmark.exact.system import System
 from bellmark.exact.total.certificate import certify
-from bellmark.exact.total.iteration import iterate
+from bellmark.exact.total.iteration import USELESS, iterate
 from bellmark.exact.total.reduction import Reduction
 from bellmark.exact.total.refinement import by_elimination, corrected, with_plateaus_merged
 from bellmark.models.pairs import NO_PAIR
@@ -25,6 +26,7 @@ def optimise(system: System, request: Request, ending: Ending = "optional") -> A
     if request.method == "auto" and (answer := _in_one_sweep(system, request, must_end)):
         return answer
     if system.discount < 1:
+        system = with_shared_rows(system)
         return _with_progress(system, _proven(system, request))
     if ending == "certain":
         return _proven(system, request)
@@ -34,12 +36,15 @@ def optimise(system: System, request: Request, ending: Ending = "optional") -> A
 
 def _proven(system: System, request: Request) -> Answer:
     """Iterate, and work on the proof if rounding has left it too wide."""
-    answer = iterate(system, request)
-    if len(answer.stakes) and answer.iterations < request.max_iterations:
-        enough = _enough(request, answer)
-        for refine in with_plateaus_merged, corrected, by_elimination:
+    answer = iterate(system, request._replace(can_refine=True))
+    if len(answer.stakes):
+        enough, is_capped = _enough(request, answer), answer.iterations == request.max_iterations
+        for refine in () if is_capped else (corrected, with_plateaus_merged, by_elimination):
             if not is_within(answer.error_bound, enough):
                 answer = refine(system, answer, enough)
+        if not is_within(answer.error_bound, USELESS * largest(enough)):
+            bound = certify(system, answer.values, answer.policy, enough)
+            answer = answer._replace(error_bound=np.minimum(answer.error_bound, bound))
     return answer
 
 

@@ -1,7 +1,7 @@
 """A policy's rows side by side, so that following it does not drag in the whole model.
 
-Every state has a slot of one width, and a change of action rewrites only its own. Each kernel
-here takes the arguments of `backups.follow` after those of its own, and does what that does.
+Every state has a slot as wide as its longest row, and a change of action rewrites only its own.
+Each kernel here takes the arguments of `backups.follow` after its own, and does what that does.
 """
 
 import functools
@@ -11,24 +11,28 @@ import numpy as np
 from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.compile.jit import inlined, lean_kernel, summing
 from bellmark.exact import backups
-from bellmark.exact.system import System, unsigned, widened
+from bellmark.exact.system import NONE, System, ends_of, offsets, outcomes, span, unsigned, widened
 from bellmark.exact.threads import Pass
 from bellmark.models.pairs import NO_PAIR
 
 CACHED = 200_000  # Up to this many transitions, a whole model stays in a core's own cache.
+LONG = 24  # Rows of this mean length are read quickly wherever they lie.
 
 
-def follower(system: System, longest_row: int) -> Pass:
+def follower(system: System) -> Pass:
     """The quickest way to back up one policy many times."""
     size, pairs, transitions = system.size, len(system.reward), len(system.next_state)
-    if pairs >= 3 * size:
+    if pairs >= 3 * size and not len(system.row):
         if 3 * transitions >= pairs * size:
             rows = np.empty((size, size))  # A terminal state's is never filled, and never read.
             return functools.partial(_follow_dense, np.full(size, NO_PAIR), np.zeros(size), rows)
-        is_even = longest_row * pairs <= 1.5 * transitions
-        if transitions > CACHED and longest_row < backups.LONG_ROW and is_even:
-            slots = np.full(size, NO_PAIR), np.zeros(size), np.zeros((size, longest_row))
-            return functools.partial(_follow_short, *slots, np.zeros(slots[2].shape, np.uint32))
+        if CACHED < transitions < LONG * pairs:
+            _measure_slots(system, widths := np.zeros(size, np.uint32))
+            first = offsets(widths)
+            if int(first[-1]) * pairs <= 1.5 * transitions * size:
+                empty = np.zeros(first[-1], np.uint32), np.zeros(first[-1]), np.zeros(size)
+                slots = System(system.first_pair, first, *empty, NONE, system.discount)
+                return functools.partial(_follow_short, np.full(size, NO_PAIR), slots)
     return backups.follow
 
 
@@ -48,7 +52,7 @@ def _follow_dense(
     for state in range(unsigned(begin), unsigned(end)):
         if policy[state] != held[state]:
             held[state], reward[state] = policy[state], system.reward[policy[state]]
-            first, last = system.first_outcome[held[state]], system.first_outcome[held[state] + 1]
+            first, last = ends_of(system, held[state])
             _spread_out(system.probability[first:last], system.next_state[first:last], rows[state])
         onward = _dot(rows[state], values) if held[state] != NO_PAIR else 0.0
         backed_up[state] = reward[state] + system.discount * onward
@@ -82,9 +86,7 @@ def _dot(row: Floats, values: Floats) -> float:
 @lean_kernel
 def _follow_short(
     held: Counts,
-    reward: Floats,
-    probability: Floats,
-    next_state: Indices,
+    slots: System,
     system: System,
     policy: Counts,
     values: Floats,
@@ -92,19 +94,27 @@ def _follow_short(
     begin: int,
     end: int,
 ) -> tuple[float, float]:
-    low, high, width = np.inf, -np.inf, probability.shape[1]
+    low, high = np.inf, -np.inf
     for state in range(unsigned(begin), unsigned(end)):
         if policy[state] != held[state]:
-            held[state], reward[state] = policy[state], system.reward[policy[state]]
-            first, last = system.first_outcome[held[state]], system.first_outcome[held[state] + 1]
-            for at in range(width):
-                outcome = unsigned(min(first + at, last - 1))
-                next_state[state, at] = system.next_state[outcome]
-                probability[state, at] = system.probability[outcome] if first + at < last else 0
+            held[state], slots.reward[state] = policy[state], system.reward[policy[state]]
+            first, last = ends_of(system, held[state])
+            for slot in span(slots.first_outcome, state):
+                outcome = unsigned(min(first, last - 1))
+                slots.next_state[slot] = system.next_state[outcome]
+                slots.probability[slot] = system.probability[outcome] if first < last else 0
+                first += 1
     for state in range(unsigned(begin), unsigned(end)):
         onward = 0.0
-        for at in range(width):
-            onward += probability[state, at] * values[next_state[state, at]]
-        backed_up[state] = reward[state] + system.discount * onward
+        for slot in span(slots.first_outcome, state):
+            onward += slots.probability[slot] * values[slots.next_state[slot]]
+        backed_up[state] = slots.reward[state] + system.discount * onward
         low, high = widened(low, high, backed_up[state] - values[state])
     return low, high
+
+
+@lean_kernel
+def _measure_slots(system: System, widths: Indices) -> None:
+    for state in range(len(widths)):
+        for pair in span(system.first_pair, state):
+            widths[state] = max(widths[state], len(outcomes(system, pair)))

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from bellmark.base.arrays import Counts, Floats
+from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.compile.jit import lean_kernel
 from bellmark.exact import backups
 from bellmark.exact.chains import elimination_budget, idle_states
@@ -33,13 +33,12 @@ class Search:
         self.system = system
         self.policy = system.best_pairs(system.reward) if policy is None else policy.copy()
         self.values, self.backed_up = np.zeros(system.size), np.zeros(system.size)
-        self.low, self.high, self._longest_row = _begin(system, self.policy, self.backed_up)
+        self.low, self.high, longest_row = _begin(system, self.policy, self.backed_up)
         self.scale = 0.0  # The size of the values that were last improved on.
         self.aim = 0.0  # A spread from `low` to `high` that would be small enough.
-        self.precision = system.precision(self._longest_row) + backups.tie(system.discount)
+        self.precision = system.precision(longest_row) + backups.tie(system.discount)
         self.sparse_solver = solver or SparseSolver()
-        self._improved_on, self._ceiling = np.zeros(system.size), system.reward.copy()
-        self._drift, self._candidates = 0.0, np.empty((2, len(system.reward)), np.uint32)
+        self._improved_on, self._drift = np.zeros(system.size), 0.0
         self._reward_error = magnitude(system.reward_error) + self.precision * system.cancellation()
         self._follow: Pass = backups.follow
         self._threads = SharedPass(system)
@@ -63,12 +62,25 @@ class Search:
     def graph(self) -> Graph:
         return Graph(self.system)
 
+    @functools.cached_property
+    def _ceiling(self) -> Floats:
+        return self.system.reward.copy()
+
+    @functools.cached_property
+    def _candidates(self) -> Indices:
+        return np.empty((2, len(self.system.reward)), np.uint32)
+
     def improve(self) -> None:
         """Back up every state into `backed_up`, and make the policy greedy."""
         before, (self.scale, rise) = self.scale, _catch_up(self.values, self._improved_on)
         self._drift += self.system.discount * rise
         self._drift += 2 * self.precision * (before + self.scale + abs(self._drift))
         arguments = self.system, self.policy, self.values, self.backed_up
+        if len(self.system.row):
+            onward = np.empty(len(self.system.first_outcome) - 1)
+            backups.expect_rows(self.system, self.values, onward)
+            self.low, self.high = self._threads.run(backups.improve_by_rows, *arguments, onward)
+            return
         self._threads.run(self._follow, *arguments)
         pruning = self._ceiling, self._drift, self._candidates
         self.low, self.high = self._threads.run(backups.improve_policy, *arguments, *pruning)
@@ -79,7 +91,7 @@ class Search:
 
     def pack_policy(self) -> None:
         """Expect to follow the policy many times."""
-        self._follow = packing.follower(self.system, self._longest_row)
+        self._follow = packing.follower(self.system)
 
     def follow(self) -> float:
         """Back up the policy alone, and return the spread of the changes."""
@@ -157,8 +169,8 @@ def _begin(system: System, policy: Counts, rewards: Floats) -> tuple[float, floa
     for state in range(len(policy)):
         rewards[state] = system.reward[policy[state]] if policy[state] != NO_PAIR else 0.0
         low, high = widened(low, high, rewards[state])
-    for pair in range(len(system.reward)):
-        longest = max(longest, signed(system.first_outcome[pair + 1] - system.first_outcome[pair]))
+    for row in range(len(system.first_outcome) - 1):
+        longest = max(longest, signed(system.first_outcome[row + 1] - system.first_outcome[row]))
     return low, high, longest
 
 

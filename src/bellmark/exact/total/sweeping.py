@@ -126,7 +126,7 @@ class Sweeper:
         counts = np.diff(system.first_pair)[order]
         first = offsets(counts)
         offset = (system.first_pair[order].astype(np.int64) - first[:-1]) * (counts > 0)
-        copy = system.regrouped(np.arange(len(system.reward)) + offset.repeat(counts), first)
+        copy = system.selecting(np.arange(len(system.reward)) + offset.repeat(counts), first)
         place = np.empty(system.size, np.uint32)
         place[order] = np.arange(system.size)
         return copy._replace(next_state=place[copy.next_state]), order, offset

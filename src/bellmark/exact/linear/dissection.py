@@ -1,0 +1,176 @@
+"""An order of elimination with little fill, and what it will cost, by nested dissection.
+
+A set of states that cuts a component in two is eliminated last, so that no fill crosses it, and
+each half is cut likewise. The cuts are levels of a breadth-first search (George and Liu, 1978).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bellmark.base.arrays import Counts, Indices
+from bellmark.compile.jit import inlined, lean_kernel
+from bellmark.exact.structure.components import Components
+from bellmark.exact.system import signed, span
+
+LEAF = 12  # A part this small is not cut again.
+HUB = 8  # Times the mean number of links. Such states would bring all others close together.
+LINK_WORK, ENTRY_WORK, PRODUCT_WORK = 2.0, 2.0, 0.25  # In passes over one transition.
+WIDEST = 2500  # So that one front takes under a second, and Ctrl-C is answered.
+NO_PARENT = -1
+
+
+class Links(NamedTuple):
+    """Each state's neighbours within its component, whichever way the moves go."""
+
+    first: Indices
+    neighbour: Indices
+
+
+class Fronts(NamedTuple):
+    """Dense blocks that are eliminated at once, each after all that are listed behind it.
+
+    Front f holds the states ``order[begin[f]:end[f]]``. Its border is the later states that they
+    will be linked to by then, which all belong to its parent or to the parent's border.
+    """
+
+    order: Indices
+    place: Indices  # Each state's position in the order.
+    begin: Counts
+    end: Counts
+    parent: Counts
+    first_border: Counts
+    border: Indices
+
+    @property
+    def widths(self) -> Counts:
+        return self.end - self.begin + np.diff(self.first_border)
+
+
+def dissect(links: Links, parts: Components, budget: float) -> Fronts | None:
+    """The fronts, or None if finding and eliminating them would exceed the budget."""
+    size = len(parts.order)
+    place = np.empty_like(parts.order)
+    place[parts.order] = np.arange(size)
+    border = np.empty(4 * len(links.neighbour) + 16 * size, np.uint32)
+    begin, end, parent, first = np.zeros((4, size + 1), np.int64)
+    fronts = Fronts(parts.order.copy(), place, begin, end, parent, first, border)
+    waiting, levels, seen = np.empty((size, 3), np.int64), *np.full((2, size + 1), -1)
+    waiting[: len(parts.first) - 1] = np.transpose(
+        [parts.first[:-1], parts.first[1:], np.full(len(parts.first) - 1, NO_PARENT)]
+    )
+    count, work = _dissect(links, fronts, waiting, len(parts.first) - 1, levels, seen, budget)
+    if work > budget:
+        return None
+    listed = begin[:count], end[:count], parent[:count], first[: count + 1]
+    return Fronts(fronts.order, place, *listed, border)
+
+
+@lean_kernel
+def _dissect(
+    links: Links,
+    fronts: Fronts,
+    waiting: Counts,
+    top: int,
+    levels: Counts,
+    seen: Counts,
+    budget: float,
+) -> tuple[int, float]:
+    front, work = 0, 0.0
+    while top and work <= budget:
+        top -= 1
+        low, high, parent = waiting[top, 0], waiting[top, 1], waiting[top, 2]
+        depth, _ = _search(links, fronts, low, high, levels)
+        if levels[depth] < high:  # The rest is not connected to this piece, and can wait.
+            waiting[top, 0], high, top = levels[depth], levels[depth], top + 1
+        filled = _list_border(links, fronts, front, low, high, seen)
+        cut = _move_hubs_last(links, fronts, low, high) if parent == NO_PARENT else high
+        if high - low <= LEAF:
+            cut = low
+        elif cut == high:
+            _swap(fronts, low, high - 1)  # The state that was found last is a remote one.
+            depth, followed = _search(links, fronts, low, high, levels)
+            cut = _move_level_last(links, fronts, levels, depth)
+            work += 3 * LINK_WORK * followed
+        fronts.begin[front], fronts.end[front], fronts.parent[front] = cut, high, parent
+        if cut > low:
+            waiting[top, 0], waiting[top, 1], waiting[top, 2], top = low, cut, front, top + 1
+        rim, front = float(filled - fronts.first_border[front]), front + 1
+        fronts.first_border[front], width = filled, rim + high - cut
+        work += ENTRY_WORK * width**2 + PRODUCT_WORK * (width**3 - rim**3) / 3
+        if width > WIDEST or filled + len(fronts.order) > len(fronts.border):
+            return front, np.inf
+    return front, work
+
+
+@inlined
+def _search(links: Links, fronts: Fronts, low: int, high: int, levels: Counts) -> tuple[int, int]:
+    """Order a part breadth first from its first state. Count the levels, and the links followed."""
+    depth, found, followed, levels[0] = 0, low + 1, 0, low
+    while found > levels[depth]:
+        depth += 1
+        levels[depth] = found
+        for at in range(levels[depth - 1], levels[depth]):
+            for link in span(links.first, fronts.order[at]):
+                place, followed = signed(fronts.place[links.neighbour[link]]), followed + 1
+                if found <= place < high:
+                    _swap(fronts, found, place)
+                    found += 1
+    return depth, followed
+
+
+@inlined
+def _list_border(
+    links: Links, fronts: Fronts, front: int, low: int, high: int, seen: Counts
+) -> int:
+    filled = fronts.first_border[front]
+    for at in range(low, high):
+        for link in span(links.first, fronts.order[at]):
+            other = links.neighbour[link]
+            if fronts.place[other] >= high and seen[other] != front:
+                fronts.border[filled], seen[other], filled = other, front, filled + 1
+    return filled
+
+
+@inlined
+def _move_hubs_last(links: Links, fronts: Fronts, low: int, high: int) -> int:
+    total, cut = 0, high
+    for at in range(low, high):
+        total += len(span(links.first, fronts.order[at]))
+    for at in range(high - 1, low - 1, -1):
+        if len(span(links.first, fronts.order[at])) * (high - low) > HUB * total:
+            cut -= 1
+            _swap(fronts, at, cut)
+    return cut
+
+
+@inlined
+def _move_level_last(links: Links, fronts: Fronts, levels: Counts, depth: int) -> int:
+    """Cut at the level that is narrowest for what it parts, and say where the cut now begins."""
+    low, high, best, least = levels[0], levels[depth], 0, np.inf
+    for level in range(1, depth - 1):
+        begin, end = levels[level], levels[level + 1]
+        score = (end - begin) / ((begin - low) * (high - end))
+        if score < least:
+            best, least = level, score
+    if best == 0:
+        return low
+    begin, end, cut = levels[best], levels[best + 1], high
+    for at in range(begin, end):  # A state that leads no further is not needed in the cut.
+        leads_on = False
+        for link in span(links.first, fronts.order[at]):
+            leads_on |= end <= fronts.place[links.neighbour[link]] < high
+        if not leads_on:
+            _swap(fronts, at, begin)
+            begin += 1
+    for at in range(end - 1, begin - 1, -1):
+        cut -= 1
+        _swap(fronts, at, cut)
+    return cut
+
+
+@inlined
+def _swap(fronts: Fronts, one: int, other: int) -> None:
+    first, second = fronts.order[one], fronts.order[other]
+    fronts.order[one], fronts.order[other] = second, first
+    fronts.place[second], fronts.place[first] = one, other

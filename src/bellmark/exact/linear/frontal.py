@@ -1,0 +1,194 @@
+"""A chain's exact values by multifrontal elimination, whose cost is known before it starts.
+
+Each front gathers its states' equations into a dense block, eliminates them, and adds what that
+leaves of its border to its parent's block (Duff and Reid, 1983). As in `elimination`, pivots are
+sums of chances to move on, so no accuracy is lost however seldom the chain ends.
+"""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from bellmark.base.arrays import Counts, Floats, Indices
+from bellmark.compile.jit import inlined, kernel, lean_kernel
+from bellmark.exact.linear import dense
+from bellmark.exact.linear.dissection import NO_PARENT, Fronts, Links, dissect
+from bellmark.exact.structure.components import components
+from bellmark.exact.system import System, signed, span
+
+SET_UP = 40  # Passes over the chain that it takes to get as far as the first cut.
+CHUNK = 1e9  # Products between two looks for Ctrl-C.
+MOST_ENTRIES = 6e7  # Of the factor.
+CONSTANT, ESCAPE = -2, -1  # A block's last two columns.
+
+
+class Moves(NamedTuple):
+    """A chain's discounted chances within its components, by the state that they lead to."""
+
+    first: Indices
+    source: Indices
+    chance: Floats
+
+
+class Storage(NamedTuple):
+    pool: Floats  # The blocks on the way from a root to the front in hand.
+    offset: Counts  # Where each front's block begins in the pool.
+    factor: Floats  # The eliminated rows.
+    first_row: Counts  # Where each front's begin.
+    local: Counts  # Each state's row and column in one block.
+
+
+def factorise(chain: System, budget: float) -> Floats | None:
+    """The values of a chain that is discounted or sure to end, or None if over the budget.
+
+    That is counted in passes over one transition.
+    """
+    if (set_up := SET_UP * len(chain.next_state)) > budget:
+        return None
+    parts = components(chain)
+    moves, links = _inner_moves(chain, parts.label)
+    if (fronts := dissect(links, parts, budget - set_up)) is None:
+        return None
+    pivots, widths = fronts.end - fronts.begin, fronts.widths
+    first_row = np.append(0, np.cumsum(pivots * (widths + 2)))
+    if first_row[-1] > MOST_ENTRIES:
+        return None
+    offset, local = np.empty(len(pivots), np.int64), np.empty(chain.size, np.int64)
+    pool = np.zeros(_stack(fronts.parent, widths * (widths + 2), offset))
+    storage = Storage(pool, offset, np.empty(first_row[-1]), first_row, local)
+    values = np.zeros(chain.size)
+    cuts = np.flatnonzero(np.diff(np.cumsum(pivots * widths**2) // CHUNK)) + 1
+    for stop, start in itertools.pairwise([len(pivots), *cuts[::-1].tolist(), 0]):
+        _eliminate(chain, parts.label, moves, fronts, storage, values, start, stop)
+    return values
+
+
+def _inner_moves(chain: System, label: Indices) -> tuple[Moves, Links]:
+    from scipy.sparse import csr_array
+
+    source, target = chain.owners().repeat(chain.row_lengths), chain.next_state
+    inner = (label[source] == label[target]) & (source != target)
+    entries = chain.probability[inner], (target[inner], source[inner])
+    into = csr_array(entries, (chain.size, chain.size))
+    both = into + into.T
+    first, sources, *links = (
+        each.astype(np.uint32) for each in (into.indptr, into.indices, both.indptr, both.indices)
+    )
+    return Moves(first, sources, chain.discount * into.data), Links(*links)
+
+
+@lean_kernel
+def _stack(parent: Counts, room: Counts, offset: Counts) -> int:
+    """Put each block behind its parent's, and give the room that all need."""
+    most = 0
+    for front in range(len(parent)):
+        above = parent[front]
+        offset[front] = 0 if above == NO_PARENT else offset[above] + room[above]
+        most = max(most, offset[front] + room[front])
+    return most
+
+
+@kernel
+def _eliminate(
+    chain: System,
+    label: Indices,
+    moves: Moves,
+    fronts: Fronts,
+    storage: Storage,
+    values: Floats,
+    start: int,
+    stop: int,
+) -> None:
+    for front in range(stop - 1, start - 1, -1):
+        pivots, block = fronts.end[front] - fronts.begin[front], _block(fronts, storage, front)
+        _assemble(chain, label, moves, fronts, front, storage.local, values, block)
+        dense.eliminate(block, pivots)
+        kept = storage.factor[storage.first_row[front] : storage.first_row[front + 1]]
+        entries = storage.pool[storage.offset[front] : storage.offset[front] + block.size]
+        for at in range(len(kept)):
+            kept[at] = entries[at]
+        if fronts.parent[front] == NO_PARENT:
+            _substitute(fronts, storage, front, values)
+        else:
+            _pass_on(fronts, storage, front, block)
+        for at in range(len(entries)):
+            entries[at] = 0
+
+
+@inlined
+def _block(fronts: Fronts, storage: Storage, front: int) -> Floats:
+    """A front's block. Its states' places in it are noted in `storage.local`."""
+    pivots, border = _members(fronts, front)
+    for at in range(len(pivots)):
+        storage.local[pivots[at]] = at
+    for at in range(len(border)):
+        storage.local[border[at]] = len(pivots) + at
+    width, begin = len(pivots) + len(border), storage.offset[front]
+    return storage.pool[begin : begin + width * (width + 2)].reshape((width, width + 2))
+
+
+@inlined
+def _members(fronts: Fronts, front: int) -> tuple[Indices, Indices]:
+    border = fronts.border[fronts.first_border[front] : fronts.first_border[front + 1]]
+    return fronts.order[fronts.begin[front] : fronts.end[front]], border
+
+
+@inlined
+def _assemble(
+    chain: System,
+    label: Indices,
+    moves: Moves,
+    fronts: Fronts,
+    front: int,
+    local: Counts,
+    values: Floats,
+    block: Floats,
+) -> None:
+    """Add the moves that no earlier front has taken. Earlier components have their values."""
+    for row, state in enumerate(_members(fronts, front)[0]):
+        pair = chain.first_pair[state]
+        if pair == chain.first_pair[state + 1]:
+            block[row, ESCAPE] = 1
+            continue
+        block[row, CONSTANT] += chain.reward[pair]
+        block[row, ESCAPE] += 1 - chain.discount
+        for outcome in span(chain.first_outcome, pair):
+            target, chance = chain.next_state[outcome], chain.discount * chain.probability[outcome]
+            if label[target] != label[state]:
+                block[row, CONSTANT] += chance * values[target]
+                block[row, ESCAPE] += chance
+            elif signed(fronts.place[target]) >= fronts.begin[front]:
+                block[row, local[target]] += chance
+        for move in span(moves.first, state):
+            if signed(fronts.place[moves.source[move]]) >= fronts.end[front]:
+                block[local[moves.source[move]], row] += moves.chance[move]
+
+
+@inlined
+def _pass_on(fronts: Fronts, storage: Storage, front: int, block: Floats) -> None:
+    (pivots, border), local = _members(fronts, front), storage.local
+    above = _block(fronts, storage, fronts.parent[front])
+    for at in range(len(border)):
+        row, onto = block[len(pivots) + at, len(pivots) :], above[local[border[at]]]
+        for column in range(len(border)):
+            onto[local[border[column]]] += row[column]
+        onto[CONSTANT] += row[CONSTANT]
+        onto[ESCAPE] += row[ESCAPE]
+
+
+@inlined
+def _substitute(fronts: Fronts, storage: Storage, root: int, values: Floats) -> None:
+    """Find the values of a root's whole component, from the last state back."""
+    for front in range(root, len(fronts.parent)):
+        if front > root and fronts.parent[front] == NO_PARENT:
+            return
+        pivots, border = _members(fronts, front)
+        for at in range(len(pivots) - 1, -1, -1):
+            row = storage.factor[storage.first_row[front] + at * (len(pivots) + len(border) + 2) :]
+            value = row[len(pivots) + len(border)]
+            for later in range(at + 1, len(pivots)):
+                value += row[later] * values[pivots[later]]
+            for later in range(len(border)):
+                value += row[len(pivots) + later] * values[border[later]]
+            values[pivots[at]] = value
