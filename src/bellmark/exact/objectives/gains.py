@@ -18,7 +18,7 @@ from bellmark.exact.structure.components import recurrent_classes
 from bellmark.exact.structure.graph import Graph
 from bellmark.exact.system import EPSILON, TINY, System, group_maxima
 from bellmark.exact.total.iteration import iterate
-from bellmark.exact.total.methods import PATIENCE, follow_while_quick
+from bellmark.exact.total.methods import follow_while_quick
 from bellmark.exact.total.search import Search
 from bellmark.models.pairs import NO_PAIR
 
@@ -26,6 +26,7 @@ FIRST_REACH, LONGEST_REACH = 1e4, 1e13  # 1 / (1 - discount), for the correction
 ACCURACY = 1e-4  # What share of the unevenness one correction may leave.
 SPARE = 100  # Gains are found this much closer than asked, since ties rest on their bias.
 MOST_PASSES = 3
+SWEEPS = "relative modified policy iteration"
 CORRECTIONS = "discounted corrections to the bias in each end component"
 
 
@@ -64,33 +65,33 @@ def best_gains(system: System, label: Indices, request: Request) -> Iterator[Gai
 def _by_sweeps(system: System, request: Request) -> Generator[Gains, None, bool]:
     """Relative value iteration, for as long as it is quick. Says whether that was enough.
 
-    It is where the components mix well and have one gain, so no discount is needed.
+    It is quick where the components mix well and have one gain, so no discount is needed.
     """
     if not (live := system.live).any():
         return False
     search, bias = Search(system.without_terminals()), np.zeros(system.size)
+    policy = np.full(system.size, NO_PAIR)
     search.pack_policy()
     for _ in follow_while_quick(search):
         search.values -= search.values.max()
         search.improve()
-        search.aim = request.tolerance_for(abs(search.low + search.high) / 2) / SPARE
-        is_done = search.high - search.low + 2 * search.doubt <= 2 * search.aim
-        if is_done or request.history or request.max_iterations < PATIENCE:
-            bias[live], policy = search.values, np.full(system.size, NO_PAIR)
-            policy[live] = search.policy
-            low = np.where(live, search.low - search.doubt, 0.0)
-            high = np.where(live, search.high + search.doubt, 0.0)
-            yield _between(low, high, bias, policy, "relative modified policy iteration")
-        if is_done:
+        low, high = search.low - search.doubt, search.high + search.doubt
+        gain, error = _middle(np.array(low), np.array(high))
+        bias[live], policy[live] = search.values, search.policy
+        yield Gains(live * gain, live * error, bias, policy, SWEEPS)
+        search.aim = request.tolerance_for(abs(gain)) / SPARE
+        if error <= search.aim:
             return True
     return False
 
 
-def _between(
-    low: Floats, high: Floats, bias: Floats, policy: Counts, method: str = CORRECTIONS
-) -> Gains:
+def _between(low: Floats, high: Floats, bias: Floats, policy: Counts) -> Gains:
+    return Gains(*_middle(low, high), bias, policy, CORRECTIONS)
+
+
+def _middle(low: Floats, high: Floats) -> tuple[Floats, Floats]:
     gain = np.where(low * high <= 0, 0, (high + low) / 2)  # Nothing at stake gives exactly 0.
-    return Gains(gain, np.maximum(high - gain, gain - low) * (1 + EPSILON), bias, policy, method)
+    return gain, np.maximum(high - gain, gain - low) * (1 + EPSILON)
 
 
 def _most(system: System, label: Indices, amounts: Floats) -> Floats:
