@@ -6,7 +6,7 @@ from scipy import sparse
 
 import bellmark as bm
 from bellmark.exact.linear import frontal
-from bellmark.exact.linear.frontal import factorise
+from bellmark.exact.linear.frontal import Factorisation
 from bellmark.exact.system import System
 
 
@@ -37,7 +37,7 @@ def test_it_agrees_with_a_dense_solve(seed, monkeypatch):
     moves = np.zeros((chain.size, chain.size))
     moves[chain.live] = chain.matrix().toarray()
     expected = np.linalg.solve(np.eye(chain.size) - 0.99 * moves, chain.by_state(chain.reward))
-    assert factorise(chain, 1e9) == pytest.approx(expected, rel=1e-10, abs=1e-12)
+    assert Factorisation(chain, 1e9).values() == pytest.approx(expected, rel=1e-10, abs=1e-12)
 
 
 def test_an_episode_of_1e57_steps_loses_no_accuracy():
@@ -45,10 +45,10 @@ def test_an_episode_of_1e57_steps_loses_no_accuracy():
     successors = np.clip(np.arange(size)[:, None] + [-1, 1], 0, size - 1)
     chain = chain_of(successors, np.tile([0.9, 0.1], size), np.ones(size), 1, [size - 1])
     climbs = [(9 ** (level + 1) - 1) / 0.8 for level in range(size - 1)]
-    assert factorise(chain, 1e9)[0] == pytest.approx(sum(climbs), rel=1e-12)
+    assert Factorisation(chain, 1e9).values()[0] == pytest.approx(sum(climbs), rel=1e-12)
 
 
 def test_a_chain_with_no_narrow_cut_is_refused():
     rng = np.random.default_rng(0)
     chain = chain_of(rng.integers(900, size=(900, 4)), np.full(3600, 0.25), np.ones(900), 0.9)
-    assert factorise(chain, 1e6) is None
+    assert Factorisation(chain, 1e6).work > 1e6

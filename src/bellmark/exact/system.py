@@ -59,6 +59,10 @@ class System(NamedTuple):
         return self.first_pair[1:] != self.first_pair[:-1]
 
     @property
+    def is_chain(self) -> bool:
+        return len(self.reward) == np.count_nonzero(self.live)
+
+    @property
     def row_lengths(self) -> Indices:
         """Each pair's number of outcomes."""
         lengths = self.first_outcome[1:] - self.first_outcome[:-1]

@@ -8,7 +8,8 @@ import numpy as np
 
 from bellmark.base.arrays import Floats, Indices
 from bellmark.compile.jit import lean_kernel
-from bellmark.exact.linear.equations import LEFT_OUT, Equations, empty_equations, normalise
+from bellmark.exact.linear.equations import Equations, empty_equations, normalise
+from bellmark.exact.linear.smoothing import LEFT_OUT
 from bellmark.exact.system import offsets, signed, span, unsigned
 
 FEWEST = 96  # Rows. This many are solved directly.

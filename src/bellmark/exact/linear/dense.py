@@ -6,7 +6,7 @@ which the last is its chance of escaping them all. The diagonal is ignored.
 
 from bellmark.base.arrays import Floats
 from bellmark.compile.jit import inlined, summing
-from bellmark.exact.system import unsigned
+from bellmark.exact.system import TINY, unsigned
 
 PANEL = 4  # Pivots that are applied together, so that each row is read a quarter as often.
 
@@ -24,7 +24,7 @@ def eliminate(block: Floats, pivots: int) -> None:
         for row in range(first, last):
             _apply(block, row, first, row)
             onward = block[row, row + 1 :]
-            block[row, row] = moving = total(onward[: size - row - 1]) + onward[-1]
+            block[row, row] = moving = total(onward[: size - row - 1]) + onward[-1] or TINY
             for at in range(len(onward)):
                 onward[at] /= moving
         for row in range(last, size):

@@ -43,12 +43,16 @@ class Fronts(NamedTuple):
     border: Indices
 
     @property
+    def pivots(self) -> Counts:
+        return self.end - self.begin
+
+    @property
     def widths(self) -> Counts:
-        return self.end - self.begin + np.diff(self.first_border)
+        return self.pivots + np.diff(self.first_border)
 
 
-def dissect(links: Links, parts: Components, budget: float) -> Fronts | None:
-    """The fronts, or None if finding and eliminating them would exceed the budget."""
+def dissect(links: Links, parts: Components, budget: float) -> tuple[Fronts, float]:
+    """The fronts, and the work of finding and eliminating them. It stops once over the budget."""
     size = len(parts.order)
     place = np.empty_like(parts.order)
     place[parts.order] = np.arange(size)
@@ -60,10 +64,8 @@ def dissect(links: Links, parts: Components, budget: float) -> Fronts | None:
         [parts.first[:-1], parts.first[1:], np.full(len(parts.first) - 1, NO_PARENT)]
     )
     count, work = _dissect(links, fronts, waiting, len(parts.first) - 1, levels, seen, budget)
-    if work > budget:
-        return None
     listed = begin[:count], end[:count], parent[:count], first[: count + 1]
-    return Fronts(fronts.order, place, *listed, border)
+    return Fronts(fronts.order, place, *listed, border), work
 
 
 @lean_kernel

@@ -1,4 +1,4 @@
-"""A chain's equations in the form that multigrid works on, and Gauss-Seidel sweeps over them."""
+"""A chain's equations in the form that multigrid works on."""
 
 from typing import NamedTuple
 
@@ -7,8 +7,6 @@ import numpy as np
 from bellmark.base.arrays import Floats, Indices
 from bellmark.compile.jit import inlined, lean_kernel
 from bellmark.exact.system import System, span, unsigned
-
-LEFT_OUT = np.uint32(2**32 - 1)  # The group of a row whose error is taken to be 0.
 
 
 class Equations(NamedTuple):
@@ -36,8 +34,10 @@ def empty_equations(size: int, entries: int) -> Equations:
     return Equations(*rows, np.zeros(size), np.zeros(size))
 
 
-def equations_of(chain: System, order: Indices, place: Indices) -> Equations:
-    """Row i belongs to the state ``order[i]``, and `place` is the reverse of that."""
+def equations_of(chain: System, order: Indices) -> Equations:
+    """Row i belongs to the state ``order[i]``."""
+    place = np.empty_like(order)
+    place[order] = np.arange(len(order), dtype=np.uint32)
     equations = empty_equations(chain.size, len(chain.next_state) + 1)
     _fill(chain, order, place, equations)
     return equations
@@ -71,47 +71,3 @@ def normalise(equations: Equations, row: int, leak: float) -> None:
     for entry in span(equations.first, row):
         equations.chance[entry] *= scale
     equations.leak[row], equations.pace[row] = (leak * scale, pace) if pace > 0 else (1.0, np.inf)
-
-
-@lean_kernel
-def sweep_down(equations: Equations, b: Floats, x: Floats, group: Indices, coarse: Floats) -> None:
-    """Sweep forwards from x = 0, and add up what is left of b by group."""
-    column, chance = equations.column, equations.chance
-    for row in range(unsigned(len(x))):
-        total = b[row]
-        for entry in range(unsigned(equations.first[row]), unsigned(equations.middle[row])):
-            total += chance[entry] * x[column[entry]]
-        x[row] = total
-    for row in range(unsigned(len(x))):
-        total = 0.0
-        for entry in _later(equations, row):
-            total += chance[entry] * x[column[entry]]
-        if group[row] != LEFT_OUT:
-            coarse[group[row]] += total
-
-
-@lean_kernel
-def sweep_up(
-    equations: Equations, b: Floats, x: Floats, group: Indices, coarse: Floats, image: Floats
-) -> None:
-    """Add each group's correction to x, sweep backwards, and put the left side in `image`."""
-    column, chance = equations.column, equations.chance
-    for row in range(unsigned(len(x))):
-        x[row] += coarse[group[row]] if group[row] != LEFT_OUT else 0.0
-    for back in range(len(x) - 1, -1, -1):
-        row, later, earlier = unsigned(back), 0.0, b[unsigned(back)]
-        for entry in range(unsigned(equations.first[row]), unsigned(equations.middle[row])):
-            earlier += chance[entry] * x[column[entry]]
-        for entry in _later(equations, row):
-            later += chance[entry] * x[column[entry]]
-        x[row], image[row] = earlier + later, earlier
-    for row in range(unsigned(len(x))):
-        total = image[row]
-        for entry in range(unsigned(equations.first[row]), unsigned(equations.middle[row])):
-            total -= chance[entry] * x[column[entry]]
-        image[row] = total
-
-
-@inlined
-def _later(equations: Equations, row: int) -> range:
-    return range(unsigned(equations.middle[row]), unsigned(equations.first[row + unsigned(1)]))

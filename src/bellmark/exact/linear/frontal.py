@@ -39,29 +39,35 @@ class Storage(NamedTuple):
     local: Counts  # Each state's row and column in one block.
 
 
-def factorise(chain: System, budget: float) -> Floats | None:
-    """The values of a chain that is discounted or sure to end, or None if over the budget.
+class Factorisation:
+    """The plan for a chain that is discounted, or sure to end.
 
-    That is counted in passes over one transition.
+    Attributes:
+        work: What it costs, in passes over one transition. Planning stops once that is over the
+            budget, and it is then only a lower bound.
     """
-    if (set_up := SET_UP * len(chain.next_state)) > budget:
-        return None
-    parts = components(chain)
-    moves, links = _inner_moves(chain, parts.label)
-    if (fronts := dissect(links, parts, budget - set_up)) is None:
-        return None
-    pivots, widths = fronts.end - fronts.begin, fronts.widths
-    first_row = np.append(0, np.cumsum(pivots * (widths + 2)))
-    if first_row[-1] > MOST_ENTRIES:
-        return None
-    offset, local = np.empty(len(pivots), np.int64), np.empty(chain.size, np.int64)
-    pool = np.zeros(_stack(fronts.parent, widths * (widths + 2), offset))
-    storage = Storage(pool, offset, np.empty(first_row[-1]), first_row, local)
-    values = np.zeros(chain.size)
-    cuts = np.flatnonzero(np.diff(np.cumsum(pivots * widths**2) // CHUNK)) + 1
-    for stop, start in itertools.pairwise([len(pivots), *cuts[::-1].tolist(), 0]):
-        _eliminate(chain, parts.label, moves, fronts, storage, values, start, stop)
-    return values
+
+    def __init__(self, chain: System, budget: float) -> None:
+        self._chain, self.work = chain, float(SET_UP * len(chain.next_state))
+        if self.work > budget:
+            return
+        parts = components(chain)
+        self._label, (self._moves, links) = parts.label, _inner_moves(chain, parts.label)
+        self._fronts, work = dissect(links, parts, budget - self.work)
+        entries = self._fronts.pivots @ (self._fronts.widths + 2)
+        self.work += work if entries <= MOST_ENTRIES else np.inf
+
+    def values(self) -> Floats:
+        chain, fronts = self._chain, self._fronts
+        pivots, widths, values = fronts.pivots, fronts.widths, np.zeros(chain.size)
+        first_row = np.append(0, np.cumsum(pivots * (widths + 2)))
+        offset, local = np.empty(len(pivots), np.int64), np.empty(chain.size, np.int64)
+        pool = np.zeros(_stack(fronts.parent, widths * (widths + 2), offset))
+        storage = Storage(pool, offset, np.empty(first_row[-1]), first_row, local)
+        cuts = np.flatnonzero(np.diff(np.cumsum(pivots * widths**2) // CHUNK)) + 1
+        for stop, start in itertools.pairwise([len(pivots), *cuts[::-1].tolist(), 0]):
+            _eliminate(chain, self._label, self._moves, fronts, storage, values, start, stop)
+        return values
 
 
 def _inner_moves(chain: System, label: Indices) -> tuple[Moves, Links]:

@@ -1,4 +1,4 @@
-"""Krylov steps, each preconditioned by two sweeps and a correction from a smaller chain.
+"""Krylov steps, each preconditioned by a correction from a smaller chain and two sweeps.
 
 The smaller chain is solved in the same way, by two steps: Notay and Vassilevski's K-cycle (2008).
 A step costs a few passes over the chain whatever its shape, so there is no fill to run out of.
@@ -10,8 +10,9 @@ from bellmark.base.arrays import Floats, Indices
 from bellmark.compile.jit import lean_kernel
 from bellmark.exact.linear import aggregation
 from bellmark.exact.linear.dense import add_multiple, dot, eliminate
-from bellmark.exact.linear.equations import LEFT_OUT, Equations, sweep_down, sweep_up
-from bellmark.exact.system import TINY, span
+from bellmark.exact.linear.equations import Equations
+from bellmark.exact.linear.smoothing import LEFT_OUT, add_up, returns_of, smooth
+from bellmark.exact.system import span
 
 DIRECTIONS = 12  # How many the outermost level remembers.
 ENOUGH = 0.25  # An inner level takes no second step if the first leaves this share.
@@ -39,48 +40,30 @@ class Level:
         )
         # A level that is not much smaller than the one above cannot afford a second step.
         self._visits = 2 if 2.5 * coarse.first[-1] <= equations.first[-1] else 1
+        self._returns, self._spare = returns_of(equations), np.empty(equations.size)
         room = 2 if depth else DIRECTIONS
         self._directions, self._images = np.empty((2, room, equations.size))
 
     def solve(self, b: Floats, share: float, steps: int) -> tuple[Floats, float]:
         """Generalised conjugate residuals. Gives x, and the share of b that is left in b."""
-        x, size = np.zeros(len(b)), _norm(b)
+        x, size = np.zeros(len(b)), norm(b)
         left = size
         for step in range(steps):
             if not left > share * size:
                 break
             at = step % len(self._images)
-            self._precondition(b, self._directions[at], self._images[at])
+            self.precondition(b, self._directions[at], self._images[at])
             left = _descend(
                 self._directions, self._images, at, min(step, len(self._images) - 1), x, b
             )
         return x, left / size if size else 0.0
 
-    def solve_unsteadily(self, b: Floats, share: float, steps: int) -> tuple[Floats, float]:
-        """The same by BiCGSTAB, for a level with one group.
-
-        Its residual may rise on the way. So it can find the values of a chain that seldom ends,
-        where every early step towards them makes the residual worse.
-        """
-        from scipy.sparse.linalg import LinearOperator, bicgstab
-
-        def preconditioned(vector: Floats) -> Floats:
-            x, image = np.empty((2, len(b)))
-            self._precondition(np.ascontiguousarray(vector), x, image)
-            return image
-
-        size, operator = _norm(b), LinearOperator((len(b), len(b)), preconditioned, dtype=float)
-        found, _ = bicgstab(operator, b, rtol=share, maxiter=steps)
-        x, image = np.empty((2, len(b)))
-        self._precondition(found, x, image)
-        left = _norm(b - image) / size
-        return (x, left) if left < 1 else (np.zeros(len(b)), 1.0)
-
-    def _precondition(self, b: Floats, x: Floats, image: Floats) -> None:
-        left = np.zeros(self._coarse.size)
-        sweep_down(self.equations, b, x, self._group, left)
-        correction, _ = self._below.solve(left / self._coarse.pace, ENOUGH, self._visits)
-        sweep_up(self.equations, b, x, self._group, correction, image)
+    def precondition(self, b: Floats, x: Floats, image: Floats) -> None:
+        """Solve roughly for x, and put the left side in `image`."""
+        summed = np.zeros(self._coarse.size)
+        add_up(b, self._group, summed)
+        coarse, _ = self._below.solve(summed / self._coarse.pace, ENOUGH, self._visits)
+        smooth(self.equations, self._returns, b, self._group, coarse, x, image, self._spare)
 
 
 def one_group(equations: Equations) -> Indices:
@@ -101,7 +84,7 @@ class _Dense:
 @lean_kernel
 def _factorise(equations: Equations, factors: Floats) -> None:
     for row in range(len(factors)):
-        factors[row, -1] = equations.leak[row] + TINY
+        factors[row, -1] = equations.leak[row]
         for entry in span(equations.first, row):
             factors[row, equations.column[entry]] = equations.chance[entry]
     eliminate(factors, len(factors))
@@ -136,5 +119,5 @@ def _descend(
 
 
 @lean_kernel
-def _norm(vector: Floats) -> float:
+def norm(vector: Floats) -> float:
     return np.sqrt(dot(vector, vector))

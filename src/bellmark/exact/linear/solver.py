@@ -1,27 +1,38 @@
 """A chain's values, where elimination within a small budget is not to be had."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from bellmark.base.arrays import Flags, Floats, Indices
-from bellmark.compile.jit import lean_kernel
+from bellmark.base.arrays import Floats, Indices
 from bellmark.exact import backups
-from bellmark.exact.linear.equations import Equations, equations_of
-from bellmark.exact.linear.frontal import factorise
+from bellmark.exact.linear.bicgstab import Bicgstab
+from bellmark.exact.linear.equations import equations_of
+from bellmark.exact.linear.frontal import Factorisation
 from bellmark.exact.linear.multigrid import Level, one_group
-from bellmark.exact.structure.components import components
-from bellmark.exact.system import TINY, System, magnitude, span
+from bellmark.exact.linear.orders import by_levels, downstream
+from bellmark.exact.system import TINY, System, magnitude
 
 STRETCH = 12  # Steps between looks at the progress.
 SLOW = 0.02  # A stretch that leaves more than this share of the residual calls for better groups.
 STUCK = 0.6  # With fresh groups, this share calls for another method.
-MOST_STEPS = 480
-FINEST, FINEST_UNSTEADY = 1e-12, 1e-8  # The least share that one solve is asked to leave.
+MOST_STEPS = 1200
+FINEST, FINEST_UNSTEADY = 1e-12, 1e-10  # The least share that one solve is asked to leave.
 SET_UP, STEP = 4, 6  # Multigrid's set-up in steps, and a step in passes over the chain.
 STAKE = 8  # Elimination may cost this many times what iteration has spent so far.
 LAST_RESORT = 2e9  # The work that it may take where iteration cannot reach the rounding.
+
+
+Progress = Iterator[tuple[int, float]]  # The steps just taken, and those expected still to come.
+
+
+class _Prepared(NamedTuple):
+    chain: System
+    order: Indices
+    level: Level
+    is_stuck: bool  # Whether multigrid has failed on it.
 
 
 class SparseSolver:
@@ -34,7 +45,8 @@ class SparseSolver:
 
     def __init__(self) -> None:
         self.is_used = self.factorises = False
-        self._order = self._place = np.empty(0, np.uint32)
+        self._order: Indices = np.empty(0, np.uint32)
+        self._last: _Prepared | None = None
         self._groupings: list[Indices] = []
         self._standing = 0.0  # A budget within which elimination goes first.
         self._refused = 0.0  # A budget that it has failed to meet.
@@ -78,87 +90,85 @@ class SparseSolver:
         return values if exact is None else exact
 
     def _corrected(self, chain: System, values: Floats, residual: Floats, share: float) -> Floats:
+        self.is_used = True
         if (exact := self._eliminated(chain, self._standing)) is not None:
             return exact
-        self._standing, self.factorises, equations = 0.0, False, self._equations(chain)
-        b, x = residual[self._order] / equations.pace, np.zeros(chain.size)
-        if not 0 < (scale := magnitude(b)) < np.inf:
+        self._standing, self.factorises = 0.0, False
+        if not 0 < (scale := magnitude(residual)) < np.inf:
             return values
-        steps = SET_UP
-        for taken, to_come in self._iterate(equations, b / scale, x, share):
+        correction, steps = np.zeros(chain.size), SET_UP
+        for taken, to_come in self._iterate(chain, residual / scale, correction, share):
             steps += taken
             budget = STEP * len(chain.next_state) * min(to_come, STAKE * steps)
             if (exact := self._eliminated(chain, budget)) is not None:
                 self._standing = 2 * budget
                 return exact
-        return values + scale * x[self._place]
-
-    def _equations(self, chain: System) -> Equations:
-        if not self.is_used:
-            self.is_used, self._order = True, _sweep_order(chain)
-            self._place = np.empty_like(self._order)
-            self._place[self._order] = np.arange(chain.size)
-        return equations_of(chain, self._order, self._place)
+        return values + scale * correction
 
     def _eliminated(self, chain: System, budget: float) -> Floats | None:
         if budget <= 1.5 * self._refused:
             return None
-        if (values := factorise(chain, budget)) is None:
-            self._refused = budget
-        self.factorises = values is not None
-        return values
+        plan = Factorisation(chain, budget)
+        self.factorises = plan.work <= budget
+        if not self.factorises:  # The next policy's may cost less, but hardly a hundred times.
+            self._refused = min(max(budget, plan.work / 2), 100 * budget)
+        return plan.values() if self.factorises else None
 
-    def _iterate(
-        self, equations: Equations, b: Floats, x: Floats, share: float
-    ) -> Iterator[tuple[int, float]]:
-        """Move x until this share of b is left. Yield the steps taken, and those still to come."""
-        self._groupings = self._groupings or [one_group(equations)]
-        level, is_fresh = Level(equations, self._groupings), False
+    def _iterate(self, chain: System, residual: Floats, x: Floats, share: float) -> Progress:
+        """Move x until this share of the residual is left."""
+        if not len(self._order):
+            self._order = by_levels(chain)
+        if self._last is None or not _is_same(chain, self._last.chain):
+            equations = equations_of(chain, self._order)
+            self._groupings = self._groupings or [one_group(equations)]
+            self._last = _Prepared(chain, self._order, Level(equations, self._groupings), False)
+        if not self._last.is_stuck:
+            _, order, level, _ = self._last
+            b = residual[order] / level.equations.pace
+            share = yield from self._by_multigrid(self._last, b, x, share)
+            if share >= 1:
+                return
+            residual[order] = b * level.equations.pace
+            yield STRETCH, math.inf
+            equations = equations_of(chain, order := downstream(chain))
+            self._last = _Prepared(chain, order, Level(equations, [one_group(equations)]), True)
+        _, order, level, _ = self._last
+        solve = Bicgstab(level, residual[order] / level.equations.pace)
+        for _ in range(MOST_STEPS // STRETCH):
+            if not solve.advance(max(share, FINEST_UNSTEADY), STRETCH):
+                break
+            yield STRETCH // 2, math.inf
+        x[order] += solve.best
+
+    def _by_multigrid(
+        self, prepared: _Prepared, b: Floats, x: Floats, share: float
+    ) -> Generator[tuple[int, float], None, float]:
+        """Move x and b. Gives the share of b that may still stay, which is 1 if all may."""
+        level, is_fresh = prepared.level, False
         for _ in range(MOST_STEPS // STRETCH):
             step, left = level.solve(b, share, STRETCH)
-            x += step
+            x[prepared.order] += step
             if not left > share:
-                return
+                return 1.0
             share /= left
             if left > SLOW and not is_fresh:
                 self._groupings, is_fresh = [], True
-                level = Level(equations, self._groupings)
+                level = Level(level.equations, self._groupings)
+                self._last = prepared._replace(level=level)
                 yield 2 * STRETCH, 0
             elif left > STUCK:
                 break
             else:
                 yield STRETCH, STRETCH * math.log(share) / math.log(left)
-        yield STRETCH, math.inf
-        share, level = max(share, FINEST_UNSTEADY), Level(equations, [one_group(equations)])
-        step, left = level.solve_unsteadily(b, share, MOST_STEPS)
-        x += step
-        if left > max(2 * share, SLOW):
-            yield 2 * MOST_STEPS, math.inf
+        return share
 
 
-def _sweep_order(chain: System) -> Indices:
-    """Component by component, and within each so that most states come after their successors."""
-    order = np.empty(chain.size, np.uint32)
-    _breadth_first(chain, components(chain).order, np.zeros(chain.size, np.bool_), order)
-    return order
-
-
-@lean_kernel
-def _breadth_first(chain: System, roots: Indices, is_seen: Flags, order: Indices) -> None:
-    head = tail = 0
-    for root in roots:
-        if is_seen[root]:
-            continue
-        order[tail], is_seen[root] = root, True
-        begin, tail = head, tail + 1
-        while head < tail:
-            for pair in span(chain.first_pair, order[head]):
-                for outcome in span(chain.first_outcome, pair):
-                    target = chain.next_state[outcome]
-                    if not is_seen[target]:
-                        order[tail], is_seen[target] = target, True
-                        tail += 1
-            head += 1
-        for at in range((tail - begin) // 2):
-            early, late = begin + at, tail - 1 - at
-            order[early], order[late] = order[late], order[early]
+def _is_same(one: System, other: System) -> bool:
+    """Whether two chains differ in their rewards at most."""
+    return (
+        one.discount == other.discount
+        and np.array_equal(one.first_pair, other.first_pair)
+        and np.array_equal(one.first_outcome, other.first_outcome)
+        and np.array_equal(one.next_state, other.next_state)
+        and np.array_equal(one.probability, other.probability)
+    )

@@ -16,6 +16,7 @@ states that it leads to do not reach back through it.
 import itertools
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from bellmark.compile.jit import lean_kernel
 from bellmark.exact import backups
 from bellmark.exact.answer import Bounds, is_within, largest
 from bellmark.exact.backups import measure_pair
+from bellmark.exact.linear.solver import SparseSolver
 from bellmark.exact.structure.graph import Graph
 from bellmark.exact.system import EPSILON, TINY, System, magnitude, signed, span
 from bellmark.exact.total.methods import auto
@@ -35,24 +37,26 @@ MOST_ROUNDS = 300
 MOST_STEPS = 1e13  # Rounding that builds up for longer than this leaves nothing worth proving.
 
 
+class Hints(NamedTuple):
+    """What can shorten the search for the errors."""
+
+    order: Indices | None = None  # The system's acyclic order, if it has one.
+    solver: SparseSolver | None = None  # One that has been used on the system's policies.
+    useless: float = math.inf  # A bound beyond which the search may be given up.
+
+
+NO_HINTS = Hints()
+
+
 def certify(
-    system: System,
-    values: Floats,
-    policy: Counts,
-    enough: Bounds,
-    order: Indices | None = None,
-    *,
-    useless: float = math.inf,
+    system: System, values: Floats, policy: Counts, enough: Bounds, hints: Hints = NO_HINTS
 ) -> Bounds:
     """Bound how far each value is from both the optimum and the policy's own value.
 
-    Args:
-        enough: Bounds that need not be bettered.
-        order: The system's acyclic order, if it has one.
-        useless: A bound beyond which the search for one may be given up.
+    Bounds that are `enough` are not bettered.
     """
     bound: Bounds = math.inf
-    for candidate in _bounds(system, values, policy, largest(enough), order, useless):
+    for candidate in _bounds(system, values, policy, largest(enough), hints):
         bound = np.minimum(bound, candidate * (1 + 4 * EPSILON))
         if is_within(bound, enough):
             break
@@ -60,19 +64,16 @@ def certify(
 
 
 def _bounds(
-    system: System,
-    values: Floats,
-    policy: Counts,
-    hope: float,
-    order: Indices | None,
-    useless: float,
+    system: System, values: Floats, policy: Counts, hope: float, hints: Hints
 ) -> Iterator[Bounds]:
     """Errors that satisfy the inequality, from the cheapest to find to the tightest."""
     excess = np.empty(len(system.reward))
     most, least_leaving = measure_excess(system, values, policy, excess)
     if system.discount < 1:
         yield most / (1 - system.discount)
-    elif order is not None:  # No state is entered twice, so only self-loops prolong an episode.
+    elif (
+        hints.order is not None
+    ):  # No state is entered twice, so only self-loops prolong an episode.
         yield most * (system.size + 1) / least_leaving
     if most in (0, math.inf):
         yield most
@@ -82,7 +83,7 @@ def _bounds(
         contends = excess > -reach
         contends[policy[policy != NO_PAIR]] = True
         own = np.append(np.cumsum(contends) - 1, NO_PAIR)[policy]
-        errors = _least_errors(system.paying(excess).keeping(contends), own, order, useless)
+        errors = _least_errors(system.paying(excess).keeping(contends), own, hints)
         if errors is None:
             return
         if errors.max() * (1 + 1e-9) <= reach:
@@ -90,9 +91,7 @@ def _bounds(
             return
 
 
-def _least_errors(
-    excesses: System, policy: Counts, order: Indices | None, useless: float
-) -> Floats | None:
+def _least_errors(excesses: System, policy: Counts, hints: Hints) -> Floats | None:
     """Find e as the optimal values of the system that pays each pair its excess, and a little."""
     excess = np.where(excesses.reward == -np.inf, 0, excesses.reward)  # Those pairs rest.
     excesses, owner = excesses.paying(excess), excesses.owners()
@@ -104,10 +103,10 @@ def _least_errors(
         if excesses.discount == 1:
             padded.reward[is_resting & ~Graph(excesses).moves] = 0
         hopeless = MOST_STEPS * margin.max()
-        errors = _rough_values(padded, policy, margin / 2, order, min(useless, hopeless))
+        errors = _rough_values(padded, policy, margin / 2, hints, min(hints.useless, hopeless))
         if measure_excess(excesses, errors, nothing, overshoot)[0] <= TINY:
             return errors
-        if magnitude(errors) > useless:
+        if magnitude(errors) > hints.useless:
             return None
         if magnitude(errors) > hopeless:
             break
@@ -117,14 +116,15 @@ def _least_errors(
 
 
 def _rough_values(
-    system: System, policy: Counts, slack: Floats, order: Indices | None, most: float
+    system: System, policy: Counts, slack: Floats, hints: Hints, most: float
 ) -> Floats:
     """Values that no backup raises by more than the slack, unless they grow beyond the most."""
-    if order is not None:
+    if hints.order is not None:
         values = np.zeros(system.size)
-        backups.sweep(system, order, values, values, policy.copy())
+        backups.sweep(system, hints.order, values, values, policy.copy())
         return values
-    search = Search(system, policy)
+    search = Search(system, policy, hints.solver)
+    search.aim = slack.min(where=slack > 0, initial=np.inf)
     for _ in itertools.islice(auto(search), MOST_ROUNDS):
         search.improve()
         rise = search.backed_up - search.values * (1 + search.precision)

@@ -18,8 +18,8 @@ from bellmark.exact.answer import (
     largest,
 )
 from bellmark.exact.linear.solver import SparseSolver
-from bellmark.exact.system import NONE, TINY, System
-from bellmark.exact.total.certificate import certify
+from bellmark.exact.system import EPSILON, NONE, TINY, System, magnitude
+from bellmark.exact.total.certificate import Hints, certify
 from bellmark.exact.total.methods import METHODS
 from bellmark.exact.total.search import NOISE, Search
 
@@ -132,10 +132,20 @@ class _StoppingRule:
         self.stakes = backups.stakes(system, policy, values)
         known = standing.error_bound + np.abs(values - standing.values)
         if not is_within(known, tolerance := self._tolerance(self.stakes)):
-            usual = largest(tolerance) + RELATIVE_TOLERANCE * largest(self.stakes)
-            useless = USELESS * usual if self._request.can_refine else math.inf
-            known = np.minimum(known, certify(system, values, policy, tolerance, useless=useless))
+            known = np.minimum(known, self._certificate(values, policy, tolerance))
         return standing._replace(values=values, error_bound=known)
+
+    def _certificate(self, values: Floats, policy: Counts, tolerance: Bounds) -> Bounds:
+        search, system = self._search, self._search.system
+        hints = Hints(solver=search.sparse_solver if search.sparse_solver.is_used else None)
+        if self._request.can_refine:
+            usual = largest(tolerance) + RELATIVE_TOLERANCE * largest(self.stakes)
+            hints = hints._replace(useless=USELESS * usual)
+            # An episode lasts at least this long, and each of its steps adds a rounding.
+            steps = search.scale / (magnitude(system.reward) + TINY)
+            if steps * EPSILON * search.scale / 4 > usual:
+                return math.inf
+        return certify(system, values, policy, tolerance, hints)
 
     def _is_stalled(self, change: Floats, rounding: Floats, iteration: int) -> bool:
         """Whether the changes that are more than rounding are gone, or have ceased to shrink."""

@@ -17,7 +17,7 @@ DEEP = 30  # From this many steps across, the order of a sweep matters.
 PATIENCE = 100  # The most rounds that `auto` gives one strategy.
 POLICY_SWEEPS = 20  # Between two improvements.
 SETTLED = 0.05  # A policy that changes in less than this share of states needs no full sweeps.
-ROUGH, FINE = 0.03, 1e-8  # The most and least of the residual that a rough evaluation leaves.
+ROUGH, FINE = 0.03, 1e-10  # The most and least of the residual that a rough evaluation leaves.
 SHRINKAGE = 0.03  # Sweeping a policy further than this is wasted if the policy then changes.
 
 
@@ -86,7 +86,7 @@ def auto(search: Search) -> Rounds:
             yield from _sweep_while_quick(search, sweeper)
             yield from _eliminate_while_cheap(search, sweeper)  # Sweeps often undo the cycles.
     # Undiscounted, an error can lead to a policy that all but never ends.
-    if is_discounted:
+    if is_discounted or search.system.is_chain:
         yield from _evaluate_roughly(search, sweeper)
     yield from policy_iteration(search, sweeper)
 
@@ -166,14 +166,14 @@ def _evaluate_roughly(search: Search, sweeper: Sweeper) -> Rounds:
     That can diverge, so whenever the residual fails to fall, evaluation becomes more exact. And
     sweeps then carry the improvements further than one step a round.
     """
-    share, stalls, evaluated = ROUGH, 0, np.empty(0, np.int64)
+    share, stalls = ROUGH, 0
+    evaluated = search.policy if search.system.is_chain else np.empty(0, np.int64)
     for round_ in range(PATIENCE):
         if (before := search.high - search.low) <= NOISE * search.rounding:
             return
         is_settled = np.array_equal(evaluated, evaluated := search.policy.copy())
-        search.evaluate_roughly(
-            min(share, max(search.aim / before / 4, FINE)) if is_settled else share
-        )
+        needed = max(search.aim / before / 4, FINE)
+        search.evaluate_roughly(min(share, needed) if is_settled else share)
         yield f"policy iteration by {search.sparse_solver}"
         fall = (search.high - search.low) / before
         if fall < 0.5 or round_ == 0:

@@ -1,19 +1,21 @@
 """The greatest expected total reward from each state."""
 
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from bellmark.exact import backups
-from bellmark.exact.answer import Answer, Bounds, Request, Snapshot, is_within, largest
+from bellmark.exact.answer import Answer, Bounds, Request, Snapshot, is_within
+from bellmark.exact.linear.solver import SparseSolver
 from bellmark.exact.structure.components import acyclic_order, crossings
 from bellmark.exact.structure.graph import Graph
 from bellmark.exact.structure.sharing import with_shared_rows
 from bellmark.exact.system import System
-from bellmark.exact.total.certificate import certify
-from bellmark.exact.total.iteration import USELESS, iterate
+from bellmark.exact.total.certificate import Hints, certify
+from bellmark.exact.total.iteration import iterate
 from bellmark.exact.total.reduction import Reduction
-from bellmark.exact.total.refinement import by_elimination, corrected, with_plateaus_merged
+from bellmark.exact.total.refinement import by_elimination, corrected, in_full, with_plateaus_merged
 from bellmark.models.pairs import NO_PAIR
 
 ONE_SWEEP = "one sweep in acyclic order"
@@ -36,15 +38,15 @@ def optimise(system: System, request: Request, ending: Ending = "optional") -> A
 
 def _proven(system: System, request: Request) -> Answer:
     """Iterate, and work on the proof if rounding has left it too wide."""
-    answer = iterate(system, request._replace(can_refine=True))
-    if len(answer.stakes):
-        enough, is_capped = _enough(request, answer), answer.iterations == request.max_iterations
-        for refine in () if is_capped else (corrected, with_plateaus_merged, by_elimination):
-            if not is_within(answer.error_bound, enough):
-                answer = refine(system, answer, enough)
-        if not is_within(answer.error_bound, USELESS * largest(enough)):
-            bound = certify(system, answer.values, answer.policy, enough)
-            answer = answer._replace(error_bound=np.minimum(answer.error_bound, bound))
+    solver = SparseSolver()
+    answer = iterate(system, request._replace(can_refine=True), solver=solver)
+    if not len(answer.stakes):
+        return answer
+    enough, is_capped = _enough(request, answer), answer.iterations == request.max_iterations
+    refinements = partial(corrected, solver=solver), with_plateaus_merged, by_elimination
+    for refine in (*(() if is_capped else refinements), in_full):
+        if not is_within(answer.error_bound, enough):
+            answer = refine(system, answer, enough)
     return answer
 
 
@@ -75,7 +77,7 @@ def _in_one_sweep(system: System, request: Request, must_end: bool) -> Answer | 
     stakes = backups.stakes(system, policy, values)
     answer = Answer(values, policy, np.inf, ONE_SWEEP, stakes=stakes)
     enough = _enough(request, answer)
-    answer = answer._replace(error_bound=certify(system, values, policy, enough, order))
+    answer = answer._replace(error_bound=certify(system, values, policy, enough, Hints(order)))
     if not is_within(answer.error_bound, enough):
         return None
     history = (Snapshot(values, policy, 0.0, answer.error_bound),) * request.history

@@ -7,6 +7,7 @@ import numpy as np
 from bellmark.exact import backups
 from bellmark.exact.answer import Answer, Bounds, EndlessError, Request, is_within
 from bellmark.exact.linear.elimination import eliminate
+from bellmark.exact.linear.solver import SparseSolver
 from bellmark.exact.structure.graph import Graph
 from bellmark.exact.structure.quotient import Quotient
 from bellmark.exact.system import EPSILON, TINY, System
@@ -19,15 +20,25 @@ MOST_CORRECTIONS = 300
 BUDGETS = 1e3, 1e4, 1e5, 4e5  # Multiplications whose roundings still add up to under 1e-9.
 
 
-def corrected(system: System, answer: Answer, enough: Bounds) -> Answer:
+def in_full(system: System, answer: Answer, enough: Bounds) -> Answer:
+    """The usual proof, carried through however wide it comes out."""
+    bound = certify(system, answer.values, answer.policy, enough)
+    return answer._replace(error_bound=np.minimum(answer.error_bound, bound))
+
+
+def corrected(system: System, answer: Answer, enough: Bounds, solver: SparseSolver) -> Answer:
     """Iterative refinement: solve for what the values lack, and prove that.
 
     Paying each pair its advantage leaves the best policies as they are (Ng, Harada and Russell,
     1999). The correction is tiny, and so is its rounding.
     """
     shaped = system.paying(*backups.advantages(system, answer.values))
-    request = Request(tolerance=0.0, max_iterations=MOST_CORRECTIONS)
-    correction = iterate(shaped, request, answer.policy)
+    # With choices, the proof itself needs the ties to be broken as finely as they can be.
+    least = np.broadcast_to(enough, system.size).min(where=answer.stakes > 0, initial=np.inf)
+    request = Request(
+        tolerance=least / 2 if system.is_chain else 0.0, max_iterations=MOST_CORRECTIONS
+    )
+    correction = iterate(shaped, request, answer.policy, solver)
     values = answer.values + correction.values
     bound = correction.error_bound + EPSILON * np.abs(values)
     if not is_within(bound, np.maximum(answer.error_bound, enough)):
@@ -44,8 +55,11 @@ def by_elimination(system: System, answer: Answer, enough: Bounds) -> Answer:
     Its values are ratios of sums of products that take one entry from each row. Elimination never
     subtracts, so each rounding moves them by twice its own share at most (O'Cinneide, 1993).
     """
-    is_chain = len(system.reward) == np.count_nonzero(system.live)
-    if system.discount < 1 or len(system.reward_error) or not (is_chain and system.has_one_sign()):
+    if (
+        system.discount < 1
+        or len(system.reward_error)
+        or not (system.is_chain and system.has_one_sign())
+    ):
         return answer
     least = np.minimum.reduceat(system.probability, system.first_outcome[:-1]).prod()
     if least * np.abs(system.reward).min(where=system.reward != 0, initial=1) < TINY:
@@ -65,7 +79,7 @@ def with_plateaus_merged(system: System, answer: Answer, enough: Bounds) -> Answ
     Merging states can only help a policy, so the merged optimum is above the true one; and a
     merged plateau leaves nowhere to wander. The policy's own chain gives the bound below.
     """
-    if system.discount < 1 or len(system.reward) == np.count_nonzero(system.live):
+    if system.discount < 1 or system.is_chain:
         return answer
     values, chain = answer.values, system.following(answer.policy)
     below = certify(chain, values, chain.best_pairs(chain.reward), enough)

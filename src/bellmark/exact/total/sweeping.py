@@ -10,8 +10,9 @@ from bellmark.exact import backups
 from bellmark.exact.backups import best_pair
 from bellmark.exact.chains import elimination_budget
 from bellmark.exact.linear.elimination import eliminate
+from bellmark.exact.linear.orders import likeliest_moves
 from bellmark.exact.structure.components import components, crossings
-from bellmark.exact.system import System, deterministic, first_best, group_maxima, offsets, span
+from bellmark.exact.system import System, group_maxima, offsets, span
 from bellmark.exact.total.search import Search
 from bellmark.models.pairs import NO_PAIR
 
@@ -66,9 +67,7 @@ class Sweeper:
         """Solve exactly around the cycles that the policy stays in, where sweeps are slow."""
         search, system = self._search, self._search.system
         chain = system.following(search.policy)
-        moves = chain.probability * (chain.next_state != chain.owners().repeat(chain.row_lengths))
-        likeliest = chain.next_state[first_best(chain.first_outcome, moves)]
-        label = components(deterministic(chain.first_pair, likeliest, chain.reward, 1.0)).label
+        label = components(likeliest_moves(chain)).label
         edge = np.flatnonzero(np.bincount(label)[label] > 1)
         near = np.full(system.size, NO_PAIR)
         for _ in range(POCKET):
