@@ -15,6 +15,7 @@ from .evaluation.evaluating import evaluate as evaluate
 from .evaluation.grading import Grade as Grade
 from .evaluation.grading import grade as grade
 from .evaluation.performance import Performance as Performance
+from .evaluation.simulating import simulate as simulate
 from .evaluation.solution import Solution as Solution
 from .evaluation.solving import solve as solve
 from .export.environments import to_gymnasium as to_gymnasium

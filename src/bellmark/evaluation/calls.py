@@ -19,6 +19,7 @@ from bellmark.evaluation.performance import Performance
 from bellmark.exact.answer import Answer, EndlessError, Request, by_state, is_within, largest
 from bellmark.exact.objectives.base import Criterion, Goal, Play
 from bellmark.exact.objectives.catalogue import read_criterion
+from bellmark.exact.objectives.soft import UnendingError
 from bellmark.exact.objectives.targets import PostponedError
 from bellmark.exact.system import magnitude
 from bellmark.models.mdp import MDP
@@ -62,9 +63,10 @@ def criterion_for(
     horizon: int | None,
     goal: Goal | None,
     terminal_values: StateAmounts | None = None,
+    temperature: float | None = None,
 ) -> Criterion:
     final = None if terminal_values is None else final_values(mdp.pairs, terminal_values)
-    aim = read_criterion(criterion, horizon, goal, final)
+    aim = read_criterion(criterion, horizon, goal, final, temperature)
     if mdp.doubt and not aim.discounts:  # Then no discount makes a missing probability harmless.
         mdp.doubt.check(1, "in the long run")
     if mdp.reading and aim.name == "average":
@@ -85,6 +87,10 @@ def in_users_words(mdp: MDP, earner: str) -> Iterator[None]:
         if not error.unbounded:
             cause += f". The discount rewards delay; try {keyword('discount', '1')}"
         raise ModelError(f"{earner} total until the target {fault}: {cause}") from None
+    except UnendingError as error:
+        fault = f"state {mdp.states[int(error.states[0])]!r} cannot end"
+        advice = "use a discount below 1, or a horizon"
+        raise ModelError(f"{fault}, so it has no undiscounted soft value; {advice}") from None
     except EndlessError as error:
         cycle = f"state {mdp.states[int(error.states[0])]!r} lies on a cycle"
         fault = (

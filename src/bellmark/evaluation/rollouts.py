@@ -101,7 +101,8 @@ def _play_games(
     play: Callable[..., Any] = _play if sampler.is_compiled else getattr(_play, "py_func", _play)
     stretch = 50_000 if sampler.is_compiled else 100
     rng, rows = np.random.default_rng(seed), np.empty((stretch, 6))
-    state, game = sampler.dynamics.reset(rng), Game()
+    with np.errstate(over="ignore"):  # As random streams do.
+        state, game = sampler.dynamics.reset(rng), Game()
     finished, count, spent = [], 0, 0
     play(sampler.dynamics, sampler.controller, scoring, rng, state, game, rows, 0)  # Only compiles.
     # Numba crashes if Ctrl-C is raised while it hands a named tuple back to Python.

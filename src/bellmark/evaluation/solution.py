@@ -13,7 +13,7 @@ from bellmark.exact.objectives.base import Criterion
 from bellmark.exact.system import System
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
-from bellmark.models.policies.tabular import FixedPolicy
+from bellmark.models.policies.tabular import FixedPolicy, RandomPolicy
 from bellmark.models.values import ActionValues, StateValues
 
 
@@ -107,3 +107,18 @@ class Solution(TableResult):
             "iterations": f"{self.iterations:,}",
             "policy": self.policy,
         }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SoftSolution(Solution):
+    """The optimum at a temperature. Its values include the bonus for choosing at random.
+
+    Attributes:
+        policy: Gives each state's ``{action: probability}``: the logit choices.
+    """
+
+    policy: RandomPolicy  # type: ignore[assignment]
+
+    @property
+    def temperature(self) -> float | None:
+        return self._criterion.temperature

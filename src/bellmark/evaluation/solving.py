@@ -11,15 +11,16 @@ from bellmark.evaluation import calls
 from bellmark.evaluation.amounts import StateAmounts
 from bellmark.evaluation.budgets import BudgetedSolution, Budgets, solve_within
 from bellmark.evaluation.performance import ExactScore
-from bellmark.evaluation.solution import Iteration, Solution
+from bellmark.evaluation.solution import Iteration, SoftSolution, Solution
 from bellmark.exact.answer import MAX_ITERATIONS, Answer, Request, largest
 from bellmark.exact.objectives.base import Criterion, Play
+from bellmark.exact.objectives.total import Total
 from bellmark.exact.system import NONE, System
 from bellmark.exact.total.methods import METHODS
 from bellmark.models.mdp import MDP
-from bellmark.models.policies.plan import Plan
+from bellmark.models.policies.plan import Plan, RandomPlan
 from bellmark.models.policies.reading import read_steps
-from bellmark.models.policies.tabular import FixedPolicy
+from bellmark.models.policies.tabular import FixedPolicy, RandomPolicy, TabularPolicy
 from bellmark.models.problem import Problem, Source, as_problem
 from bellmark.models.sets import States
 from bellmark.models.simulator import Simulator
@@ -61,6 +62,19 @@ def solve(
     mdp: "MDP | Env[Any, Any]",
     method: str = ...,
     tolerance: float | None = ...,
+    horizon: int | None = ...,
+    *,
+    temperature: float,
+    terminal_values: StateAmounts | None = ...,
+    max_iterations: int = ...,
+    history: bool = ...,
+    discount: float | None = ...,
+) -> SoftSolution: ...
+@overload
+def solve(
+    mdp: "MDP | Env[Any, Any]",
+    method: str = ...,
+    tolerance: float | None = ...,
     *,
     budgets: Budgets,
     discount: float | None = ...,
@@ -76,6 +90,7 @@ def solve(
     avoid: States | None = None,
     minimise: bool = False,
     terminal_values: StateAmounts | None = None,
+    temperature: float | None = None,
     max_iterations: int = MAX_ITERATIONS,
     history: bool = False,
     budgets: Budgets | None = None,
@@ -99,6 +114,8 @@ def solve(
         minimise: With a target, seek the least chance or total.
         terminal_values: With a horizon, the reward for being in each state when it is reached: a
             dict whose other states get 0, a function of the state, or an array in their order.
+        temperature: Solve the soft Bellman equation, V = temperature * logsumexp(Q / temperature).
+            The policy then gives each state's logit choices, as ``{action: probability}``.
         max_iterations: Stop after this many, with a warning if the tolerance is not met.
         history: Keep each iteration's values and policy.
         budgets: Limits on expected costs: a `Budget`, or a list or dict of them.
@@ -131,6 +148,7 @@ def solve(
             avoid=(avoid, None),
             minimise=(minimise, False),
             terminal_values=(terminal_values, None),
+            temperature=(temperature, None),
             max_iterations=(max_iterations, MAX_ITERATIONS),
             history=(history, False),
             budgets=(budgets, None),
@@ -139,7 +157,7 @@ def solve(
         return calls.named(problem.solver.solve(), problem)
     mdp = problem.model()
     goal = calls.goal_for(mdp, target, avoid, minimise)
-    aim = calls.criterion_for(mdp, criterion, horizon, goal, terminal_values)
+    aim = calls.criterion_for(mdp, criterion, horizon, goal, terminal_values, temperature)
     if discount is None and problem.own_discount is None and aim.quantity != "chance":
         raise SettingError(f"an environment has no discount of its own; pass {keyword('discount')}")
     request = Request(
@@ -153,7 +171,7 @@ def solve(
         if budgets is None:
             _require_method(request.method, aim.methods, aim)
             best, accuracy = _solution(mdp, aim, request)
-        elif aim.name == "total" and aim.horizon is None and aim.goal is None:
+        elif isinstance(aim, Total):
             _require_method(request.method, ("auto", "linear-programming"), "budgets")
             best, accuracy = solve_within(mdp, budgets, request)
         else:
@@ -171,13 +189,13 @@ def _require_method(method: str, methods: Sequence[str], problem: object) -> Non
 def _solution(mdp: MDP, aim: Criterion, request: Request) -> tuple[Solution, calls.Accuracy]:
     system = System.of(mdp)
     answer = aim.optimise(system, request)
-    policy = Plan(mdp.pairs, answer.plan) if answer.plan else FixedPolicy(mdp.pairs, answer.policy)
+    policy: Any = _policy(mdp, aim, answer)
 
     def play() -> Play:
         return Play(system, mdp.start, read_steps(mdp, policy, aim.horizon))
 
     accuracy = calls.accuracy(mdp, request, aim, answer, play)
-    solution = Solution(
+    solution = (SoftSolution if aim.temperature else Solution)(
         mdp=mdp,
         value=calls.from_start(mdp, answer.values),
         values=StateValues(mdp.pairs, answer.values),
@@ -194,6 +212,14 @@ def _solution(mdp: MDP, aim: Criterion, request: Request) -> tuple[Solution, cal
         _answer=answer._replace(stakes=NONE),
     )
     return solution, accuracy
+
+
+def _policy(mdp: MDP, aim: Criterion, answer: Answer) -> TabularPolicy:
+    if aim.horizon:
+        return (RandomPlan if aim.temperature else Plan)(mdp.pairs, answer.plan)
+    if aim.temperature:
+        return RandomPolicy(mdp.pairs, *answer.plan)
+    return FixedPolicy(mdp.pairs, answer.policy)
 
 
 def _history(mdp: MDP, answer: Answer) -> tuple[Iteration, ...]:

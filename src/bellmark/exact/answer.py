@@ -46,7 +46,7 @@ class Answer(NamedTuple):
     iterations: int = 1
     history: tuple[Snapshot, ...] = ()
     onward: Floats = NONE  # What to back up for action values, if not the values.
-    plan: Sequence[NDArray[Any]] = ()  # With a horizon, the choices of a `Plan`.
+    plan: Sequence[NDArray[Any]] = ()  # With a horizon, the choices of a `Plan`. If soft, chances.
     onward_bound: Bounds = 0.0  # With a horizon, how far off `onward` may be.
     stakes: Floats = NONE  # A lower bound on each state's expected absolute return, or empty.
 

@@ -2,13 +2,14 @@
 
 import reprlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, TypeGuard
 
 from bellmark.base import settings
 from bellmark.base.errors import ModelError, NoModelError
+from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
 from bellmark.models.simulator import Simulator
 from bellmark.models.terms import Terms
@@ -49,6 +50,8 @@ class Sampler(NamedTuple):
     step_limit: int | None = None
     hard_limit: int | None = None  # One that cannot be raised.
     note: str = ""
+    actions: Sequence[Label] = ()  # A simulator's names for the controller's numbers.
+    label: Callable[[Any], Label] | None = None  # Of an observation that is not plain numbers.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -16,7 +16,7 @@ class Result(Saveable, Reportable, Summarised):
         value: What can be expected from the start.
         quantity: What `value` is: a "discounted return" (the discount may be 1), a
             "worst-case return", an "average reward" a step, the "chance" of reaching a target,
-            or a game's mean "score".
+            a "soft value", or a game's mean "score".
         interval: Where the true value lies: for certain, or with 95% confidence if it was played.
         error_bound: A proven bound on the error, or None if there is no proof.
 

@@ -46,9 +46,13 @@ class Transitions(NamedTuple):
 
     def ends(self, pairs: Pairs) -> Flags:
         """The terminal states, and those that mark an end by looping for ever with no reward."""
-        state = np.repeat(pairs.state, np.diff(self.first))
         ends = np.ones(len(pairs.states), np.bool_)
-        ends[state[(self.next_state != state) | (self.payments() != 0)]] = False
+        ends[
+            pairs.state[(self.reward != 0) | (self.next_state[self.first[:-1]] != pairs.state)]
+        ] = 0
+        if ends[pairs.state].any():  # Only then need every outcome be looked at.
+            state = np.repeat(pairs.state, np.diff(self.first))
+            ends[state[(self.next_state != state) | (self.payments() != 0)]] = False
         return ends
 
     def matrix(self, states: int) -> Any:

@@ -56,6 +56,7 @@ class Criterion(ABC):
     promise = "expects {}"  # How a headline states a value.
     horizon: int | None = None
     final: Floats | None = None  # What each state is worth at the horizon, if not 0.
+    temperature: float | None = None
     goal: Goal | None = None
     discounts = True  # Whether the model's discount counts.
     methods: Sequence[str] = tuple(METHODS)

@@ -7,6 +7,7 @@ from bellmark.exact.objectives.average import Average
 from bellmark.exact.objectives.base import Criterion, Goal, Sum
 from bellmark.exact.objectives.horizon import MAX_HORIZON, FiniteHorizon
 from bellmark.exact.objectives.reach import BoundedReach, Reach
+from bellmark.exact.objectives.soft import Soft, SoftHorizon
 from bellmark.exact.objectives.total import Total
 from bellmark.exact.objectives.until import Until
 from bellmark.exact.objectives.worst_case import WorstCase
@@ -17,13 +18,22 @@ OTHER_NAMES = {"discounted": "total", "mean": "average", "minimax": "worst-case"
 
 
 def read_criterion(
-    criterion: str, horizon: int | None, goal: Goal | None = None, final: Floats | None = None
+    criterion: str,
+    horizon: int | None,
+    goal: Goal | None = None,
+    final: Floats | None = None,
+    temperature: float | None = None,
 ) -> Criterion:
     name = settings.name("criterion", criterion, BY_NAME, OTHER_NAMES)
     if horizon is not None:
         horizon = settings.whole("horizon", horizon, 1, MAX_HORIZON)
     if final is not None and (horizon is None or goal is not None):
         raise SettingError("terminal_values are paid at the end of a horizon, and take no target")
+    if temperature is not None:
+        temperature = settings.positive("temperature", temperature)
+        if name != Soft.name or goal is not None:
+            raise SettingError("a temperature goes with the criterion 'total', and takes no target")
+        return Soft(temperature) if horizon is None else SoftHorizon(temperature, horizon, final)
     if goal is not None:
         return _with_target(name, horizon, goal)
     if name == Reach.name:

@@ -17,7 +17,7 @@ from bellmark.models.labels import Labels
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
 from bellmark.models.policies.controller import FunctionController, action_codes, state_chooser
-from bellmark.models.policies.plan import Plan
+from bellmark.models.policies.plan import AnyPlan
 from bellmark.models.policies.policy import ObservingPolicy
 from bellmark.models.policies.reading import PolicyLike
 from bellmark.models.problem import ENVIRONMENT_DISCOUNT, Problem, Sampler, Source
@@ -65,14 +65,16 @@ class EnvironmentProblem(Problem):
 
     def sampler(self, policy: PolicyLike, labels: bool | None = None) -> Sampler:
         adapter, limit, labels = self.adapter, self.step_limit, self._is_labelled(policy, labels)
-        if isinstance(policy, Plan):  # A plan is judged over its own horizon.
+        if isinstance(policy, AnyPlan):  # A plan is judged over its own horizon.
             limit = min(limit or policy.horizon, policy.horizon)
             choose = _plan_chooser(adapter, policy, labels)
         else:
             choose = _chooser(adapter, policy, labels)
         dynamics = EnvironmentDynamics(adapter)
         parts = dynamics, FunctionController(choose), False, adapter.seeded
-        return Sampler(*parts, lambda: dynamics.saw_score, limit, hard_limit=limit)
+        sampler = Sampler(*parts, lambda: dynamics.saw_score, limit, hard_limit=limit)
+        labeller = Labeller.of(adapter.env.observation_space)
+        return sampler._replace(label=lambda moment: labeller(moment[0]))
 
     def _is_labelled(self, policy: PolicyLike, labels: bool | None) -> bool | None:
         """Whether the policy speaks in the labels of an exported problem."""
@@ -85,7 +87,7 @@ class EnvironmentProblem(Problem):
         return is_labelled(policy, pairs, is_plain=adapter.is_plain, remedy=remedy)
 
 
-def _plan_chooser(adapter: Adapter, plan: Plan, labels: bool | None) -> Callable[[Moment], int]:
+def _plan_chooser(adapter: Adapter, plan: AnyPlan, labels: bool | None) -> Callable[[Moment], int]:
     stages: dict[int, Callable[[Moment], int]] = {}
 
     def choose(moment: Moment) -> int:

@@ -61,9 +61,9 @@ class SimulatorProblem(Problem):
             except CompileError as refusal:
                 note = f"played in plain Python. {refusal}"
             else:
-                return Sampler(dynamics(simulator), compiled, True, *shared)
+                return Sampler(dynamics(simulator), compiled, True, *shared, actions=names)
         chooser = FunctionController(action_chooser(policy, names, labels))
-        return Sampler(plain, chooser, False, *shared, note=note)
+        return Sampler(plain, chooser, False, *shared, note=note, actions=names)
 
 
 def _seeded(seed: int) -> AbstractContextManager[None]:

@@ -77,7 +77,7 @@ class TableProblem(Problem):
         limit = horizon or self.step_limit
         if limit is None and self.discount < 1:
             limit = math.ceil(math.log(NEGLIGIBLE) / math.log(max(self.discount, NEGLIGIBLE)))
-        dynamics = _dynamics(mdp, stream)
+        dynamics = _dynamics(mdp, controller, stream)
         return Sampler(dynamics, controller, True, seeded, step_limit=limit, hard_limit=horizon)
 
 
@@ -132,14 +132,21 @@ class TableController(NamedTuple):
         return np.int64(draw(self.choices, first, size, self.stream)[0]) if size else -1  # type: ignore[return-value]
 
 
-def _dynamics(mdp: MDP, stream: Stream) -> TableDynamics:
-    first, next_state, probability, *_ = mdp.transitions
+def _dynamics(mdp: MDP, controller: TableController, stream: Stream) -> TableDynamics:
+    """Only the pairs that the policy takes get their outcomes."""
+    taken, rows = np.unique(controller.choices["next_state"]), mdp.transitions
+    lengths = np.zeros(len(mdp.pairs), np.int64)
+    lengths[taken] = rows.first[taken + 1] - rows.first[taken]
+    first = np.append(0, np.cumsum(lengths))
+    own = np.arange(first[-1]) + np.repeat(rows.first[taken] - first[taken], lengths[taken])
+    paid = rows.outcome_reward[own] if len(rows.outcome_reward) else rows.reward.repeat(lengths)
+    first = first.astype(Index)
     begins = np.flatnonzero(mdp.start).astype(Index)
     starts = alias_slots(
         np.array([0, len(begins)], Index), mdp.start[begins], begins, np.zeros(len(begins))
     )
-    outcomes = alias_slots(first, probability, next_state, mdp.transitions.payments())
-    return TableDynamics(starts, outcomes, first, mdp.transitions.ends(mdp.pairs), stream)
+    outcomes = alias_slots(first, rows.probability[own], rows.next_state[own], paid)
+    return TableDynamics(starts, outcomes, first, rows.ends(mdp.pairs), stream)
 
 
 def _controller(

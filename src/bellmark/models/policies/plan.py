@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bellmark.base import settings
+from bellmark.base.arrays import Floats
 from bellmark.models.columns import Columns
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
-from bellmark.models.policies.tabular import FixedPolicy
+from bellmark.models.policies.tabular import FixedPolicy, RandomPolicy
 from bellmark.models.values import StateValues
 
 
@@ -54,3 +55,30 @@ class Plan(FixedPolicy):
     def columns_with(self, **numbers: StateValues) -> Columns:
         """The rows are not states, so the numbers are left out."""
         return self.columns()
+
+
+class RandomPlan(RandomPolicy):
+    """The same where each step's policy gives ``{action: probability}``."""
+
+    def __init__(self, pairs: Pairs, choices: Sequence[Floats]) -> None:
+        self.choices = choices  # For each step, each pair's probability.
+        super().__init__(pairs, choices[0])
+
+    @property
+    def horizon(self) -> int:
+        return len(self.choices)
+
+    def at(self, step: int) -> RandomPolicy:
+        """The policy for one step."""
+        chances = self.choices[settings.whole("step", step, 0, self.horizon - 1)]
+        return RandomPolicy(self.pairs, chances)
+
+    def __call__(self, state: Label, step: int = 0) -> dict[Label, float]:
+        return self.at(step)[state]
+
+    def columns(self) -> Columns:
+        step, pair = np.nonzero(chances := np.array(self.choices))
+        return {"step": step, **self.pairs.columns(pair), "probability": chances[step, pair]}
+
+
+AnyPlan = Plan | RandomPlan

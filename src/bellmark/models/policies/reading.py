@@ -11,7 +11,7 @@ from bellmark.base.errors import ModelError
 from bellmark.models.gymnasium.numbering import in_terms_of
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
-from bellmark.models.policies.plan import Plan
+from bellmark.models.policies.plan import AnyPlan
 from bellmark.models.policies.tabular import NO_PAIR, FixedPolicy, RandomPolicy, TabularPolicy
 from bellmark.models.transitions import SUM_TOLERANCE
 
@@ -23,13 +23,13 @@ PolicyLike = Callable[..., Any] | Mapping[Any, Any] | Sequence[Any] | ArrayLike
 
 def horizon_of(policy: PolicyLike, horizon: int | None = None) -> int | None:
     """A plan is judged over its own horizon, unless another is given."""
-    return policy.horizon if horizon is None and isinstance(policy, Plan) else horizon
+    return policy.horizon if horizon is None and isinstance(policy, AnyPlan) else horizon
 
 
 def read_steps(mdp: "MDP", policy: Any, horizon: int | None) -> list[TabularPolicy]:
     """Read one policy for all steps or, with a horizon, perhaps one for each."""
     steps: Sequence[Any]
-    if isinstance(policy, Plan):
+    if isinstance(policy, AnyPlan):
         steps = policy.choices
     elif horizon and isinstance(policy, list | tuple) and _are_policies(policy):
         steps = policy
@@ -40,7 +40,7 @@ def read_steps(mdp: "MDP", policy: Any, horizon: int | None) -> list[TabularPoli
     read: dict[int, TabularPolicy] = {}  # Long runs of steps share one policy.
     for step, each in enumerate(steps[:horizon]):
         if id(each) not in read:
-            table = tabulate(mdp.pairs, policy.at(step) if isinstance(policy, Plan) else each)
+            table = tabulate(mdp.pairs, policy.at(step) if isinstance(policy, AnyPlan) else each)
             read[id(each)] = _completed(mdp, table)
     return [read[id(each)] for each in steps[:horizon]]
 

@@ -15,7 +15,7 @@ from bellmark.models.gymnasium.numbering import ActionNumbers, ObservedLabels
 from bellmark.models.labels import Label, Labels, unwrapped
 from bellmark.models.mdp import MDP, EnumeratedMDP
 from bellmark.models.pairs import NO_PAIR, Pairs
-from bellmark.models.policies.plan import Plan
+from bellmark.models.policies.plan import Plan, RandomPlan
 from bellmark.models.policies.tabular import FixedPolicy, RandomPolicy
 from bellmark.models.sets import StateSet
 from bellmark.models.simulator import Simulator
@@ -131,6 +131,10 @@ def _is_sound_plan(plan: Plan) -> bool:
     return all(is_sound_policy(plan.at(step)) for step in range(plan.horizon))
 
 
+def _is_sound_random_plan(plan: RandomPlan) -> bool:
+    return all(is_array(chances, np.float64, len(plan.pairs)) for chances in plan.choices)
+
+
 MODEL = "pairs transitions start discount step_limit terms doubt sets reading"
 KINDS = [
     Kind("labels", _ListedLabels, "listed source shown_as", build=_labels),
@@ -153,4 +157,5 @@ KINDS = [
     Kind("fixed-policy", FixedPolicy, "pairs array", check=is_sound_policy),
     Kind("random-policy", RandomPolicy, "pairs array", check=_is_sound_table),
     Kind("plan", Plan, "pairs choices", check=_is_sound_plan),
+    Kind("random-plan", RandomPlan, "pairs choices", check=_is_sound_random_plan),
 ]

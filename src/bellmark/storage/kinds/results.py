@@ -9,7 +9,7 @@ from bellmark.evaluation.budgets import BudgetedSolution
 from bellmark.evaluation.evaluating import Evaluation
 from bellmark.evaluation.grading import Grade
 from bellmark.evaluation.performance import ExactScore, Rollouts
-from bellmark.evaluation.solution import Iteration, Solution
+from bellmark.evaluation.solution import Iteration, SoftSolution, Solution
 from bellmark.exact.answer import Answer
 from bellmark.exact.objectives.base import Criterion, Goal, Losses, Play
 from bellmark.exact.objectives.catalogue import read_criterion
@@ -22,10 +22,11 @@ from bellmark.storage.kind import Kind, is_array
 
 def _solution(model: MDP, onward: Any, **parts: Any) -> Solution:
     """With as much of the solver's answer as grading against it needs."""
+    kind = SoftSolution if "temperature" in parts else Solution
     policy, criterion = parts["policy"], _criterion(parts)
     found = parts["values"].array, policy.array, parts["error_bound"], parts["method"]
     answer = Answer(*found, onward=onward, plan=getattr(policy, "choices", ()))
-    return Solution(model, **parts, _criterion=criterion, _answer=answer)
+    return kind(model, **parts, _criterion=criterion, _answer=answer)
 
 
 def _evaluation(model: MDP, steps: Any, **parts: Any) -> Evaluation:
@@ -35,7 +36,7 @@ def _evaluation(model: MDP, steps: Any, **parts: Any) -> Evaluation:
 
 def _criterion(parts: dict[str, Any]) -> Criterion:
     """It takes the parts that only it holds."""
-    own = parts.pop("goal", None), parts.pop("terminal_values", None)
+    own = (parts.pop(name, None) for name in ("goal", "terminal_values", "temperature"))
     return read_criterion(parts["criterion"], parts["horizon"], *own)
 
 
@@ -80,6 +81,14 @@ KINDS = [
         "solution",
         Solution,
         f"{_SOLVED} iterations history {_AIM} onward=_answer.onward",
+        derived="error_bounds q ties=optimal_pairs",
+        build=_solution,
+        check=_is_sound_solution,
+    ),
+    Kind(
+        "soft-solution",
+        SoftSolution,
+        f"{_SOLVED} iterations history {_AIM} temperature onward=_answer.onward",
         derived="error_bounds q ties=optimal_pairs",
         build=_solution,
         check=_is_sound_solution,
