@@ -84,10 +84,10 @@ def daily_cycle(slots=50, each=200, discount=0.9999):
     return _model(successors, chances, random.random((size, 3)), [3] * size, discount), "total"
 
 
-def lake(side=200):
-    """Cross ice on which a tenth of the cells are holes. A move may slip to either side."""
+def lake(side=200, holes=0.1):
+    """Cross ice on which some cells are holes. A move may slip to either side."""
     (row, column), at = _grid(side, side)
-    is_over = np.random.default_rng(0).random(side * side) < 0.1
+    is_over = np.random.default_rng(0).random(side * side) < holes
     is_over[[0, 1, side, -1]] = False, False, False, True
     steps = (0, -1), (1, 0), (0, 1), (-1, 0)
     moved = [at(row + down * ~is_over, column + right * ~is_over) for down, right in steps]

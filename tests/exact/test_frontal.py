@@ -5,6 +5,7 @@ import pytest
 from scipy import sparse
 
 import bellmark as bm
+from benchmarks.applications import lake
 from bellmark.exact.linear import frontal
 from bellmark.exact.linear.frontal import Factorisation
 from bellmark.exact.system import System
@@ -52,3 +53,13 @@ def test_a_chain_with_no_narrow_cut_is_refused():
     rng = np.random.default_rng(0)
     chain = chain_of(rng.integers(900, size=(900, 4)), np.full(3600, 0.25), np.ones(900), 0.9)
     assert Factorisation(chain, 1e6).work > 1e6
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize(("side", "holes"), [(80, 0.1), (120, 0.05)])
+def test_a_lake_where_tied_policies_wander_for_ages_is_proven(side, holes):
+    mdp = lake(side, holes)[0].mdp()
+    best = bm.solve(mdp)
+    assert best.converged
+    assert best.values.array.max() <= 1 + best.error_bound
+    assert bm.evaluate(mdp, best.policy).value == pytest.approx(best.value, rel=1e-9)

@@ -56,7 +56,7 @@ def certify(
     Bounds that are `enough` are not bettered.
     """
     bound: Bounds = math.inf
-    for candidate in _bounds(system, values, policy, largest(enough), hints):
+    for candidate in _bounds(system, values, policy, enough, hints):
         bound = np.minimum(bound, candidate * (1 + 4 * EPSILON))
         if is_within(bound, enough):
             break
@@ -64,7 +64,7 @@ def certify(
 
 
 def _bounds(
-    system: System, values: Floats, policy: Counts, hope: float, hints: Hints
+    system: System, values: Floats, policy: Counts, enough: Bounds, hints: Hints
 ) -> Iterator[Bounds]:
     """Errors that satisfy the inequality, from the cheapest to find to the tightest."""
     excess = np.empty(len(system.reward))
@@ -78,8 +78,10 @@ def _bounds(
     if most in (0, math.inf):
         yield most
         return
+    if (errors := _in_proportion(system, np.abs(values), policy, excess, enough)) is not None:
+        yield errors
     # A pair that loses more than the largest error satisfies the inequality whatever follows it.
-    for reach in 2 * max(hope, 1000 * most), math.inf:
+    for reach in 2 * max(largest(enough), 1000 * most), math.inf:
         contends = excess > -reach
         contends[policy[policy != NO_PAIR]] = True
         own = np.append(np.cumsum(contends) - 1, NO_PAIR)[policy]
@@ -89,6 +91,23 @@ def _bounds(
         if errors.max() * (1 + 1e-9) <= reach:
             yield errors
             return
+
+
+def _in_proportion(
+    system: System, sizes: Floats, policy: Counts, excess: Floats, enough: Bounds
+) -> Floats | None:
+    """Where every step is paid in one sign, each excess is a share of its reward, and the same
+    share of the values will do for e."""
+    chosen = policy[policy != NO_PAIR]
+    own, paid = excess[chosen], np.abs(system.reward[chosen])
+    if not paid[own > 0].all():
+        return None
+    share = 2 * largest(own[own > 0] / paid[own > 0])
+    if not (share > 0 and is_within(share * sizes, enough)):
+        return None
+    unpaid, rise = system.paying(np.zeros(len(excess))), np.empty(len(excess))
+    measure_excess(unpaid, sizes, np.full(system.size, NO_PAIR), rise)
+    return share * sizes if np.all(share * rise <= -excess) else None
 
 
 def _least_errors(excesses: System, policy: Counts, hints: Hints) -> Floats | None:

@@ -64,6 +64,7 @@ class _StoppingRule:
         self._reach = 10.0  # A guess at how many residuals make an error.
         self._least_open, self._least_at = math.inf, 0
         self._clears_at = 0.0
+        self._is_futile = False  # Whether a certificate has come out useless.
 
     def judge(self, iteration: int) -> tuple[Snapshot, bool]:
         """Improve on the method's latest values, and say whether that is the end."""
@@ -143,9 +144,11 @@ class _StoppingRule:
             hints = hints._replace(useless=USELESS * usual)
             # An episode lasts at least this long, and each of its steps adds a rounding.
             steps = search.scale / (magnitude(system.reward) + TINY)
-            if steps * EPSILON * search.scale / 4 > usual:
+            if self._is_futile or steps * EPSILON * search.scale / 4 > usual:
                 return math.inf
-        return certify(system, values, policy, tolerance, hints)
+        bound = certify(system, values, policy, tolerance, hints)
+        self._is_futile = largest(bound) == math.inf
+        return bound
 
     def _is_stalled(self, change: Floats, rounding: Floats, iteration: int) -> bool:
         """Whether the changes that are more than rounding are gone, or have ceased to shrink."""

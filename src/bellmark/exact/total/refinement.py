@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from bellmark.base.arrays import Floats, Indices
 from bellmark.exact import backups
 from bellmark.exact.answer import Answer, Bounds, EndlessError, Request, is_within
 from bellmark.exact.linear.elimination import eliminate
@@ -41,7 +42,8 @@ def corrected(system: System, answer: Answer, enough: Bounds, solver: SparseSolv
     correction = iterate(shaped, request, answer.policy, solver)
     values = answer.values + correction.values
     bound = correction.error_bound + EPSILON * np.abs(values)
-    if not is_within(bound, np.maximum(answer.error_bound, enough)):
+    # Ties broken this finely can lead to a policy that all but never ends, and to any values.
+    if not (np.isfinite(bound).all() and is_within(bound, np.maximum(answer.error_bound, enough))):
         return answer
     stakes = backups.stakes(system, correction.policy, values)
     return answer._replace(
@@ -88,11 +90,21 @@ def with_plateaus_merged(system: System, answer: Answer, enough: Bounds) -> Answ
         if is_within(bound, np.maximum(below, enough)):
             break
         level = np.sign(values) * np.rint(np.log(np.abs(values) / TINY + 1) / share)
-        _, label = np.unique(np.where(system.live, level, 0.5), return_inverse=True)
-        quotient = Quotient(graph, none, label.astype(np.uint32), ~none, stops=none)
+        label = _plateaus(system, np.where(system.live, level, 0.5))
+        quotient = Quotient(graph, none, label, ~none, stops=none)
         with suppress(EndlessError):
             reduction = Reduction(quotient.merged(system))
             above = reduction.restored(iterate(reduction.system, Request(tolerance=0.0)))
             excess = (above.values + above.error_bound)[label] - values + EPSILON * np.abs(values)
             bound = np.minimum(bound, np.maximum(below, excess) * (1 + EPSILON))
     return answer._replace(error_bound=bound)
+
+
+def _plateaus(system: System, level: Floats) -> Indices:
+    """A label for each connected stretch of one level."""
+    from scipy.sparse import coo_array, csgraph
+
+    source, target = system.owners().repeat(system.row_lengths), system.unshared().next_state
+    is_flat = level[source] == level[target]
+    moves = coo_array((is_flat[is_flat], (source[is_flat], target[is_flat])), (system.size,) * 2)
+    return csgraph.connected_components(moves, directed=False)[1].astype(np.uint32)

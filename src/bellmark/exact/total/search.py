@@ -81,7 +81,7 @@ class Search:
             backups.expect_rows(self.system, self.values, onward)
             self.low, self.high = self._threads.run(backups.improve_by_rows, *arguments, onward)
             return
-        self._threads.run(self._follow, *arguments)
+        self._threads.run(self._follow, *arguments, is_policy_alone=True)
         pruning = self._ceiling, self._drift, self._candidates
         self.low, self.high = self._threads.run(backups.improve_policy, *arguments, *pruning)
 
@@ -96,7 +96,7 @@ class Search:
     def follow(self) -> float:
         """Back up the policy alone, and return the spread of the changes."""
         arguments = self.system, self.policy, self.values, self.backed_up
-        low, high = self._threads.run(self._follow, *arguments)
+        low, high = self._threads.run(self._follow, *arguments, is_policy_alone=True)
         self.accept()
         return high - low
 
