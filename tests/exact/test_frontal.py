@@ -5,10 +5,10 @@ import pytest
 from scipy import sparse
 
 import bellmark as bm
-from benchmarks.applications import lake
 from bellmark.exact.linear import frontal
 from bellmark.exact.linear.frontal import Factorisation
 from bellmark.exact.system import System
+from benchmarks.applications import lake
 
 
 def chain_of(successors, chances, rewards, discount, terminal=()):
