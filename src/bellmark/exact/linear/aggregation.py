@@ -16,6 +16,7 @@ FEWEST = 96  # Rows. This many are solved directly.
 SHRINKAGE = 3  # Each level has at most this fraction of the entries of the one above, if it can.
 STRONG = 0.25  # Of a row's largest chance.
 LEAKY = 0.5  # A row that leaks this much is settled by sweeps alone.
+SLUGGISH = 0.25  # Groups that move this seldom are as large as sweeps can even out.
 CLOSED = 0.03  # A group that moves this seldom is a slow mode, and must stay whole at its level.
 _FREE = np.uint32(LEFT_OUT - 1)
 
@@ -26,12 +27,13 @@ def groups_of(equations: Equations) -> Indices:
     count = _pair_up(equations, np.ones(equations.size), group)
     while count > FEWEST:
         coarse = coarsened(equations, group, count)
-        is_small = SHRINKAGE * coarse.first[-1] <= equations.first[-1]
-        if is_small and SHRINKAGE * count <= equations.size:
-            break
         members = np.bincount(group[group != LEFT_OUT], minlength=count)
+        mobility = coarse.pace / members * (1 - coarse.leak)
+        is_small = SHRINKAGE * coarse.first[-1] <= equations.first[-1]
+        if (is_small or mobility.mean() < SLUGGISH) and SHRINKAGE * count <= equations.size:
+            break
         wider = np.full(count + 1, _FREE)
-        fewer = _pair_up(coarse, coarse.pace / members * (1 - coarse.leak), wider[:-1])
+        fewer = _pair_up(coarse, mobility, wider[:-1])
         if fewer > 0.8 * count:
             break
         wider[-1] = LEFT_OUT

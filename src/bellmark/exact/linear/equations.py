@@ -70,4 +70,4 @@ def normalise(equations: Equations, row: int, leak: float) -> None:
     scale = 1 / pace if pace > 0 else 0.0
     for entry in span(equations.first, row):
         equations.chance[entry] *= scale
-    equations.leak[row], equations.pace[row] = (leak * scale, pace) if pace > 0 else (1.0, np.inf)
+    equations.leak[row], equations.pace[row] = (leak * scale, pace) if pace > 0 else (1.0, 1.0)

@@ -7,12 +7,20 @@ from bellmark.compile.jit import lean_kernel
 from bellmark.exact.structure.components import components
 from bellmark.exact.system import System, deterministic, first_best, span
 
+CERTAIN = 0.75
+
 
 def likeliest_moves(chain: System) -> System:
     """The chain in which each state surely makes its likeliest move to another."""
     moves = chain.probability * (chain.next_state != chain.owners().repeat(chain.row_lengths))
     likeliest = chain.next_state[first_best(chain.first_outcome, moves)]
     return deterministic(chain.first_pair, likeliest, chain.reward, 1.0)
+
+
+def is_mostly_certain(chain: System) -> bool:
+    """Whether one sweep along the likeliest moves would account for most of what happens."""
+    likeliest = chain.probability[first_best(chain.first_outcome, chain.probability)]
+    return bool(likeliest.sum() > CERTAIN * len(likeliest))
 
 
 def downstream(chain: System) -> Indices:

@@ -12,7 +12,7 @@ from bellmark.exact.linear.bicgstab import Bicgstab
 from bellmark.exact.linear.equations import equations_of
 from bellmark.exact.linear.frontal import Factorisation
 from bellmark.exact.linear.multigrid import Level, one_group
-from bellmark.exact.linear.orders import by_levels, downstream
+from bellmark.exact.linear.orders import by_levels, downstream, is_mostly_certain
 from bellmark.exact.system import TINY, System, magnitude
 
 STRETCH = 12  # Steps between looks at the progress.
@@ -32,7 +32,7 @@ class _Prepared(NamedTuple):
     chain: System
     order: Indices
     level: Level
-    is_stuck: bool  # Whether multigrid has failed on it.
+    is_stuck: bool = False  # Whether multigrid has failed on it.
 
 
 class SparseSolver:
@@ -47,7 +47,7 @@ class SparseSolver:
         self.is_used = self.factorises = False
         self._order: Indices = np.empty(0, np.uint32)
         self._last: _Prepared | None = None
-        self._groupings: list[Indices] = []
+        self._groupings: list[Indices] | None = None
         self._standing = 0.0  # A budget within which elimination goes first.
         self._refused = 0.0  # A budget that it has failed to meet.
 
@@ -116,22 +116,13 @@ class SparseSolver:
 
     def _iterate(self, chain: System, residual: Floats, x: Floats, share: float) -> Progress:
         """Move x until this share of the residual is left."""
-        if not len(self._order):
-            self._order = by_levels(chain)
-        if self._last is None or not _is_same(chain, self._last.chain):
-            equations = equations_of(chain, self._order)
-            self._groupings = self._groupings or [one_group(equations)]
-            self._last = _Prepared(chain, self._order, Level(equations, self._groupings), False)
+        if not (self._last and _is_same(chain, self._last.chain)):
+            self._last = self._prepared(chain)
         if not self._last.is_stuck:
-            _, order, level, _ = self._last
-            b = residual[order] / level.equations.pace
-            share = yield from self._by_multigrid(self._last, b, x, share)
-            if share >= 1:
+            if (share := (yield from self._by_multigrid(self._last, residual, x, share))) >= 1:
                 return
-            residual[order] = b * level.equations.pace
             yield STRETCH, math.inf
-            equations = equations_of(chain, order := downstream(chain))
-            self._last = _Prepared(chain, order, Level(equations, [one_group(equations)]), True)
+            self._last = _in_one_group(chain, downstream(chain))._replace(is_stuck=True)
         _, order, level, _ = self._last
         solve = Bicgstab(level, residual[order] / level.equations.pace)
         for _ in range(MOST_STEPS // STRETCH):
@@ -141,26 +132,41 @@ class SparseSolver:
         x[order] += solve.best
 
     def _by_multigrid(
-        self, prepared: _Prepared, b: Floats, x: Floats, share: float
+        self, prepared: _Prepared, residual: Floats, x: Floats, share: float
     ) -> Generator[tuple[int, float], None, float]:
-        """Move x and b. Gives the share of b that may still stay, which is 1 if all may."""
-        level, is_fresh = prepared.level, False
+        """Move x and the residual. Gives the share of that which may stay, or 1 if all may."""
+        is_fresh = False
         for _ in range(MOST_STEPS // STRETCH):
-            step, left = level.solve(b, share, STRETCH)
-            x[prepared.order] += step
+            chain, order, level, _ = prepared
+            step, left = level.solve(b := residual[order] / level.equations.pace, share, STRETCH)
+            x[order] += step
             if not left > share:
                 return 1.0
-            share /= left
+            residual[order], share = b * level.equations.pace, share / left
             if left > SLOW and not is_fresh:
                 self._groupings, is_fresh = [], True
-                level = Level(level.equations, self._groupings)
-                self._last = prepared._replace(level=level)
+                self._last = prepared = self._prepared(chain)
                 yield 2 * STRETCH, 0
             elif left > STUCK:
                 break
             else:
                 yield STRETCH, STRETCH * math.log(share) / math.log(left)
         return share
+
+    def _prepared(self, chain: System) -> _Prepared:
+        if self._groupings is None and is_mostly_certain(chain):
+            return _in_one_group(chain, downstream(chain))
+        if not len(self._order):
+            self._order = by_levels(chain)
+        if self._groupings is None:
+            return _in_one_group(chain, self._order)
+        level = Level(equations_of(chain, self._order), self._groupings)
+        return _Prepared(chain, self._order, level)
+
+
+def _in_one_group(chain: System, order: Indices) -> _Prepared:
+    equations = equations_of(chain, order)
+    return _Prepared(chain, order, Level(equations, [one_group(equations)]))
 
 
 def _is_same(one: System, other: System) -> bool:

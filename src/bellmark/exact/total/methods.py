@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Iterator
 import numpy as np
 
 from bellmark.exact import backups
+from bellmark.exact.system import System
 from bellmark.exact.total.programming import optimal_values
 from bellmark.exact.total.search import NOISE, Search
 from bellmark.exact.total.sweeping import Sweeper
@@ -85,8 +86,7 @@ def auto(search: Search) -> Rounds:
                 sweeper.start_low()
             yield from _sweep_while_quick(search, sweeper)
             yield from _eliminate_while_cheap(search, sweeper)  # Sweeps often undo the cycles.
-    # Undiscounted, an error can lead to a policy that all but never ends.
-    if is_discounted or search.system.is_chain:
+    if is_discounted or search.system.is_chain or _costs_to_go_on(search.system):
         yield from _evaluate_roughly(search, sweeper)
     yield from policy_iteration(search, sweeper)
 
@@ -182,6 +182,12 @@ def _evaluate_roughly(search: Search, sweeper: Sweeper) -> Rounds:
         share, stalls = max(share / 30, FINE) if fall > 1 else share, stalls + 1
         if stalls > 2:
             sweeper.sweep(POLICY_SWEEPS)
+
+
+def _costs_to_go_on(system: System) -> bool:
+    """If not, the least error in the values can lead to a tied policy that all but never ends."""
+    goes_on = backups.expected(system, system.live.astype(float)) > 0
+    return bool(np.all(system.reward[goes_on] < 0))
 
 
 def _follow_policy(search: Search, slowest: float, grace: int) -> bool:

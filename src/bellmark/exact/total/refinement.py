@@ -6,7 +6,7 @@ import numpy as np
 
 from bellmark.base.arrays import Floats, Indices
 from bellmark.exact import backups
-from bellmark.exact.answer import Answer, Bounds, EndlessError, Request, is_within
+from bellmark.exact.answer import Answer, Bounds, EndlessError, Request, is_within, largest
 from bellmark.exact.linear.elimination import eliminate
 from bellmark.exact.linear.solver import SparseSolver
 from bellmark.exact.structure.graph import Graph
@@ -23,6 +23,8 @@ BUDGETS = 1e3, 1e4, 1e5, 4e5  # Multiplications whose roundings still add up to 
 
 def in_full(system: System, answer: Answer, enough: Bounds) -> Answer:
     """The usual proof, carried through however wide it comes out."""
+    if largest(answer.error_bound) <= largest(enough):
+        return answer
     bound = certify(system, answer.values, answer.policy, enough)
     return answer._replace(error_bound=np.minimum(answer.error_bound, bound))
 
@@ -42,6 +44,9 @@ def corrected(system: System, answer: Answer, enough: Bounds, solver: SparseSolv
     correction = iterate(shaped, request, answer.policy, solver)
     values = answer.values + correction.values
     bound = correction.error_bound + EPSILON * np.abs(values)
+    if system.is_chain:  # Each state may then keep whichever value is known better.
+        values = np.where(bound < answer.error_bound, values, answer.values)
+        return answer._replace(values=values, error_bound=np.fmin(bound, answer.error_bound))
     # Ties broken this finely can lead to a policy that all but never ends, and to any values.
     if not (np.isfinite(bound).all() and is_within(bound, np.maximum(answer.error_bound, enough))):
         return answer

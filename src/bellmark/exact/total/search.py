@@ -119,6 +119,7 @@ class Search:
 
     def evaluate_roughly(self, share: float) -> None:
         """Move towards the policy's values, until only this share of the residual is left."""
+        self._mend_policy()
         chain = self.system.following(self.policy)
         self.values = self.sparse_solver.improve(chain, self.values, share)
 
