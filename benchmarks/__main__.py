@@ -9,6 +9,7 @@ NAMES = [
     "estimating",
     "solving",
     "applied",
+    "questions",
     "scaling",
     "bounds",
     "learning",

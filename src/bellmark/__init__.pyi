@@ -15,6 +15,8 @@ from .evaluation.evaluating import evaluate as evaluate
 from .evaluation.grading import Grade as Grade
 from .evaluation.grading import grade as grade
 from .evaluation.performance import Performance as Performance
+from .evaluation.sensitivity import Sensitivity as Sensitivity
+from .evaluation.sensitivity import sensitivity as sensitivity
 from .evaluation.simulating import simulate as simulate
 from .evaluation.solution import Solution as Solution
 from .evaluation.solving import solve as solve

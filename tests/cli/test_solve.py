@@ -36,6 +36,11 @@ def test_criteria_and_horizons_reach_the_solver(answer):
     assert lake["value"] == pytest.approx(0.744190, abs=1e-6)
 
 
+def test_a_temperature_gives_each_actions_chance(bellmark, machine):
+    said = " ".join(bellmark("solve machine.csv --discount 0 --temperature 1").stdout.split())
+    assert "worn run (50%), mend (50%) 0.6931472" in said
+
+
 def test_an_environment_says_that_its_step_limit_is_left_out(bellmark):
     said = " ".join(bellmark("solve gym:Taxi-v4").stdout.split())
     assert "a return of 6.327464" in said

@@ -30,7 +30,7 @@ def test_learned_floors_lie_over_the_optimal_ones(eggs, ax):
     assert boxes == {(f, a) for f in floors for a in best.optimal_actions((2, f))}
     dots = {tuple(xy) for dots in drawn(ax, PathCollection)[3:] for xy in dots.get_offsets()}
     assert dots == {(f, eggs.policy[2, f]) for f in floors}
-    assert (ax.get_xlabel(), legend(ax)[:2]) == ("floors left", ["eggs = 1", "eggs = 2"])
+    assert (ax.get_xlabel(), legend(ax)[:2]) == ("floors left", ["eggs: 1", "eggs: 2"])
 
 
 def test_costs_are_shown_as_positive(ax):
@@ -45,7 +45,7 @@ def test_arrows_come_from_the_model_and_not_from_the_actions_names(ax):
 
     mdp = bm.MDP.from_function(walk, start=0, actions=lambda s: range(3 * (s != 8)), discount=1)
     bm.plots.policy(bm.solve(mdp), ax, place=lambda cell: divmod(cell, 3))
-    chosen = drawn(ax, Quiver)[1]
+    chosen = drawn(ax, Quiver)[-1]
     assert np.array_equal(chosen.V > 0, chosen.X == 2)
     assert np.array_equal(chosen.U > 0, chosen.X < 2)
 
@@ -58,7 +58,8 @@ def test_a_heat_map_holds_each_states_value(ax):
 
 def test_a_third_part_with_few_values_gets_panels(ax):
     bm.plots.policy(bm.solve(bm.problems.blackjack(sab=False)), ax)
-    assert [text.get_text() for text in ax.texts] == ["usable ace = 0", "usable ace = 1"]
+    assert [text.get_text() for text in ax.texts] == ["no usable ace", "usable ace"]
+    assert legend(ax) == ["stick", "hit"]
 
 
 def test_visits_add_up_to_the_steps(eggs, ax):

@@ -62,3 +62,20 @@ def test_a_report_on_an_environment_whose_episodes_end_in_a_live_state(tmp_path)
 def test_a_report_lists_seeds_that_lie_far_apart(tmp_path):
     study = bm.sweep(bm.problems.egg_drop(4), bm.QLearning(), seeds=[0, 1, 2**60], steps=20)
     assert f"0, 1, {2**60}" in Page(study.report(tmp_path / "study.html")).text
+
+
+def test_a_solutions_page_leads_with_the_decision_and_ends_with_the_proof(tmp_path):
+    rows = [("new", "run", "worn", 1, 0), ("worn", "run", "worn", 1, 4)]
+    rows += [("worn", "mend", "new", 0.5, 2), ("worn", "mend", "worn", 0.5, 3)]
+    names = "state", "action", "next_state", "probability", "cost"
+    mdp = bm.read_model([names, *rows], discount=1, start="new")
+    page = Page(bm.solve(mdp, horizon=2).report(tmp_path / "machine.html"))
+    assert page.texts["h1"][0] == "The best first action is mend at worn."
+    tiles = [text for text in page.texts["dd"] if text][:8:2]
+    assert tiles == ["mend", "2.5", "2.75", "3"]  # Then its cost, what running loses, a bad run.
+    assert [text for text in page.texts["dt"] if text][4:6] == ["error bound", "iterations"]
+
+
+def test_a_sensitivitys_page_names_its_switch(tmp_path):
+    found = bm.sensitivity(bm.problems.forest(), "discount", 0.1, 0.5, points=2)
+    assert "changes at 0.230119" in Page(found.report(tmp_path / "found.html")).texts["h1"][0]

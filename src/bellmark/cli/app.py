@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bellmark.cli.commands import catalogue, grade, learn, play, solve, sweep
+from bellmark.cli.commands import catalogue, grade, learn, play, sensitivity, solve, sweep
 from bellmark.cli.consoles import spell_out_on_console
 
 app = typer.Typer(
@@ -18,6 +18,8 @@ app = typer.Typer(
 app.command()(solve.solve)
 app.command()(learn.learn)
 app.command()(grade.grade)
+# So that a negative number is not taken for an option.
+app.command(context_settings={"ignore_unknown_options": True})(sensitivity.sensitivity)
 app.command()(sweep.sweep)
 app.command()(play.play)
 app.command("list")(catalogue.catalogue)

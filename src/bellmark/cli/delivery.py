@@ -23,6 +23,7 @@ from bellmark.models.labels import Labels
 from bellmark.models.problem import Problem
 
 if TYPE_CHECKING:
+    from bellmark.evaluation.sensitivity import Sensitivity
     from bellmark.models.result import Result
     from bellmark.studies.study import Study
 
@@ -63,7 +64,7 @@ class Files:
             with _writing(path):
                 check_table(path, rows, *columns)
 
-    def write(self, result: "Result | Study", option: str, command: str = "") -> None:
+    def write(self, result: "Result | Study | Sensitivity", option: str, command: str = "") -> None:
         """A run is saved with as much grading as it has had, so that saving is quick."""
         with _writing(path := self.paths[option]):
             if option == "report":
@@ -81,7 +82,7 @@ class Files:
 
 
 def present(
-    result: "Result | Study",
+    result: "Result | Study | Sensitivity",
     as_json: bool,
     rows: int,
     files: Files,

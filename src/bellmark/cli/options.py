@@ -85,6 +85,9 @@ Avoid = Annotated[list[str] | None, option("STATES", SOLVING, "Where runs stop a
 Minimise = Annotated[
     bool, option(None, SOLVING, "With a target, seek the least chance or total.", "--minimise")
 ]
+Temperature = Annotated[
+    float | None, option("T", SOLVING, "Solve for logit choices: soft Bellman.")
+]
 Tolerance = Annotated[float | None, option("ERROR", SOLVING, "The largest to allow in a value.")]
 
 Learner = Annotated[str | None, option("CALL", LEARNING, LEARNERS)]

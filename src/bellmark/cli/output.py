@@ -44,7 +44,7 @@ def _print_finding(description: "Description") -> None:
 
     figures = [
         (_text(name), _text(text, "bold cyan"), _text(remark, "dim"))
-        for name, text, remark in description.figures
+        for name, text, remark in description.figures + description.proof
     ]
     settings = [
         (_text(name, "dim"), _text(text))

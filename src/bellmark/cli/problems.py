@@ -18,6 +18,7 @@ from bellmark.cli import expressions, scripts
 from bellmark.cli.session import spelling
 from bellmark.evaluation.table_result import TableResult
 from bellmark.formats.catalogue import RECORDS, TABLES, is_umb
+from bellmark.models.mdp import MDP
 from bellmark.models.problem import Problem, Source, as_problem, is_problem
 from bellmark.models.sets import StateSet, select
 
@@ -93,19 +94,23 @@ def load_policy(source: str, problem: Problem, columns: str | None = None) -> An
 def goal(
     problem: Problem, target: list[str] | None, avoid: list[str] | None, minimise: bool
 ) -> dict[str, Any]:
-    """The keywords for a target. Each text names a set, or spells a state or a list of states."""
+    """The keywords for a target."""
+    return {**state_sets(problem.model, target=target, avoid=avoid), "minimise": minimise}
+
+
+def state_sets(model: Callable[[], MDP], **options: list[str] | None) -> dict[str, StateSet]:
+    """The options that were given. Each text names a set, or spells a state or a list of states."""
+    model = functools.cache(model)
 
     def states(option: str, texts: list[str]) -> StateSet:
-        mdp = problem.model()
+        mdp = model()
         given = (
             t if t in mdp.sets or t in mdp.states else expressions.read_value(t) for t in texts
         )
         parts = [select(option, each, mdp.states, mdp.sets).flags for each in given]
         return StateSet(mdp.states, functools.reduce(operator.or_, parts))
 
-    named = {"target": target, "avoid": avoid}
-    sets = {name: states(f"--{name}", texts) for name, texts in named.items() if texts}
-    return {**sets, "minimise": minimise}
+    return {name: states(f"--{name}", texts) for name, texts in options.items() if texts}
 
 
 def is_saved_run(source: str) -> bool:

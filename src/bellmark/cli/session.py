@@ -76,6 +76,7 @@ def say(message: str) -> None:
 
 def _as_option(options: dict[str, str], name: str, value: str) -> str:
     value = value and shlex.quote(value.removeprefix("bm.").strip("'\""))
+    value = "" if value == "True" and name in options else value  # A flag.
     option = options.get(name, f"--{name}" if name in OPTIONS else "")
     return f"{option} {value}".strip() if option else f"--set {name}={value}"
 

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 from bellmark.display import words
 from bellmark.display.plots import style
-from bellmark.display.views.choice import view_of
+from bellmark.display.views.choice import describe_in_full, view_of
 from bellmark.formats.writing.atomic import replacing
 from bellmark.models.conveniences import Reportable
 from bellmark.models.identity import identity
@@ -42,13 +42,13 @@ def report(result: Reportable, path: str | Path, command: str = "") -> Path:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    view = view_of(result)
-    description = view.describe(result, ROWS)
+    description = describe_in_full(result, ROWS)
     if description.model:
         description.details.append(("model's checksum", identity(description.model)[:8]))
     page = template.render(
         description=description,
-        pictures=[_picture(result, *panel) for panel in view.panels(result)],
+        pictures=[_picture(result, *panel) for panel in view_of(result).panels(result)],
+        draw=lambda panel: _picture(result, *panel),
         command=command,
         versions=_versions(),
     )

@@ -70,6 +70,56 @@ def state_name(terms: Terms) -> str:
     return terms.state if isinstance(terms.state, str) else label(terms.state)
 
 
+def parts(terms: Terms, state: Label) -> Label:
+    """A state's number as its place in the problem's grid, and any other state as it is."""
+    if terms.shape and isinstance(state, int | np.integer) and 0 <= state < math.prod(terms.shape):
+        return tuple(map(int, np.unravel_index(state, terms.shape)))
+    return state
+
+
+def word(terms: Terms, name: str, number: Label) -> str | None:
+    """The problem's word for an action, or for a value of a state's part, if it has one."""
+    known = terms.names.get(name, ())
+    is_listed = isinstance(number, int | np.integer) and 0 <= number < len(known)
+    return known[int(number)] if is_listed else None
+
+
+def action(terms: Terms, taken: Label) -> str:
+    return label(word(terms, terms.action, taken) or taken)
+
+
+def state(terms: Terms, thing: Label) -> str:
+    """For a table. A state's number stays beside its parts, as the policy goes by that."""
+    if not (named := _named_parts(terms, thing)):
+        return label(thing)
+    text = label(tuple(word(terms, name, part) or part for name, part in named), 80)
+    return text if isinstance(thing, tuple) else f"{thing} {text}"
+
+
+def state_in_full(terms: Terms, thing: Label) -> str:
+    """Such as "wear 3", "stock 5, on order 2" or "Major wear"."""
+    if named := _named_parts(terms, thing):
+        return ", ".join(label(word(terms, n, part) or f"{n} {label(part)}") for n, part in named)
+    if isinstance(thing, str):
+        return label(thing)
+    return label(word(terms, state_name(terms), thing) or f"{state_name(terms)} {label(thing)}")
+
+
+def _named_parts(terms: Terms, thing: Label) -> list[tuple[str, Label]]:
+    thing, names = parts(terms, thing), terms.state
+    fits = isinstance(thing, tuple) and isinstance(names, tuple) and len(thing) == len(names)
+    return list(zip(names, thing, strict=True)) if fits else []
+
+
+def joined(texts: Iterable[str]) -> str:
+    *most, last = list(texts) or [""]
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def state_heading(terms: Terms) -> str:
+    return "state " * bool(terms.shape) + state_name(terms)
+
+
 def order(thing: Label) -> tuple[Any, ...]:
     """A key that sorts numbers by size and tuples by part, and leaves the rest as they stand."""
     if isinstance(thing, tuple):

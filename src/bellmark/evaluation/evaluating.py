@@ -80,17 +80,6 @@ class Evaluation(TableResult):
         """The largest of the `error_bounds`."""
         return largest(self.error_bounds.array)
 
-    @functools.cached_property
-    def visits(self) -> StateValues:
-        """How often an episode is expected to be in each state, without discounting."""
-        with np.errstate(all="ignore"):
-            return StateValues(self.mdp.pairs, self._criterion.visits(self._play))
-
-    @functools.cached_property
-    def episode_length(self) -> float:
-        """The expected number of steps; infinite if the policy may never end."""
-        return float(self.visits.array[self._criterion.stopped(self._play).system.live].sum())
-
     def _facts(self) -> dict[str, Any]:
         return {
             "value": f"{self.value:.9g} ({self._criterion.describe(self.mdp.discount)})",

@@ -53,6 +53,17 @@ class Outlook(Result):
         with np.errstate(all="ignore"):
             return StateValues(self.mdp.pairs, shares.stationary(self._run.chain, self.mdp.start))
 
+    @functools.cached_property
+    def visits(self) -> StateValues:
+        """How often an episode is expected to be in each state, without discounting."""
+        with np.errstate(all="ignore"):
+            return StateValues(self.mdp.pairs, self._criterion.visits(self._play))
+
+    @functools.cached_property
+    def episode_length(self) -> float:
+        """The expected number of steps; infinite if the policy may never end."""
+        return float(self.visits.array[self._run.system.live].sum())
+
     def occupancy(self, step: int) -> StateValues:
         """Where a cohort is after some steps. Those who have ended stay where they did.
 

@@ -170,7 +170,7 @@ def solve(
     with calls.in_users_words(mdp, "the best"):
         if budgets is None:
             _require_method(request.method, aim.methods, aim)
-            best, accuracy = _solution(mdp, aim, request)
+            best, accuracy = solution_of(mdp, aim, request)
         elif isinstance(aim, Total):
             _require_method(request.method, ("auto", "linear-programming"), "budgets")
             best, accuracy = solve_within(mdp, budgets, request)
@@ -186,9 +186,12 @@ def _require_method(method: str, methods: Sequence[str], problem: object) -> Non
         settings.one_of(f"for {problem}, method", method, methods)
 
 
-def _solution(mdp: MDP, aim: Criterion, request: Request) -> tuple[Solution, calls.Accuracy]:
+def solution_of(
+    mdp: MDP, aim: Criterion, request: Request, effort: Request | None = None
+) -> tuple[Solution, calls.Accuracy]:
+    """The solver may be asked for more effort than the request by which it is judged."""
     system = System.of(mdp)
-    answer = aim.optimise(system, request)
+    answer = aim.optimise(system, effort or request)
     policy: Any = _policy(mdp, aim, answer)
 
     def play() -> Play:

@@ -23,6 +23,7 @@ class Request(NamedTuple):
     history: bool = False
     relative: float = RELATIVE_TOLERANCE  # What holds if there is no `tolerance`.
     can_refine: bool = False  # Whether there are other proofs to try, should the first be far off.
+    first_policy: Counts | None = None  # Where a discounted total may begin its search.
 
     def tolerance_for(self, stakes: Any) -> Any:
         """The error to allow where this much is at stake: a number, or an array of them."""

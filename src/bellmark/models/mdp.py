@@ -259,13 +259,14 @@ class MDP(Saveable):
             100
         """
         from bellmark.models.gymnasium import tables as environments
+        from bellmark.models.gymnasium.terms import terms_of
 
         if isinstance(env, Mapping):
             return cls.assemble(*environments.gather_table(env, start), discount)
         pairs, raw, start = environments.gather(env, start)
         mdp = cls.assemble(pairs, raw, start, discount, environments.step_limit(env))
         environments.check_by_playing(env)
-        return mdp
+        return replace(mdp, terms=terms_of(env))
 
     @classmethod
     def assemble(

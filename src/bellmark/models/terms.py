@@ -3,9 +3,13 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
+from bellmark.base import settings
 from bellmark.base.errors import SettingError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -21,6 +25,8 @@ class Terms:
         unit: What rewards count, such as "drops"; or what a game's score does.
         is_cost: Rewards are costs with a minus sign, so show values with the sign turned.
         source: The call that builds the problem.
+        shape: If states are numbers that count through a grid, its size along each part.
+        names: Words for 0, 1, 2, ... under the name of the action, or of a part of the state.
 
     Examples:
         >>> import dataclasses
@@ -34,17 +40,29 @@ class Terms:
     unit: str = ""
     is_cost: bool = False
     source: str = ""
+    shape: tuple[int, ...] = ()
+    names: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         parts = self.state if isinstance(self.state, tuple | list) else [self.state]
-        for word in *parts, self.action, self.unit, self.source:
+        lists = self.names.values() if isinstance(self.names, Mapping) else [None]
+        if not all(isinstance(each, tuple | list) for each in lists):
+            example = {"action": ["keep", "replace"]}
+            raise SettingError(f"names must look like {example}, not {self.names!r}")
+        for word in *parts, self.action, self.unit, self.source, *itertools.chain(*lists):
             if not isinstance(word, str):
                 raise SettingError(f"a problem's terms must be text, not {word!r}")
         if isinstance(self.state, list):
             object.__setattr__(self, "state", tuple(parts))
+        sizes = (
+            settings.whole("a shape's size", size, 1) for size in np.ravel(self.shape).tolist()
+        )
+        object.__setattr__(self, "shape", tuple(sizes))
 
 
-def described(**terms: str | tuple[str, ...] | bool) -> Callable[[F], F]:
+def described(
+    **terms: str | bool | Sequence[str | int] | Mapping[str, Sequence[str]],
+) -> Callable[[F], F]:
     """Give `Terms` to the problem that a function builds, with the call as their source.
 
     Args:

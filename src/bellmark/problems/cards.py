@@ -17,7 +17,11 @@ NATURAL = 2  # In place of a usable ace's 1: 21 with the first two cards.
 OVER = "over"
 
 
-@described(state=("total", "dealer's card", "usable ace"), action="hit")
+@described(
+    state=("total", "dealer's card", "hand"),
+    action="move",
+    names={"move": ("stick", "hit"), "hand": ("no usable ace", "usable ace", "natural")},
+)
 def blackjack(natural: bool = False, sab: bool = True) -> MDP:
     """Stick (0) or hit (1) to beat the dealer without passing 21.
 

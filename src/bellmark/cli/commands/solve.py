@@ -14,6 +14,7 @@ def solve(
     target: options.Target = None,
     avoid: options.Avoid = None,
     minimise: options.Minimise = False,
+    temperature: options.Temperature = None,
     tolerance: options.Tolerance = None,
     as_json: options.Json = False,
     rows: options.Rows = 20,
@@ -36,6 +37,6 @@ def solve(
             keeps_history = report is not None and method != "auto" and len(model.states) <= 10**4
         files.check(world, horizon)
         keywords = problems.goal(world, target, avoid, minimise)
-        keywords["history"] = keeps_history
+        keywords |= {"history": keeps_history, "temperature": temperature}
         best = bm.solve(world.source, method, tolerance, horizon, criterion, **keywords)
     delivery.present(best, as_json, rows, files)

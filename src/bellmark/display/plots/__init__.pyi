@@ -3,6 +3,8 @@ from .actions import watched as watched
 from .curves import gap as gap
 from .curves import returns as returns
 from .curves import scores as scores
+from .outlook import shares as shares
+from .outlook import spread as spread
 from .policies import policy as policy
 from .solvers import convergence as convergence
 from .states import values as values

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from bellmark.base.errors import SettingError
 from bellmark.display import words
+from bellmark.display.outlook import deciding_state
 from bellmark.display.plots import style
 from bellmark.display.plots.curves import require_run
 from bellmark.display.plots.layout import Scale
@@ -27,7 +28,8 @@ def q(result: Solution | Run, state: Label = None, ax: Axes | None = None) -> Ax
 
     Args:
         result: A solution or a run.
-        state: By default, that of a run's costliest mistake, or else the likeliest start.
+        state: By default, that of a run's costliest mistake, or else the start. If that is
+            spread out or has no choice, the busiest state that has.
         ax: Where to draw. By default, a new figure.
 
     Returns:
@@ -44,11 +46,12 @@ def q(result: Solution | Run, state: Label = None, ax: Axes | None = None) -> Ax
         raise SettingError(
             f"{state!r} is not a state with actions; states look like {subject.pairs.states!r}"
         )
-    title = f"Q values in state {words.label(state, 30)}"
+    what = "Q values" if isinstance(result, Run) else f"Each {terms.action}"
+    title = f"{what} at {words.label(words.state_in_full(terms, state), 32)}"
     ax = style.prepare(ax, title, terms.action, words.quantity(terms))
     legal = subject.pairs.of(at)
     actions = [subject.pairs.action_of(legal[i]) for i in style.thinned(len(legal), MOST_ACTIONS)]
-    scale, drawn = Scale.of(terms.action, actions), []
+    scale, drawn = Scale.worded(terms, terms.action, actions), []
     entries: Entries = []
     order = np.argsort(scale.places)
 
@@ -67,7 +70,12 @@ def q(result: Solution | Run, state: Label = None, ax: Axes | None = None) -> Ax
             {"linestyle": "-", "marker": ""} if scale.is_numeric and len(actions) > 5 else {}
         )
         look: Look = {"marker": "_", "markersize": 13, "markeredgewidth": 2, **joined}
-        draw("optimal Q", best.q[state], color=style.MUTED, **look)
+        draw(
+            "optimal Q" if isinstance(result, Run) else "with best play after it",
+            best.q[state],
+            color=style.MUTED,
+            **look,
+        )
         optimal = best.optimal_actions(state)
         is_best = [action in optimal for action in actions]
         draw("best", best.q[state], is_best, color=style.colour(2), alpha=0.4, markersize=size + 6)
@@ -130,8 +138,7 @@ def watched(run: Run, ax: Axes | None = None) -> Axes:
 
 def _default_state(result: Solution | Run) -> Label:
     if not isinstance(result, Run):
-        mdp = result.mdp
-        return mdp.states[int(np.argmax(np.where(mdp.pairs.terminal, -1, mdp.start)))]
+        return result.mdp.states[deciding_state(result)]
     if grade := grade_of(result):
         mistakes = grade.costliest(1)
         return mistakes[0].state if mistakes else _default_state(grade.optimum)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -25,6 +26,7 @@ class Scale(NamedTuple):
     name: str
     ranks: Counts
     levels: Any  # An array if they are numbers, and otherwise a list.
+    is_worded: bool = False  # Whether the levels say what they are without the name.
 
     @classmethod
     def of(cls, name: str, labels: Sequence[Label]) -> Self:
@@ -39,6 +41,23 @@ class Scale(NamedTuple):
             names.sort(key=words.order)
         rank_of = {name: rank for rank, name in enumerate(names)}
         return cls(name, np.array([rank_of[label] for label in labels], int), names)
+
+    @classmethod
+    def worded(cls, terms: Terms, name: str, labels: Sequence[Label]) -> Self:
+        """With the problem's words in place of numbers, if it has one for each."""
+        scale = cls.of(name, labels)
+        if name in terms.names and scale.is_numeric:
+            known = [words.word(terms, name, int(at) if at % 1 == 0 else at) for at in scale.levels]
+            return cls(name, scale.ranks, known, is_worded=True) if all(known) else scale
+        return scale
+
+    def title(self, rank: int) -> str:
+        """One level, named in full."""
+        level = self.levels[rank]
+        is_flag = isinstance(level, bool | np.bool_)
+        if self.is_worded or (isinstance(level, str) and self.name.startswith("part ")):
+            return words.label(level)
+        return f"{self.name}: {('yes' if level else 'no') if is_flag else words.label(level, 16)}"
 
     @property
     def is_numeric(self) -> bool:
@@ -74,10 +93,7 @@ class Layout:
     def each_group(self) -> list[tuple[str, Flags]]:
         if (groups := self.groups) is None:
             return [("", np.ones(len(self.states), bool))]
-        return [
-            (f"{groups.name} = {words.label(level, 16)}", groups.ranks == rank)
-            for rank, level in enumerate(groups.levels)
-        ]
+        return [(groups.title(rank), groups.ranks == rank) for rank in range(len(groups.levels))]
 
     def as_lines(self) -> "Layout":
         """A map of a few long rows reads better as a line for each."""
@@ -92,20 +108,31 @@ def lay_out(
     pairs: Pairs, terms: Terms, wanted: Flags, chosen: Counts, place: Place | None
 ) -> Layout:
     """Place the wanted states. On a map, terminal states whose labels fit get a cell too."""
+    positions, scales = scales_of(pairs, terms, wanted, place)
+    actions = np.append(pairs.action, 0)[chosen[positions]]
+    return _arrange(positions, scales, actions)
+
+
+def scales_of(
+    pairs: Pairs, terms: Terms, wanted: Flags, place: Place | None
+) -> tuple[Counts, list[Scale]]:
+    """The states that have a place, and a scale for each part of their labels."""
+    is_own, place = place is None, place or (partial(words.parts, terms) if terms.shape else None)
     positions = np.flatnonzero(wanted)
     labels = _labels(pairs, positions, place)
     width, fitting = Counter(map(_width, labels)).most_common(1)[0]
     if width == 0 or fitting < 0.9 * len(labels):
-        return Layout(positions, Scale.of(words.state_name(terms), labels))
+        return positions, [Scale.worded(terms, words.state_name(terms), labels)]
 
-    ends = np.flatnonzero(pairs.terminal)
+    ends = np.flatnonzero(pairs.terminal & ~wanted)
     positions, labels = np.r_[positions, ends], labels + _labels(pairs, ends, place)
     fits = [_width(label) == width for label in labels]
     columns = zip(*(label for label, fit in zip(labels, fits, strict=True) if fit), strict=True)
-    is_named = isinstance(terms.state, tuple) and len(terms.state) == width and place is None
-    names = terms.state if is_named else [f"state[{part}]" for part in range(width)]
-    scales = [Scale.of(name, column) for name, column in zip(names, columns, strict=True)]
-    return _arrange(positions[fits], scales, pairs.action[chosen[positions[fits]]])
+    is_named = isinstance(terms.state, tuple) and len(terms.state) == width and is_own
+    names = terms.state if is_named else [f"part {part + 1} of the state" for part in range(width)]
+    return positions[fits], [
+        Scale.worded(terms, *each) for each in zip(names, columns, strict=True)
+    ]
 
 
 def _arrange(states: Counts, scales: list[Scale], actions: Counts) -> Layout:

@@ -16,6 +16,7 @@ from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
 
 MOST_CELLS = 240  # Along a side. Past this, neighbouring states share a cell.
+MOST_MOVES = 9
 
 
 class Map:
@@ -74,8 +75,8 @@ class Map:
             ax.set_title(ax.get_title("left"), loc="left", pad=22, **style.TITLE)
             for offset, (name, _) in zip(offsets, self.layout.each_group(), strict=True):
                 middle, top = offset + (self.width - 1) / 2, ax.get_xaxis_transform()
-                look: Look = {"ha": "center", "fontsize": 9, "color": style.INK}
-                ax.text(middle, 1.02, style.text(name, 22), transform=top, **look)
+                look: Look = {"ha": "center", "fontsize": 8.5, "color": style.INK}
+                ax.text(middle, 1.02, style.text(name, 72 // self._panels), transform=top, **look)
 
     def write(self, ax: Axes, image: AxesImage, cells: Floats) -> None:
         """Write each cell's number on its paint, if there is room."""
@@ -99,9 +100,9 @@ class Map:
         ax.scatter(columns, rows, max(3, (size * side) ** 2), zorder=3, **look)
 
 
-def moves(mdp: MDP | None, layout: Layout) -> Counts | None:
+def moves(mdp: MDP, layout: Layout) -> Counts | None:
     """Each action's step as (rows, columns), if the actions are steps to neighbouring cells."""
-    if mdp is None or layout.down is None or layout.hidden or len(mdp.pairs.actions) > 6:
+    if layout.down is None:
         return None
     where = np.full((len(mdp.states), 2), np.nan)
     where[layout.states] = np.column_stack([layout.down.ranks, layout.across.ranks])
@@ -119,8 +120,24 @@ def moves(mdp: MDP | None, layout: Layout) -> Counts | None:
     size = np.abs(drift)
     is_main = (size == size.max(axis=1, keepdims=True)) & (size > 0.1 * size.max())
     steps = (np.sign(drift) * is_main).astype(int)
-    is_distinct = len(np.unique(steps, axis=0)) == len(steps)
+    moving = steps[steps.any(axis=1)]  # Beside four ways to go, there may be other things to do.
+    distinct = moving if len(moving) >= 4 else steps
+    is_distinct = len(np.unique(distinct, axis=0)) == len(distinct)
     return steps if is_distinct and steps.any(axis=0).all() else None
+
+
+def grid_shape(mdp: MDP) -> tuple[int, int] | None:
+    """The rows and columns that numbered states may count through, by their commonest jump."""
+    first, next_state, *_ = mdp.transitions
+    size, pairs = len(mdp.states), min(len(mdp.pairs), 20_000)
+    if len(mdp.pairs.actions) < 4 or not all(
+        mdp.states[at] == at for at in (0, size // 2, size - 1)
+    ):
+        return None
+    source = mdp.pairs.state[:pairs].repeat(np.diff(first[: pairs + 1])).astype(np.int64)
+    jumps = np.abs(next_state[: len(source)] - source)
+    width = int(np.argmax(np.bincount(jumps, jumps > 1)))
+    return (size // width, width) if width > 1 and size % width <= 1 else None
 
 
 def _ticks(scale: Scale, cells: int, most: int) -> tuple[Floats, list[Label]]:

@@ -6,12 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import ListedColormap
-from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from bellmark.base.arrays import Counts, Flags, Floats
 from bellmark.display import words
-from bellmark.display.plots import style
+from bellmark.display.plots import style, walks
 from bellmark.display.plots.layout import Layout, Place, Scale
 from bellmark.display.plots.maps import Map
 from bellmark.display.plots.style import Entries, Look
@@ -59,7 +58,7 @@ def policy(result: Result, ax: Axes | None = None, *, place: Place | None = None
 def _on_lines(ax: Axes, subject: Subject, layout: Layout) -> Entries:
     pairs, across = subject.pairs, layout.across
     entries: Entries = []
-    actions = Scale.of(subject.terms.action, list(pairs.actions))
+    actions = Scale.worded(subject.terms, subject.terms.action, list(pairs.actions))
     heights, places = actions.places[pairs.action], across.places
     wrong, reached = _mistakes(subject), subject.reached
     size = float(np.clip(1800 / len(across.levels), 7, 36))
@@ -88,40 +87,24 @@ def _on_lines(ax: Axes, subject: Subject, layout: Layout) -> Entries:
         colour = style.MUTED if layout.groups else style.colour(0)
         entries.append((Patch(color=colour, alpha=0.22, linewidth=0), "optimal"))
     if reached is not None and (subject.known & ~reached).any():
-        entries.append((_key(".", color=style.MUTED, alpha=0.5), "not reached"))
+        entries.append((style.key(".", color=style.MUTED, alpha=0.5), "not reached"))
     return entries + _ring_key(wrong)
 
 
 def _as_arrows(ax: Axes, subject: Subject, cells: Map, arrows: Counts) -> Entries:
-    pairs, states = subject.pairs, cells.layout.states
-    live, wrong = subject.known[states], _mistakes(subject)
-    reached = live if subject.reached is None else live & subject.reached[states]
-    floor = ListedColormap([style.INK, "#eef1f5", "#cfe1f5"]).with_extremes(bad="#aab3bd")
-    kinds = 1.0 * live + (reached if subject.reached is not None else 0)
-    cells.paint(ax, cells.mean(kinds), is_walk=True, cmap=floor, vmin=0, vmax=2)
-
-    def draw(at: Counts, pair: Counts, colour: str, length: float, width: float) -> None:
-        down, right = length * arrows[pairs.action[pair]].T
-        ax.quiver(
-            cells.column[at], cells.row[at], right, down,
-            color=colour, angles="xy", scale_units="xy", scale=1, units="x", width=width,
-            headwidth=3.4, headlength=3, headaxislength=2.8, zorder=3,
-        )  # fmt: skip
-
-    entries = [(_key(">", color=style.colour(0)), "chosen")]
-    if subject.best:
-        draw(*_optimal_pairs(subject, states), "#9fb4c9", 0.45, 0.05)
-        entries.append((_key(">", color="#9fb4c9"), "optimal"))
-    draw(np.flatnonzero(live), subject.chosen[states[live]], style.colour(0), 0.45, 0.07)
+    states, wrong = cells.layout.states, _mistakes(subject)
+    ties = _optimal_pairs(subject, states) if subject.best else (states[:0], states[:0])
+    entries = walks.draw(ax, subject, cells, arrows, ties)
     cells.dot(ax, wrong[states], 0.8, **_RING)
-    areas = [(Patch(color="#cfe1f5"), "reached")] * (subject.reached is not None)
-    areas += [(Patch(color=style.INK), "terminal")] * (not live.all())
-    return [*entries, *areas, *_ring_key(wrong)]
+    return entries + _ring_key(wrong)
 
 
 def _as_colours(ax: Axes, subject: Subject, cells: Map, is_walk: bool) -> Entries:
     pairs, states = subject.pairs, cells.layout.states
-    live, actions = subject.known[states], Scale.of(subject.terms.action, list(pairs.actions))
+    live, actions = (
+        subject.known[states],
+        Scale.worded(subject.terms, subject.terms.action, list(pairs.actions)),
+    )
     action = pairs.action[subject.chosen[states]]
     entries: Entries = []
     if len(actions.levels) > (5 if actions.is_numeric else len(style.COLOURS)):
@@ -134,7 +117,7 @@ def _as_colours(ax: Axes, subject: Subject, cells: Map, is_walk: bool) -> Entrie
         commonest = np.where(votes.any(axis=0), votes.argmax(axis=0), np.nan)
         tints = ListedColormap([style.tint(rank) for rank in ranks])
         cells.paint(ax, commonest, is_walk=is_walk, cmap=tints, vmin=-0.5, vmax=len(ranks) - 0.5)
-        prefix = f"{actions.name} = " * actions.is_numeric
+        prefix = f"{actions.name} " * actions.is_numeric
         entries = [
             (Patch(color=style.tint(rank)), prefix + words.label(level))
             for rank, level in enumerate(actions.levels)
@@ -171,9 +154,7 @@ def _boxes(ax: Axes, x: Floats, y: Floats, width: float, height: float, colour: 
     ax.add_collection(PolyCollection(boxes, facecolors=colour, rasterized=len(x) > 500, **look))
 
 
-def _key(marker: str, **look: Any) -> Line2D:
-    return Line2D([], [], marker=marker, linestyle="none", **look)
-
-
 def _ring_key(wrong: Flags) -> Entries:
-    return [(_key("o", color=style.WRONG, markerfacecolor="none"), "mistake")] * bool(wrong.any())
+    return [(style.key("o", color=style.WRONG, markerfacecolor="none"), "mistake")] * bool(
+        wrong.any()
+    )

@@ -16,7 +16,6 @@ from bellmark.learning.run import Run
 from bellmark.models.result import Result
 
 MOST_POINTS = 600
-_BLANK = "#d9dde2"
 
 
 def values(result: Result, ax: Axes | None = None, *, place: Place | None = None) -> Axes:
@@ -49,7 +48,7 @@ def values(result: Result, ax: Axes | None = None, *, place: Place | None = None
     layout, cells, arrows = subject.place(place)
     if cells:
         means = cells.mean(numbers[layout.states])
-        shades = style.SHADES.with_extremes(bad=_BLANK if arrows is not None else "white")
+        shades = style.SHADES.with_extremes(bad=style.BLANK if arrows is not None else "white")
         image = cells.paint(ax, means, is_walk=arrows is not None, cmap=shades)
         style.colour_bar(ax, image, name)
         cells.write(ax, image, means)
@@ -95,7 +94,10 @@ def visits(run: Run, ax: Axes | None = None, *, place: Place | None = None) -> A
         style.legend(ax, entries if layout.groups else [])
         return ax
     totals = cells.total(counts[layout.states])
-    look = {"cmap": style.SHADES.with_extremes(bad=_BLANK), "norm": LogNorm(1, totals.max() + 9)}
+    look = {
+        "cmap": style.SHADES.with_extremes(bad=style.BLANK),
+        "norm": LogNorm(1, totals.max() + 9),
+    }
     image = cells.paint(ax, np.where(totals, totals, np.nan), is_walk=arrows is not None, **look)
     style.short_ticks(style.colour_bar(ax, image, "visits (grey: none)"))
     return ax

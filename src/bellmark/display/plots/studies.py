@@ -8,10 +8,11 @@ from matplotlib.colors import LogNorm
 from bellmark.base import settings
 from bellmark.base.errors import SettingError
 from bellmark.display import words
-from bellmark.display.plots import style
+from bellmark.display.plots import style, switches
 from bellmark.display.plots.layout import Layout, Scale
 from bellmark.display.plots.maps import Map
 from bellmark.display.plots.style import Look
+from bellmark.evaluation.sensitivity import Sensitivity
 from bellmark.studies.study import COSTS, Study
 
 MOST_RANKED, MOST_DOTS, MOST_LINES = 10, 150, 6
@@ -65,17 +66,17 @@ def ranking(study: Study, ax: Axes | None = None, *, metric: str | None = None) 
 
 
 def sensitivity(
-    study: Study,
+    study: Study | Sensitivity,
     setting: str | None = None,
     second: str | None = None,
     ax: Axes | None = None,
     *,
     metric: str | None = None,
 ) -> Axes:
-    """The mean final result against a setting of the grid.
+    """The mean final result against a setting of the grid, or the optimum against an argument.
 
     Args:
-        study: From `sweep`.
+        study: From `sweep`, or what `bm.sensitivity` found.
         setting: By default the grid's first. The best six choices of the rest each get a line.
         second: Another setting, for a heat map whose cells show the best choice of the rest.
         ax: Where to draw. By default, a new figure.
@@ -89,6 +90,8 @@ def sensitivity(
         >>> study = bm.sweep(bm.problems.forest(), bm.QLearning(), grid=grid, seeds=3, steps=100)
         >>> ax = bm.plots.sensitivity(study)
     """
+    if isinstance(study, Sensitivity):
+        return switches.optima(study, ax)
     if not _require_study(study).settings:
         raise SettingError("this study has no grid, so it varies no setting")
     metric, setting = metric or study.metric, setting or study.settings[0]

@@ -12,6 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis, XAxis
 from matplotlib.colors import LinearSegmentedColormap, to_rgb
 from matplotlib.image import AxesImage
+from matplotlib.lines import Line2D
+from matplotlib.typing import ColorType
 
 from bellmark.base.arrays import Counts, Floats
 from bellmark.display import words
@@ -22,6 +24,7 @@ Entries = list[tuple[Artist, str]]  # Of a legend.
 
 SIZE = 5.6, 3.7  # inches
 INK, MUTED, FAINT, WRONG = "#1f2933", "#66727f", "#e6e9ed", "#d1362f"
+BLANK = "#d9dde2"
 COLOURS = (
     *("#1f66b3", "#e58a1f", "#1a936f", "#8e5bb5", "#c9527c"),
     *("#3fb0d1", "#8a6a3f", "#9aa62b", "#5b6672", "#0f2f57"),
@@ -39,6 +42,19 @@ def colour(index: int) -> str:
 def tint(index: int) -> tuple[float, float, float]:
     """A colour made pale enough to fill an area."""
     return tuple(0.4 + 0.6 * np.array(to_rgb(colour(index))))
+
+
+def palette(labels: Sequence[Label]) -> list[ColorType]:
+    """Tints that tell a few labels apart, or shades that show the order of many."""
+    are_numbers = all(isinstance(label, int | float) for label in labels)
+    if len(labels) <= (4 if are_numbers else len(COLOURS)):
+        return list(map(tint, range(len(labels))))
+    return [SHADES(float(at)) for at in np.linspace(0.1, 1, len(labels))]
+
+
+def key(marker: str, **look: Any) -> Line2D:
+    """A marker for a legend."""
+    return Line2D([], [], marker=marker, linestyle="none", **look)
 
 
 def text(thing: Label, width: int = 40) -> str:

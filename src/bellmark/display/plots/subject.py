@@ -6,8 +6,8 @@ import numpy as np
 
 from bellmark.base.arrays import Counts, Flags, Floats
 from bellmark.base.errors import SettingError
-from bellmark.display.plots.layout import Layout, Place, lay_out
-from bellmark.display.plots.maps import Map, moves
+from bellmark.display.plots.layout import MOST_GROUPS, Layout, Place, Scale, lay_out, scales_of
+from bellmark.display.plots.maps import MOST_MOVES, Map, grid_shape, moves
 from bellmark.display.runs import grade_of, reward_terms
 from bellmark.evaluation.budgets import BudgetedSolution
 from bellmark.evaluation.grading import Grade
@@ -37,13 +37,48 @@ class Subject:
     reached: Flags | None = None  # Where a policy that is being graded goes.
     is_random: bool = False  # If so, `chosen` holds the likeliest pairs.
 
-    def place(self, place: Place | None) -> tuple[Layout, Map | None, Counts | None]:
+    def place(
+        self, place: Place | None, wanted: Flags | None = None
+    ) -> tuple[Layout, Map | None, Counts | None]:
         """The layout, its map if it needs one, and the actions' arrows if it is a walk."""
-        layout = lay_out(self.pairs, self.terms, self.known, self.chosen, place)
-        arrows = moves(self.mdp, layout)
-        if arrows is None:
-            layout = layout.as_lines()
+        layout, arrows = self._as_walk(place) or (None, None)
+        if layout is None:
+            wanted = self.known if wanted is None else wanted
+            layout = lay_out(self.pairs, self.terms, wanted, self.chosen, place).as_lines()
         return layout, Map(layout, layout.down) if layout.down else None, arrows
+
+    def _as_walk(self, place: Place | None) -> tuple[Layout, Counts] | None:
+        if (mdp := self.mdp) is None or len(mdp.pairs.actions) > MOST_MOVES:
+            return None
+        terms, known = self.terms, self.known
+        if place is None and not terms.shape and (shape := grid_shape(mdp)):
+            terms = replace(terms, state=("row", "column"), shape=shape)
+        layout = lay_out(self.pairs, terms, known, self.chosen, place)
+        if not layout.hidden:
+            return None if (arrows := moves(mdp, layout)) is None else (layout, arrows)
+        states, (down, across, *rest) = scales_of(self.pairs, terms, known, place)
+        if (arrows := moves(mdp, Layout(states, across, down))) is None:
+            return None
+        return self._stages(mdp, states, down, across, rest), arrows
+
+    def _stages(
+        self, mdp: MDP, states: Counts, down: Scale, across: Scale, rest: list[Scale]
+    ) -> Layout:
+        """A map for each setting of the other parts that the likeliest run goes through."""
+        stage = np.full(len(mdp.states), -1)
+        stage[states] = np.unique([part.ranks for part in rest], axis=1, return_inverse=True)[1]
+        rows, at, path = mdp.transitions, int(np.argmax(mdp.start)), dict[int, None]()
+        while at not in path and self.known[at]:
+            path[at], (begin, end) = None, rows.first[self.chosen[at] :][:2]
+            leaves = rows.probability[begin:end] * (rows.next_state[begin:end] != at)
+            at = int(rows.next_state[begin + np.argmax(leaves)])
+        shown = list(dict.fromkeys(s for s in stage[list(path)].tolist() if s >= 0))[:MOST_GROUPS]
+        matches = stage[states, None] == (shown or [0])
+        kept = matches.any(axis=1)
+        names = [", ".join(p.title(p.ranks[one]) for p in rest) for one in matches.argmax(axis=0)]
+        across, down = (each._replace(ranks=each.ranks[kept]) for each in (across, down))
+        groups = Scale("", matches[kept].argmax(axis=1), names, is_worded=True)
+        return Layout(states[kept], across, down, groups)
 
 
 def subject_of(result: Result) -> Subject:

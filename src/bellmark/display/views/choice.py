@@ -28,6 +28,10 @@ def view_of(result: Reportable) -> View:
         return policy
     if isinstance(result, bm.Performance):
         return play
+    if isinstance(result, bm.Sensitivity):
+        from bellmark.display.views import sensitivity
+
+        return sensitivity
     from bellmark.display.views import run
 
     if isinstance(result, bm.Run):
@@ -39,3 +43,15 @@ def view_of(result: Reportable) -> View:
 
 def describe(result: Reportable, rows: int) -> Description:
     return view_of(result).describe(result, rows)
+
+
+def describe_in_full(result: Reportable, rows: int) -> Description:
+    """With what takes longer to find, and only a page has room for."""
+    from bellmark.display.views import decision
+
+    description = describe(result, rows)
+    if isinstance(result, bm.Solution):
+        decision.add_decision(description, result)
+    if isinstance(result, bm.Solution | bm.Evaluation | bm.BudgetedSolution):
+        decision.add_outlook(description, result)
+    return description

@@ -28,18 +28,29 @@ class TextTable(NamedTuple):
     remark: str = ""
 
 
+class Section(NamedTuple):
+    """Plots beside tables, for a page."""
+
+    title: str
+    panels: list[Panel]
+    tables: list[TextTable]
+
+
 @dataclass
 class Description:
     """A result, most important part first."""
 
     title: str
     headline: str = ""
+    decision: str = ""  # It goes before the headline.
     figures: list[KeyFigure] = field(default_factory=list)
+    proof: list[KeyFigure] = field(default_factory=list)  # Figures of the computation.
     cautions: list[str] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)  # Those made in reading a table.
     diagnosis: list[str] = field(default_factory=list)
     causes: list[str] = field(default_factory=list)  # The part of it to act on.
     tables: list[TextTable] = field(default_factory=list)
+    sections: list[Section] = field(default_factory=list)
     settings: dict[str, str] = field(default_factory=dict)
     details: list[tuple[str, str]] = field(default_factory=list)  # Settings too long to print.
     data: dict[str, Any] = field(default_factory=dict)  # For programs to read.

@@ -1,35 +1,30 @@
 """What was found of one policy on a table: a given one, or the best within budgets."""
 
+import functools
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from bellmark.display import plots, words
-from bellmark.display.views.description import Description, Panel, TextTable
+from bellmark.display.views.description import Description, KeyFigure, Panel, TextTable
 from bellmark.evaluation.budgets import BudgetedSolution
 from bellmark.evaluation.evaluating import Evaluation
 from bellmark.evaluation.table_result import TableResult
 from bellmark.exact.objectives.catalogue import BY_NAME
+from bellmark.models.policies.tabular import NO_PAIR, FixedPolicy
 from bellmark.models.problem import as_problem
 
 
 def describe(result: Evaluation | BudgetedSolution, rows: int) -> Description:
-    mdp, terms, chances = result.mdp, result.terms, result.policy.chances
-    is_best = isinstance(result, BudgetedSolution)
+    terms, is_best = result.terms, isinstance(result, BudgetedSolution)
     whose = "best policy within the budgets" if is_best else "given policy"
-
-    def actions(at: int) -> str:
-        taken = [pair for pair in mdp.pairs.of(at) if chances[pair]]
-        shares = [f" ({words.percent(chances[pair])})" * (len(taken) > 1) for pair in taken]
-        names = (words.label(mdp.pairs.action_of(pair)) for pair in taken)
-        return words.listing(name + share for name, share in zip(names, shares, strict=True))
 
     description = outline("Solving" if is_best else "Evaluating a policy for", result)
     description.headline = f"The {whose} {promise(result, result.value, digits=7)}."
     value, doubt = words.shown(terms, result.value), result.interval.high - result.value
-    description.add(words.quantity(terms), words.figure(value, 7), "from the start")
-    description.add("error bound", words.figure(doubt, 2), "proven")
-    description.tables = policy_table(result, rows, "chosen", actions)
+    description.add(words.quantity(terms), words.figure(value, 7), scope(result))
+    description.proof.append(KeyFigure("error bound", words.figure(doubt, 2), "proven"))
+    description.tables = policy_table(result, rows, "chosen", functools.partial(chosen, result))
     description.cautions = step_limit_caution(result)
     description.data = {"value": result.value, "error_bound": result.error_bound}
     if isinstance(result, BudgetedSolution):
@@ -44,6 +39,25 @@ def panels(result: TableResult) -> Iterator[Panel]:
     yield plots.policy, "The action that the policy is likeliest to take in each state."
 
 
+def coded(result: TableResult, pair: int) -> str:
+    """A pair's action. Its number stays beside the word for it, as the policy goes by that."""
+    action = result.mdp.pairs.action_of(pair)
+    word = words.word(result.terms, result.terms.action, action)
+    return words.label(action if word is None else f"{action} ({word})")
+
+
+def chosen(result: TableResult, at: int) -> str:
+    """A state's actions, the likeliest first."""
+    policy = result.policy
+    if isinstance(policy, FixedPolicy):
+        return "" if policy.array[at] == NO_PAIR else coded(result, policy.array[at])
+    chances = {pair: policy.array[pair] for pair in policy.pairs.of(at) if policy.array[pair]}
+    return words.listing(
+        coded(result, pair) + f" ({words.percent(chances[pair])})" * (len(chances) > 1)
+        for pair in sorted(chances, key=lambda pair: -chances[pair])
+    )
+
+
 def outline(doing: str, result: TableResult) -> Description:
     """The model, and what was asked of it."""
     description = Description.of(doing, as_problem(result.mdp))
@@ -54,6 +68,8 @@ def outline(doing: str, result: TableResult) -> Description:
         description.settings["avoid"] = words.count(len(result.avoid), "state")
     if result.horizon is not None:
         description.settings["horizon"] = f"{result.horizon:,}"
+    if result.terminal_values is not None:
+        description.settings["terminal values"] = "given"
     if BY_NAME[result.criterion].discounts:
         description.settings["discount"] = f"{result.mdp.discount:.12g}"
     return description
@@ -66,6 +82,10 @@ def promise(best: TableResult, value: float, digits: int = 4) -> str:
         return f"reaches the target{span} with a chance of {words.figure(value, digits)}"
     span += " until the target" * bool(best.goal)
     return BY_NAME[best.criterion].promise.format(words.amount(best.terms, value, digits)) + span
+
+
+def scope(result: TableResult) -> str:
+    return "a step, in the long run" if result.criterion == "average" else "from the start"
 
 
 def step_limit_caution(best: TableResult) -> list[str]:
@@ -90,13 +110,13 @@ def policy_table(
     picks[np.argmin(np.abs(picks - in_order.index(start)))] = in_order.index(start)
     cells = [
         [
-            words.label(mdp.states[at]),
+            words.state(terms, mdp.states[at]),
             actions(at),
             words.figure(words.shown(terms, best.values.array[at]), 7),
         ]
         for at in (in_order[pick] for pick in picks)
     ]
     title = "Policy" if best.horizon is None else "Policy at the first step"
-    header = [words.state_name(terms), f"{whose} {terms.action}", words.quantity(terms)]
+    header = [words.state_heading(terms), f"{whose} {terms.action}", words.quantity(terms)]
     remark = f"{rows:,} of {len(live):,} states." * (rows < len(live))
     return [TextTable(title, header, cells, 2, remark)]

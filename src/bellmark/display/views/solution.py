@@ -8,8 +8,16 @@ import numpy as np
 
 from bellmark.display import plots, words
 from bellmark.display.views.description import Description, KeyFigure, Panel
-from bellmark.display.views.policy import outline, policy_table, promise, step_limit_caution
-from bellmark.evaluation.solution import Solution
+from bellmark.display.views.policy import (
+    chosen,
+    coded,
+    outline,
+    policy_table,
+    promise,
+    scope,
+    step_limit_caution,
+)
+from bellmark.evaluation.solution import SoftSolution, Solution
 
 if TYPE_CHECKING:
     from bellmark.estimation.model import Estimate
@@ -22,10 +30,16 @@ def describe(best: Solution, rows: int) -> Description:
     which = "minimising" if best.minimise else "best"
     description.headline = f"The {which} policy {promise(best, best.value, digits=7)}."
     value = words.figure(words.shown(terms, best.value), 7)
-    description.add(f"optimal {words.quantity(terms)}", value, "from the start")
-    description.add("error bound", words.figure(best.error_bound, 2), "proven, for every state")
-    description.add("iterations", f"{best.iterations:,}", best.method)
+    description.add(f"optimal {words.quantity(terms)}", value, scope(best))
+    bound = words.figure(best.error_bound, 2)
+    description.proof.append(KeyFigure("error bound", bound, "proven, for every state"))
+    description.proof.append(KeyFigure("iterations", f"{best.iterations:,}", best.method))
     description.tables = policy_table(best, rows, "best", functools.partial(_best_actions, best))
+    if isinstance(best, SoftSolution):
+        expects = promise(best, best.value, digits=7)
+        description.headline = f"With the bonus for choosing at random, the policy {expects}."
+        description.tables = policy_table(best, rows, "logit", functools.partial(chosen, best))
+        description.settings["temperature"] = f"{best.temperature:.12g}"
     description.settings["tolerance"] = f"{best.tolerance:.2g}"
     description.data = {name: getattr(best, name) for name in JSON_KEYS}
     description.data |= {"discount": mdp.discount, "states": len(mdp.states)}
@@ -43,10 +57,8 @@ def describe(best: Solution, rows: int) -> Description:
 
 def panels(best: Solution) -> Iterator[Panel]:
     if best.criterion != "average" or not np.allclose(best.values.array, best.value):
-        yield plots.values, "What each state is worth under the best policy."
-    yield plots.policy, "The action that the solution takes in each state."
-    if len(best.mdp.pairs):
-        yield plots.q, "What each first action is worth at the start, with best play after it."
+        yield plots.values, "From each state, under the best policy."
+    yield plots.policy, "What to do in each state."
     if len(best.history) > 1:
         yield plots.convergence, "How quickly the values settled."
 
@@ -58,15 +70,13 @@ def _add_evidence(description: Description, best: Solution) -> None:
     description.headline = (
         f"Judging by {words.count(seen.steps, 'step')}, t{description.headline[1:]}"
     )
-    description.figures[1] = description.figures[1]._replace(
-        remark="of solving the estimated model"
-    )
+    description.proof[0] = description.proof[0]._replace(remark="of solving the estimated model")
     description.cautions.append(
         f"The model is estimated: {words.percent(seen.share)} of state-action pairs were tried, "
         f"{seen.rare_pairs:,} of them rarely, and "
         f"{len(seen.unseen_states):,} of the states reached were never left."
     )
-    if best.criterion == "total" and best.horizon is None and best.goal is None:
+    if best.quantity == "discounted return" and best.horizon is None and best.goal is None:
         truth = estimate.interval(best.policy)
         ends = sorted(words.shown(terms, end) for end in (truth.low, truth.high))
         span = " to ".join(map(words.figure, ends))
@@ -78,4 +88,4 @@ def _add_evidence(description: Description, best: Solution) -> None:
 
 def _best_actions(best: Solution, at: int) -> str:
     pairs = best.mdp.pairs
-    return words.listing(pairs.action_of(pair) for pair in pairs.of(at) if best.optimal_pairs[pair])
+    return words.listing(coded(best, pair) for pair in pairs.of(at) if best.optimal_pairs[pair])

@@ -17,6 +17,8 @@ from bellmark.exact import backups
 from bellmark.exact.answer import Answer, EndlessError, Request, Snapshot, is_within, largest
 from bellmark.exact.chains import chain_values
 from bellmark.exact.objectives.base import Criterion, Losses, Play, leeway
+from bellmark.exact.objectives.horizon import FiniteHorizon
+from bellmark.exact.objectives.total import Total
 from bellmark.exact.structure.graph import Graph
 from bellmark.exact.system import EPSILON, System, magnitude, span
 from bellmark.exact.total import optimum
@@ -156,6 +158,9 @@ class SoftHorizon(Soft):
         sizes = play.system.paying(play.system.reward_sizes())
         final = None if self.final is None else np.abs(self.final)
         return SoftHorizon(self.temperature, self.horizon, final).optimise(sizes, Request()).values
+
+    def visits(self, play: Play) -> Floats:
+        return FiniteHorizon(Total(), self.horizon).visits(play)
 
     def values_by_step(self, play: Play) -> Callable[[int], Floats]:
         later = functools.cache(lambda: [onward for onward, *_ in self._stages(play.system)])

@@ -27,7 +27,7 @@ class Total(Sum):
         return "total reward"
 
     def optimise(self, system: System, request: Request) -> Answer:
-        return optimum.optimise(system, request)
+        return optimum.optimise(system, request, policy=request.first_policy)
 
     def quick_values(self, play: Play) -> Floats | None:
         if len(play.chain.next_state) > QUICK:

@@ -9,7 +9,7 @@ import numpy as np
 from bellmark.base.arrays import Floats
 from bellmark.base.interval import CONFIDENCE, Interval
 
-ROUNDING = 1e-12  # A share of a level, by which chances that add up to it may fall short.
+ROUNDING = 1e-12  # The share by which a sum of chances, or of rewards, may be off.
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,15 +27,16 @@ class Distribution:
     def quantile(self, level: float) -> Interval:
         """The least value with at least this chance at or below it."""
         value = self._at(max(level - self.missing, level / 2))
+        shift = self.shift + (ROUNDING * abs(value) if math.isfinite(value) else 0)
         if self.samples:
             from scipy.stats import binom
 
             fewest, most = binom.interval(CONFIDENCE, self.samples, level)
             low, high = self._at(fewest / self.samples), self._at((most + 1) / self.samples)
-            return Interval(low - self.shift, high + self.shift, value)
+            return Interval(low - shift, high + shift, value)
         # By Hoeffding's inequality, the roundings pass each margin with at most its chance.
         risks = 10.0 ** -np.arange(2, 13) if self.scatter else np.zeros(1)
-        margins = self.shift + np.sqrt(self.scatter * -np.log(risks + (risks == 0)) / 2)
+        margins = shift + np.sqrt(self.scatter * -np.log(risks + (risks == 0)) / 2)
         slack = risks + self.missing
         low = max(self._at(level - by) - margin for by, margin in zip(slack, margins, strict=True))
         high = min(self._at(level + by) + margin for by, margin in zip(slack, margins, strict=True))
@@ -56,7 +57,7 @@ class Distribution:
         else:  # Each part by Cauchy and Schwarz.
             size = math.hypot(std, edge - self.chances @ self.values) if self.missing else 0.0
             error = math.sqrt(self.scatter / 4 / level) + math.sqrt(self.missing) * size / level
-        value, margin = edge - mean, float(error) + self.shift
+        value, margin = edge - mean, float(error) + self.shift + ROUNDING * (abs(edge) + mean)
         return Interval(value - margin, value + margin, value, CONFIDENCE if self.samples else 1)
 
     @functools.cached_property

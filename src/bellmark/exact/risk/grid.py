@@ -18,7 +18,7 @@ from bellmark.exact.risk.distribution import Distribution
 from bellmark.exact.risk.process import Process
 from bellmark.exact.system import magnitude, span, unsigned
 
-WORK, MOST_POINTS, MOST_STEPS = 2.5e9, 8_000_000, 100_000
+WORK, MOST_POINTS, MOST_STEPS = 2.5e9, 8_000_000, 250_000
 FEWEST, MOST = 16, 2**16  # Points for each move.
 TRIMMED = 1e-15  # The chance that each step may drop from each end.
 ROUGHEST = 0.05  # The largest likely bound that is of use, as a share of the middle 98%.
@@ -64,7 +64,7 @@ class Induction:
 
 def gridded(process: Process) -> Distribution | None:
     """None if no grid that can be afforded is fine enough."""
-    (steps, shift, missing), chain = process.cut(1e-6), process.chain
+    (steps, shift, missing), chain = process.cut(1e-5), process.chain
     size = len(chain.next_state) + chain.size
     if steps > MOST_STEPS or FEWEST * size * steps > WORK / 2:
         return None

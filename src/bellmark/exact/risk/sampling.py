@@ -1,6 +1,6 @@
 """The distribution from many runs, for chains too large or too slow for a grid."""
 
-import itertools
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,8 @@ from bellmark.exact.risk.process import Process
 from bellmark.models.alias import alias_slots, draw
 
 STEPS, FEWEST_RUNS, MOST_RUNS = 100_000_000, 2_000, 1_000_000
-LONGEST = 1_000_000  # Steps of a run, on average.
+LONGEST = 250_000  # Steps of a run, on average.
+CHUNK = 2_000_000  # Steps in one call of the kernel, so that Ctrl-C is answered.
 
 
 def sampled(process: Process) -> Distribution:
@@ -31,42 +32,44 @@ def sampled(process: Process) -> Distribution:
         raise ModelError(f"{fault}; the limit is {LONGEST:,}")
     count = running = int(np.clip(STEPS / max(length, 1), FEWEST_RUNS, MOST_RUNS))
     state = np.random.default_rng(0).choice(chain.size, count, p=process.start).astype(Index)
-    total, weight, before = np.zeros(count), 1.0, None
-    stream = new_stream(np.random.SeedSequence(1))
+    total, weight, before, step = np.zeros(count), 1.0, None, 0
+    stream, last = new_stream(np.random.SeedSequence(1)), steps if process.horizon or shift else inf
     with Progress("Playing") as progress, wrapping():
-        for step in itertools.count():
-            if not running or (step == steps and (process.horizon or shift)):
-                break
+        while running and step < last:
             if (chain := process.chain_at(step)) is not before:
-                before, moves, paid = chain, Moves.of(chain), chain.payments()
-                slots = alias_slots(moves.first, moves.probability, chain.next_state, paid)
-            running = _step(moves.first, slots, weight, state, total, running, stream)
-            weight = weight * chain.discount if weight > 1e-100 else 0.0  # Subnormals are slow.
-            progress.update(max(step / steps, 1 - running / count))
+                before, first, paid = chain, Moves.of(chain).first, chain.payments()
+                slots = alias_slots(first, chain.probability, chain.next_state, paid)
+            stride = 1 if process.horizon else int(min(1 + CHUNK // running, last - step))
+            weights = weight * chain.discount ** np.arange(stride)
+            weights[weights < 1e-100] = 0  # Subnormal numbers are slow.
+            running = _play(first, slots, weights, state, total, running, stream)
+            step, weight = step + stride, weights[-1] * chain.discount
+            progress.update(max(step / last, 1 - running / count))
     total += np.where(chain.live, weight * process.final, process.final)[state]
     values, chances = tallied(total, np.ones(count))
     return Distribution(values, chances / count, f"{count:,} simulated runs", shift, samples=count)
 
 
 @lean_kernel
-def _step(
+def _play(
     first: Indices,
     slots: Any,
-    weight: float,
+    weights: Floats,
     state: Indices,
     total: Floats,
     running: int,
     stream: Stream,
 ) -> int:
-    """Move the runs on, and put those that have ended behind the rest. Counts the rest."""
-    for run in range(running - 1, -1, -1):
-        here = state[run]
-        size = Index(first[here + 1] - first[here])
-        if size:
-            state[run], paid = draw(slots, first[here], size, stream)
-            total[run] += weight * paid
-        else:
-            running -= 1
-            state[run], state[running] = state[running], here
-            total[run], total[running] = total[running], total[run]
+    """Take a step for each weight, and move runs that end to the back. Counts the rest."""
+    for weight in weights:
+        for run in range(running - 1, -1, -1):
+            here = state[run]
+            size = Index(first[here + 1] - first[here])
+            if size:
+                state[run], paid = draw(slots, first[here], size, stream)
+                total[run] += weight * paid
+            else:
+                running -= 1
+                state[run], state[running] = state[running], here
+                total[run], total[running] = total[running], total[run]
     return running

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from bellmark.base.arrays import Counts
 from bellmark.exact import backups
 from bellmark.exact.answer import Answer, Bounds, Request, Snapshot, is_within
 from bellmark.exact.linear.solver import SparseSolver
@@ -23,23 +24,25 @@ ONE_SWEEP = "one sweep in acyclic order"
 Ending = Literal["optional", "required", "certain"]
 
 
-def optimise(system: System, request: Request, ending: Ending = "optional") -> Answer:
+def optimise(
+    system: System, request: Request, ending: Ending = "optional", policy: Counts | None = None
+) -> Answer:
     must_end = ending == "required"
     if request.method == "auto" and (answer := _in_one_sweep(system, request, must_end)):
         return answer
     if system.discount < 1:
         system = with_shared_rows(system)
-        return _with_progress(system, _proven(system, request))
+        return _with_progress(system, _proven(system, request, policy))
     if ending == "certain":
         return _proven(system, request)
     reduction = Reduction(system, must_end=must_end)
     return reduction.restored(_proven(reduction.system, request))
 
 
-def _proven(system: System, request: Request) -> Answer:
+def _proven(system: System, request: Request, policy: Counts | None = None) -> Answer:
     """Iterate, and work on the proof if rounding has left it too wide."""
     solver = SparseSolver()
-    answer = iterate(system, request._replace(can_refine=True), solver=solver)
+    answer = iterate(system, request._replace(can_refine=True), policy, solver)
     if not len(answer.stakes):
         return answer
     enough, is_capped = _enough(request, answer), answer.iterations == request.max_iterations

@@ -123,7 +123,10 @@ def read_model(
         raise ModelError(f"{table.source}: {error}") from None
     if len(states) <= TYPED_BY_HAND:
         slips.warn_of_false_ends(mdp.pairs, table.source)
-    return replace(mdp, reading=reading, terms=Terms(is_cost=is_cost))
+    parts = tuple(str(table.titles[column]) for column in table.keys("state"))
+    return replace(
+        mdp, reading=reading, terms=Terms(state=parts if parts[1:] else "state", is_cost=is_cost)
+    )
 
 
 def _long_form(table: InputTable, has_other_rewards: bool) -> InputTable:

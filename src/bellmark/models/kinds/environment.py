@@ -55,7 +55,7 @@ class EnvironmentProblem(Problem):
             raise NoModelError("the table does not show the action mask", INSTEAD)
         if policy is not None and self._is_labelled(policy, labels):
             return dataclasses.replace(self.adapter.core.problem, discount=self.discount)
-        return dataclasses.replace(mdp, terms=Terms(source=self.name))
+        return dataclasses.replace(mdp, terms=dataclasses.replace(mdp.terms, source=self.name))
 
     def named(self, name: str) -> Source:
         return self.source

@@ -140,7 +140,7 @@ KINDS = [
     Kind("labels", _ListedLabels, "listed source shown_as", build=_labels),
     Kind("pairs", Pairs, "states actions first action", check=_is_sound_layout),
     Kind("transitions", Transitions, "first next_state probability reward outcome_reward"),
-    Kind("terms", Terms, "state action unit is_cost source"),
+    Kind("terms", Terms, "state action unit is_cost source shape names"),
     Kind("doubt", Doubt, "safe_discount fault advice"),
     Kind("reading", Reading, "rowless is_start_assumed left_out notes"),
     Kind("state-set", StateSet, "states flags", check=_is_sound_set),

@@ -9,7 +9,9 @@ from bellmark.evaluation.budgets import BudgetedSolution
 from bellmark.evaluation.evaluating import Evaluation
 from bellmark.evaluation.grading import Grade
 from bellmark.evaluation.performance import ExactScore, Rollouts
+from bellmark.evaluation.sensitivity import Sensitivity
 from bellmark.evaluation.solution import Iteration, SoftSolution, Solution
+from bellmark.evaluation.switches import Switch
 from bellmark.exact.answer import Answer
 from bellmark.exact.objectives.base import Criterion, Goal, Losses, Play
 from bellmark.exact.objectives.catalogue import read_criterion
@@ -108,6 +110,8 @@ KINDS = [
         build=_evaluation,
         check=_is_sound_evaluation,
     ),
+    Kind("switch", Switch, "at state before after value"),
+    Kind("sensitivity", Sensitivity, "name points values changes solves criterion terms"),
     Kind("goal", Goal, "target avoid minimise"),
     Kind("losses", Losses, "visits losses"),
     Kind(
