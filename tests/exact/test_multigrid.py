@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 import bellmark as bm
-from bellmark.exact.linear import frontal, solver
+from bellmark.exact.linear import frontal, krylov
 from bellmark.exact.linear.solver import SparseSolver
 from bellmark.exact.system import System
 
@@ -54,7 +54,7 @@ def test_multigrid_alone_solves_a_slowly_mixing_chain(shape, monkeypatch):
 @pytest.mark.parametrize(("room", "method"), [(1e9, "nested dissection"), (0, "multigrid")])
 def test_where_multigrid_is_stuck_a_chain_is_factorised_if_there_is_room(monkeypatch, room, method):
     monkeypatch.setattr(frontal, "MOST_ENTRIES", room)
-    monkeypatch.setattr(solver, "STUCK", 0)
+    monkeypatch.setattr(krylov, "STUCK", 0)
     chain, expected = chain_of(diffusion, 1, terminal=0)
     found = SparseSolver()
     assert found.solve(chain, np.zeros(SIZE)) == pytest.approx(expected, rel=1e-8)

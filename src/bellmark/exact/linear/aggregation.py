@@ -50,7 +50,8 @@ def coarsened(equations: Equations, group: Indices, count: int) -> Equations:
     _add_up(
         equations, group, first, members, coarse, np.zeros(count), np.empty(count + 1, np.uint32)
     )
-    return coarse
+    used = slice(coarse.first[-1])
+    return coarse._replace(column=coarse.column[used].copy(), chance=coarse.chance[used].copy())
 
 
 @lean_kernel

@@ -123,11 +123,13 @@ def _evened_out(system: System, label: Indices, request: Request) -> Iterator[Ea
             reach = min(reach * (1e3 if solver.is_used else 1e6), LONGEST_REACH)
         level = best[anchor] if before < np.inf else np.zeros(system.size)
         lacking = system.paying(earned - level[owner])._replace(discount=1 - 1 / reach)
-        sizes = np.abs(lacking.reward[lacking.reward != 0]) if before == np.inf else uneven
-        typical = float(min(np.median(uneven), np.median(sizes)))
-        needless = np.min(np.maximum(request.tolerance_for(np.abs(best)) / SPARE, noise)[live]) / 4
-        tolerance = max(ACCURACY * typical, needless if before < np.inf else 0) * reach
-        roughly = request._replace(tolerance=tolerance, history=False)
+        leeway = ACCURACY * float(np.median(uneven))
+        if before == np.inf:
+            leeway = min(leeway, ACCURACY * float(np.median(np.abs(earned[earned != 0]))))
+        else:  # There is no need to get nearer than was asked, or than the bias can hold.
+            needless = np.maximum(request.tolerance_for(np.abs(best)) / SPARE, noise)
+            leeway = max(leeway, needless[live].min() / 4)
+        roughly = request._replace(tolerance=leeway * reach, history=False)
         correction = iterate(lacking, roughly, solver=solver).values
         bias, before = bias + (correction - correction[anchor]), spread
         bias -= bias[anchor]

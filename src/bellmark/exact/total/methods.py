@@ -81,6 +81,7 @@ def auto(search: Search) -> Rounds:
         is_low = yield from _eliminate_while_cheap(search, sweeper)
         if is_discounted:
             yield from follow_while_quick(search)
+            search.unpack_policy()
         if sweeper.has_goal and sweeper.depth >= DEEP:
             if not is_low:
                 sweeper.start_low()

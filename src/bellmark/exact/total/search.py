@@ -93,6 +93,9 @@ class Search:
         """Expect to follow the policy many times."""
         self._follow = packing.follower(self.system)
 
+    def unpack_policy(self) -> None:
+        self._follow = backups.follow
+
     def follow(self) -> float:
         """Back up the policy alone, and return the spread of the changes."""
         arguments = self.system, self.policy, self.values, self.backed_up
