@@ -79,6 +79,9 @@ def tables(count):
     state, action, jump, reward = rng.integers([500, 9, 9, 100], size=(count, 4)).T
     log = {"s": 600 * state, "a": action, "r": reward, "sp": 600 * ((state + jump) % 500)}
     yield "log", bm.estimate, pl.DataFrame(log)
+    episode, step = np.divmod(np.arange(count), 50)
+    log = {"episode": episode, "step": step, "s": np.cumsum(jump) % 500, "a": action, "r": reward}
+    yield "log, no next state", bm.estimate, pl.DataFrame(log | {"done": step == 49})
 
 
 def files(quick):

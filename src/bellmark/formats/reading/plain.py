@@ -24,7 +24,6 @@ def with_plain_numbers(text: pl.DataFrame, amounts: list[str], decimal: str | No
         unfit |= {column.name for column in odd if column.item()}
         unfit |= set(amounts) if unfit & set(amounts) else set()
         ways = {name: way for name, way in ways.items() if name not in unfit}
-    numbers = numbers.rechunk()
     return pl.DataFrame([(numbers if name in ways else text)[name] for name in text.columns])
 
 
