@@ -1,6 +1,7 @@
 from . import problems as problems
 from .base.errors import ConvergenceWarning as ConvergenceWarning
 from .base.errors import ModelError as ModelError
+from .base.errors import NotCompiledWarning as NotCompiledWarning
 from .base.errors import SettingError as SettingError
 from .base.interval import Interval as Interval
 from .diagnosis.diagnosing import diagnose as diagnose

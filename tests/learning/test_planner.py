@@ -77,7 +77,7 @@ def test_the_unit_and_sign_of_rewards_do_not_matter(scale, shift):
     rows = rows._replace(
         reward=rows.reward * scale + shift, outcome_reward=rows.outcome_reward * scale + shift
     )
-    changed = dataclasses.replace(mdp, transitions=rows)
+    changed = dataclasses.replace(mdp, stored=rows)
     run = bm.learn(changed, steps=3000, seed=0, checkpoints=1)
     assert bm.grade(changed, run.policy).gap <= 1e-6 * abs(scale)
 

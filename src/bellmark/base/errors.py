@@ -54,5 +54,9 @@ class MissingExtraError(ModuleNotFoundError):
     """An optional package that is not installed. The message says how to install it."""
 
 
+class NotCompiledWarning(UserWarning):
+    """A model's function runs as plain Python. The message names the line that stood in the way."""
+
+
 class ConvergenceWarning(RuntimeWarning):
     """A result whose proven error bound is wider than was asked for."""

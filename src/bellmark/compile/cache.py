@@ -64,6 +64,11 @@ class KernelCache(caching.NullCache):
         with suppress(OSError):
             draft.unlink()
 
+    def has_files(self) -> bool:
+        """Whether some version has been stored, so that loading will probably do."""
+        folder = self._storage and Path(self._storage.locator.get_cache_path())
+        return bool(folder and any(folder.glob(f"{self._storage.filename_base}.*.nbc")))
+
     def _seal(self, signature: Any, code: bytes) -> bytes:
         roots = [self._function, *(part for argument in signature for part in _parts(argument))]
         sources = {_file_digest(f"{__package__}.jit"), numba.__version__, np.__version__}

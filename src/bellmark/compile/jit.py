@@ -80,6 +80,13 @@ def as_guarded_argument(function: F, **own_options: Any) -> F:
     return cast(F, numba.njit(**options, _nrt=True)(function))
 
 
+def readiness(function: Any) -> str:
+    """Whether a kernel is "loaded", is "stored" on disk, or is "new" and must be compiled."""
+    if not ENABLED or function.signatures:
+        return "loaded"
+    return "stored" if function._cache.has_files() else "new"
+
+
 def wrapping() -> AbstractContextManager[Any]:
     """Within this, arithmetic overflows as quietly uncompiled as it does compiled."""
     return nullcontext() if ENABLED else np.errstate(all="ignore")

@@ -50,7 +50,7 @@ def paying(mdp: MDP, reward: PairAmounts) -> MDP:
     """A plain model with other rewards, which are neither costs nor in the old unit."""
     amounts = by_pair(mdp.pairs, reward, "amount", "reward")
     parts = {field.name: getattr(mdp, field.name) for field in fields(MDP)}
-    parts["transitions"] = mdp.transitions._replace(reward=amounts, outcome_reward=NONE)
+    parts["stored"] = mdp.transitions._replace(reward=amounts, outcome_reward=NONE)
     parts["terms"] = replace(mdp.terms, unit="", is_cost=False)
     return MDP(**parts)
 

@@ -211,7 +211,7 @@ def evaluate(
 
 
 def _from_table(mdp: MDP, policy: PolicyLike, aim: Criterion) -> Evaluation:
-    play = Play(System.of(mdp), mdp.start, read_steps(mdp, policy, aim.horizon))
+    play = Play(aim.system(mdp), mdp.start, read_steps(mdp, policy, aim.horizon))
     unknown = _unknown_states(mdp, aim.stopped(play))
     with calls.in_users_words(mdp, "the policy's"):
         values, bound = aim.quick_values(play), None

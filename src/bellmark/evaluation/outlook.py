@@ -152,7 +152,7 @@ class Outlook(Result):
     @functools.cached_property
     def _play(self) -> Play:
         steps = read_steps(self.mdp, self.policy, self.horizon)
-        return Play(System.of(self.mdp), self.mdp.start, steps)
+        return Play(self._criterion.system(self.mdp), self.mdp.start, steps)
 
     @functools.cached_property
     def _run(self) -> Play:
@@ -185,6 +185,8 @@ class Outlook(Result):
         if aim.quantity != Total.quantity:  # These values are not the mean return.
             with calls.in_users_words(self.mdp, "the policy's"):
                 values = Total().assess(run).values
+        if aim.needs_only_means:  # The spread needs each reward.
+            run = Play(System.of(self.mdp), start, run.steps)
         return Process.endless(run.chain, start, values)
 
     @functools.cached_property

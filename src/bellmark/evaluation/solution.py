@@ -10,7 +10,6 @@ from bellmark.base.arrays import Flags
 from bellmark.evaluation.table_result import TableResult
 from bellmark.exact.answer import Answer, by_state
 from bellmark.exact.objectives.base import Criterion
-from bellmark.exact.system import System
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
 from bellmark.models.policies.tabular import FixedPolicy, RandomPolicy
@@ -82,7 +81,7 @@ class Solution(TableResult):
     def q(self) -> ActionValues:
         """What each action is worth to one who acts optimally afterwards: ``q[state, action]``."""
         with np.errstate(all="ignore"):
-            q = self._criterion.action_values(System.of(self.mdp), self._answer)
+            q = self._criterion.action_values(self._criterion.system(self.mdp), self._answer)
         return ActionValues(self.mdp.pairs, q)
 
     @functools.cached_property
@@ -90,7 +89,7 @@ class Solution(TableResult):
         """For each pair, whether it is as good as the best to within the error bounds."""
         answer = self._answer._replace(error_bound=self.error_bounds.array)
         with np.errstate(all="ignore"):
-            return self._criterion.optimal_pairs(System.of(self.mdp), answer)
+            return self._criterion.optimal_pairs(self._criterion.system(self.mdp), answer)
 
     def optimal_actions(self, state: Label) -> set[Label]:
         """Every action that ties for best in a state; none if it is terminal."""

@@ -15,7 +15,7 @@ from bellmark.evaluation.solution import Iteration, SoftSolution, Solution
 from bellmark.exact.answer import MAX_ITERATIONS, Answer, Request, largest
 from bellmark.exact.objectives.base import Criterion, Play
 from bellmark.exact.objectives.total import Total
-from bellmark.exact.system import NONE, System
+from bellmark.exact.system import NONE
 from bellmark.exact.total.methods import METHODS
 from bellmark.models.mdp import MDP
 from bellmark.models.policies.plan import Plan, RandomPlan
@@ -190,7 +190,7 @@ def solution_of(
     mdp: MDP, aim: Criterion, request: Request, effort: Request | None = None
 ) -> tuple[Solution, calls.Accuracy]:
     """The solver may be asked for more effort than the request by which it is judged."""
-    system = System.of(mdp)
+    system = aim.system(mdp)
     answer = aim.optimise(system, effort or request)
     policy: Any = _policy(mdp, aim, answer)
 

@@ -10,6 +10,7 @@ from bellmark.compile.jit import inlined, lean_kernel
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import NO_PAIR
 from bellmark.models.policies.tabular import FixedPolicy, TabularPolicy
+from bellmark.models.shared import SharedTransitions
 from bellmark.models.transitions import Transitions
 
 EPSILON = float(np.finfo(float).eps)  # Twice the largest relative error of one operation.
@@ -42,6 +43,18 @@ class System(NamedTuple):
     @classmethod
     def of(cls, mdp: MDP) -> Self:
         return cls(mdp.pairs.first, *mdp.transitions, mdp.discount)
+
+    @classmethod
+    def merged(cls, mdp: MDP) -> Self:
+        """With only each pair's mean reward, if that is how a large model shares its rows."""
+        if not isinstance(rows := mdp.stored, SharedTransitions):
+            return cls.of(mdp)
+        outcomes = rows.first, rows.next_state, rows.probability, rows.pair_reward, NONE
+        system = cls(mdp.pairs.first, *outcomes, mdp.discount, row=rows.row)
+        is_worth_it = 2 * len(rows.first) <= len(rows.row) and not system.is_chain
+        if len(rows.first) - 1 == len(rows.row):  # Rows are numbered by their first pairs.
+            return system._replace(row=OWN_ROWS)
+        return system if is_worth_it else system.unshared()
 
     @property
     def size(self) -> int:

@@ -1,6 +1,5 @@
 """Share a pass over the states among the cores, where that pays."""
 
-import os
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -9,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from bellmark.base.arrays import Counts, Floats
+from bellmark.base.cores import CORES
 from bellmark.exact.system import System
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 SHARE = 2.5e-4  # The fewest seconds of work that are worth waking a thread for.
 FEW = 2_000_000  # Below this many transitions, a pass is never shared.
 MANY = 5_000_000  # Above this many, it is shared from the first.

@@ -3,7 +3,7 @@
 import functools
 import reprlib
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -15,10 +15,14 @@ Label = Any  # Any hashable value. Typed loosely so that users' functions can un
 _NUMBERS = int, float, np.integer, np.floating
 
 
+class Positions(Protocol):
+    def get(self, label: Label, /) -> int | None: ...
+
+
 class Labels(Sequence[Label]):
     """Distinct labels in order, with constant-time look-up. A ``range`` takes no memory."""
 
-    def __init__(self, labels: Sequence[Label], positions: dict[Label, int] | None = None) -> None:
+    def __init__(self, labels: Sequence[Label], positions: Positions | None = None) -> None:
         self._labels = labels
         if positions is not None:
             self._positions = positions
@@ -36,7 +40,10 @@ class Labels(Sequence[Label]):
 
     def find_all(self, labels: Iterable[Label]) -> Counts:
         """Each label's position, or -1."""
-        return np.array([-1 if at is None else at for at in map(self.find, labels)], np.int64)
+        labels, is_quick = list(labels), isinstance(self._labels, range | list)
+        # Labels that are kept in arrays are quicker to make all at once than to find one by one.
+        find = self.find if is_quick or 20 * len(labels) < len(self) else Labels(list(self)).find
+        return np.array([-1 if at is None else at for at in map(find, labels)], np.int64)
 
     def index(self, value: Label, start: int = 0, stop: int | None = None) -> int:
         position = self.find(value)
@@ -45,7 +52,7 @@ class Labels(Sequence[Label]):
         return position
 
     @functools.cached_property
-    def _positions(self) -> dict[Label, int]:
+    def _positions(self) -> Positions:
         return {label: position for position, label in enumerate(self._labels)}
 
     def __getitem__(self, position: Any) -> Any:

@@ -11,13 +11,15 @@ from numpy.typing import ArrayLike
 from bellmark.base.arrays import Floats, Indices
 from bellmark.base.errors import ModelError
 from bellmark.models.assumptions import Reading
-from bellmark.models.builders import functions, steps
+from bellmark.models.builders import discovery, functions, steps
+from bellmark.models.builders.limits import Limits
 from bellmark.models.columns import Columns, LabelColumn
 from bellmark.models.conveniences import Saveable
 from bellmark.models.doubts import Doubt, gravest
 from bellmark.models.labels import Label, Labels
 from bellmark.models.pairs import Pairs
 from bellmark.models.sets import StateSet, select
+from bellmark.models.shared import SharedTransitions
 from bellmark.models.start import Start, start_distribution
 from bellmark.models.terms import Terms
 from bellmark.models.transitions import RawTransitions, Transitions
@@ -48,7 +50,7 @@ class MDP(Saveable):
     """
 
     pairs: Pairs
-    transitions: Transitions
+    stored: Transitions | SharedTransitions
     start: Floats
     discount: float
     step_limit: int | None = None
@@ -70,11 +72,13 @@ class MDP(Saveable):
         cls,
         outcomes: functions.Outcomes,
         *,
-        start: Start,
+        start: Start = discovery.NO_START,
         actions: functions.Actions,
         discount: float,
-        max_states: int = functions.MAX_STATES,
-        max_transitions: int = functions.MAX_TRANSITIONS,
+        states: Iterable[Label] | None = None,
+        compiled: discovery.Compiled = "auto",
+        max_states: int | None = None,
+        max_transitions: int | None = None,
     ) -> Self:
         """Discover a model by following every outcome from the start.
 
@@ -84,11 +88,15 @@ class MDP(Saveable):
             actions: Gives a state's legal actions. A state with none is terminal. A plain
                 collection is legal everywhere.
             discount: From 0 to 1.
-            max_states: Refuse a model with more states than this.
-            max_transitions: Refuse a model with more outcomes in all than this.
+            states: Every state, in the order that arrays should follow. `start` may then be left
+                out, to start evenly over those that are not terminal.
+            compiled: "auto" compiles the functions where that saves time, True always tries to,
+                and False never does. The model is the same.
+            max_states: Refuse a model with more states than this. By default, memory decides.
+            max_transitions: Refuse a model with more outcomes in all than this. Likewise.
 
         Returns:
-            The model of every state that can be reached.
+            The model of `states`, or else of every state that can be reached.
 
         Examples:
             >>> def outcomes(wear, action):
@@ -97,21 +105,24 @@ class MDP(Saveable):
             MDP(4 states, 8 state-action pairs, 8 transitions, discount 0.9)
         """
         checked_discount(discount)  # Before the long part.
-        pairs, raw = functions.Discovery(outcomes, actions, max_states, max_transitions).run(start)
-        return cls.assemble(pairs, raw, start, discount)
+        limits = Limits(max_states, max_transitions)
+        found = discovery.discover(outcomes, actions, start, states, compiled, limits)
+        return cls(found.pairs, found.rows, found.start, discount, doubt=found.doubt)
 
     @staticmethod
     def from_step(
         step: steps.Step,
         *,
-        start: Start,
+        start: Start = discovery.NO_START,
         actions: functions.Actions,
         discount: float,
+        states: Iterable[Label] | None = None,
+        compiled: discovery.Compiled = "auto",
         tail: float = steps.TAIL,
         max_draws: int = steps.MAX_DRAWS,
         max_paths: int = steps.MAX_PATHS,
-        max_states: int = steps.MAX_STATES,
-        max_transitions: int = functions.MAX_TRANSITIONS,
+        max_states: int | None = None,
+        max_transitions: int | None = None,
     ) -> "EnumeratedMDP":
         """Discover a model from one step of a simulation, by following every way it can go.
 
@@ -122,15 +133,19 @@ class MDP(Saveable):
             start: A state, or ``{state: probability}``. States are any hashable values.
             actions: Gives a state's legal actions, or is a collection that is legal everywhere.
             discount: From 0 to 1.
+            states: Every state, in the order that arrays should follow. `start` may then be left
+                out, to start evenly over those that are not terminal.
+            compiled: "auto" compiles the functions where that saves time, True always tries to,
+                and False never does. The model is the same.
             tail: The most probability to cut from a distribution with no end. It goes to the
                 last value kept, and the model's `tail_cut` says how much that was.
             max_draws: Refuse a step that draws more often than this.
             max_paths: Refuse a step whose draws can fall in more ways than this.
-            max_states: Refuse a model with more states than this.
-            max_transitions: Refuse a model with more outcomes in all than this.
+            max_states: Refuse a model with more states than this. By default, memory decides.
+            max_transitions: Refuse a model with more outcomes in all than this. Likewise.
 
         Returns:
-            The model of every state that can be reached.
+            The model of `states`, or else of every state that can be reached.
 
         Examples:
             >>> def day(stock, order, draw):
@@ -141,15 +156,13 @@ class MDP(Saveable):
             3
         """
         outcomes = steps.Enumeration(step, tail, max_draws, max_paths)
-        mdp = EnumeratedMDP.from_function(
-            outcomes,
-            start=start,
-            actions=actions,
-            discount=discount,
-            max_states=max_states,
-            max_transitions=max_transitions,
+        checked_discount(discount)  # Before the long part.
+        limits = Limits(max_states, max_transitions)
+        found = discovery.discover(outcomes, actions, start, states, compiled, limits)
+        doubt = gravest(found.doubt, outcomes.doubt)
+        return EnumeratedMDP(
+            found.pairs, found.rows, found.start, discount, doubt=doubt, tail_cut=outcomes.tail_cut
         )
-        return replace(mdp, tail_cut=outcomes.tail_cut, doubt=gravest(mdp.doubt, outcomes.doubt))
 
     @classmethod
     def from_pairs(
@@ -288,6 +301,11 @@ class MDP(Saveable):
         return self.pairs.states
 
     @property
+    def transitions(self) -> Transitions:
+        """Each pair's outcomes. A large model that shares them writes them out once asked."""
+        return self.stored.listed
+
+    @property
     def assumptions(self) -> list[str]:
         """What was assumed, or left out, in reading this model from a table."""
         if self.reading is None:
@@ -307,7 +325,7 @@ class MDP(Saveable):
         """The ``(probability, next_state, reward)`` triples that follow an action."""
         if (pair := self.pairs.find(self.pairs.locate(state), action)) is None:
             raise KeyError(f"action {action!r} is not legal in state {state!r}")
-        return [(p, self.states[s], r) for p, s, r in self.transitions.of(pair)]
+        return [(p, self.states[s], r) for p, s, r in self.stored.of(pair)]
 
     def to_arrays(self, layout: str, *, sparse: bool = False) -> tuple[Matrix, Floats]:
         """The model as arrays, for `from_arrays` or another library.
@@ -359,7 +377,7 @@ class MDP(Saveable):
     def __repr__(self) -> str:
         return (
             f"MDP({len(self.states):,} states, {len(self.pairs):,} state-action pairs, "
-            f"{len(self.transitions.next_state):,} transitions, discount {self.discount:g})"
+            f"{self.stored.outcome_count:,} transitions, discount {self.discount:g})"
         )
 
 

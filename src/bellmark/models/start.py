@@ -18,8 +18,7 @@ def start_distribution(pairs: Pairs, start: Any) -> Floats:
     if start in pairs.states:
         start = {start: 1.0}
     if start is None:
-        live = ~pairs.terminal if len(pairs) else pairs.terminal
-        return live / np.count_nonzero(live)
+        return even_start(pairs)
     if hasattr(start, "to_dict"):  # A pandas Series.
         start = start.to_dict()
     if isinstance(start, list | np.ndarray) or _is_vector(start, len(pairs.states)):
@@ -39,6 +38,11 @@ def start_distribution(pairs: Pairs, start: Any) -> Floats:
     if abs(chances.sum() - 1) > SUM_TOLERANCE:
         raise ModelError(f"start probabilities sum to {chances.sum():.7g}, not 1")
     return chances / float(chances.sum())
+
+
+def even_start(pairs: Pairs) -> Floats:
+    live = ~pairs.terminal if len(pairs) else pairs.terminal
+    return live / np.count_nonzero(live)
 
 
 def _is_vector(start: Any, states: int) -> bool:

@@ -1,8 +1,9 @@
 """What follows each state-action pair."""
 
 import itertools
+from collections.abc import Sized
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from bellmark.models.pairs import Pairs
 SUM_TOLERANCE = 5e-5
 MOST_ROUNDING = 5e-3  # What a table's probabilities may lose by being cut to three decimals.
 MOST_OUTCOMES = 2**31 - 1  # What SciPy can index with 32 bits.
+OUTCOME_BYTES = 20
 
 
 class Transitions(NamedTuple):
@@ -38,6 +40,15 @@ class Transitions(NamedTuple):
         return list(
             zip(self.probability[row].tolist(), self.next_state[row].tolist(), paid, strict=False)
         )
+
+    @property
+    def outcome_count(self) -> int:
+        return len(self.next_state)
+
+    @property
+    def listed(self) -> Self:
+        """As for `SharedTransitions`."""
+        return self
 
     def payments(self) -> Floats:
         """Each outcome's reward."""
@@ -63,6 +74,15 @@ class Transitions(NamedTuple):
         return scipy.sparse.csr_array(rows, shape=(len(self.reward), states))
 
 
+class Owners(Protocol):
+    """Whose rows they are, such as `Pairs`."""
+
+    @property
+    def states(self) -> Sized: ...
+
+    def describe(self, row: int, /) -> str: ...
+
+
 @dataclass(frozen=True)
 class RawTransitions:
     """Rows as a builder gathered them. It gives up the arrays, which the model may keep."""
@@ -74,7 +94,7 @@ class RawTransitions:
     reward_per_outcome: bool  # Otherwise there is one for each pair.
     doubt: Doubt | None = None
 
-    def checked(self, pairs: Pairs) -> tuple[Transitions, Doubt | None]:
+    def checked(self, pairs: Owners) -> tuple[Transitions, Doubt | None]:
         """Refuse faulty rows by name, drop impossible outcomes, and normalise."""
         if len(self.probability) > MOST_OUTCOMES:
             raise ModelError(f"a model can hold at most {MOST_OUTCOMES:,} transitions")
@@ -140,14 +160,14 @@ class RawTransitions:
             expected[np.abs(expected) <= rounding] = 0
         return expected
 
-    def _check_successors(self, pairs: Pairs) -> None:
+    def _check_successors(self, pairs: Owners) -> None:
         successors, count = self.next_state, len(pairs.states)
         if successors.min(initial=0) < 0 or successors.max(initial=0) >= count:
             outcome = int(np.argmax((successors < 0) | (successors >= count)))
             fault = f"successor {successors[outcome]} is not among the states 0 to {count - 1}"
             raise self._fault(pairs, outcome, fault)
 
-    def _check_rewards(self, pairs: Pairs) -> None:
+    def _check_rewards(self, pairs: Owners) -> None:
         if not (finite := np.isfinite(self.reward)).all():
             at = int(np.argmin(finite))
             fault = f"the reward is {self.reward[at]}"
@@ -160,7 +180,7 @@ class RawTransitions:
         sums[filled] = np.add.reduceat(terms, self.first[:-1][filled])
         return sums
 
-    def _fault(self, pairs: Pairs, outcome: int, fault: str) -> ModelError:
+    def _fault(self, pairs: Owners, outcome: int, fault: str) -> ModelError:
         pair = int(np.searchsorted(self.first, outcome, side="right")) - 1
         return ModelError(f"{pairs.describe(pair)}: {fault}")
 

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from bellmark.base import settings
 from bellmark.base.errors import SettingError
-from bellmark.models.builders.functions import MAX_TRANSITIONS
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
 from bellmark.models.terms import Terms, described
 
 SOLVED, FAILED = "solved", "failed"
+MAX_TRANSITIONS = 25_000_000
 
 
 @described(action="floor", unit="drops", is_cost=True)
@@ -72,7 +72,7 @@ def egg_drop(
 
 
 def _check_size(floors: int, eggs: int, random_start: bool, absolute: bool) -> None:
-    """Refuse at once what `from_function` would refuse only after a long search."""
+    """Refuse at once what would take gigabytes."""
     transitions = eggs * floors**2
     if absolute:
         transitions += (eggs - 1 + random_start) * floors**3 // 3

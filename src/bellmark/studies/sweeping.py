@@ -9,8 +9,8 @@ from typing import Unpack
 import polars as pl
 
 from bellmark.base import settings
+from bellmark.base.cores import CORES
 from bellmark.base.errors import SettingError
-from bellmark.exact.threads import CORES
 from bellmark.studies.grids import expand
 from bellmark.studies.running import executors, planning
 from bellmark.studies.running.buffer import ResultBuffer

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import bellmark as bm
-from bellmark.models.builders import functions
+from bellmark.models.builders import limits
 
 
 def build(row=((1, "end", 0),), actions=("go",), start="here", **options):
@@ -109,7 +109,7 @@ def test_an_error_in_the_users_function_stays_their_own():
 
 
 def test_endless_generators_are_refused(monkeypatch):
-    monkeypatch.setattr(functions, "MAX_STATES", 5_000)
+    monkeypatch.setattr(limits, "FEWEST_STATES", 5_000)
     with pytest.raises(bm.ModelError, match="action 'go': its outcomes seem never to end"):
         build(((0.5**k, "end", k) for k in itertools.count(1)), max_states=10)
     with pytest.raises(bm.ModelError, match="state 'here': its actions seem never to end"):
@@ -129,6 +129,6 @@ def test_a_counter_is_refused_with_the_limit_and_late_states(limit):
 
 
 def test_a_state_that_keeps_its_whole_history_is_refused(monkeypatch):
-    monkeypatch.setattr(functions, "BYTES_PER_STATE", 5)
+    monkeypatch.setattr(limits, "BYTES_PER_STATE", 5)
     with pytest.raises(bm.ModelError, match="very large states"):
         bm.MDP.from_function(lambda s, a: [(1, s + a, 0)], start="", actions="a", discount=1)

@@ -66,7 +66,7 @@ class Description:
             sizes = {
                 "state": len(mdp.states),
                 "state-action pair": len(mdp.pairs),
-                "transition": len(mdp.transitions.next_state),
+                "transition": mdp.stored.outcome_count,
             }
             settings["size"] = ", ".join(words.count(size, noun) for noun, size in sizes.items())
         assumed = mdp.assumptions if mdp else []

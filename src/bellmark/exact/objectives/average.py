@@ -27,6 +27,7 @@ class Average(Criterion):
     quantity = "average reward"
     promise = "expects {} a step"
     discounts = False
+    needs_only_means = True
 
     def __str__(self) -> str:
         return "average reward a step"

@@ -14,6 +14,7 @@ from bellmark.exact.answer import Answer, Bounds, Request
 from bellmark.exact.chains import flow
 from bellmark.exact.system import System
 from bellmark.exact.total.methods import METHODS
+from bellmark.models.mdp import MDP
 from bellmark.models.policies.tabular import TabularPolicy
 from bellmark.models.result import Quantity
 
@@ -60,6 +61,10 @@ class Criterion(ABC):
     goal: Goal | None = None
     discounts = True  # Whether the model's discount counts.
     methods: Sequence[str] = tuple(METHODS)
+    needs_only_means = False  # Of each pair's rewards. Then pairs may share their rows.
+
+    def system(self, mdp: MDP) -> System:
+        return System.merged(mdp) if self.needs_only_means else System.of(mdp)
 
     @abstractmethod
     def optimise(self, system: System, request: Request) -> Answer:

@@ -22,6 +22,7 @@ HEAVY = 40  # From this many transitions a state, it pays to rule actions out on
 class Total(Sum):
     name = "total"
     quantity = "discounted return"
+    needs_only_means = True
 
     def __str__(self) -> str:
         return "total reward"

@@ -1,29 +1,25 @@
-"""Discover a model from the user's functions."""
+"""Discover a model from the user's functions, in plain Python."""
 
+import math
 import reprlib
 import sys
+import time
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from bellmark.base import settings
 from bellmark.base.errors import ModelError
-from bellmark.base.progress import Progress
-from bellmark.models.labels import Label, Labels
-from bellmark.models.pairs import Pairs
-from bellmark.models.transitions import MOST_OUTCOMES, RawTransitions
+from bellmark.compile.partial.machine import Rows
+from bellmark.models.labels import Label, unwrapped
 
 Actions = Callable[[Label], Iterable[Label]] | Iterable[Label]
 Outcomes = Callable[[Label, Label], Iterable[tuple[float, Label, float]]]
 
-MAX_STATES = 2_000_000
-MAX_TRANSITIONS = 25_000_000
-BYTES_PER_STATE = 500  # States that keep growing would fill the memory before they are too many.
-BATCH = 2_000  # Transitions between looks at the limits and the clock.
+BATCH = 2**14  # States, pairs and outcomes that are listed at a time.
 
 _FINITE = {list, tuple, dict, str}
 
@@ -31,75 +27,99 @@ TRIPLES = "outcomes must give (probability, next_state, reward) triples"
 UNHASHABLE = "is not hashable; use a tuple in place of a list or array"
 
 
-class Discovery:
-    """Walks breadth first from the start, numbering states as they appear."""
+class Walk:
+    """Goes breadth first, numbering states and actions as they appear.
 
-    def __init__(
-        self, outcomes: Outcomes, actions: Actions, max_states: int, max_transitions: int
-    ) -> None:
+    Args:
+        longest: No function may give more items than this, so an endless generator is caught.
+    """
+
+    def __init__(self, outcomes: Outcomes, actions: Actions, longest: int) -> None:
         if not callable(outcomes):
             raise ModelError(f"outcomes must be a function, not {reprlib.repr(outcomes)}")
-        self.outcomes = outcomes
-        self.max_states = settings.whole("max_states", max_states, 1)
-        self.max_transitions = settings.whole("max_transitions", max_transitions, 1, MOST_OUTCOMES)
-        # No function may give more items than this, so an endless generator is soon caught.
-        self.longest = max(self.max_states, MAX_STATES)
-        if callable(actions):
-            self.actions = actions
-        else:
-            everywhere = self._listed(actions, "every state")
-            self.actions = lambda _: everywhere
-
+        self.outcomes, self.longest = outcomes, longest
+        self.actions = actions if callable(actions) else self._listed(actions, "every state")
         self.states: list[Label] = []
         self.positions: dict[Label, int] = {}
         self.codes: dict[Label, int] = {}
-        self.first_pair, self.action = array("I", [0]), array("I")
-        self.first_outcome, self.successor = array("I", [0]), array("I")
-        self.probability, self.reward = array("d"), array("d")
-        self.latest_pair = self.batches_in_pair = 0
+        self.is_closed = False  # Then no other state may appear.
 
-    def run(self, start: Any) -> tuple[Pairs, RawTransitions]:
+    def start_from(self, start: Any) -> None:
         for state in start if isinstance(start, Mapping) else [start]:
             if not is_hashable(state):
                 raise ModelError(f"start {reprlib.repr(state)} {UNHASHABLE}")
-            self.positions[state] = len(self.states)
-            self.states.append(state)
+            self.include([state])
         if not self.states:
             raise ModelError("start names no state")
-        with Progress("Finding states") as progress:
-            self._walk(progress)
-        self._check_limits()
 
-        labels = Labels(self.states, self.positions), Labels(list(self.codes), self.codes)
-        pairs = Pairs(*labels, np.asarray(self.first_pair), np.asarray(self.action))
-        rows = map(np.asarray, (self.first_outcome, self.successor, self.probability, self.reward))
-        first, successor, probability, reward = rows
-        return pairs, RawTransitions(first, successor, probability, reward, reward_per_outcome=True)
+    def keep_to(self, states: Any, most: int) -> None:
+        if not hasattr(states, "__iter__"):
+            raise ModelError(f"states must be a collection, such as range(10), not {states!r}")
+        if isinstance(states, set | frozenset):
+            states = sorted(states, key=repr)
+        listed = [*islice(states, most + 1)]
+        if isinstance(states, np.ndarray):
+            listed = list(map(unwrapped, listed))
+        try:
+            self.include(listed)
+        except TypeError:
+            state = next(state for state in listed if not is_hashable(state))
+            raise ModelError(f"state {reprlib.repr(state)} {UNHASHABLE}") from None
+        if len(self.positions) < len(listed):
+            [(state, _)] = Counter(listed).most_common(1)
+            raise ModelError(f"state {state!r} is listed twice in states=")
+        if not listed:
+            raise ModelError("states names no state")
+        self.is_closed = True
 
-    def _walk(self, progress: Progress) -> None:
+    def include(self, states: list[Label]) -> None:
+        self.positions.update(zip(states, range(len(self.states), sys.maxsize), strict=False))
+        self.states += states
+
+    def restart(self, states: int) -> None:
+        """Forget all but so many of the first states."""
+        del self.states[states:]
+        self.positions = {state: position for position, state in enumerate(self.states)}
+        self.codes.clear()
+
+    def outcomes_of(self, state: Label, action: Label) -> list[Any]:
+        """Those that are possible."""
+        listed = map(tuple, islice(self.outcomes(state, action), self.longest))
+        return [outcome for outcome in listed if outcome[0]]
+
+    def number_action(self, action: Label) -> int:
+        return self.codes.setdefault(action, len(self.codes))
+
+    def legal(self, state: Label) -> list[Label]:
+        if not callable(self.actions):
+            return self.actions
+        given: Any = self.actions(state)
+        return [*given] if type(given) in _FINITE else self._listed(given, state)
+
+    def expand(self, begin: int, seconds: float = math.inf) -> Rows:
+        """The rows of some more states, from this one on."""
         # This loop is all that bellmark adds to the user's functions, hence the local names.
-        states, positions, successors = self.states, self.positions, self.successor
-        probabilities, rewards, first_outcome = self.probability, self.reward, self.first_outcome
-        outcomes, actions = self.outcomes, self.actions
-        legal: list[Label] = []
-        codes, countdown = array("I"), BATCH
-        for state in states:
-            given: Any = actions(state)
-            listed = [*given] if type(given) in _FINITE else self._listed(given, state)
-            if listed != legal:
-                codes, legal = self._encode(listed, state), listed
+        states, positions, outcomes = self.states, self.positions, self.outcomes
+        first_pair, actions, first_outcome = array("I", [0]), array("I"), array("I", [0])
+        successors, probabilities, rewards = array("I"), array("d"), array("d")
+        last: list[Label] = []
+        codes, is_closed, clock = array("I"), self.is_closed, time.perf_counter
+        end, deadline, longest = begin + BATCH, clock() + seconds, self.longest
+        while begin < len(states) and begin + len(successors) < end:
+            legal = self.legal(state := states[begin])
+            if legal != last:
+                codes, last = self._encode(legal, state), legal
             for action in legal:
-                row = outcomes(state, action)
-                try:
-                    stream = iter(row)
-                except TypeError:
-                    raise _fault(state, action, f"{TRIPLES}, not {row!r}") from None
-                for outcome in stream:
+                row: Any = outcomes(state, action)
+                stream = None if type(row) is list else _stream(row, state, action)
+                for outcome in row if stream is None else islice(stream, longest):
                     try:
                         probability, next_state, reward = outcome
                         if probability:
                             position = positions.get(next_state)
                             if position is None:
+                                if is_closed:
+                                    raise LookupError
                                 position = positions[next_state] = len(states)
                                 states.append(next_state)
                             successors.append(position)
@@ -109,22 +129,18 @@ class Discovery:
                             raise TypeError
                     except (TypeError, ValueError, OverflowError):
                         raise _fault(state, action, _what_is_wrong(outcome)) from None
-                    countdown -= 1
-                    if not countdown:
-                        countdown = BATCH
-                        self._take_stock(state, action, progress)
+                    except LookupError:
+                        raise _fault(state, action, _not_listed(next_state, states)) from None
+                if stream is not None and next(stream, stream) is not stream:
+                    raise _fault(state, action, self._endless("outcomes"))
                 first_outcome.append(len(successors))
-            self.action += codes
-            self.first_pair.append(len(self.action))
-
-    def _take_stock(self, state: Label, action: Label, progress: Progress) -> None:
-        pair = len(self.first_outcome)
-        self.batches_in_pair = self.batches_in_pair + 1 if pair == self.latest_pair else 0
-        self.latest_pair = pair
-        if self.batches_in_pair * BATCH >= self.longest:
-            raise _fault(state, action, self._endless("outcomes"))
-        self._check_limits()
-        progress.update(None, f"{len(self.states):,} states, {len(self.successor):,} transitions")
+            actions += codes
+            first_pair.append(len(actions))
+            begin += 1
+            if clock() > deadline:
+                break
+        rows = first_pair, actions, first_outcome, successors, probabilities, rewards
+        return Rows(*map(np.asarray, rows))
 
     def _listed(self, actions: Any, state: Label) -> list[Label]:
         if type(actions) is range and not actions[self.longest :]:
@@ -152,21 +168,6 @@ class Discovery:
             raise ModelError(f"state {state!r}, action {action!r} is listed twice")
         return array("I", numbered)
 
-    def _check_limits(self) -> None:
-        states = self.states
-        if len(self.successor) > self.max_transitions:
-            excess, limit = f"more than {self.max_transitions:,} transitions", "max_transitions"
-        elif len(states) > self.max_states:
-            excess, limit = f"more than {self.max_states:,} states", "max_states"
-        elif len(states) * sys.getsizeof(states[-1]) > self.longest * BYTES_PER_STATE:
-            excess, limit = f"{len(states):,} very large states", "max_states"
-        else:
-            return
-        raise ModelError(
-            f"found {excess}, and the latest states are {reprlib.repr(states[-3:])}. If part of "
-            f"the state grows for ever, cap it; if the model is just large, raise {limit}="
-        )
-
     def _endless(self, items: str) -> str:
         return f"its {items} seem never to end: {self.longest:,} so far. Raise max_states= for more"
 
@@ -177,6 +178,13 @@ def is_hashable(label: Any) -> bool:
     except TypeError:
         return False
     return True
+
+
+def _stream(row: Any, state: Label, action: Label) -> Iterator[Any]:
+    try:
+        return iter(row)
+    except TypeError:
+        raise _fault(state, action, f"{TRIPLES}, not {row!r}") from None
 
 
 def _fault(state: Label, action: Label, fault: str) -> ModelError:
@@ -194,3 +202,10 @@ def _what_is_wrong(outcome: Any) -> str:
         except (TypeError, OverflowError):
             return f"the {name} {reprlib.repr(number)} is not a number; {TRIPLES}"
     return f"next state {reprlib.repr(next_state)} {UNHASHABLE}"
+
+
+def _not_listed(state: Label, states: list[Label]) -> str:
+    fault = f"next state {reprlib.repr(state)} is not among states="
+    if isinstance(state, float) and all(isinstance(each, int | float) for each in states):
+        return f"{fault}; the nearest is {min(states, key=lambda each: abs(each - state))!r}"
+    return f"{fault}, which look like {reprlib.repr(states[:3])}"

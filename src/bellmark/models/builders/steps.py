@@ -14,7 +14,6 @@ from bellmark.models.labels import Label
 Draw = Callable[[Any], Any]
 Step = Callable[[Label, Label, Draw], tuple[Label, float]]
 
-MAX_STATES = 500_000  # Fewer than for a function that lists its outcomes, which is quicker.
 MAX_DRAWS = 1_000
 MAX_PATHS = 250_000
 TAIL = 1e-12
@@ -72,8 +71,9 @@ class Enumeration:
             if not isinstance(result, tuple | list) or len(result) != 2:
                 raise ModelError(f"step must give (next_state, reward), not {reprlib.repr(result)}")
             try:
-                outcome = result[0], result[1]
-                merged[outcome] = merged.get(outcome, 0.0) + self.chances[-1]
+                if chance := self.chances[-1]:  # It may be too small for a float.
+                    outcome = result[0], result[1]
+                    merged[outcome] = merged.get(outcome, 0.0) + chance
             except TypeError:
                 part = result[1] if is_hashable(result[0]) else result[0]
                 raise ModelError(f"{reprlib.repr(part)} {UNHASHABLE}") from None

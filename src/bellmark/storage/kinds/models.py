@@ -18,6 +18,7 @@ from bellmark.models.pairs import NO_PAIR, Pairs
 from bellmark.models.policies.plan import Plan, RandomPlan
 from bellmark.models.policies.tabular import FixedPolicy, RandomPolicy
 from bellmark.models.sets import StateSet
+from bellmark.models.shared import FirstUsers, SharedTransitions
 from bellmark.models.simulator import Simulator
 from bellmark.models.terms import Terms
 from bellmark.models.transitions import RawTransitions, Transitions
@@ -96,22 +97,44 @@ def _is_sound_set(members: StateSet) -> bool:
 
 
 def is_sound_model(mdp: MDP) -> bool:
-    first, next_state, probability, reward, outcome_reward = mdp.transitions
     fits = (
-        _are_offsets(first, len(mdp.pairs), len(next_state))
+        (mdp.reading is None or is_array(mdp.reading.rowless, np.bool_, len(mdp.states)))
+        and is_array(mdp.start, np.float64, len(mdp.states))
+        and bool(mdp.start.min() >= 0 and np.isclose(mdp.start.sum(), 1))
+    )
+    if isinstance(mdp.stored, SharedTransitions):
+        return fits and _are_sound_shared_rows(mdp.stored, mdp.pairs)
+    return fits and _are_sound_rows(mdp.stored, mdp.pairs)
+
+
+def _are_sound_rows(rows: Transitions, pairs: Pairs | FirstUsers) -> bool:
+    first, next_state, probability, reward, outcome_reward = rows
+    fits = (
+        _are_offsets(first, len(pairs), len(next_state))
         and is_array(next_state, np.uint32, len(probability))
         and is_array(probability, np.float64, len(next_state))
-        and is_array(reward, np.float64, len(mdp.pairs))
+        and is_array(reward, np.float64, len(pairs))
         and is_array(outcome_reward, np.float64, len(outcome_reward) and len(next_state))
-        and (mdp.reading is None or is_array(mdp.reading.rowless, np.bool_, len(mdp.states)))
-        and is_array(mdp.start, np.float64, len(mdp.states))
     )
     if fits:
-        RawTransitions(first, next_state, probability, reward, False).checked(mdp.pairs)
-    return fits and bool(
-        np.isfinite(outcome_reward).all()
-        and mdp.start.min() >= 0
-        and np.isclose(mdp.start.sum(), 1)
+        RawTransitions(first, next_state, probability, reward, False).checked(pairs)
+    return fits and bool(np.isfinite(outcome_reward).all())
+
+
+def _are_sound_shared_rows(shared: SharedTransitions, pairs: Pairs) -> bool:
+    row, split, splits = shared.row, shared.split, shared.splits
+    if not (len(pairs) and all(is_array(own, np.uint32, len(pairs)) for own in (row, split))):
+        return False
+    users, no_rewards = FirstUsers(pairs, row), np.zeros(len(shared.first) - 1)
+    rows = Transitions(shared.first, shared.next_state, shared.probability, no_rewards, np.empty(0))
+    if not (_are_sound_rows(rows, users) and _are_sound_rows(splits, FirstUsers(pairs, split))):
+        return False
+    last_places = np.maximum.reduceat(splits.next_state, splits.first[:-1])
+    return (
+        is_array(shared.reward, np.float64, len(splits.reward))
+        and len(splits.outcome_reward) > 0
+        and bool(np.isfinite(shared.reward).all())
+        and bool(np.all(last_places[split] < np.diff(shared.first)[row]))
     )
 
 
@@ -135,11 +158,16 @@ def _is_sound_random_plan(plan: RandomPlan) -> bool:
     return all(is_array(chances, np.float64, len(plan.pairs)) for chances in plan.choices)
 
 
-MODEL = "pairs transitions start discount step_limit terms doubt sets reading"
+MODEL = "pairs transitions=stored start discount step_limit terms doubt sets reading"
 KINDS = [
     Kind("labels", _ListedLabels, "listed source shown_as", build=_labels),
     Kind("pairs", Pairs, "states actions first action", check=_is_sound_layout),
     Kind("transitions", Transitions, "first next_state probability reward outcome_reward"),
+    Kind(
+        "shared-transitions",
+        SharedTransitions,
+        "first next_state probability reward splits row split",
+    ),
     Kind("terms", Terms, "state action unit is_cost source shape names"),
     Kind("doubt", Doubt, "safe_discount fault advice"),
     Kind("reading", Reading, "rowless is_start_assumed left_out notes"),

@@ -15,7 +15,6 @@ from bellmark.evaluation.switches import Switch
 from bellmark.exact.answer import Answer
 from bellmark.exact.objectives.base import Criterion, Goal, Losses, Play
 from bellmark.exact.objectives.catalogue import read_criterion
-from bellmark.exact.system import System
 from bellmark.models.mdp import MDP
 from bellmark.models.policies.policy import Policy
 from bellmark.models.values import ByState
@@ -32,7 +31,8 @@ def _solution(model: MDP, onward: Any, **parts: Any) -> Solution:
 
 
 def _evaluation(model: MDP, steps: Any, **parts: Any) -> Evaluation:
-    criterion, play = _criterion(parts), Play(System.of(model), model.start, steps)
+    criterion = _criterion(parts)
+    play = Play(criterion.system(model), model.start, steps)
     return Evaluation(model, **parts, _criterion=criterion, _play=play, _bound=None)
 
 

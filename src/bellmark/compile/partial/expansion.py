@@ -1,0 +1,249 @@
+"""The loops over a state's actions, outcomes and draws. They are compiled with the user's code."""
+
+import numbers
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bellmark.compile.partial import instructions as op
+from bellmark.compile.partial.keys import Layout, entry_of
+from bellmark.compile.partial.program import Program
+from bellmark.compile.partial.rules import intrinsic
+from bellmark.compile.partial.sequences import FEW
+from bellmark.compile.partial.trace import Trace
+from bellmark.compile.partial.values import (
+    NUMBERS,
+    Dict,
+    Flattened,
+    List,
+    Range,
+    Variable,
+    is_constant,
+    is_tuple,
+    kind_of,
+    kinds_in,
+    rebuilt,
+)
+
+MIXED = -1  # As the form of a draw's values.
+
+
+class Draws(NamedTuple):
+    read: Callable[[Any], tuple[list[tuple[Any, float]], float]]  # The choices, and the tail cut.
+    exact: float  # Chances whose sum is this near 1 need not be read.
+    max_draws: int
+    max_paths: int
+
+
+class Source:
+    """A model as the user gave it. With `draws`, its function is a step."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        actions: Any,
+        number_action: Callable[[Any], int],
+        longest: int,
+        draws: Draws | None,
+    ) -> None:
+        self.function, self.actions, self.number_action = function, actions, number_action
+        self.longest, self.draws = longest, draws
+
+
+def expand(source: Source) -> None:
+    state = _current_state()
+    legal = _listed(source.actions(state)) if callable(source.actions) else source.actions
+    if len(legal) >= source.longest:
+        raise ValueError
+    for action in legal:
+        _begin_pair(source, action)
+        if source.draws is None:
+            _add_outcomes(source.function(state, action))
+        else:
+            _add_path(source, state, action)
+        _end_pair()
+
+
+def _listed(actions: Any) -> Any:
+    if isinstance(actions, (set, frozenset)):
+        return _by_python(_in_order, actions)
+    if isinstance(actions, np.ndarray):
+        return _settled(actions.tolist())
+    return _settled(actions if type(actions) in (range, tuple, list) else list(actions))
+
+
+@intrinsic
+def _settled(trace: Trace, actions: Any) -> Any:
+    """Many actions share one copy of the code, and none is on a pair's part of the heap."""
+    is_at_hand = type(actions) is List and actions.tag != List.SPILLED
+    members = tuple(actions.parts) if is_at_hand else actions
+    if not is_tuple(members) or len(members) <= FEW:
+        return members
+    if is_constant(members):
+        return trace.program.value(list, trace.program.number(list(members)))
+    trace.spill(spilled := List(List.FIXED, members))
+    return spilled
+
+
+def _in_order(actions: Any) -> list[Any]:
+    return sorted(actions, key=repr)
+
+
+def _add_outcomes(outcomes: Any) -> None:
+    for probability, next_state, reward in outcomes:
+        if probability:
+            _add(op.OUTCOME, probability, next_state, reward)
+        elif probability != 0:
+            raise TypeError
+
+
+def _add_path(source: Any, state: Any, action: Any) -> None:
+    chance = 1.0
+
+    def draw(distribution: Any) -> Any:
+        nonlocal chance
+        if not _varies(distribution):
+            address, count, cut, form = _table(source, distribution)
+            if cut:
+                _add_cut(cut * chance)
+            choice = _choose(count)
+            chance *= _chance_in(address, choice)
+            return _value_in(address, count, choice, form)
+        if isinstance(distribution, dict):
+            total = _checked_total(source, distribution.values())
+            choices = [(value, share) for value, share in distribution.items() if share]
+            value, share = choices[_choose(len(choices))]
+            chance *= float(share) / total
+            return value
+        chance *= 1 / len(distribution)
+        return distribution[_choose(len(distribution))]
+
+    result = source.function(state, action, draw)
+    if not isinstance(result, (tuple, list)):
+        raise TypeError
+    next_state, reward = result
+    _add(op.PATH, chance, next_state, reward)
+
+
+def _checked_total(source: Any, shares: Any) -> float:
+    for share in shares:
+        if not (isinstance(share, numbers.Real) and float(share) >= 0):
+            raise ValueError
+    total = sum(map(float, shares))
+    if not abs(total - 1) <= source.draws.exact:
+        _by_python(_check_sum, source, tuple(shares))
+    return total
+
+
+def _check_sum(source: Any, shares: Any) -> None:
+    source.draws.read(dict(enumerate(shares)))
+
+
+@intrinsic
+def _by_python(trace: Trace, callee: Any, *arguments: Any) -> Any:
+    return trace.ask(callee, *arguments)
+
+
+@intrinsic
+def _current_state(trace: Trace) -> Any:
+    form = trace.program.forms[trace.pin(Variable(op.FORM, int))]
+    layout = Layout.of(trace.program, form)
+    leaves = (
+        None if kind is type(None) else Variable(op.ENTRY + place, kind)
+        for place, kind in zip(layout.places(), layout.kinds, strict=True)
+    )
+    return rebuilt(form, leaves)
+
+
+@intrinsic
+def _begin_pair(trace: Trace, source: Source, action: Any) -> None:
+    trace.act(op.PAIR, trace.ask_number(source.number_action, action))
+
+
+@intrinsic
+def _end_pair(trace: Trace) -> None:
+    trace.act(op.END_PAIR)
+
+
+@intrinsic
+def _add(trace: Trace, operation: int, chance: Any, state: Any, reward: Any) -> None:
+    entry, length = entry_of(trace, state)
+    amounts = (
+        amount if kind_of(amount) in NUMBERS else trace.ask_number(_as_float, amount)
+        for amount in (chance, reward)
+    )
+    registers = list(map(trace.program.register, [*amounts, *entry]))
+    trace.emit(operation, length, *trace.program.listed(registers))
+
+
+def _as_float(number: Any) -> float:
+    if not isinstance(number, numbers.Real):
+        raise TypeError
+    return float(number)
+
+
+@intrinsic
+def _add_cut(trace: Trace, chance: Any) -> None:
+    trace.act(op.CUT, chance)
+
+
+@intrinsic
+def _choose(trace: Trace, count: Any) -> Variable:
+    live = trace.snapshot()
+    for node in live.nodes:
+        if type(node) is Dict and node.tag.is_spilled:
+            node.tag = node.tag._replace(is_sealed=True)
+    needed = {leaf.register: leaf for leaf in live.leaves if type(leaf) is Variable}
+    trace.facts = {}
+    return trace.act_on(op.CHOOSE, [count, *needed.values()])
+
+
+@intrinsic
+def _varies(trace: Trace, distribution: Any) -> bool:
+    """Whether it is the function's own dict or sequence, and no table can stand for it."""
+    if not (is_tuple(distribution) or isinstance(distribution, Dict | List | Range)):
+        return False
+    flat = Flattened(distribution)
+    has_nodes = any(node is not distribution for node in flat.nodes)
+    is_spilled = type(distribution) is List and distribution.tag == List.SPILLED
+    return has_nodes or is_spilled or Variable in map(type, flat.leaves)
+
+
+@intrinsic
+def _table(trace: Trace, source: Source, distribution: Any) -> Any:
+    return trace.ask(_tabulate, trace.program, source, distribution)
+
+
+def _tabulate(program: Program, source: Any, distribution: Any) -> tuple[int, int, float, int]:
+    """Store a column of chances, one of forms, and one for each leaf."""
+    choices, cut = source.draws.read(distribution)
+    if id(choices) not in program.draws:
+        records = [[chance, *program.record(value)] for value, chance in choices]
+        width, forms = max(map(len, records)), {int(record[1]) for record in records}
+        table = np.array([record + [0] * (width - len(record)) for record in records])
+        form = forms.pop() if len(forms) == 1 else MIXED
+        program.draws[id(choices)] = choices, (program.stored(table.T), len(choices), cut, form)
+    return program.draws[id(choices)][1]
+
+
+def _cell(trace: Trace, kind: type, address: Any, count: Any, column: int, row: Any) -> Any:
+    if type(address) is not Variable and type(count) is not Variable:
+        return trace.load(op.LOAD, kind, row, address + column * count)
+    address = trace.calculate(op.ADD, int, address, row)
+    for _ in range(column):
+        address = trace.calculate(op.ADD, int, address, count)
+    return trace.load(op.LOAD, kind, address)
+
+
+@intrinsic
+def _chance_in(trace: Trace, address: Any, row: Any) -> Any:
+    return _cell(trace, float, address, 0, 0, row)
+
+
+@intrinsic
+def _value_in(trace: Trace, address: Any, count: Any, row: Any, form: Any) -> Any:
+    if (form := trace.pin(form)) == MIXED:
+        form = trace.pin(_cell(trace, int, address, count, 1, row))
+    kinds = enumerate(kinds_in(form := trace.program.forms[form]), 2)
+    return rebuilt(form, (_cell(trace, kind, address, count, at, row) for at, kind in kinds))

@@ -1,0 +1,161 @@
+"""Expand states in order on every core, compiling as the machines ask."""
+
+import contextlib
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence, Sized
+from concurrent.futures import Executor
+from typing import Any
+
+import numpy as np
+
+from bellmark.base.arrays import Counts, Indices
+from bellmark.base.cores import CORES
+from bellmark.base.errors import CompileError
+from bellmark.compile.jit import lean_kernel
+from bellmark.compile.partial import instructions as op
+from bellmark.compile.partial import machine as m
+from bellmark.compile.partial import states
+from bellmark.compile.partial.columns import Group
+from bellmark.compile.partial.expansion import Source, expand
+from bellmark.compile.partial.interpreter import Interpreter
+from bellmark.compile.partial.program import Place
+from bellmark.compile.partial.values import Call
+from bellmark.compile.partial.worker import Worker
+
+BATCH = 2**17  # States, pairs and outcomes that a machine lists at a time.
+LEAST_SHARE = 2**13  # Fewer are not worth a thread.
+_ENDLESS = 2**62
+_APART = 2**31  # States that a thread finds are numbered from here, until their turn comes.
+
+_RANGE = "a result is undefined, infinite, or a whole number beyond 2**53"
+
+
+class Stopped(Exception):  # noqa: N818
+    """The rest is for plain Python, which will raise whatever was the function's own fault."""
+
+    def __init__(self, reason: str, place: Place | None, *, is_slow: bool = False) -> None:
+        self.reason, self.place, self.is_slow = reason, place, is_slow
+
+
+class Explorer:
+    """States get the numbers that one walk, breadth first, would give them."""
+
+    def __init__(
+        self,
+        source: Source,
+        actions: Sized,
+        threads: Executor,
+        around_python: Callable[[int], contextlib.AbstractContextManager[None]],
+        *,
+        is_closed: bool,
+    ) -> None:
+        self.deadline = math.inf  # By `time.perf_counter`, for turning to Python.
+        self._actions, self._threads, self._around_python = actions, threads, around_python
+        self._interpreter = Interpreter(Call(expand, (source,)))
+        self._program = self._interpreter.program
+        self._workers = [Worker(source, is_closed=is_closed) for _ in range(CORES)]
+        self._stops: Counter[Place | None] = Counter()
+        self._work_per_state = math.inf
+
+    def begin(self, labels: Sequence[Any]) -> None:
+        with self._stopping(lambda: None):
+            self._known = states.pool_of(self._program, labels)
+            self._interpreter.begin()
+
+    def __len__(self) -> int:
+        return self._known.size
+
+    @property
+    def tail_cut(self) -> float:
+        return max(worker.machine.cut.item(1) for worker in self._workers)
+
+    def label(self, state: int) -> Any:
+        return states.label_of(self._program, self._known, state)
+
+    def groups(self) -> list[Group]:
+        return states.groups_of(self._program, self._known)
+
+    def expand(self, begin: int) -> list[m.Rows]:
+        """The rows of some more states, from this one on."""
+        waiting, work = len(self) - begin, self._work_per_state
+        count = min(CORES, waiting, int(waiting * work / LEAST_SHARE)) if work < math.inf else 1
+        workers = self._workers[: max(count, 1)]
+        if count > 1:
+            share = min(waiting / count, math.ceil(BATCH / work))
+            for at, worker in enumerate(workers):
+                first, end = (begin + round(share * place) for place in (at, at + 1))
+                worker.assign(first, end, 4 * BATCH, _APART)
+        else:
+            workers[0].assign(begin, _ENDLESS, BATCH, 0)
+        for worker in workers:
+            worker.catch_up(self._program, len(self._actions))
+        others = [self._threads.submit(w.run, self._program, self._known) for w in workers[1:]]
+        statuses = [workers[0].run(self._program, self._known), *(o.result() for o in others)]
+        # Python is asked in the order of the states, since it numbers actions as it meets them.
+        finished: list[Worker] = []
+        for worker, status in zip(workers, statuses, strict=True):
+            if worker.counters[m.BEGIN] == begin:  # Unless the one before stopped short.
+                self._finish(worker, status, is_late=bool(finished))
+                finished.append(worker)
+                begin = worker.state
+        return list(map(self._rows, finished))
+
+    def _finish(self, worker: Worker, status: int, *, is_late: bool) -> None:
+        while status != m.DONE:
+            if not is_late:  # Otherwise Python may have seen to it already.
+                self._serve(worker, status)
+            worker.catch_up(self._program, len(self._actions))
+            status, is_late = worker.run(self._program, self._known), False
+
+    def _rows(self, worker: Worker) -> m.Rows:
+        rows, found = worker.rows(), worker.found
+        self._work_per_state = rows.work / len(rows.first_pair)
+        if found.size:
+            first = found.first[: found.size + 1]
+            self._known, numbers = states.including(self._known, found.filled, first)
+            _renumber(rows.successor, numbers)
+        return rows
+
+    def _serve(self, worker: Worker, status: int) -> None:
+        program, pc = self._program, worker.counters.item(m.PC)
+        place = program.places[pc]
+        if status == m.FAULT:
+            raise Stopped(_RANGE, place)
+        if status == m.STATES_FULL and worker.counters[m.OFFSET]:
+            worker.found = worker.found.with_room(1, 2 * op.MOST_PARTS + 2)
+        elif status == m.STATES_FULL:
+            self._known = self._known.with_room(1, 2 * op.MOST_PARTS + 2)
+        elif status == m.ASKING:
+            with self._around_python(worker.state), self._stopping(lambda: place):
+                count = program.code.instructions.item(pc, 3)
+                program.answer(worker.machine.key[:count].view(float).tolist())
+        elif status == m.UNEXPLORED:
+            with self._around_python(worker.state), self._stopping(lambda: self._interpreter.place):
+                register = program.code.instructions.item(pc, 2)
+                self._interpreter.explore(pc, worker.machine.registers.item(register))
+        elif status != m.PAUSED:
+            with self._stopping(lambda: place):
+                worker.make_room(status)
+        if status in (m.ASKING, m.UNEXPLORED):
+            self._stops[place] += 1
+            if time.perf_counter() > self.deadline:
+                [(place, _)] = self._stops.most_common(1)
+                raise Stopped("it needs Python too often", place, is_slow=True)
+
+    @contextlib.contextmanager
+    def _stopping(self, place: Callable[[], Place | None]) -> Iterator[None]:
+        try:
+            yield
+        except CompileError as error:
+            raise Stopped(str(error), place()) from error
+        except Exception as error:  # The function's own, or one of a library that it calls.
+            raise Stopped(f"it meets {error!r}", place()) from error
+
+
+@lean_kernel
+def _renumber(successors: Indices, numbers: Counts) -> None:
+    for at in range(len(successors)):
+        if successors[at] >= _APART:
+            successors[at] = numbers[np.uint64(successors[at] - _APART)]

@@ -1,0 +1,207 @@
+"""The instructions compiled so far, and the constants, objects and answers that they refer to."""
+
+import itertools
+import sys
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bellmark.base.errors import CompileError
+from bellmark.compile.partial import instructions as op
+from bellmark.compile.partial.machine import Code
+from bellmark.compile.partial.purity import vetted
+from bellmark.compile.partial.values import (
+    NUMBERS,
+    Flattened,
+    Form,
+    Variable,
+    exact_key,
+    kind_of,
+    real,
+    rebuilt,
+)
+from bellmark.compile.pool import Pool
+
+MOST_INSTRUCTIONS = 500_000
+MOST_BYTES = 2**28  # In the objects that answers have made.
+MOST_LISTED = 10**6  # Of the items of a library's iterator.
+
+Place = tuple[str, int]  # A file and a line.
+
+
+class Listed(list[Any]):
+    """All that a library's iterator gave."""
+
+
+class Question(NamedTuple):
+    """A call that Python answers. The machine supplies the variables among its arguments."""
+
+    function: Callable[..., Any]
+    form: Form  # Of the arguments and the keywords.
+    leaves: list[Any]
+
+    def answer(self, leaves: Iterable[Any]) -> Any:
+        made: list[Any] = []
+        arguments, keywords = real(rebuilt(self.form, map(vetted, leaves)), made)
+        result = self.function(*arguments, **dict(keywords))
+        if isinstance(result, Iterator) and _makes_iterators(self.function):
+            result = Listed(itertools.islice(result, MOST_LISTED))
+            if len(result) == MOST_LISTED:
+                raise CompileError("it lists too many items")
+        if made and _holds(result, set(map(id, made))):
+            raise CompileError("a library hands back an object that the function may change")
+        return result
+
+
+class Table(NamedTuple):
+    """An array, or nested lists, of one kind of number."""
+
+    address: int
+    shape: tuple[int, ...]
+    kind: type
+    source: Any
+
+
+class Program:
+    def __init__(self) -> None:
+        self.code = Code(np.zeros((64, 4), np.uint32), np.zeros(64, np.uint32), Pool.empty())
+        self.places: list[Place | None] = []  # For each instruction.
+        self.constants = np.zeros(2 * op.FIRST_FREE)  # By register.
+        self.is_constant = np.zeros(2 * op.FIRST_FREE, bool)
+        self.registers = op.FIRST_FREE
+        self.forms: list[Form] = []
+        self.objects: list[Any] = []
+        self.questions: list[Question] = []
+        self.draws: dict[int, Any] = {}  # The table of each list of choices, by its id.
+        self.first_equal: dict[Any, Any] = {}
+        self._operands = self._bytes = 0
+        self._numbers: dict[Hashable, Any] = {}  # Of constants, forms, objects and questions.
+        self._tables: dict[int, Table | None] = {}
+        self._held: list[Any] = []  # What is known by its id.
+
+    def append(self, operation: int, out: int, a: int, b: int, place: Place | None) -> None:
+        if (pc := len(self.places)) == MOST_INSTRUCTIONS:
+            raise CompileError("it has too many branches")
+        self.code = self.code._replace(instructions=_with_room(self.code.instructions, pc + 1))
+        self.code.instructions[pc] = operation, out, a, b
+        self.places.append(place)
+
+    def listed(self, registers: Sequence[int]) -> tuple[int, int]:
+        """The operands that give an instruction this list of registers."""
+        if len(registers) > 4 * op.MOST_PARTS:
+            raise CompileError("it handles too many numbers at once")
+        begin, self._operands = self._operands, self._operands + len(registers)
+        self.code = self.code._replace(operands=_with_room(self.code.operands, self._operands))
+        self.code.operands[begin : self._operands] = registers
+        return begin, len(registers)
+
+    def variable(self, kind: type) -> Variable:
+        self.registers += 1
+        self.constants = _with_room(self.constants, self.registers)
+        self.is_constant = _with_room(self.is_constant, self.registers)
+        return Variable(self.registers - 1, kind)
+
+    def register(self, leaf: Any) -> int:
+        if type(leaf) is Variable:
+            return leaf.register
+        number = self.number(leaf)
+        if (key := ("constant", number.hex())) not in self._numbers:
+            register = self._numbers[key] = self.variable(float).register
+            self.constants[register], self.is_constant[register] = number, True
+        return self._numbers[key]
+
+    def number(self, leaf: Any) -> float:
+        """What a register holds for a constant."""
+        if kind_of(leaf) in NUMBERS:
+            return float(leaf)
+        if (key := ("object", exact_key(leaf))) not in self._numbers:
+            self.objects.append(leaf)
+            self._numbers[key] = len(self.objects) * op.HANDLE
+        return self._numbers[key]
+
+    def value(self, kind: type, number: float) -> Any:
+        return kind(number) if kind in NUMBERS else self.objects[int(number / op.HANDLE) - 1]
+
+    def form_number(self, form: Form) -> int:
+        return self._numbered(("form", form), form, self.forms)
+
+    def question_number(self, question: Question) -> int:
+        constants = (type(leaf) is Variable or self.number(leaf).hex() for leaf in question.leaves)
+        key = "question", question.function, question.form, *constants
+        return self._numbered(key, question, self.questions)
+
+    def record(self, value: Any) -> list[float]:
+        """A constant as the number of its form, and then its leaves."""
+        flat = Flattened(value)
+        return [self.form_number(flat.form), *map(self.number, flat.leaves)]
+
+    def answer(self, key: Sequence[float]) -> None:
+        """Have Python answer the question that the machine has stopped at."""
+        question, numbers = self.questions[int(key[0])], iter(key[1:])
+        result = question.answer(
+            self.value(leaf.kind, next(numbers)) if type(leaf) is Variable else leaf
+            for leaf in question.leaves
+        )
+        count = len(self.objects)
+        self.remember([*key, *self.record(result)], len(key))
+        self._bytes += sum(map(sys.getsizeof, self.objects[count:]))
+        if self._bytes > MOST_BYTES:
+            raise CompileError("its calls of libraries give too many different results")
+
+    def remember(self, numbers: ArrayLike, key_length: int) -> int:
+        """Add an entry to memory, and give the address that follows its key."""
+        words = np.asarray(numbers, float).view(np.int64)
+        bounds = np.array([0, len(words), key_length])
+        memory, entry = self.code.memory.including(words, bounds[:2], bounds[2:])
+        if memory is not self.code.memory:
+            self.code = self.code._replace(memory=memory)
+        return memory.first.item(entry.item()) + key_length
+
+    def stored(self, numbers: ArrayLike) -> int:
+        """Put numbers in memory, and give the address of the first."""
+        return self.remember(np.append(0.5 + self.code.memory.size, numbers), 1)
+
+    def table(self, source: Any) -> Table | None:
+        if id(source) not in self._tables:
+            self._held.append(source)
+            self._tables[id(source)] = None
+            if (kind := _kind_in_table(source)) in NUMBERS:
+                numbers = np.asarray(source, float)
+                if kind in (float, np.float64) or np.all(np.abs(numbers) < op.MOST_WHOLE):
+                    table = Table(self.stored(numbers), numbers.shape, kind, source)
+                    self._tables[id(source)] = table
+        return self._tables[id(source)]
+
+    def _numbered(self, key: Hashable, value: Any, values: list[Any]) -> int:
+        if key not in self._numbers:
+            self._numbers[key] = len(values)
+            values.append(value)
+        return self._numbers[key]
+
+
+def _kind_in_table(source: Any) -> Any:
+    if type(source) is np.ndarray:
+        return source.dtype.type if source.ndim and source.nbytes <= MOST_BYTES else None
+    level = [source]
+    while (kinds := set(map(type, level))) == {type(source)} and len(set(map(len, level))) == 1:
+        level = list(itertools.chain.from_iterable(level))
+    return kinds.pop() if len(kinds) == 1 else None
+
+
+def _makes_iterators(function: Any) -> bool:
+    return function is reversed or getattr(function, "__module__", None) in ("itertools", "numpy")
+
+
+def _holds(value: Any, ids: set[int]) -> bool:
+    if isinstance(value, dict):
+        return id(value) in ids or any(_holds(member, ids) for member in value.values())
+    is_container = isinstance(value, tuple | list)
+    return id(value) in ids or (is_container and any(_holds(member, ids) for member in value))
+
+
+def _with_room(array: Any, length: int) -> Any:
+    if length <= len(array):
+        return array
+    return np.concatenate([array, np.zeros((length, *array.shape[1:]), array.dtype)])

@@ -1,0 +1,344 @@
+"""What the interpreter handles: Python's own objects, and stand-ins for those not yet known.
+
+A tuple is a real tuple, whose members may be variables. What the function makes and may change
+is a `Node`. Any other object is the user's own, and is never changed.
+"""
+
+import dataclasses
+import functools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from types import FunctionType, GeneratorType, MethodType
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from bellmark.base.errors import CompileError
+from bellmark.compile.partial.instructions import MOST_WHOLE
+
+# A value without its leaves: a leaf's type, (class, tag, *forms), or the number of an earlier node.
+Form = Any
+
+TRUTHS = frozenset({bool, np.bool_})
+WHOLES = TRUTHS | {int, np.int64}
+NUMBERS = WHOLES | {float, np.float64}  # A register holds these, and a handle to anything else.
+SHORT = 32  # A longer tuple of constants is one leaf.
+
+
+class Huge:
+    """The kind of a whole number that is too large for a register."""
+
+
+class Null:
+    """What Python puts beside a function that has no `self`, and in a name that has no value."""
+
+
+NULL = Null()
+
+
+class Variable:
+    """A value that is in a register when the program runs, and whose type is known."""
+
+    __slots__ = "kind", "register"
+
+    def __init__(self, register: int, kind: type) -> None:
+        self.register, self.kind = register, kind
+
+
+class Node:
+    """Its `parts` are values. Its `tag` is the rest, for which code is specialised."""
+
+    __slots__ = "parts", "tag"
+    stands_for: ClassVar[type] = object
+
+    def __init__(self, tag: Any, parts: Iterable[Any]) -> None:
+        self.tag, self.parts = tag, list(parts)
+
+    @property
+    def kind(self) -> type:
+        return self.stands_for
+
+    def real(self, parts: list[Any]) -> Any:
+        """What it stands for, given that of its parts."""
+        raise CompileError(f"a {self.kind.__name__} is passed to a library")
+
+
+class List(Node):
+    """FIXED or GROWN, its parts are its items. SPILLED, it has a last cell, length and index."""
+
+    FIXED, GROWN, SPILLED = range(3)
+    stands_for = list
+
+    def real(self, parts: list[Any]) -> Any:
+        return parts
+
+
+class Keys(NamedTuple):
+    kind: type
+    default: type | None  # For a defaultdict.
+    is_grown: bool = False  # By a comprehension, and so perhaps in many ways.
+    is_spilled: bool = False
+    is_sealed: bool = False  # It was spilled before a draw, which cannot undo a change.
+
+
+class Dict(Node):
+    """Its parts are (key, value) pairs. Spilled, it has a number and a List of (key, slot)."""
+
+    tag: Keys
+
+    @property
+    def kind(self) -> type:
+        return self.tag.kind
+
+    def real(self, parts: list[Any]) -> Any:
+        if self.kind is defaultdict:
+            return defaultdict(self.tag.default, parts)
+        return self.kind(dict(parts))
+
+
+class View(Node):
+    """The keys, values or items, as its tag says, of the Dict that is its part."""
+
+    @property
+    def kind(self) -> type:
+        return type(getattr({}, self.tag)())
+
+    def real(self, parts: list[Any]) -> Any:
+        return getattr(parts[0], self.tag)()
+
+
+class Set(Node):
+    """Its parts are the (method, argument) calls that made it, since they decide its order."""
+
+    stands_for = set
+
+    def real(self, parts: list[Any]) -> Any:
+        made: set[Any] = set()
+        for method, argument in parts:
+            getattr(made, method)(argument)
+        return made
+
+
+class Vector(Node):
+    """A short array. Its tag is its type of number, and whether it may share its memory."""
+
+    stands_for = np.ndarray
+
+    def real(self, parts: list[Any]) -> Any:
+        return np.array(parts, self.tag[0])
+
+
+class Row(Node):
+    """Part of a table of numbers, of its tag's type. Its parts are the table and some indices."""
+
+    @property
+    def kind(self) -> type:
+        return self.tag
+
+    def real(self, parts: list[Any]) -> Any:
+        return functools.reduce(lambda table, index: table[index], parts)
+
+
+class Range(Node):
+    """Its parts are a start, a stop and a constant step."""
+
+    stands_for = range
+
+    def real(self, parts: list[Any]) -> Any:
+        return range(*parts)
+
+
+class Slice(Node):
+    stands_for = slice
+
+    def real(self, parts: list[Any]) -> Any:
+        return slice(*parts)
+
+
+class Instance(Node):
+    """An object of the user's class. Its tag is the class, and the names of its parts."""
+
+    @property
+    def kind(self) -> type:
+        return self.tag[0]
+
+    def real(self, parts: list[Any]) -> Any:
+        made: Any = object.__new__(self.kind)
+        for name, part in zip(self.tag[1], parts, strict=True):
+            object.__setattr__(made, name, part)
+        return made
+
+
+class Cell(Node):
+    """A variable that an inner function shares."""
+
+
+class Closure(Node):
+    """Its tag is a Routine. Its parts are its defaults, keyword defaults and cells."""
+
+    stands_for = FunctionType
+
+
+class Method(Node):
+    """A function and its first argument."""
+
+    stands_for = MethodType
+
+
+class Cursor(Node):
+    """An iterator. Its position is its tag while its loop is unrolled, or else a second part."""
+
+    stands_for = type(iter(()))
+
+
+class Frame(Node):
+    """A call or a generator. Its tag is a Routine and a position, and its parts end in a stack."""
+
+    stands_for = GeneratorType
+
+
+class Call(NamedTuple):
+    """What a rule gives to have the interpreter make another call in its place."""
+
+    function: Any
+    arguments: tuple[Any, ...]
+    keywords: dict[str, Any] | None = None
+
+
+_STAND_INS = Variable, Node
+
+
+def kind_of(value: Any) -> Any:
+    if isinstance(value, _STAND_INS):
+        return value.kind
+    kind = type(value)
+    return Huge if kind in (int, np.int64) and not -MOST_WHOLE < value < MOST_WHOLE else kind
+
+
+def is_tuple(value: Any) -> bool:
+    """Whether it is a tuple or a named one, and so no more than its members."""
+    kind: Any = type(value)
+    return kind is tuple or (isinstance(value, tuple) and is_named_tuple(kind))
+
+
+def is_constant(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return all(map(is_constant, value))
+    return not isinstance(value, _STAND_INS)
+
+
+@functools.lru_cache(1024)
+def is_named_tuple(kind: Any) -> bool:
+    if not (issubclass(kind, tuple) and hasattr(kind, "_fields")):
+        return False
+    own = "__eq__", "__hash__", "__iter__", "__getitem__", "__len__", "__add__", "__mul__"
+    return all(getattr(kind, name) is getattr(tuple, name) for name in own)
+
+
+@functools.lru_cache(1024)
+def fields_of(kind: Any) -> tuple[str, ...] | None:
+    """The fields of a frozen dataclass that is equal to another just when they are."""
+    if not (dataclasses.is_dataclass(kind) and kind.__dataclass_params__.frozen):  # type: ignore[union-attr]
+        return None
+    fields, code = dataclasses.fields(kind), getattr(kind.__eq__, "__code__", None)
+    is_generated = code and code.co_filename == "<string>" and "__eq__" in vars(kind)
+    is_plain = is_generated and all(field.compare for field in fields)
+    return tuple(field.name for field in fields) if is_plain else None
+
+
+def opened(value: Any) -> Any:
+    """A frozen dataclass as an Instance. Anything else as it is."""
+    names = fields_of(kind_of(value))
+    if (
+        names is None
+        or isinstance(value, Node | Variable)
+        or len(getattr(value, "__dict__", names)) != len(names)
+    ):
+        return value
+    return Instance((type(value), names), (getattr(value, name) for name in names))
+
+
+class Flattened:
+    """A value taken apart into a hashable `form` and its `leaves`, which `rebuilt` undoes."""
+
+    def __init__(self, value: Any, *, is_label: bool = False) -> None:
+        self.leaves: list[Any] = []
+        self.nodes: list[Node] = []
+        self._numbers: dict[int, int] = {}
+        self._is_label = is_label  # Then it is opened completely, and nothing in it is shared.
+        self.form: Form = self._flatten(value)
+
+    def _flatten(self, value: Any) -> Form:
+        if type(value) is Variable:
+            self.leaves.append(value)
+            return value.kind
+        if is_tuple(value) and (self._is_label or len(value) <= SHORT or not is_constant(value)):
+            return type(value), None, *map(self._flatten, value)
+        if self._is_label:
+            value = opened(value)
+        if not isinstance(value, Node):
+            self.leaves.append(value)
+            return kind_of(value)
+        if id(value) in self._numbers and not self._is_label:
+            return self._numbers[id(value)]
+        self._numbers[id(value)] = len(self.nodes)
+        self.nodes.append(value)
+        return type(value), value.tag, *map(self._flatten, value.parts)
+
+
+def rebuilt(form: Form, leaves: Iterator[Any], nodes: list[Node] | None = None) -> Any:
+    if isinstance(form, type):
+        return next(leaves)
+    nodes = [] if nodes is None else nodes
+    if isinstance(form, int):
+        return nodes[form]
+    kind, tag, *members = form
+    if issubclass(kind, tuple):
+        return tuple.__new__(kind, [rebuilt(member, leaves, nodes) for member in members])
+    nodes.append(node := kind(tag, ()))
+    node.parts = [rebuilt(member, leaves, nodes) for member in members]
+    return node
+
+
+def kinds_in(form: Form) -> Iterator[type]:
+    """Those of its leaves."""
+    if isinstance(form, tuple):
+        for member in form[2:]:
+            yield from kinds_in(member)
+    elif isinstance(form, type):
+        yield form
+
+
+def real(value: Any, made: list[Any] | None = None) -> Any:
+    """What a value without variables stands for. Objects that could change are noted in `made`."""
+    if isinstance(value, Node):
+        result = value.real([real(part, made) for part in value.parts])
+        if made is not None and is_changeable(value):
+            made.append(result)
+        return result
+    if is_tuple(value):
+        return tuple.__new__(type(value), [real(member, made) for member in value])
+    return value
+
+
+def is_changeable(node: Node) -> bool:
+    if isinstance(node, Instance):
+        return fields_of(node.kind) is None
+    return not isinstance(node, Range | Slice | Row | Method)
+
+
+def exact_key(value: Any) -> object:
+    """Equal only for objects that no function can tell apart, short of asking for identity."""
+    kind = type(value)
+    if kind in (str, int, bool, bytes, np.str_):
+        return kind, value
+    if kind in (float, complex, range) or kind.__module__ == "fractions":
+        return kind, repr(value)
+    if isinstance(value, np.generic) or (kind is np.ndarray and value.size <= 8 * SHORT):
+        if not value.dtype.hasobject:
+            return kind, value.dtype, value.shape, value.strides, value.tobytes()
+    elif kind in (set, frozenset):  # Equal sets may differ in their order.
+        return kind, value.__sizeof__(), *map(exact_key, value)
+    elif (kind is list or is_tuple(value)) and len(value) <= 8 * SHORT:
+        return kind, *map(exact_key, value)
+    return id(value)

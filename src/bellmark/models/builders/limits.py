@@ -1,0 +1,79 @@
+"""Refuse a model that is too large to hold, as early as that can be seen."""
+
+import random
+import reprlib
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from bellmark.base import settings
+from bellmark.base.errors import ModelError
+from bellmark.base.memory import total_memory
+from bellmark.models.builders.functions import Walk
+from bellmark.models.builders.gathering import FIRST_TRIAL, Gathering
+from bellmark.models.labels import Label
+from bellmark.models.transitions import MOST_OUTCOMES
+
+FEWEST_STATES = 2_000_000  # The limit is at least this. It is also the most items from one call.
+MEMORY_PER_STATE = 2_000  # Bytes, which leaves room for its pairs and for solving.
+PYTHON_STATES = 4  # A state that Python holds counts as so many.
+BYTES_PER_STATE = 500  # States that keep growing would fill the memory before they are too many.
+MARGIN = 2  # By which a projection must exceed a limit.
+SAMPLE = 64
+
+
+class Limits:
+    def __init__(self, max_states: int | None, max_transitions: int | None) -> None:
+        self._states = None if max_states is None else settings.whole("max_states", max_states, 1)
+        self._transitions = max_transitions
+        if max_transitions is not None:
+            self._transitions = settings.whole("max_transitions", max_transitions, 1)
+        self.longest = max(self._states or 0, FEWEST_STATES)
+        self._next_sample = FIRST_TRIAL
+
+    def most_states(self, *, in_python: bool) -> int:
+        by_memory = total_memory() // MEMORY_PER_STATE // (PYTHON_STATES if in_python else 1)
+        return self._states or max(by_memory, FEWEST_STATES)
+
+    def check(self, states: Sequence[Label], gathered: Gathering, walk: Walk) -> None:
+        """Given the states that have been found, of which the first have been expanded."""
+        if len(states) > (most := self.most_states(in_python=states is walk.states)):
+            raise _refusal(f"found more than {most:,} states", states, "max_states")
+        if len(states) * sys.getsizeof(states[-1]) > max(most, self.longest) * BYTES_PER_STATE:
+            raise _refusal(f"found {len(states):,} very large states", states, "max_states")
+        most = self._transitions or int(
+            total_memory() / 2 * gathered.outcomes / (gathered.nbytes + 1)
+        )
+        most = most if gathered.is_shared else min(most, MOST_OUTCOMES)
+        if gathered.outcomes > most or gathered.pairs > MOST_OUTCOMES:
+            raise _refusal(f"found more than {most:,} transitions", states, "max_transitions")
+        is_due = gathered.outcomes >= self._next_sample
+        if is_due and gathered.outcomes * len(states) > MARGIN * most * gathered.states:
+            self._next_sample = 2 * gathered.outcomes
+            projected = gathered.outcomes + _outcomes_waiting(states, gathered.states, walk)
+            if projected > MARGIN * most:
+                excess = f"the {len(states):,} states found so far have about {projected:.1e}"
+                excess += f" transitions, and the limit is {most:,}"
+                raise _refusal(excess, states, "max_transitions")
+
+
+def _outcomes_waiting(states: Sequence[Label], expanded: int, walk: Walk) -> float:
+    """Estimate them from a sample, since the first states may be unlike the rest."""
+    counts: list[int] = []
+    rng, deadline = random.Random(0), time.perf_counter() + 1
+    with suppress(Exception):  # A fault is for the walk to raise, in its turn.
+        while len(counts) < SAMPLE and (len(counts) < SAMPLE / 4 or time.perf_counter() < deadline):
+            legal = walk.legal(state := states[rng.randrange(expanded, len(states))])
+            outcomes = walk.outcomes_of(state, rng.choice(legal)) if legal else ()
+            counts.append(len(legal) * len(outcomes))
+    counts = sorted(counts)[: -(len(counts) // 8) or None]  # One heavy state must not decide.
+    return (len(states) - expanded) * sum(counts) / max(len(counts), SAMPLE / 8)
+
+
+def _refusal(excess: str, states: Sequence[Label], limit: str) -> ModelError:
+    latest = [states[at] for at in range(len(states))[-3:]]
+    return ModelError(
+        f"{excess}, and the latest states are {reprlib.repr(latest)}. If part of the state grows "
+        f"for ever, cap it; if the model is just large, raise {limit}="
+    )
