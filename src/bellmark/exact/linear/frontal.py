@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmark.base.arrays import Counts, Floats, Indices
-from bellmark.compile.jit import inlined, kernel, lean_kernel
+from bellmark.compile.jit import inlined, lean_kernel
 from bellmark.exact.linear import dense
 from bellmark.exact.linear.dissection import NO_PARENT, Fronts, Links, dissect
 from bellmark.exact.structure.components import components
@@ -36,7 +36,7 @@ class Storage(NamedTuple):
     offset: Counts  # Where each front's block begins in the pool.
     factor: Floats  # The eliminated rows.
     first_row: Counts  # Where each front's begin.
-    local: Counts  # Each state's row and column in one block.
+    local: Indices  # Each state's row and column in one block.
 
 
 class Factorisation:
@@ -61,7 +61,7 @@ class Factorisation:
         chain, fronts = self._chain, self._fronts
         pivots, widths, values = fronts.pivots, fronts.widths, np.zeros(chain.size)
         first_row = np.append(0, np.cumsum(pivots * (widths + 2)))
-        offset, local = np.empty(len(pivots), np.int64), np.empty(chain.size, np.int64)
+        offset, local = np.empty(len(pivots), np.int64), np.empty(chain.size, np.uint32)
         pool = np.zeros(_stack(fronts.parent, widths * (widths + 2), offset))
         storage = Storage(pool, offset, np.empty(first_row[-1]), first_row, local)
         cuts = np.flatnonzero(np.diff(np.cumsum(pivots * widths**2) // CHUNK)) + 1
@@ -95,7 +95,7 @@ def _stack(parent: Counts, room: Counts, offset: Counts) -> int:
     return most
 
 
-@kernel
+@lean_kernel
 def _eliminate(
     chain: System,
     label: Indices,
@@ -107,37 +107,34 @@ def _eliminate(
     stop: int,
 ) -> None:
     for front in range(stop - 1, start - 1, -1):
-        pivots, block = fronts.end[front] - fronts.begin[front], _block(fronts, storage, front)
+        width, pivots = (
+            _locate(fronts, front, storage.local),
+            fronts.end[front] - fronts.begin[front],
+        )
+        entries = storage.pool[storage.offset[front] :][: width * (width + 2)]
+        block = entries.reshape((width, width + 2))
         _assemble(chain, label, moves, fronts, front, storage.local, values, block)
         dense.eliminate(block, pivots)
         kept = storage.factor[storage.first_row[front] : storage.first_row[front + 1]]
-        entries = storage.pool[storage.offset[front] : storage.offset[front] + block.size]
         for at in range(len(kept)):
             kept[at] = entries[at]
         if fronts.parent[front] == NO_PARENT:
             _substitute(fronts, storage, front, values)
         else:
-            _pass_on(fronts, storage, front, block)
+            _pass_on(fronts, storage, front, block[pivots:, pivots:])
         for at in range(len(entries)):
             entries[at] = 0
 
 
 @inlined
-def _block(fronts: Fronts, storage: Storage, front: int) -> Floats:
-    """A front's block. Its states' places in it are noted in `storage.local`."""
-    pivots, border = _members(fronts, front)
-    for at in range(len(pivots)):
-        storage.local[pivots[at]] = at
-    for at in range(len(border)):
-        storage.local[border[at]] = len(pivots) + at
-    width, begin = len(pivots) + len(border), storage.offset[front]
-    return storage.pool[begin : begin + width * (width + 2)].reshape((width, width + 2))
-
-
-@inlined
-def _members(fronts: Fronts, front: int) -> tuple[Indices, Indices]:
-    border = fronts.border[fronts.first_border[front] : fronts.first_border[front + 1]]
-    return fronts.order[fronts.begin[front] : fronts.end[front]], border
+def _locate(fronts: Fronts, front: int, local: Indices) -> int:
+    """Note the place of each state in a front's block, and count them."""
+    count = 0
+    for state in fronts.order[fronts.begin[front] : fronts.end[front]]:
+        local[state], count = count, count + 1
+    for at in span(fronts.first_border, front):
+        local[fronts.border[at]], count = count, count + 1
+    return count
 
 
 @inlined
@@ -147,12 +144,12 @@ def _assemble(
     moves: Moves,
     fronts: Fronts,
     front: int,
-    local: Counts,
+    local: Indices,
     values: Floats,
     block: Floats,
 ) -> None:
     """Add the moves that no earlier front has taken. Earlier components have their values."""
-    for row, state in enumerate(_members(fronts, front)[0]):
+    for row, state in enumerate(fronts.order[fronts.begin[front] : fronts.end[front]]):
         pair = chain.first_pair[state]
         if pair == chain.first_pair[state + 1]:
             block[row, ESCAPE] = 1
@@ -172,15 +169,17 @@ def _assemble(
 
 
 @inlined
-def _pass_on(fronts: Fronts, storage: Storage, front: int, block: Floats) -> None:
-    (pivots, border), local = _members(fronts, front), storage.local
-    above = _block(fronts, storage, fronts.parent[front])
-    for at in range(len(border)):
-        row, onto = block[len(pivots) + at, len(pivots) :], above[local[border[at]]]
+def _pass_on(fronts: Fronts, storage: Storage, front: int, left: Floats) -> None:
+    """Add what is left of the border's rows to the parent's block."""
+    parent, local = fronts.parent[front], storage.local
+    border = fronts.border[fronts.first_border[front] : fronts.first_border[front + 1]]
+    stride = _locate(fronts, parent, local) + 2
+    for row in range(len(border)):
+        onto = storage.pool[storage.offset[parent] + signed(local[border[row]]) * stride :][:stride]
         for column in range(len(border)):
-            onto[local[border[column]]] += row[column]
-        onto[CONSTANT] += row[CONSTANT]
-        onto[ESCAPE] += row[ESCAPE]
+            onto[local[border[column]]] += left[row, column]
+        onto[CONSTANT] += left[row, CONSTANT]
+        onto[ESCAPE] += left[row, ESCAPE]
 
 
 @inlined
@@ -189,7 +188,8 @@ def _substitute(fronts: Fronts, storage: Storage, root: int, values: Floats) -> 
     for front in range(root, len(fronts.parent)):
         if front > root and fronts.parent[front] == NO_PARENT:
             return
-        pivots, border = _members(fronts, front)
+        pivots = fronts.order[fronts.begin[front] : fronts.end[front]]
+        border = fronts.border[fronts.first_border[front] : fronts.first_border[front + 1]]
         for at in range(len(pivots) - 1, -1, -1):
             row = storage.factor[storage.first_row[front] + at * (len(pivots) + len(border) + 2) :]
             value = row[len(pivots) + len(border)]
