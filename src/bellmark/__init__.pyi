@@ -58,6 +58,7 @@ from .learning.schedules import Formula as Formula
 from .learning.schedules import Geometric as Geometric
 from .learning.schedules import Linear as Linear
 from .learning.schedules import Power as Power
+from .learning.world_model.learner import WorldModel as WorldModel
 from .models.mdp import MDP as MDP
 from .models.policies.plan import Plan as Plan
 from .models.policies.policy import Policy as Policy

@@ -35,7 +35,6 @@ BAD = {
     "learn egg-drop --learner sarsa(": "cannot read --learner",
     "learn egg-drop --learner sarsa(alpha=1)": "no setting 'alpha'",
     "learn egg-drop --set step_size=0.1": "--learner",
-    "learn gym:CartPole-v1": "--representation",
     "sweep forest --learner sarsa --vary colour=1,2": "no setting 'colour'",
     "sweep forest --seeds 0": "--seeds",
     "play egg-drop": "only Swingy Monkey",

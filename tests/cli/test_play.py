@@ -24,6 +24,8 @@ def test_a_game_is_solved_and_a_policy_graded_beside_the_optimum(answer):
 
 
 def test_a_saved_policy_is_filmed(answer):
-    bm.learn(bm.problems.swingy_monkey(), steps=200, seed=0).policy.save("learned.bellmark")
+    bm.learn(bm.problems.swingy_monkey(), bm.QLearning(), steps=200, seed=0).policy.save(
+        "learned.bellmark"
+    )
     found = answer("play swingy-monkey --policy learned.bellmark --gif film.gif --seconds 0.1")
     assert found["scores"] == [0]

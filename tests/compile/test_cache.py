@@ -16,7 +16,7 @@ from numba.core import event
 mdp = bm.MDP.from_function(lambda s, a: [(1, s, 1)], start=0, actions=[0], discount=0)
 with event.install_recorder("numba:run_pass") as passes:
     run = bm.learn(mdp, bm.QLearning(step_size=0.5), steps=1, seed=0)
-    bm.learn(bm.problems.cart_pole(), steps=1, seed=0)
+    bm.learn(bm.problems.cart_pole(), bm.QLearning(), steps=1, seed=0)
 print(run.q[0, 0], bool(passes.buffer))
 """
 

@@ -147,7 +147,7 @@ class Drifting(gymnasium.Env):
 
     def step(self, action):
         self.pay += self.drift
-        return 0, self.pay + self.np_random.normal(), True, False, {}
+        return 0, self.pay + 3 * action + self.np_random.normal(), True, False, {}
 
 
 @pytest.mark.parametrize(
@@ -155,10 +155,44 @@ class Drifting(gymnasium.Env):
     [
         (Drifting(0), []),
         (Drifting(0.01), ["unsettled"]),
-        (Drifting(-0.01), ["relapse"]),
-        (Drifting(0, states=999), ["rarely-visited"]),
+        (Drifting(-0.01), ["worse-than-learning", "relapse"]),
+        (Drifting(0, states=999), ["no-better-than-chance", "rarely-visited"]),
     ],
 )
 def test_with_no_model_the_records_are_read(env, kinds):
     diagnosis = diagnose(env, bm.QLearning(step_size=0.5), steps=1000)
     assert ([cause.kind for cause in diagnosis.causes], diagnosis.gap) == (kinds, None)
+
+
+class Track(gymnasium.Env):
+    """Action 1 moves on, and action 0 ends the episode if that is fatal. Each step pays alike."""
+
+    observation_space, action_space = gymnasium.spaces.Discrete(1), gymnasium.spaces.Discrete(2)
+
+    def __init__(self, reward, is_fatal):
+        self.reward, self.is_fatal = reward, is_fatal
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        return 0, self.reward, self.is_fatal and action == 0, False, {}
+
+
+@pytest.mark.parametrize(
+    ("env", "step_size", "kinds"),
+    [
+        (Track(1, is_fatal=True), 0.5, []),
+        (
+            Track(1, is_fatal=True),
+            0,
+            ["always-fails", "no-better-than-chance", "worse-than-learning"],
+        ),
+        (Track(-1, is_fatal=False), 0.5, ["never-finishes", "no-better-than-chance"]),
+    ],
+)
+def test_with_no_model_the_policy_is_played(env, step_size, kinds):
+    learner = bm.QLearning(step_size=step_size, exploration=bm.EpsilonGreedy(1))
+    diagnosis = diagnose(env, learner, steps=60, step_limit=8)
+    assert [cause.kind for cause in diagnosis.causes] == kinds

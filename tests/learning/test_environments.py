@@ -126,7 +126,6 @@ def test_continuous_observations(space, representation, questions):
     [
         (Quiz(BOX, [np.array([np.nan, 0])]), {"representation": CELLS}, "NaN"),
         (Quiz(BOX, [np.zeros(1)]), {"representation": CELLS}, "of 2 numbers, not array"),
-        (Quiz(BOX, [np.zeros(2)]), {}, "need representation="),
         (Quiz(spaces.Discrete(2), [5]), {}, "5 is not in its space"),
         (Quiz(PAIR, [np.array([0.5, 5])]), {}, "not in its space"),
         (Quiz(spaces.Discrete(2), [0], reward=np.nan), {}, "reward that is NaN"),
@@ -166,7 +165,7 @@ def test_a_types_extreme_is_no_bound(space):
     seen = [np.array([i]) for i in range(3)]
     questions = [{"count": part} for part in seen] if isinstance(space, spaces.Dict) else seen
     with pytest.raises(bm.SettingError, match="feature 0 has no bounds"):
-        bm.learn(Quiz(space, questions), representation=CELLS, steps=5)
+        bm.learn(Quiz(space, questions), representation=bm.Grid(widths=1), steps=5)
     grid = bm.Grid(3, low=0, high=3)
     run = bm.learn(Quiz(space, questions), LEARNER, representation=grid, steps=150, seed=0)
     assert [run.policy(question) for question in questions] == [-1, 0, 1]

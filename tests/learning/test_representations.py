@@ -161,8 +161,7 @@ def test_a_network_finds_known_values(replay):
 @pytest.mark.parametrize(
     ("learner", "representation", "message"),
     [
-        (STEADY, None, "needs a representation"),
-        (STEADY, bm.Grid(3), "feature 1 has no bounds"),
+        (STEADY, bm.Grid(widths=3), "feature 1 has no bounds"),
         (STEADY, bm.Grid((3, 3), **BOUNDS), "each of the 4 features"),
         (STEADY, bm.Grid(1000, **BOUNDS), "the limit is"),
         (STEADY, bm.Grid(3, low=1, high=0), "low must be below high"),
@@ -178,6 +177,5 @@ def test_a_network_finds_known_values(replay):
     ],
 )
 def test_what_makes_no_sense_is_refused_by_name(learner, representation, message):
-    bare = dataclasses.replace(CART, recommended={})
     with pytest.raises((bm.SettingError, bm.ModelError), match=message):
-        bm.learn(bare, learner, steps=10, seed=0, representation=representation)
+        bm.learn(CART, learner, steps=10, seed=0, representation=representation)

@@ -8,7 +8,7 @@ import numpy as np
 
 from bellmark.base import settings
 from bellmark.base.errors import ModelError, SettingError
-from bellmark.diagnosis import symptoms
+from bellmark.diagnosis import playing, symptoms
 from bellmark.diagnosis.blame import blame
 from bellmark.diagnosis.causes import MOST_STATES, describe
 from bellmark.diagnosis.evidence import Evidence
@@ -17,6 +17,7 @@ from bellmark.evaluation.evaluating import evaluate
 from bellmark.evaluation.grading import Grade
 from bellmark.learning.run import Run
 from bellmark.models.policies.tabular import RandomPolicy
+from bellmark.models.problem import as_problem
 
 OF_OPTIMUM, OF_HEADROOM = 0.01, 0.05  # The gap that passes as healthy.
 LEAST_SHARE = 0.15  # Of the gap, for a cause to be worth naming.
@@ -25,7 +26,8 @@ LEAST_SHARE = 0.15  # Of the gap, for a cause to be worth naming.
 def diagnose(run: Run, *, tolerance: float | None = None) -> Diagnosis:
     """Say where a run's policy loses, and why.
 
-    Where the problem has no table, only the run's own records can be read.
+    Where the problem has no table, the policy is played beside random actions, and compared with
+    what the run earned as it learned.
 
     Args:
         run: From `learn` or `Study.run`.
@@ -55,10 +57,17 @@ def diagnose(run: Run, *, tolerance: float | None = None) -> Diagnosis:
 
 
 def _from_symptoms(run: Run, reason: str) -> Diagnosis:
-    findings = (*symptoms.no_reward(run), *symptoms.thin_coverage(run), *symptoms.trend(run))
-    shown = "show this" if findings else "show no fault"
+    can_play = not run.lacking and as_problem(run.problem).own_model is None
+    findings = (
+        *symptoms.no_reward(run),
+        *(playing.findings(run) if can_play else ()),
+        *symptoms.thin_coverage(run),
+        *symptoms.trend(run),
+    )
+    done = "the policy was played, and the" if can_play else "only the"
+    shown = "show this" if any(each.is_cause for each in findings) else "show no fault"
     return Diagnosis(
-        f"{reason}, so only the run's own records were read. They {shown}.", findings, None
+        f"{reason}, so {done} run's own records were read. They {shown}.", findings, None
     )
 
 

@@ -12,7 +12,7 @@ class Explanation:
     """One thing that is true of a run.
 
     Attributes:
-        kind: "loss" and "ties" describe. The others are causes, such as "never-tried" or "noise".
+        kind: "loss", "ties" and "play" describe. The others are causes, such as "noise".
         text: The finding in a sentence or two, with its figures.
         advice: What to try, if this is a cause.
         states: Those concerned, the most telling first.

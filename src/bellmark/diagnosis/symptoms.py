@@ -25,6 +25,8 @@ def no_reward(run: Run) -> Iterator[Explanation]:
 
 def trend(run: Run) -> Iterator[Explanation]:
     """Compare the last fifth of the episodes with each fifth before it."""
+    if run.insight:  # Its turns at exploring would pass for trends, and it keeps its best.
+        return
     if len(returns := run.returns["return"].to_numpy()) < STRETCHES * FEWEST_ROWS:
         return
     stretches = np.array_split(returns, STRETCHES)

@@ -23,3 +23,11 @@ def grade_of(run: Run) -> Grade | None:
     with suppress(ModelError):
         return run.grade
     return None
+
+
+def feature_names(run: Run) -> list[str]:
+    """The problem's own, or else their positions."""
+    count = len(run.insight.importance) if run.insight else 0
+    names = reward_terms(run.problem).state
+    is_named = isinstance(names, tuple | list) and len(names) == count
+    return list(names) if is_named else [f"feature {at}" for at in range(count)]

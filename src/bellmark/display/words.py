@@ -134,7 +134,7 @@ def variant(name: str) -> str:
 
 def column(name: str) -> str:
     """What to call the mean of a study's column."""
-    return name.removeprefix("mean_").replace("_", " ")
+    return name.removeprefix("mean_").removeprefix("final_").replace("_", " ")
 
 
 def sentence(remark: str) -> str:

@@ -8,7 +8,7 @@ import functools
 import math
 from collections import deque
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -56,6 +56,7 @@ class Explorer(CountingLearner):
     """`Planner`, but planning only every other round. It keeps the latest rounds' `samples`."""
 
     steps: int  # Where the last round ends.
+    seeks_policy: ClassVar[bool] = False
     samples: deque[Samples] = field(default_factory=lambda: deque(maxlen=KEPT))
 
     @functools.cached_property

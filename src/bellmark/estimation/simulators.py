@@ -150,9 +150,10 @@ def _survey(problem: Problem, grid: Grid | None) -> tuple[bool, bool]:
     from bellmark.models.gymnasium.adapter import Adapter
 
     _, info = Adapter(env).example()
-    if grid is None:
+    is_discrete = observed_states.count(env.observation_space) > 0
+    if grid is None and not is_discrete:
         bounds.require_numbers(env.observation_space)
-    return observed_states.count(env.observation_space) > 0, "action_mask" in info
+    return is_discrete, "action_mask" in info
 
 
 class _Candidate(NamedTuple):

@@ -6,19 +6,17 @@ from typing import Any
 
 from bellmark.base import settings
 from bellmark.base.errors import SettingError
+from bellmark.learning.defaults import default_learner, default_representation
 from bellmark.learning.engine.task import Task
 from bellmark.learning.engine.training import Training
 from bellmark.learning.learner import Learner
-from bellmark.learning.learners.planner import Planner
-from bellmark.learning.learners.q_learning import QLearning
 from bellmark.learning.representations.feature_map import Function
-from bellmark.learning.representations.representation import Discrete, Representation
+from bellmark.learning.representations.representation import Representation
 from bellmark.learning.run import Run, train
-from bellmark.learning.worlds.choice import task_for
+from bellmark.learning.world_model.learner import Unprepared, WorldModel
+from bellmark.learning.worlds.choice import has_states, task_for
 from bellmark.models.labels import Label
 from bellmark.models.problem import Problem, Source, as_problem
-
-MOST_COUNTED = 2_000_000  # Pairs. Beyond this, the default learner keeps no model.
 
 
 def learn(
@@ -41,12 +39,14 @@ def learn(
 
     Args:
         problem: An MDP, a Simulator, or a Gymnasium environment with discrete actions.
-        learner: By default, what a simulator recommends, or else `Planner`, which needs no
-            tuning. With a representation, or past two million pairs, it is `QLearning`.
+        learner: By default one that needs no tuning: `WorldModel` for vectors of numbers, and
+            `Planner` for discrete states or a Grid. With Tiles or a Network, or past two million
+            pairs, it is `QLearning`.
         steps: How many steps to take.
         episodes: How many episodes to play. With both limits, the first one reached ends the run.
         seed: Fixes the run, bit for bit. By default one is drawn, and kept as `run.seed`.
-        representation: A Grid, Tiles or a Network, for observations that are not discrete.
+        representation: A Grid, Tiles or a Network, for observations that are not discrete. A
+            learner that needs one gets a Grid by default, or past eight features a Network.
         action_mask: ``action_mask(observation)`` gives a flag for each action: is it legal? Or
             True, to honour an environment's ``info["action_mask"]``. The policy keeps to it.
         discount: In place of the problem's own. An environment has none, and gets 0.99.
@@ -95,15 +95,15 @@ def prepare(
     """A run that has taken no step yet."""
     _check_kinds(learner, representation, action_mask)
     problem = as_problem(problem, discount)
-    if representation is None:
+    if representation is None and not isinstance(learner, WorldModel):
         representation = problem.recommended.get("representation")
         learner = learner or problem.recommended.get("learner")
     own_discount = learner.discount if learner else None
     if discount is None and problem.own_discount is None:  # Then the learner's also grades.
         problem = as_problem(problem, own_discount)
 
-    task = task_for(problem, representation, action_mask)
-    learner = learner or _default_learner(task)
+    task, representation = _task(problem, learner, representation, action_mask)
+    learner = learner or default_learner(task)
     task.options = {
         "representation": representation,
         "action_mask": action_mask,
@@ -120,9 +120,20 @@ def prepare(
     return Training(task, learner, seed)
 
 
-def _default_learner(task: Task) -> Learner:
-    can_count = isinstance(task.representation, Discrete) and task.pair_count <= MOST_COUNTED
-    return Planner() if can_count else QLearning()
+def _task(
+    problem: Problem,
+    learner: Learner | None,
+    representation: Representation | None,
+    action_mask: Function | bool,
+) -> tuple[Task, Representation | None]:
+    """With the representation that it has, if that is one that a user could give."""
+    is_modelled = isinstance(learner, WorldModel) and problem.own_model is None
+    if representation is None and (is_modelled or not has_states(problem)):
+        task = task_for(problem, Unprepared(), action_mask)
+        if is_modelled or learner is None:
+            return task, None
+        representation = default_representation(len(task.observations.low))
+    return task_for(problem, representation, action_mask), representation
 
 
 def _check_kinds(learner: Any, representation: Any, action_mask: Any) -> None:

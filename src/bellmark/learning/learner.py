@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from bellmark.learning.schedules import Rate, check_rate, compile_rate, counts_v
 from bellmark.models.labels import Label
 from bellmark.models.pairs import NO_PAIR, Pairs
 from bellmark.models.values import ActionValues
+
+if TYPE_CHECKING:
+    from bellmark.learning.world_model.insight import Insight
 
 NEVER = 2**62
 
@@ -43,6 +46,7 @@ class Learner(settings.Settings):
     state_version: ClassVar[int] = 1  # Raise it when the saved arrays change meaning.
     criterion: ClassVar[str] = "total"
     needs_table: ClassVar[bool] = False
+    seeks_policy: ClassVar[bool] = True  # Whether its greedy policy is what the run is for.
     plans_result: ClassVar[bool] = False  # Whether `learned` computes Q values of its own.
 
     def __post_init__(self) -> None:
@@ -74,6 +78,10 @@ class Learner(settings.Settings):
         """The step at which the loop should stop for `pause`."""
         return NEVER
 
+    def next_pause_episode(self, agent: AgentState, rule: Any) -> int:
+        """The count of episodes at which it should stop too."""
+        return NEVER
+
     def pause(self, agent: AgentState, rule: Any) -> Any:
         """Do work that the compiled loop cannot, and give the rule to go on with."""
         return rule
@@ -85,6 +93,13 @@ class Learner(settings.Settings):
     def learned(self, agent: AgentState, rule: Any) -> QTable:
         """The Q values to report and to take the policy from. Asking changes nothing."""
         return agent.q
+
+    def held(self, agent: AgentState, rule: Any) -> Any:
+        """The representation that goes with those."""
+        return agent.representation
+
+    def insight(self, rule: Any) -> "Insight | None":
+        return None
 
     def state_values(self, q: QTable, rule: Any, chosen: Counts) -> Floats:
         """What each state is worth, given its chosen pair."""

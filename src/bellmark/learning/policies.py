@@ -1,5 +1,6 @@
 """Learned policies that answer to observations."""
 
+import copy
 import functools
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ from bellmark.learning.representations.feature_map import (
     Mask,
     legal_actions,
 )
+from bellmark.learning.world_model.actor import Actor
 from bellmark.models.gymnasium.labeller import Labeller
 from bellmark.models.labels import Label, Labels
 from bellmark.models.pairs import Pairs
@@ -95,7 +97,8 @@ class GreedyPolicy(NamedTuple):
 class ObservationPolicy(ObservingPolicy):
     """Call it with an observation to get an action. Do not share one between threads.
 
-    If it was learned with ``action_mask=True``, pass the environment's info too.
+    If it was learned with ``action_mask=True``, pass the environment's info too. If it has a
+    `memory`, call it once for each step, and call `reset` before each episode.
     """
 
     feature_map: FeatureMap
@@ -118,6 +121,16 @@ class ObservationPolicy(ObservingPolicy):
         self.feature_map.legal(self.example)
         return CompiledPolicy(self.feature_map.compile(self.example), self.greedy)
 
+    @property
+    def memory(self) -> int:
+        """How many earlier observations it goes by, besides the one that it is called with."""
+        held = self.greedy.representation
+        return int(held.weights.memory[0]) if isinstance(held, Actor) else 0
+
+    @property
+    def fresh_flag(self) -> Flags | None:
+        return self.greedy.representation.is_fresh if self.memory else None
+
     def __call__(self, observation: Any, info: Info | None = None) -> int:
         legal = self.feature_map.legal(observation, info)
         features = self.feature_map.see(observation)
@@ -126,8 +139,9 @@ class ObservationPolicy(ObservingPolicy):
     def q(self, observation: Any) -> Floats:
         """Each action's Q value."""
         features, every = self.feature_map.see(observation), np.ones(self.feature_map.actions, bool)
-        row = self.greedy.q.row(Index(_greedy_action(self.greedy, features, every)[0]))
-        return self.greedy.q.values[row.start : row.stop].copy()
+        greedy = copy.deepcopy(self.greedy) if self.memory else self.greedy  # It leaves no trace.
+        row = greedy.q.row(Index(_greedy_action(greedy, features, every)[0]))
+        return greedy.q.values[row.start : row.stop].copy()
 
     def __repr__(self) -> str:
         sizes = f"{self.feature_map.size} features, {self.feature_map.actions} actions"

@@ -21,9 +21,10 @@ from bellmark.learning.engine.episodes import episode_columns
 from bellmark.learning.engine.state import SavedState
 from bellmark.learning.engine.training import Observer, Training, checked_lengths
 from bellmark.learning.learner import Learner
-from bellmark.learning.policies import EnvironmentPolicy, GreedyPolicy, ObservationPolicy
+from bellmark.learning.policies import EnvironmentPolicy, ObservationPolicy
 from bellmark.learning.representations.feature_map import Function
 from bellmark.learning.representations.representation import Representation
+from bellmark.learning.world_model.insight import Insight
 from bellmark.models.columns import Columns
 from bellmark.models.labels import Label
 from bellmark.models.policies.tabular import FixedPolicy
@@ -79,6 +80,8 @@ class Run(Result):
         interrupted: Whether Ctrl-C stopped the run early.
         looks_ahead: Whether the learner chose each next action before its update, as SARSA does.
         watched_state: The state that `watched` follows, or None.
+        insight: What a `WorldModel` found out: each feature's `importance`, the model's
+            `accuracy`, and the policy's `memory`. None for other learners.
 
     Examples:
         >>> maze = bm.problems.gridworld("S../.#./..G")
@@ -106,6 +109,7 @@ class Run(Result):
     looks_ahead: bool
     policy: FixedPolicy | EnvironmentPolicy | ObservationPolicy
     watched_state: Label
+    insight: Insight | None = None
     _table: LearnedTable | None
     _average_reward: float | None
     _checkpoints: list[Checkpoint]
@@ -117,9 +121,7 @@ class Run(Result):
         """The run so far. It shares the training's arrays."""
         task, learner, agent = training.task, training.learner, training.agent
         steps, episodes, *_, best_score, saw_reward = agent.clock.item()
-        trust_untried = learner.starts_informed or not task.representation.is_table
-        greedy = GreedyPolicy(agent.representation, training.learned(), trust_untried)
-        policy = task.policy(training.rows, greedy)
+        policy = task.policy(training.rows, training.greedy())
         table = _learned_table(training, policy) if task.representation.is_table else None
         at, is_average = training.watched, learner.criterion == "average"
         return cls(
@@ -138,6 +140,7 @@ class Run(Result):
             looks_ahead=bool(training.rule.looks_ahead()),
             policy=policy,
             watched_state=None if table is None or at is None else table.q.pairs.states[at],
+            insight=learner.insight(training.rule),
             _table=table,
             _average_reward=float(training.rule.average_reward[0]) if is_average else None,
             _checkpoints=training.checkpoints,
@@ -373,7 +376,7 @@ def _learned_table(training: Training, policy: FixedPolicy | ObservationPolicy) 
     """Without the rows that stand for no state."""
     if not isinstance(policy, FixedPolicy):
         policy = FixedPolicy(training.rows, training.best_pairs())
-    pairs, q = policy.pairs, training.learned()
+    pairs, q = policy.pairs, training.greedy().q
     values = training.learner.state_values(q, training.rule, policy.array)
     return LearnedTable(
         policy,
@@ -384,5 +387,7 @@ def _learned_table(training: Training, policy: FixedPolicy | ObservationPolicy) 
 
 
 def _no_table(representation: object) -> SettingError:
-    name = type(representation).__name__
+    name = (
+        type(representation).__name__ if getattr(representation, "is_managed", 0) else "WorldModel"
+    )
     return SettingError(f"{name} has no table of states; use run.policy.q(observation)")

@@ -4,10 +4,6 @@ import math
 
 from numpy.random import Generator
 
-from bellmark.learning.exploration import EpsilonGreedy
-from bellmark.learning.learners.sarsa import Sarsa
-from bellmark.learning.representations.tiles import Tiles
-from bellmark.learning.schedules import Power
 from bellmark.models.simulator import Simulator
 from bellmark.models.terms import described
 
@@ -15,13 +11,6 @@ CarState = tuple[float, float]
 
 LEFT_WALL, GOAL, RIGHT_WALL = -1.2, 0.5, 0.6
 FORCE, GRAVITY, MAX_SPEED = 0.001, 0.0025, 0.07
-
-LEARNER = Sarsa(
-    step_size=Power(0.7, start=0.3, scale=20_000, over="steps"),
-    exploration=EpsilonGreedy(0.01),
-    trace_decay=0.9,
-    trace_cutoff=0.01,
-)
 
 
 @described(state=("position", "velocity"))
@@ -49,7 +38,6 @@ def mountain_car(discount: float = 1.0, step_limit: int | None = 200) -> Simulat
         discount=discount,
         step_limit=step_limit,
         bounds=((LEFT_WALL, -MAX_SPEED), (RIGHT_WALL, MAX_SPEED)),
-        recommended={"representation": Tiles(), "learner": LEARNER},
         name="mountain-car",
     )
 

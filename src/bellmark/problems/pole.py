@@ -5,7 +5,6 @@ import math
 from numpy.random import Generator
 
 from bellmark.compile.jit import inlined
-from bellmark.learning.representations.grid import Grid
 from bellmark.models.simulator import Simulator
 from bellmark.models.terms import described
 
@@ -36,7 +35,6 @@ def cart_pole(discount: float = 0.99, step_limit: int | None = 500) -> Simulator
         100.0
     """
     high = 2 * MAX_POSITION, math.inf, 2 * MAX_ANGLE, math.inf
-    usual = MAX_POSITION, 3.0, MAX_ANGLE, 3.5
     return Simulator(
         reset,
         step,
@@ -44,7 +42,6 @@ def cart_pole(discount: float = 0.99, step_limit: int | None = 500) -> Simulator
         discount=discount,
         step_limit=step_limit,
         bounds=([-bound for bound in high], high),
-        recommended={"representation": Grid((6, 6, 12, 12), low=[-x for x in usual], high=usual)},
         name="cart-pole",
     )
 

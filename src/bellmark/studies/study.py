@@ -19,7 +19,7 @@ from bellmark.studies import statistics
 from bellmark.studies.statistics import Comparison
 from bellmark.studies.variant import Variant
 
-OPTIONAL = ("mean_score", "training_score", "best_score", "games", "cut_off")
+OPTIONAL = ("mean_score", "final_return", "training_score", "best_score", "games", "cut_off")
 COSTS = ("gap", "steps", "episodes", "cut_off")  # For other metrics, higher is better.
 SHOWN = 12  # Variants, when a study is printed.
 
@@ -52,8 +52,9 @@ class Study(Tabulated, Reportable):
     def table(self) -> pl.DataFrame:
         """A row for each run: its learner, settings and seed, and how it ended.
 
-        `gap` and `value` are the final policy's. `mean_return` (of an episode) and `mean_reward`
-        (of a step) cover all of learning. A run that failed has only an `error`.
+        `gap`, `value` and, if it was played, the undiscounted `final_return` are the final
+        policy's. `mean_return` (of an episode) and `mean_reward` (of a step) cover all of learning.
+        A run that failed has only an `error`.
         """
         unused = [name for name in OPTIONAL if self._runs[name].is_null().all()]
         last = cs.by_name("saw_reward", "error", "variant")
@@ -105,9 +106,22 @@ class Study(Tabulated, Reportable):
     @property
     def metric(self) -> str:
         """The most telling column that this study has."""
-        ranked = "gap", "mean_score", "value", "training_score", "mean_return", "mean_reward"
-        known = (m for m in ranked if m in self.table and self.table[m].is_not_null().any())
-        return next(known, "gap")
+        ranked = (
+            "gap",
+            "mean_score",
+            "final_return",
+            "value",
+            "training_score",
+            "mean_return",
+            "mean_reward",
+        )
+        known = [m for m in ranked if m in self.table and self.table[m].is_not_null().any()]
+        if (
+            "final_return" in known
+            and self.table["final_return"].count() < self.table["games"].count()
+        ):
+            known.remove("final_return")  # Some runs are from 0.1.0, which did not keep it.
+        return known[0] if known else "gap"
 
     @property
     def interrupted(self) -> bool:

@@ -3,6 +3,7 @@ from .actions import watched as watched
 from .curves import gap as gap
 from .curves import returns as returns
 from .curves import scores as scores
+from .insight import features as features
 from .outlook import shares as shares
 from .outlook import spread as spread
 from .policies import policy as policy

@@ -1,20 +1,27 @@
 """What was found by learning."""
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, cast
 
 from bellmark.base.errors import ModelError, SettingError
 from bellmark.diagnosis.diagnosing import diagnose
 from bellmark.display import plots, words
-from bellmark.display.runs import grade_of, problem_of
-from bellmark.display.views.description import Description, Panel
+from bellmark.display.runs import feature_names, grade_of, problem_of
+from bellmark.display.views.description import Description, Panel, TextTable
 from bellmark.display.views.grade import add_grade
 from bellmark.display.views.play import add_performance
 from bellmark.evaluation.performance import Performance
 from bellmark.learning.run import Run
+from bellmark.learning.world_model.insight import Insight
 
 if TYPE_CHECKING:
     from bellmark.storage.left_out import LeftOut
+
+FEATURES = (
+    "Importance is a feature's share of what the policy would lose if each were shuffled in turn. "
+    "The model's predictions are judged on steps that it was not fitted to."
+)
 
 
 def outline(run: Run) -> Description:
@@ -44,6 +51,8 @@ def describe(run: Run, rows: int) -> Description:
         description.cautions.append(f"There is no exact grade, as {obstacle}.")
     description.headline = _after(run, description.headline)
     description.add("steps", f"{run.steps:,}", words.count(run.episodes, "episode"))
+    if run.insight:
+        _add_insight(description, run.insight, feature_names(run), rows)
     if not run.saw_reward:
         description.cautions.append("The run never saw a reward, so its policy is arbitrary.")
     if run.interrupted:
@@ -65,6 +74,8 @@ def panels(run: Run) -> Iterator[Panel]:
         yield plots.returns, "What the learner earned as it went, exploration included."
     else:
         yield plots.scores, "Each episode while learning, exploration included."
+        if run.insight:
+            yield plots.features, FEATURES
         yield plots.returns, "What the learner earned between one checkpoint and the next."
         if run.has_table:
             yield plots.policy, "The action with the highest Q value in each state visited."
@@ -92,6 +103,23 @@ def _add_earnings(description: Description, run: Run, rows: int) -> str:
             raise
         return "the run was loaded without its code"
     return ""
+
+
+def _add_insight(description: Description, found: Insight, names: list[str], rows: int) -> None:
+    def percent(share: float) -> str:
+        return "" if math.isnan(share) else f"{share:.0%}"
+
+    ranked = sorted(zip(names, found.importance, found.accuracy, strict=False), key=lambda f: -f[1])
+    cells = [[name, *map(percent, shares)] for name, *shares in ranked[:rows]]
+    source = "in its model of the world" if found.from_model else "on real steps alone"
+    remark = f"The policy was trained {source}."
+    if found.memory:
+        remark += f" It also goes by {words.count(found.memory, 'earlier observation')}."
+    if rewards := percent(found.accuracy[-1]):
+        remark += f" The model predicts {rewards} of the variation in rewards."
+    header = ["feature", "importance", "change predicted"]
+    description.tables += [TextTable("What was learned", header, cells, remark=remark)] * bool(rows)
+    description.data |= {"importance": found.importance.tolist(), "memory": found.memory}
 
 
 def _after(run: Run, outcome: str) -> str:

@@ -55,4 +55,5 @@ class AgentState(NamedTuple):
             is_sound((q, self.representation, self.exploration), self)
             and q.legal[q.argmax[np.diff(q.first) > 0]].all()
             and 0 <= clock.episode_began <= clock.steps < 2**62
+            and 0 <= clock.unlearned <= clock.steps
         )

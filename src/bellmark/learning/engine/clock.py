@@ -15,6 +15,7 @@ _FIELDS = np.dtype(
         ("episode_began", np.int64),  # At this step.
         ("episode_return", np.float64),  # So far.
         ("earlier_returns", np.float64),  # Summed over finished episodes.
+        ("unlearned", np.int64),  # Steps that the rule did not see: in trials, or before it began.
         ("best_score", np.float64),  # Never below 0.
         ("saw_reward", np.bool_),
     ],

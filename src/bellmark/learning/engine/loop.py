@@ -65,6 +65,8 @@ def play_episode(
         env_state, reward, terminated, truncated = world.step(env_state, pair, action, rng)
         is_last = terminated or truncated or clock.steps + 1 >= cut_off_at
         next_state = q.end if terminated else world.show(env_state, agent)
+        if terminated:
+            agent.representation.see_ending(world, env_state)
         next_pair = q.first[next_state]
         if rule.looks_ahead() and not terminated:
             next_pair = agent.choose(next_state)

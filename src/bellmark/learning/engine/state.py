@@ -47,6 +47,15 @@ def fill(part: object, arrays: Arrays) -> None:
             leaf[...] = saved
 
 
+def copy_into(part: object, source: object) -> None:
+    fill(part, arrays_of(source))
+
+
+def fields_of(record: Any) -> Saved:
+    """A NumPy record's fields, as arrays that share its memory."""
+    return {name: np.asarray(record)[name] for name in record.dtype.names}
+
+
 def is_sound(part: Any, agent: Any) -> bool:
     """Whether kernels can trust a record. Without a check of its own, ask those within it."""
     if hasattr(part, "is_sound"):
@@ -60,7 +69,7 @@ def _leaves(part: Any, *path: str) -> Iterator[tuple[str, Any]]:
     elif isinstance(part, tuple):
         part = dict(enumerate(part))
     elif isinstance(part, np.ndarray | np.void) and part.dtype.names:
-        part = {name: np.asarray(part)[name] for name in part.dtype.names}
+        part = fields_of(part)
     if isinstance(part, dict):
         for name, member in part.items():
             yield from _leaves(member, *path, str(name))

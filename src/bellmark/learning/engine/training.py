@@ -10,20 +10,26 @@ from typing import Any, Self
 import numpy as np
 
 from bellmark.base import settings
-from bellmark.base.arrays import Counts
+from bellmark.base.arrays import Counts, Floats
 from bellmark.base.errors import SettingError
 from bellmark.base.interrupts import deferred_interrupt
 from bellmark.base.progress import Progress
 from bellmark.compile import jit, packing
-from bellmark.compile.streams import new_stream
+from bellmark.compile.streams import Stream, new_stream
 from bellmark.learning.engine import checkpoints, loop
+from bellmark.learning.engine.agent import AgentState
 from bellmark.learning.engine.checkpoints import Checkpoint, CheckpointBuffer, QSnapshot
+from bellmark.learning.engine.clock import Clock
 from bellmark.learning.engine.episodes import new_log
-from bellmark.learning.engine.state import SavedState, arrays_of, fill, is_sound
+from bellmark.learning.engine.keeper import Keeper, Snapshot
+from bellmark.learning.engine.state import Arrays, SavedState, arrays_of, fields_of, fill, is_sound
+from bellmark.learning.engine.survey import new_survey
 from bellmark.learning.engine.table import Index, QTable, best_pair, best_pairs
 from bellmark.learning.engine.task import Task
 from bellmark.learning.exploration import Exploration
 from bellmark.learning.learner import NEVER, Learner
+from bellmark.learning.policies import GreedyPolicy
+from bellmark.learning.representations.representation import Observations
 
 STATE_VERSION = 1  # Of the arrays that every run saves.
 CHUNK_SECONDS = 0.05  # The loop cannot hear Ctrl-C, so it returns about this often.
@@ -52,13 +58,19 @@ class Training:
 
     def __init__(self, task: Task, learner: Learner, seed: int) -> None:
         learner.check(spec := task.spec)
+        held = task.representation
         self.task, self.learner, self.seed = task, learner, seed
         world_seed, agent_seed = np.random.SeedSequence(seed).spawn(2)
         self.rng = task.new_rng(world_seed)
         self.rows = task.rows(learner.reach(spec))
-        self.agent = learner.agent(spec, self.rows, new_stream(agent_seed))
-        task.mark_legal(self.agent.q)
-        self.rule = task.representation.around(learner.rule(spec, self.agent), self.agent)
+        is_managed = held.is_managed and learner.seeks_policy
+        self.survey = None
+        if is_managed and held.finds_bounds:
+            self.survey = new_survey(task.observations, is_tolerant=not held.has_cells)
+        self._begin_learning(new_stream(agent_seed))
+        self.keeper = None
+        if is_managed and held.keep_best and learner.criterion == "total":
+            self.keeper = Keeper.of(self.agent.clock, task.pair_count)
         self.log = new_log()
         self.cursor = loop.Cursor(task.any_env_state(), loop.NO_EPISODE, Index(0))
         self.checkpoints: list[Checkpoint] = []
@@ -68,10 +80,22 @@ class Training:
         self.chunk = FIRST_CHUNK
         self._learned: tuple[int, QTable] | None = None  # At this step.
 
+    def _begin_learning(self, stream: Stream, clock: Clock = None) -> None:
+        spec = self.task.spec._replace(observations=Observations(*self._bounds))
+        agent = self.learner.agent(spec, self.rows, stream)
+        self.agent: AgentState = agent if clock is None else agent._replace(clock=clock)
+        self.task.mark_legal(self.agent.q)
+        self.rule: Any = spec.representation.around(self.learner.rule(spec, self.agent), self.agent)
+
+    @property
+    def _bounds(self) -> Floats:
+        return np.array(self.survey.bounds if self.survey else self.task.observations)
+
     def copy(self) -> Self:
         twin = copy.copy(self)
-        changing = self.rng, self.agent, self.rule, self.log
-        twin.rng, twin.agent, twin.rule, twin.log = copy.deepcopy(changing)
+        changing = self.rng, self.agent, self.rule, self.log, self.survey
+        twin.rng, twin.agent, twin.rule, twin.log, twin.survey = copy.deepcopy(changing)
+        twin.keeper = self.keeper and self.keeper.copy()
         twin.checkpoints, twin.watched, twin.snapshots = list(self.checkpoints), None, []
         twin.chunk, twin._learned = FIRST_CHUNK, None
         return twin
@@ -95,21 +119,38 @@ class Training:
         for part, version in self._versions().items():
             if (saved := state.versions.get(part)) != version:
                 raise ValueError(f"its {part}'s state is in version {saved}, not {version}")
-        self.rule = self.learner.with_room_for(self.rule, state.arrays)
+        self._make_room_for(state.arrays)
         fill(self._parts(), state.arrays)
         self.task.restore(state.arrays, policy)
         row, pair = state.arrays["cursor"].astype(Index).reshape(2)
         env_state = packing.refilled(self.cursor.env_state, state.env_state)
         self.cursor, self.checkpoints = loop.Cursor(env_state, row, pair), checkpoints
         if not (
-            is_sound((self.agent, self.rule, self.log), self.agent)
+            is_sound(tuple(self._parts().values()), self.agent)
             and (row == loop.NO_EPISODE or self.agent.q.owns(row, pair))
             and all(each.steps <= self.agent.clock.steps for each in checkpoints)
         ):
             raise ValueError("its arrays do not fit each other")
 
+    def _make_room_for(self, arrays: Arrays) -> None:
+        """A run that was saved without a survey or a keeper goes on without."""
+        self.survey = self.survey if "survey.bounds" in arrays else None
+        self.keeper = self.keeper if "keeper.notes" in arrays else None
+        fill({"survey": self.survey}, arrays)
+        if self.task.representation.is_managed:
+            self._begin_learning(self.agent.stream)
+        self.rule = self.learner.with_room_for(self.rule, arrays)
+        for name in "on_trial", "kept":
+            if self.keeper and (bounds := arrays.get(f"keeper.{name}.bounds")) is not None:
+                q, bounds = copy.deepcopy(self.agent.q), bounds.reshape(self._bounds.shape).copy()
+                held = self.task.representation.compile(Observations(*bounds), q, self.agent.stream)
+                setattr(self.keeper, name, Snapshot(held, q, bounds))
+
     def _parts(self) -> dict[str, Any]:
-        return {"world_rng": self.rng, "agent": self.agent, "rule": self.rule, "log": self.log}
+        parts = {"world_rng": self.rng, "agent": self.agent, "rule": self.rule, "log": self.log}
+        if self.survey or self.keeper:
+            parts["unlearned"] = fields_of(self.agent.clock)["unlearned"]
+        return parts | {"survey": self.survey, "keeper": self.keeper}
 
     def _versions(self) -> dict[str, int]:
         parts: Any = {"learner": self.learner, "representation": self.task.representation}
@@ -123,8 +164,20 @@ class Training:
             self._learned = steps, self.learner.learned(self.agent, self.rule)
         return self._learned[1]
 
+    def greedy(self) -> GreedyPolicy:
+        """The policy to return."""
+        held, q, _ = (self.keeper and self.keeper.choice(self.agent.clock)) or self._snapshot()
+        return GreedyPolicy(held, q, self._trusts_untried)
+
+    def _snapshot(self) -> Snapshot:
+        return Snapshot(self.learner.held(self.agent, self.rule), self.learned(), self._bounds)
+
+    @property
+    def _trusts_untried(self) -> bool:
+        return self.learner.starts_informed or not self.task.representation.is_table
+
     def best_pairs(self) -> Counts:
-        return best_pairs(self.learned(), self.learner.starts_informed)
+        return best_pairs(self.greedy().q, self.learner.starts_informed)
 
     def cut_episode(self) -> None:
         """End the episode under way, if one is, so that the next step begins a new one."""
@@ -224,8 +277,9 @@ class Training:
             and clock["episodes"] < episodes
             and not pressed.is_set()
         ):
-            pause, began = self.learner.next_pause(self.agent, self.rule), time.perf_counter()
-            self._advance(min(steps, pause, now + self.chunk), episodes, buffer)
+            own, began = self._learners_pause(), time.perf_counter()
+            stops = [(steps, episodes), (now + self.chunk, NEVER), own, *self._other_pauses()]
+            self._advance(min(at for at, _ in stops), min(at for _, at in stops), buffer)
             seconds, taken = time.perf_counter() - began, int(clock["steps"]) - now
             # A chunk grows at most eightfold, as a learner may slow down later.
             self.chunk = max(
@@ -233,14 +287,43 @@ class Training:
             )
             if seconds > CHUNK_SECONDS / 4:
                 self._refuse_overflow()
-            if now + taken == pause:
+            if now + taken >= own[0] or clock["episodes"] >= own[1]:
                 self.rule = self.learner.pause(self.agent, self.rule)
+            self._manage()
             yield
+
+    def _learners_pause(self) -> tuple[int, int]:
+        if self.keeper and self.keeper.on_trial:
+            return NEVER, NEVER
+        parts = self.agent, self.rule
+        return self.learner.next_pause(*parts), self.learner.next_pause_episode(*parts)
+
+    def _other_pauses(self) -> Iterator[tuple[int, int]]:
+        if self.survey:
+            yield int(self.survey.due[0]), NEVER
+        if self.keeper:
+            yield self.keeper.stretch.due_at
+
+    def _manage(self) -> None:
+        """Give the survey and the keeper their turns."""
+        clock, survey, keeper = self.agent.clock, self.survey, self.keeper
+        if survey and clock["steps"] >= survey.due[0]:
+            with self.task.running():
+                self.task.world.report(self.cursor.env_state, survey)
+            if survey.review(int(clock.steps)):
+                self.cut_episode()
+                clock.unlearned, self._learned = clock.steps, None
+                self._begin_learning(self.agent.stream, clock)
+        if keeper and keeper.stretch.is_due(clock) and keeper.stretch.is_over(clock):
+            self.cut_episode()
+            keeper.turn(clock, self._snapshot)
 
     def _advance(
         self, last_step: int, last_episode: int, buffer: CheckpointBuffer = NO_BUFFER
     ) -> None:
-        parts = self.task.world, self.rng, self.agent, self.rule, self.log, buffer, self.cursor
+        frozen = self.keeper and self.keeper.frozen(self.agent, self._trusts_untried)
+        agent, rule = frozen or (self.agent, self.rule)
+        parts = self.task.world, self.rng, agent, rule, self.log, buffer, self.cursor
         with self.task.running(), jit.wrapping():
             env_state, state, pair = loop.advance(*parts, last_step, last_episode)
         self.cursor = loop.Cursor(env_state, Index(state), Index(pair))

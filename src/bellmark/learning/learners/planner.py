@@ -86,7 +86,7 @@ class Planner(CountingLearner):
         )
 
     def rule(self, spec: TaskSpec, agent: AgentState) -> "PlannerRule":
-        outlook = np.array([(1.0, 0.0, 1)], _OUTLOOK).view(np.recarray)[0]
+        outlook = np.array([(1.0, 0.0, agent.clock.steps + 1)], _OUTLOOK).view(np.recarray)[0]
         noise, nominal_q = np.zeros((2, len(agent.q.values)))
         nominal_values = np.zeros(len(agent.q.first) - 1)
         fade = float(1 - min(1, (1 - 1 / OPTIMISM_HORIZON) / max(spec.discount, 0.5)))
@@ -102,7 +102,7 @@ class Planner(CountingLearner):
 
     def learned(self, agent: AgentState, rule: Any) -> QTable:
         values = np.zeros_like(agent.q.values)
-        if agent.clock.steps:
+        if agent.q.visits.any():
             model = EmpiricalModel.of(rule.counts, agent.discount)
             values[model.pairs] = _pessimistic_q(model, rule)
         return agent.q._replace(values=values)
@@ -146,10 +146,8 @@ class PlannerRule(NamedTuple):
 
     def is_sound(self, agent: AgentState) -> bool:
         numbers = self.noise, self.nominal_q, self.nominal_values, self.outlook.item()
-        return (
-            self.counts.agree_with(agent.q.visits)
-            and all(np.isfinite(part).all() for part in numbers)
-            and self.outlook.replan_at >= agent.clock.steps
+        return self.counts.agree_with(agent.q.visits) and all(
+            np.isfinite(part).all() for part in numbers
         )
 
 

@@ -38,8 +38,11 @@ class Grid(Representation):
         widths: How wide the bins are, from `low` until they reach `high`.
         edges: For each feature, the rising values at which a new bin begins.
         features: ``features(observation)`` gives the numbers to use in its place.
-        low: Each feature's lowest value, or one for all. By default, what the problem states.
+        low: Each feature's lowest value, or one for all. By default, what the problem states,
+            or where that is loose or missing, what the run sees.
         high: Each feature's highest value, likewise.
+        keep_best: Spend about one step in twenty on trying the greedy policy, and return one that
+            did well. Otherwise the last one is returned.
 
     Examples:
         >>> car, held = bm.problems.mountain_car(), bm.Grid(counts=[6, 4])
@@ -55,6 +58,13 @@ class Grid(Representation):
     def __post_init__(self) -> None:
         if sum(given is not None for given in (self.counts, self.widths, self.edges)) != 1:
             raise SettingError("a Grid takes one of counts=, widths= and edges=")
+
+    @property
+    def finds_bounds(self) -> bool:
+        return self.counts is not None and super().finds_bounds
+
+    def cell_count(self, observations: Observations) -> int:
+        return math.prod(self._shape(observations))
 
     def cells(self, observations: Observations) -> "EvenCells | EdgedCells":
         """A record whose ``cell(features)`` numbers the cells of its `shape` in C order."""
@@ -82,12 +92,17 @@ class Grid(Representation):
         return EvenCells(counts.astype(np.int64), low, np.nextafter(scale, np.inf), counts - 1)
 
     def rows(self, observations: Observations, actions: Labels, reach: int) -> Pairs:
-        shape = tuple(self.cells(observations).shape.tolist())
+        shape = self._shape(observations)
         check_size(self, math.prod(shape) * len(actions))
         return full_rows(CellLabels(shape), actions)
 
     def compile(self, observations: Observations, q: QTable, stream: Stream) -> Any:
         return Tabular(self.cells(observations))
+
+    def _shape(self, observations: Observations) -> tuple[int, ...]:
+        if self.finds_bounds:  # The shape does not depend on them.
+            observations = Observations.stated(0, 1, len(observations.low))
+        return tuple(self.cells(observations).shape.tolist())
 
 
 def _edged_cells(edges: Sequence[Sequence[float]], size: int) -> "EdgedCells":

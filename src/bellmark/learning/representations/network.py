@@ -50,7 +50,7 @@ _STORED_STEP = np.dtype(
 class Network(Representation):
     """A perceptron from features to each action's Q value, trained by Adam on the squared error.
 
-    Features with known bounds are scaled to run from -1 to 1.
+    Features are scaled to run from -1 to 1.
 
     Args:
         hidden: The size of each hidden layer.
@@ -60,8 +60,11 @@ class Network(Representation):
         target_every: How many updates pass before the network that gives targets catches up.
             With 1, there is in effect none.
         features: ``features(observation)`` gives the numbers to use in its place.
-        low: Each feature's lowest value, or one for all. By default, what the problem states.
+        low: Each feature's lowest value, or one for all. By default, what the problem states,
+            or where that is loose or missing, what the run sees.
         high: Each feature's highest value, likewise.
+        keep_best: Spend about one step in twenty on trying the greedy policy, and return one that
+            did well. Otherwise the last one is returned.
 
     Examples:
         >>> car, held = bm.problems.mountain_car(), bm.Network(hidden=[16], replay=200)
@@ -77,6 +80,7 @@ class Network(Representation):
     target_every: int = 100
 
     is_table: ClassVar[bool] = False
+    has_cells: ClassVar[bool] = False
     step_size: ClassVar[Rate] = 1e-3
 
     def __post_init__(self) -> None:
@@ -134,6 +138,9 @@ class Neural(NamedTuple):
 
     def refresh(self, q: QTable, state: Index) -> None:
         self.fill_row(q, state, self.layers)
+
+    def see_ending(self, world: Any, env_state: Any) -> None:
+        pass
 
     def adjust(self, q: QTable, state: Index, pair: Index, step_size: float, error: float) -> None:
         """Gather the gradient for the row last refreshed. `Replay` applies it."""
@@ -206,8 +213,8 @@ class Replay(NamedTuple):
         return self.rule.looks_ahead()
 
     def update(self, agent: AgentState, step: Experience) -> None:
-        network, taken = agent.representation, agent.clock.steps + 1
-        kept = self.steps[agent.clock.steps % len(self.steps)]
+        network, taken = agent.representation, agent.clock.steps - agent.clock.unlearned + 1
+        kept = self.steps[(taken - 1) % len(self.steps)]
         kept.state, kept.pair, kept.reward = step.state, step.pair, step.reward
         kept.next_state, kept.next_pair = step.next_state, step.next_pair
         if taken < self.batch or taken % self.update_every:
@@ -232,6 +239,6 @@ class Replay(NamedTuple):
         return {"inner": self.rule, "replay": before | after}
 
     def is_sound(self, agent: AgentState) -> bool:
-        q, kept = agent.q, self.steps[: agent.clock.steps]
+        q, kept = agent.q, self.steps[: agent.clock.steps - agent.clock.unlearned]
         is_known = (kept.next_state <= q.end) & (kept.next_pair < len(q.values))
         return q.owns(kept.state, kept.pair) and is_known.all() and is_sound(self.rule, agent)

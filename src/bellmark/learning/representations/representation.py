@@ -47,17 +47,30 @@ class Representation(settings.Settings):
 
     Args:
         features: ``features(observation)`` gives the numbers to use in its place.
-        low: Each feature's lowest value. By default, what the problem states.
+        low: Each feature's lowest value. By default, what the problem states or the run sees.
         high: Each feature's highest value.
+        keep_best: Try the greedy policy now and then, and return one that did well.
     """
 
     features: Callable[[Any], Any] | None = None
     low: PerFeature | None = None
     high: PerFeature | None = None
+    keep_best: bool = True
 
     state_version: ClassVar[int] = 1  # Raise it when the saved arrays change meaning.
     is_table: ClassVar[bool] = True  # Each row is one state, and shares nothing with others.
+    has_cells: ClassVar[bool] = True
+    is_managed: ClassVar[bool] = True  # Whether the run sees to its bounds and its best policy.
     step_size: ClassVar[Rate] = Power(0.6)  # For a learner that names none.
+
+    @property
+    def finds_bounds(self) -> bool:
+        """Whether a run may take them from its observations."""
+        return self.low is None and self.high is None
+
+    def cell_count(self, observations: Observations) -> int:
+        """0 if it has no cells."""
+        return 0
 
     def rows(self, observations: Observations, actions: Labels, reach: int) -> Pairs:
         raise NotImplementedError
@@ -127,6 +140,8 @@ def check_size(representation: Representation, values: float) -> None:
 class Discrete(Representation):
     """For a world that numbers its own states."""
 
+    is_managed: ClassVar[bool] = False
+
     def compile(self, observations: Observations, q: QTable, stream: Stream) -> "Tabular":
         return Tabular(Numbered())
 
@@ -152,6 +167,9 @@ class Tabular(NamedTuple):
         return self.cells.cell(observation)
 
     def refresh(self, q: QTable, state: Index) -> None:
+        pass
+
+    def see_ending(self, world: Any, env_state: Any) -> None:
         pass
 
     def adjust(self, q: QTable, state: Index, pair: Index, step_size: float, error: float) -> None:

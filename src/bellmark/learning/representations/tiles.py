@@ -37,8 +37,11 @@ class Tiles(Representation):
         counts: How many tiles lie between `low` and `high`, in each feature.
         tilings: How many grids.
         features: ``features(observation)`` gives the numbers to use in its place.
-        low: Each feature's lowest value, or one for all. By default, what the problem states.
+        low: Each feature's lowest value, or one for all. By default, what the problem states,
+            or where that is loose or missing, what the run sees.
         high: Each feature's highest value, likewise.
+        keep_best: Spend about one step in twenty on trying the greedy policy, and return one that
+            did well. Otherwise the last one is returned.
 
     Examples:
         >>> car, held = bm.problems.mountain_car(), bm.Tiles(counts=6, tilings=4)
@@ -105,6 +108,9 @@ class TileCoded(NamedTuple):
                 value += self.weights[self.active[state, tiling], pair - q.first[state]]
             q.values[pair] = value
         q.scan(state)
+
+    def see_ending(self, world: Any, env_state: Any) -> None:
+        pass
 
     def adjust(self, q: QTable, state: Index, pair: Index, step_size: float, error: float) -> None:
         share = step_size * error / len(self.shifts)

@@ -23,7 +23,7 @@ from bellmark.learning.representations.feature_map import (
 from bellmark.models.gymnasium.adapter import Adapter
 from bellmark.models.problem import GOES_ON, TERMINATED, TRUNCATED
 
-RESET, SCORE = -1, -2  # The loop sends an action, or one of these.
+RESET, SCORE, OBSERVE = -1, -2, -3  # The loop sends an action, or one of these.
 FAILED = -1  # It gets back GOES_ON, TERMINATED, TRUNCATED, or this.
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 
@@ -62,6 +62,10 @@ class EnvironmentWorld(NamedTuple):
             agent.q.allow(state, self.legal)
         return state
 
+    def report(self, env_state: int, viewer: Any) -> None:
+        self.ask(OBSERVE)
+        viewer.remember(self.seen)
+
     def score(self, env_state: int, episode_return: float) -> float:
         self.number[0] = episode_return
         self.ask(SCORE)
@@ -90,9 +94,10 @@ class Server:
         number, legal = np.zeros(1), np.ones(len(actions) if self._mask else 0, np.bool_)
         reply: Any = number.data
         info: dict[str, Any] = {}
+        observation = None
 
         def serve(request: int) -> int:  # Called at every step, so it avoids attribute look-ups.
-            nonlocal info
+            nonlocal observation, info
             try:
                 if request >= 0:
                     observation, reply[0], ending, info = step(actions[request])
@@ -100,6 +105,10 @@ class Server:
                         return ending
                 elif request == RESET:
                     (observation, info), ending = self._adapter.reset(), GOES_ON
+                elif request == OBSERVE:
+                    with suppress(ModelError):  # What comes with an ending need not be valid.
+                        show(observation)
+                    return GOES_ON
                 else:
                     self.saw_score |= "score" in info
                     reply[0] = info.get("score", reply[0])

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bellmark.base.errors import SettingError, keyword
+from bellmark.base.errors import SettingError
 from bellmark.learning.engine.task import Task
 from bellmark.learning.representations.feature_map import Function
 from bellmark.learning.representations.representation import Representation
@@ -10,6 +10,15 @@ from bellmark.learning.worlds.simulators import SimulatorTask
 from bellmark.learning.worlds.tables import TableTask
 from bellmark.models.kinds.simulator import SimulatorProblem
 from bellmark.models.problem import Problem, as_problem
+
+
+def has_states(problem: Problem) -> bool:
+    """Whether what is observed can serve as the states of a table."""
+    if problem.own_model is not None or isinstance(problem, SimulatorProblem):
+        return problem.own_model is not None
+    from bellmark.models.gymnasium import observed_states  # Imports Gymnasium.
+
+    return observed_states.count(problem.source.observation_space) > 0
 
 
 def task_for(
@@ -21,13 +30,8 @@ def task_for(
                 "an MDP lists its states and actions, so takes no representation or action_mask"
             )
         return TableTask(mdp)
-    if not isinstance(problem, SimulatorProblem):
+    if representation is None or not isinstance(problem, SimulatorProblem):
         return _environment_task(problem, representation, action_mask)
-    if representation is None:
-        raise SettingError(
-            "a simulator needs a representation: Tiles, a Network, or a Grid such as "
-            + keyword("representation", "bm.Grid(counts=10, low=..., high=...)")
-        )
     if action_mask is True:
         raise SettingError("a simulator has no mask of its own; pass a function as action_mask")
     if problem.is_compiled:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from bellmark.base.errors import ModelError, SettingError, keyword
+from bellmark.base.errors import ModelError
 from bellmark.compile.streams import Stream
 from bellmark.learning.engine.state import Arrays
 from bellmark.learning.engine.table import QTable, best_pairs
@@ -74,13 +74,7 @@ class DiscreteEnvironmentTask(EnvironmentTask):
 
     def __init__(self, problem: EnvironmentProblem, action_mask: Function | bool) -> None:
         super().__init__(problem, action_mask)
-        if not observed_states.count(space := problem.source.observation_space):
-            require_numbers(space)
-            raise SettingError(
-                f"observations in {space} need {keyword('representation')}: "
-                "a Grid, Tiles or a Network"
-            )
-        self._states = states = observed_states.ObservedStates(space)
+        self._states = states = observed_states.ObservedStates(problem.source.observation_space)
         self._model, self.lists_states = problem.model, states.is_listed
         self.may_have_model = problem.has_table and states.is_listed
         if isinstance(self._server.mask, InfoMask):  # A table may not show what is legal.
@@ -163,6 +157,7 @@ class RepresentedEnvironmentTask(EnvironmentTask):
             flatten = None if isinstance(space, spaces.Box) else Flattener(space)
             feature_map = FeatureMap(flatten, mask, len(low), len(self._actions))
             self.observations = Observations.stated(low, high, feature_map.size)
+        self.pair_count = representation.cell_count(self.observations) * len(self._actions)
         self._feature_map, seen = feature_map, np.zeros(feature_map.size)
 
         def show(observation: Any) -> None:

@@ -1,7 +1,7 @@
 """A compiled simulator as a world."""
 
 import copy
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,6 +38,9 @@ class SimulatorWorld(NamedTuple):
             self.dynamics.observe(env_state), agent.representation, agent.q
         )
 
+    def report(self, env_state: State, viewer: Any) -> None:
+        viewer.remember(self.feature_map.features(self.dynamics.observe(env_state)))
+
     def score(self, env_state: State, episode_return: float) -> float:
         return self.dynamics.score(env_state) if self.has_score else episode_return
 
@@ -66,6 +69,7 @@ class SimulatorTask(Task):
         self.observations = Observations.unbounded(self._feature_map.size)
         if simulator.bounds and not representation.features:
             self.observations = Observations.stated(*simulator.bounds, self._feature_map.size)
+        self.pair_count = representation.cell_count(self.observations) * self._feature_map.actions
         self.world = SimulatorWorld(motion, self._feature_map.compile(example), self.has_score)
 
     @property

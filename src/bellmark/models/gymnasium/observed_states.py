@@ -15,6 +15,7 @@ from bellmark.models.labels import Label, Labels
 
 MAX_LISTED = 100_000  # A larger space's states are numbered as they turn up,
 MAX_STATES = 2_000_000  # and this many may.
+MAX_PIXELS = 1024  # The numbers in an image that serves as a state.
 
 
 class ObservedStates:
@@ -52,12 +53,31 @@ class ObservedStates:
 def count(space: Any) -> int:
     """How many observations a space holds, or 0 if it is not discrete."""
     if isinstance(space, spaces.Tuple | spaces.Dict):
-        return math.prod(map(count, members(space)))
+        return math.prod(MAX_STATES if _is_text(part) else count(part) for part in members(space))
+    if _is_small_image(space):
+        return MAX_STATES
     ranges = _ranges(space)
     return 0 if ranges is None else math.prod(map(len, ranges))
 
 
+def _is_text(space: Any) -> bool:
+    """Text, or a space of another package that holds strings, as MiniGrid's missions do."""
+    return isinstance(space, spaces.Text) or getattr(space.dtype, "kind", "") == "U"
+
+
+def _is_whole(space: Any) -> bool:
+    return isinstance(space, spaces.Box) and space.dtype.kind in "iub" and space.shape != ()
+
+
+def _is_small_image(space: Any) -> bool:
+    return _is_whole(space) and len(space.shape) > 1 and math.prod(space.shape) <= MAX_PIXELS
+
+
 def _ranges(space: Any) -> list[range] | None:
+    if _is_whole(space) and math.prod(space.shape) <= MAX_PIXELS:
+        sides = zip(space.low.ravel().tolist(), space.high.ravel().tolist(), strict=True)
+        ranges = [range(low, high + 1) for low, high in sides]
+        return ranges if math.prod(r.stop - r.start for r in ranges) <= MAX_LISTED else None
     if isinstance(space, spaces.MultiBinary):
         return [range(2)] * math.prod(space.shape)
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):

@@ -10,6 +10,7 @@ from bellmark.base.errors import CompileError
 from bellmark.models.dynamics import dynamics, plain_dynamics
 from bellmark.models.gymnasium.seeding import global_streams
 from bellmark.models.policies.controller import FunctionController, action_chooser, controller
+from bellmark.models.policies.memory import announcing
 from bellmark.models.policies.reading import PolicyLike
 from bellmark.models.problem import Problem, Sampler
 from bellmark.models.simulator import Simulator
@@ -61,9 +62,10 @@ class SimulatorProblem(Problem):
             except CompileError as refusal:
                 note = f"played in plain Python. {refusal}"
             else:
-                return Sampler(dynamics(simulator), compiled, True, *shared, actions=names)
+                motion = announcing(dynamics(simulator), policy)
+                return Sampler(motion, compiled, True, *shared, actions=names)
         chooser = FunctionController(action_chooser(policy, names, labels))
-        return Sampler(plain, chooser, False, *shared, note=note, actions=names)
+        return Sampler(announcing(plain, policy), chooser, False, *shared, note=note, actions=names)
 
 
 def _seeded(seed: int) -> AbstractContextManager[None]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from bellmark.base.arrays import Flags
 from bellmark.models.conveniences import Saveable
 from bellmark.models.labels import Label
 
@@ -31,3 +32,13 @@ class Policy(Saveable):
 
 class ObservingPolicy(Policy):
     """Takes an observation, and perhaps an environment's info, and gives an action's number."""
+
+    @property
+    def fresh_flag(self) -> Flags | None:
+        """If it remembers observations, the one flag to raise when an episode begins."""
+        return None
+
+    def reset(self) -> None:
+        """Forget earlier observations, if it remembers any."""
+        if self.fresh_flag is not None:
+            self.fresh_flag[0] = True

@@ -10,7 +10,6 @@ from bellmark.compile.jit import inlined
 from bellmark.models.simulator import Simulator
 from bellmark.models.terms import described
 from bellmark.problems.monkey import rules as game
-from bellmark.problems.monkey.learning import recommended
 from bellmark.problems.monkey.rules import Rules
 from bellmark.problems.monkey.solver import SurvivalSolver, definition
 
@@ -63,7 +62,6 @@ def swingy_monkey(
         step_limit=step_limit,
         parameters=game.VERSIONS[rules],
         bounds=((-215, game.LOWEST_GAP_TOP, 0, -60), (485, game.HIGHEST_GAP_TOP, 500, 100)),
-        recommended=recommended(),
         name="swingy-monkey",
     )
     solver = SurvivalSolver(definition(simulator)) if rules == 2014 else None

@@ -3,8 +3,9 @@
 import numpy as np
 
 from bellmark.problems import car, pole
-from bellmark.problems.monkey import lattice, learning, rules, simulator, solver
+from bellmark.problems.monkey import lattice, rules, simulator, solver
 from bellmark.storage.kind import Kind, is_array
+from bellmark.storage.version_1 import monkey
 
 FUNCTIONS = {
     "cart-pole.reset": pole.reset,
@@ -15,7 +16,7 @@ FUNCTIONS = {
     "swingy-monkey.step": simulator.step,
     "swingy-monkey.observe": simulator.observe,
     "swingy-monkey.score": simulator.score,
-    "swingy-monkey.features": learning.features,
+    "swingy-monkey.features": monkey.features,
 }
 
 

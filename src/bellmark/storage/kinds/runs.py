@@ -17,6 +17,9 @@ from bellmark.learning.representations.network import Neural, new_neural
 from bellmark.learning.representations.representation import Tabular, full_rows
 from bellmark.learning.representations.tiles import TileCoded
 from bellmark.learning.run import LearnedTable, Run, Suspended
+from bellmark.learning.world_model.actor import ROWS, Actor, Weights, new_actor, new_weights
+from bellmark.learning.world_model.coach import lags_for
+from bellmark.learning.world_model.insight import Insight
 from bellmark.models.gymnasium.labeller import Labeller
 from bellmark.models.labels import Labels
 from bellmark.models.policies.tabular import FixedPolicy
@@ -27,7 +30,7 @@ _RUN = (
     "problem learner representation action_mask criterion discount learning_discount step_limit "
     "seed steps episodes best_score saw_reward interrupted looks_ahead policy watched_state "
     "table=_table average_reward=_average_reward checkpoints=_checkpoints returns=_returns "
-    "watched=_snapshots"
+    "watched=_snapshots insight"
 )
 
 
@@ -56,6 +59,7 @@ def _is_sound_run(run: Run) -> bool:
         and all(column.shape == (len(run._returns["episode"]),) for column in run._returns.values())
         and all(isinstance(name, str) for name in run._returns)
         and isinstance(run.policy, FixedPolicy | ObservationPolicy)
+        and isinstance(run.insight, Insight | None)
         and isinstance(vars(run).get("grade"), Grade | None)
     )
 
@@ -117,6 +121,10 @@ def _is_sound_observation_policy(policy: ObservationPolicy) -> bool:
                 and is_array(held.latest, np.uint32, 1)
                 and held.rows == q.end
             )
+        case Actor(weights):
+            blank = new_actor(new_weights(features, lags_for(features), actions))
+            arrays: Any = zip((*weights, *held[1:]), (*blank.weights, *blank[1:]), strict=True)
+            fits = q.end == ROWS and all(is_array(a, b.dtype, *b.shape) for a, b in arrays)
         case _:
             fits = False
     return fits and q.first[1] == actions and is_sound((held, q), None)
@@ -164,4 +172,15 @@ KINDS = [
     Kind("edged-cells", EdgedCells, "shape edges"),
     Kind("tiles", TileCoded, "counts low scale shifts weights active latest"),
     Kind("network", Neural, "centre scale layers rows latest", build=new_neural),
+    Kind("actor", Actor, "weights", build=new_actor),
+    Kind("actor-weights", Weights, "centre spread first second last level memory"),
+    Kind(
+        "insight",
+        Insight,
+        "importance accuracy memory from_model",
+        check=lambda found: (
+            is_array(found.accuracy, np.float64, len(found.importance) + 1)
+            and is_array(found.importance, np.float64, len(found.importance))
+        ),
+    ),
 ]

@@ -31,6 +31,7 @@ class Manifest:
         self._trials = {trial.variant.name: trial for trial in trials}
         self._opaque: set[str] = set()  # The variants whose code might do anything.
         self._unlisted: set[str] = set()  # Those whose hashes in format 1 cannot be worked out.
+        self.outdated: str | None = None  # A variant whose runs can be read, but not added to.
         found, in_problems = {}, self._by_problem(_problem_constants)
         for name, trial in self._trials.items():
             settings, in_problem = References(trial.variant.keywords), in_problems[name]
@@ -81,7 +82,9 @@ class Manifest:
             else:
                 most = (COMPILED_REPLAY if trial.is_compiled else PYTHON_REPLAY) / len(names)
                 difference = _opening_difference(trial.variant, row, most, is_old)
-            if difference:
+            if difference and is_old and version_1.was_learned_otherwise(trial.variant):
+                self.outdated = name
+            elif difference:
                 return f"{name!r} no longer gives the runs that it holds: {difference}"
         return None
 

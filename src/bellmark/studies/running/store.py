@@ -34,7 +34,10 @@ class StudyStore:
         path, frames = self._folder / "study.json", {}
         for file in self._folder.glob(RUNS_FILES):
             with suppress(OSError, pl.exceptions.PolarsError):  # Its runs count as not done.
-                frames[file] = pl.read_parquet(file.read_bytes()).select(*schema).cast(schema)
+                runs = pl.read_parquet(file.read_bytes())
+                if "final_return" not in runs:  # 0.1.0 did not keep it.
+                    runs = runs.with_columns(final_return=None)
+                frames[file] = runs.select(*schema).cast(schema)
         self.runs = pl.concat([schema.to_frame(), *frames.values()]).unique(["variant", "seed"])
         with self._refusing_faults():
             self._folder.mkdir(parents=True, exist_ok=True)
@@ -49,6 +52,7 @@ class StudyStore:
             raise SettingError(
                 f"{self._folder} holds a different study: {difference}. Choose another directory"
             )
+        self._outdated = manifest.outdated
         with suppress(OSError, SettingError):  # Tidying can wait for a disk that has room.
             if len(frames) > 1:
                 self._write_runs(self.runs)
@@ -67,6 +71,12 @@ class StudyStore:
         return None
 
     def check_room(self) -> None:
+        """Refuse now if more runs cannot be kept."""
+        if self._outdated:
+            raise SettingError(
+                f"bellmark 0.1.0 learned {self._outdated!r} in another way, so the study in "
+                f"{self._folder} can be read but not added to. Choose another directory"
+            )
         with self._refusing_faults(), tempfile.TemporaryFile(dir=self._folder) as file:
             file.write(b"bellmark")
 

@@ -32,7 +32,7 @@ COLUMNS: dict[str, pl.DataType] = {
     **dict.fromkeys(("gap", "value", "optimal_value"), pl.Float64()),
     **dict.fromkeys(("steps", "episodes"), pl.Int64()),
     **dict.fromkeys(("mean_return", "mean_reward"), pl.Float64()),
-    **dict.fromkeys(("mean_score", "training_score", "best_score"), pl.Float64()),
+    **dict.fromkeys(("mean_score", "final_return", "training_score", "best_score"), pl.Float64()),
     **dict.fromkeys(("games", "cut_off"), pl.Int64()),
     "saw_reward": pl.Boolean(),
     "error": pl.String(),
@@ -134,7 +134,7 @@ class Trial:
             discount=discount,
         )
         figures = {name: getattr(played, name) for name in ("value", "mean_score", "cut_off")}
-        return figures | {"games": played.episodes}
+        return figures | {"final_return": played.mean_return, "games": played.episodes}
 
 
 def _add_grades(rows: list[Row], grades: Floats, optimal_value: float) -> None:

@@ -5,6 +5,7 @@ here as plain data, so that today's classes are free to change.
 """
 
 import itertools
+import math
 import random
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -12,11 +13,14 @@ from dataclasses import dataclass
 from types import FunctionType, ModuleType
 from typing import Any
 
+import bellmark as bm
 from bellmark.base.ownership import is_users_module, package_of
 from bellmark.compile.bytecode import names_in
+from bellmark.learning.representations.representation import Discrete
 from bellmark.models.digest import Digester
 from bellmark.models.identity import changed_settings, identity
 from bellmark.models.problem import Source, as_problem, is_environment
+from bellmark.storage.version_1 import monkey
 from bellmark.studies.variant import Variant
 
 FORMAT = "bellmark study 1"
@@ -77,6 +81,12 @@ def problem_digest(problem: Source, kept: Collection[str]) -> str | None:
     return found
 
 
+def was_learned_otherwise(variant: Variant) -> bool:
+    """0.1.0 had other defaults, and no trials or survey, for a learner with approximation."""
+    with variant.prepared(0) as (training, _):
+        return not isinstance(training.task.representation, Discrete)
+
+
 def can_replay(variant: Variant) -> bool:
     """0.1.0 gave other seeds to other people's environments, which matters if they use them."""
     return _wander(variant, 0) == _wander(variant, 1)
@@ -93,6 +103,25 @@ def _wander(variant: Variant, seed: int) -> str | None:
             seen.append(identity([answer, env.reset()[0] if any(answer[2:]) else None]))
         return identity(seen)
     return str(seed)  # It refuses some action, so it may well depend on the seed.
+
+
+def _recommended(name: str) -> dict[str, object]:
+    """What the built-in simulators came with."""
+    if name == "cart-pole":
+        high = 2.4, 3.0, math.radians(12), 3.5
+        return {"representation": bm.Grid((6, 6, 12, 12), low=[-x for x in high], high=high)}
+    if name == "mountain-car":
+        step_size, exploration = (
+            bm.Power(0.7, start=0.3, scale=20_000, over="steps"),
+            bm.EpsilonGreedy(0.01),
+        )
+        learner = bm.Sarsa(
+            step_size=step_size, exploration=exploration, trace_decay=0.9, trace_cutoff=0.01
+        )
+        return {"representation": bm.Tiles(), "learner": learner}
+    bounds: Any = {"low": (-125, -151, -48, 211), "high": (500, 328, 42, 341)}
+    cells = bm.Grid(widths=(25, 8, 6, 65), features=monkey.features, **bounds)
+    return {"representation": cells, "learner": bm.QLearning(discount=0.78)}
 
 
 @dataclass
@@ -131,6 +160,7 @@ class _OldDigester(Digester):
         fields = {name: getattr(value, name) for name in FIELDS[ours[0]].split()}
         if ours[0] == "Simulator" and package_of(value.step) == "bellmark":
             self._name_built_in(value)
+            fields["recommended"] = value.recommended or _recommended(value.name)
         return _instance(type(value), **fields | changed_settings(value)).parts
 
     def _function(self, function: FunctionType) -> Iterable[object]:
@@ -154,8 +184,7 @@ class _OldDigester(Digester):
         roles = {role: getattr(simulator, role) for role in ("reset", "step", "observe", "score")}
         named = [(code, function(HOMES[simulator.name], role)) for role, code in roles.items()]
         if rules := simulator.parameters:  # Swingy Monkey's.
-            features = simulator.recommended["representation"].features
-            named += [(features, function("monkey.learning", "features"))]
+            named += [(monkey.features, function("monkey.learning", "features"))]
             named += [(rules, _Parts(["Rules", *rules]))]
             named += [(simulator.exact, _instance("Solver", game=(*roles.values(), rules)))]
         self._stand_ins |= {id(value): parts for value, parts in named if value is not None}
