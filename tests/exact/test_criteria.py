@@ -46,6 +46,7 @@ def test_a_horizon_too_long_for_the_states_is_refused():
         bm.evaluate(forest, lambda _: 0, horizon=10**7)
 
 
+@pytest.mark.compiled
 def test_the_average_of_a_periodic_model(model, method):
     best = bm.solve(model(SWAP), method, criterion="average")
     assert np.asarray(best.values) == pytest.approx([2, 2], abs=best.error_bound)

@@ -196,7 +196,7 @@ def test_a_number_that_can_be_read_in_two_ways_is_not_guessed(read):
         (CLEAN.replace("reward", "gain"), "no column for reward; found 'state'.*'gain'.*columns="),
         (lines(f"{HEADER},Reward", *ROWS), "'reward' and 'Reward' both mean reward"),
         (lines(f"{HEADER},note", *ROWS[:3], f'{ROWS[3]},"oh', ROWS[4]), "line 5: a quote"),
-        (lines(f"{HEADER},note", ROWS[0], f'{ROWS[1]},5" pipe', *ROWS[2:]), "line 3: a quote"),
+        (lines(f"{HEADER},note", ROWS[0], f'{ROWS[1]},"5 pipe', *ROWS[2:]), "line 3: a quote"),
         (lines(f"{HEADER},note", f'{ROWS[0]},"two', 'lines"', "a,b,c,1,x"), "line 4, column 'rew"),
         (lines(*ROWS), "no column for state"),
         (lines(HEADER), "no rows"),
@@ -290,3 +290,11 @@ def test_a_mistyped_next_state_is_not_quietly_an_end(read, slip):
 def test_a_list_of_dicts_is_a_table():
     rows = pl.read_csv(CLEAN.encode()).to_dicts()
     assert outcomes(bm.read_model(rows, discount=0.9)) == OUTCOMES
+
+
+@pytest.mark.parametrize("label", ['5" pipe', 'pipe 5"', 'a 5" by 7" card'])
+def test_a_typed_inch_mark_is_text(tmp_path, label):
+    path = tmp_path / "typed.csv"
+    path.write_text(CLEAN.replace("usé", label).replace("laisser", '"wait, see"'), "utf-8")
+    mdp = bm.read_model(path, discount=0.9)
+    assert mdp.outcomes("neuf", "wait, see")[1] == (0.25, label, 1200.5)

@@ -230,7 +230,7 @@ def magnitude(values: Floats) -> float:
 
 
 @inlined
-def span(first: Indices, at: int) -> range:
+def span(first: Indices | Counts, at: int) -> range:
     """The members of one group, unsigned so that indexing by them needs no checks."""
     return range(unsigned(first[at]), unsigned(first[unsigned(at) + unsigned(1)]))
 

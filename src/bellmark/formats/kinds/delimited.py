@@ -70,7 +70,7 @@ def _layout(file: InputFile, wanted: Wanted) -> Layout:
     found = {mark: wanted.find(rows.values()) for mark, rows in tops.items()}
     separator = max(found, key=lambda mark: wanted.likelihood(found[mark]))
     header = wanted.check(found[separator], str(file.path))
-    is_tidy = codecs.lookup(encoding).name.startswith("utf-8") and _tidied(head) == head
+    is_tidy = codecs.lookup(encoding).name.startswith("utf-8") and _tidied(head, separator) == head
     return Layout(encoding, separator, header, [0, *tops[separator]][header.row + 1], is_tidy)
 
 
@@ -114,14 +114,22 @@ def _decoded(file: InputFile, data: bytes, encoding: str, errors: str = "strict"
 
 
 def _text(file: InputFile, layout: Layout) -> str:
-    return _tidied(_decoded(file, file.contents(), layout.encoding))
+    return _tidied(_decoded(file, file.contents(), layout.encoding), layout.separator)
 
 
-def _tidied(text: str) -> str:
-    """With no spaces round a quoted cell, no lone carriage return, and no end-of-file mark."""
-    text = re.sub("\r(?!\n)", "\n", text).rstrip("\x1a")
-    is_spaced = '"' in text and (' "' in text or '" ' in text)
-    return re.sub(_QUOTED_CELL, r"\1", text) if is_spaced else text
+def _tidied(text: str, separator: str) -> str:
+    """As a spreadsheet would write it: with no spaces round a quoted cell, quotes round one such
+    as 5" pipe, no lone carriage return, and no end-of-file mark."""
+    text, edge = re.sub("\r(?!\n)", "\n", text).rstrip("\x1a"), separator + r"\r\n"
+    proper = rf'(?:[^"]*+(?<![^{edge}])"(?:[^"]++|"")*+"(?![^{edge}]))*+[^"]*+'
+    if '"' not in text or re.fullmatch(proper, text):
+        return text
+    typed = rf'(?<![^{edge}])( *+[^"{edge}]++"[^{edge}]*+)'
+    return re.sub(f"{_QUOTED_CELL}|{typed}", lambda cell: cell[1] or _quoted(cell[2]), text)
+
+
+def _quoted(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"'
 
 
 def _top_rows(text: str, separator: str) -> dict[int, list[str]]:
