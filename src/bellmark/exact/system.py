@@ -169,7 +169,8 @@ class System(NamedTuple):
         if (live := self.live).all():
             return self
         first_pair = self.first_pair[np.append(live, True)]
-        return self._replace(first_pair=first_pair, next_state=offsets(live)[:-1][self.next_state])
+        place = offsets(live)[:-1] * live  # A shared row that no pair takes may lead anywhere.
+        return self._replace(first_pair=first_pair, next_state=place[self.next_state])
 
     def selecting(self, pairs: Counts, first_pair: Indices) -> Self:
         """Deal these pairs out to states anew. They go on sharing rows if that still saves any."""
