@@ -32,9 +32,9 @@ def main(quick):
 
 
 def timed(job, prepare=tuple):
-    """The least time of several runs, or that of one if it is long; and the result."""
+    """The least time of at least two runs, since the first may compile; and the result."""
     times = []
-    while len(times) < 20 and (len(times) < 2 or sum(times) < 0.5) and sum(times) < 2:
+    while len(times) < 2 or (len(times) < 20 and sum(times[1:]) < 0.5):
         given, began = prepare(), time.process_time()
         result = job(*given)
         times.append(time.process_time() - began)
@@ -141,8 +141,10 @@ def lapack(moves, busiest):
 
 def splu(moves, busiest):
     equations, unit = _pinned(moves, busiest)
-    is_wide = 2.5 * len(unit) < moves.nnz
-    return linalg.splu(equations, "MMD_AT_PLUS_A" if is_wide else "COLAMD").solve(unit)
+    if moves.nnz < 2.5 * len(unit):  # A chain in a line is best eliminated from its end.
+        flipped = equations[::-1, ::-1]
+        return linalg.splu(flipped, "NATURAL", 0, panel_size=1).solve(unit[::-1].copy())[::-1]
+    return linalg.splu(equations, "MMD_AT_PLUS_A", 0).solve(unit)
 
 
 def bicgstab(moves, busiest):

@@ -91,7 +91,9 @@ def test_far_jumps_back_are_eliminated_too():
     ages = np.arange(300)
     to = np.c_[np.minimum(ages + 1, 299), np.maximum(ages - 1, 0), 0 * ages, ages // 2]
     played = chain((np.tile([0.9, 0.08, 0.01, 0.01], 300), (ages.repeat(4), to.ravel())))
-    assert np.allclose(played.stationary, dense(played)[1][0], rtol=1e-10, atol=0)
+    found = np.asarray(played.stationary)
+    assert np.allclose(found @ played.mdp.to_pairs()[0], found, rtol=1e-13, atol=0)
+    assert found.sum() == pytest.approx(1)
 
 
 def test_sweeps_are_not_fooled_by_regimes_that_seldom_change(monkeypatch):
@@ -109,6 +111,7 @@ def test_sweeps_are_not_fooled_by_regimes_that_seldom_change(monkeypatch):
     ("side", "energy"),
     [
         (12, lambda x, y: 9 * x + 3 * y),
+        (10, lambda x, y: 25 * np.cos(4 * np.pi * x) + x),
         pytest.param(40, lambda x, y: 40 * x + 3 * np.cos(9 * y), marks=pytest.mark.compiled),
         pytest.param(60, lambda x, y: 25 * np.cos(4 * np.pi * x) + x, marks=pytest.mark.compiled),
     ],
@@ -116,6 +119,7 @@ def test_sweeps_are_not_fooled_by_regimes_that_seldom_change(monkeypatch):
 def test_wide_chains_are_balanced_or_else_eliminated(side, energy, monkeypatch):
     monkeypatch.setattr(shares, "CHEAP", -1e9)
     monkeypatch.setattr(shares, "AFFORDABLE", 0)
+    monkeypatch.setattr(shares, "LONGEST_WALK", 10_000)
     moves, truth = walk(side, energy)
     played = chain(sparse.block_diag([moves, [[0, 1], [1, 0]], [[1]]]))
     expected = np.r_[truth * side**2, 1, 1, 1] / (side**2 + 3)

@@ -96,7 +96,7 @@ def test_a_soft_plan_is_followed_step_by_step(model, tmp_path):
     assert best.policy(0, step=1) == {"keep": 0.5, "sell": 0.5}
     assert best.occupancy(2)[0] == pytest.approx(keeps / 2)
     assert bm.evaluate(mdp, best.policy, terminal_values={0: 1}).value == pytest.approx(2 + keeps)
-    assert best.to_frame()["step"].to_list() == [0, 0, 1, 1]
+    assert bm.read_policy(best.to_frame(), mdp)(0, step=0) == pytest.approx(best.policy[0])
 
 
 @pytest.mark.parametrize(

@@ -57,6 +57,7 @@ class Sensitivity(Saveable, Reportable, Summarised):
     solves: int
     criterion: str  # In words.
     terms: Terms
+    assumptions: list[str]  # Those made in reading the last model from a table.
 
     @functools.cached_property
     def table(self) -> "pl.DataFrame":
@@ -93,6 +94,9 @@ class Sensitivity(Saveable, Reportable, Summarised):
         for at, state, before, after, _ in self.changes[:5]:
             facts[f"at {at:.7g} in state {state!r}"] = f"from {before!r} to {after!r}"
         return facts
+
+    def _remarks(self) -> dict[str, str]:
+        return {"assumed": " ".join(self.assumptions)} if self.assumptions else {}
 
 
 @dataclass(frozen=True)
@@ -197,7 +201,8 @@ def sensitivity(
     at, optima = (np.array(each) for each in zip(*sorted(values.items()), strict=True))
     source = best.terms.source if is_problem(make_model) else _name_of(make_model)
     terms = replace(best.terms, source=source)
-    return Sensitivity(name, at, optima, in_order, solves, str(best._criterion), terms)
+    words = str(best._criterion), terms, best.mdp.assumptions
+    return Sensitivity(name, at, optima, in_order, solves, *words)
 
 
 def _effort(mdp: MDP, last: Point | None) -> Request:

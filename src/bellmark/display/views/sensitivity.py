@@ -12,7 +12,7 @@ MOST_NAMED = 4
 def describe(found: Sensitivity, rows: int) -> Description:
     terms, argument, changes = found.terms, words.column(found.name), found.changes
     problem, quantity = terms.source or "a model", words.quantity(terms)
-    description = Description(f"Varying {argument}")
+    description = Description(f"Varying {argument}", assumptions=found.assumptions)
     low, high = (words.figure(end, 7) for end in found.points[[0, -1]])
     places = list(dict.fromkeys(words.figure(change.at, 6) for change in changes))
     where = words.joined(places) if len(places) <= MOST_NAMED else f"{len(places):,} points"

@@ -12,14 +12,13 @@ from bellmark.exact import backups
 from bellmark.exact.chains.balancing import balanced_weights
 from bellmark.exact.chains.censoring import censored_weights
 from bellmark.exact.chains.moves import Moves
+from bellmark.exact.chains.sweeps import swept_weights
 from bellmark.exact.chains.values import chain_values
 from bellmark.exact.chains.visits import arrivals
 from bellmark.exact.structure.components import components, recurrent_classes
 from bellmark.exact.system import TINY, System, group_maxima, signed, span
 
 CHEAP, AFFORDABLE = 60, 5000  # Multiplications for each move, before sweeps are tried and after.
-AGREEMENT = 1e-11  # The share by which sweeps from two starts may still differ.
-MOST_SWEEPS = 400
 WALKERS, LONGEST_WALK = 50, 10_000_000
 DROWNED = 1e-12  # Of the largest share.
 
@@ -69,7 +68,7 @@ def _within_classes(chain: System, caught: Flags, label: Indices) -> Floats:
     count = int(np.diff(moves.first)[states].sum())
     weights = censored_weights(moves, states, CHEAP * count + 1e5)
     if weights is None:
-        swept, has_settled = _swept(moves, states, label)
+        swept, has_settled = swept_weights(moves, states, label)
         weights = swept if has_settled else censored_weights(moves, states, AFFORDABLE * count)
     if weights is None:
         weights = balanced_weights(moves, label, swept + TINY * caught)
@@ -81,27 +80,6 @@ def _within_classes(chain: System, caught: Flags, label: Indices) -> Floats:
         fault = "the chain passes between its regions too seldom for iteration"
         raise ModelError(f"the long-run shares are out of reach: {fault}, and is too wide to solve")
     return weights / np.maximum(np.bincount(label, weights), TINY)[label]
-
-
-def _swept(moves: Moves, states: Indices, label: Indices) -> tuple[Floats, bool]:
-    """Gauss-Seidel from two starts at once, and whether it has forgotten which was which.
-
-    Small changes from sweep to sweep would prove nothing, as a chain may change regime seldom.
-    """
-    pending, leaving, weights = np.zeros((moves.size, 2)), *np.zeros((2, moves.size))
-    # The second start lies mostly on a few states, so as to differ in every slow way.
-    own, lots = label[states], (1 - np.random.default_rng(0).random(len(states))) ** -2
-    pending[states, 0] = np.bincount(own, lots)[own] / np.bincount(own)[own]
-    pending[states, 1] = lots
-    _add_up_leaving(moves, states, leaving)
-    gaps: list[float] = []
-    while not gaps or gaps[-1] > AGREEMENT:
-        gaps.append(_sweep(moves, states, leaving, pending, weights))
-        if len(gaps) >= 12:
-            pace = math.log(gaps[len(gaps) // 2] / max(gaps[-1], TINY)) / (len(gaps) / 2)
-            if not pace * (MOST_SWEEPS - len(gaps)) > math.log(max(gaps[-1], TINY) / AGREEMENT):
-                return weights, False
-    return weights, True
 
 
 def _has_traps(chain: System, caught: Flags, label: Indices, shares: Floats) -> bool:
@@ -126,36 +104,6 @@ def _busiest(weights: Floats, caught: Flags, label: Indices) -> Flags:
     homes = np.zeros(len(caught), np.bool_)
     homes[leaders[np.unique(label[leaders], return_index=True)[1]]] = True
     return homes
-
-
-@lean_kernel
-def _add_up_leaving(moves: Moves, states: Indices, leaving: Floats) -> None:
-    for state in states:
-        total = 0.0
-        for move in span(moves.first, state):
-            total += moves.probability[move] if moves.next_state[move] != state else 0.0
-        leaving[state] = total if total > 0 else np.inf
-
-
-@lean_kernel
-def _sweep(
-    moves: Moves, states: Indices, leaving: Floats, pending: Floats, weights: Floats
-) -> float:
-    """Pass on what has flowed into each state. Gives the largest share by which the two differ."""
-    gap = 0.0
-    for state in states:
-        if leaving[state] == np.inf:  # It is a class of its own.
-            weights[state] = 1
-            continue
-        one, other = pending[state, 0] / leaving[state], pending[state, 1] / leaving[state]
-        for move in span(moves.first, state):
-            target, chance = moves.next_state[move], moves.probability[move]
-            first, second = pending[target, 0], pending[target, 1]
-            pending[target, 0], pending[target, 1] = first + chance * one, second + chance * other
-        pending[state, 0] = pending[state, 1] = 0
-        weights[state] = one
-        gap = max(gap, abs(one - other) / (one + other + TINY))
-    return gap
 
 
 @lean_kernel

@@ -13,6 +13,7 @@ from bellmark.base.errors import ModelError, SettingError
 from bellmark.base.progress import Progress
 from bellmark.exact import backups
 from bellmark.exact.answer import Answer, Request, Snapshot, by_state, is_within
+from bellmark.exact.chains.moves import Moves, reachable
 from bellmark.exact.objectives.base import Criterion, Losses, Play, Stage, Sum
 from bellmark.exact.system import EPSILON, System, magnitude
 from bellmark.models.result import Quantity
@@ -48,13 +49,25 @@ class FiniteHorizon(Criterion):
         bound = by_state(answer.error_bound, system.live)
         if is_within(bound, request.tolerance_for(np.abs(answer.values))):
             return answer
-        if self.name == "total":  # Where a value is small, its terms seldom are.
-            answer = answer._replace(stakes=backups.stakes(system, answer.policy, answer.onward))
-            if is_within(bound, request.tolerance_for(answer.stakes)):
+        if self.name == "total":
+            answer = self._localised(system, answer, request)
+            if is_within(answer.error_bound, request.tolerance_for(answer.stakes)):
                 return answer
         first = np.where(system.live, system.first_pair[:-1].astype(np.int64), -1)
         chains = _systems(answer.plan[::-1], lambda choice: system.following(first + choice))
         return self._proven(system, answer, itertools.repeat(system, self.horizon), chains)
+
+    def _localised(self, system: System, answer: Answer, request: Request) -> Answer:
+        """Where a value is small, its terms seldom are; or else so is all that it leads to."""
+        stakes = backups.stakes(system, answer.policy, answer.onward)
+        bound = by_state(answer.error_bound, system.live)
+        if (is_wide := bound > request.tolerance_for(stakes)).any():
+            own = reachable(Moves.of(system), is_wide)
+            most = magnitude(system.reward_sizes()[own[system.owners()]])
+            scale = magnitude(self._final(system)[own]) + (self.horizon + 1) * most
+            precision = system.precision() + backups.tie(system.discount)
+            bound[own] = np.minimum(bound[own], 2 * self.horizon * precision * scale)
+        return answer._replace(error_bound=bound, stakes=stakes)
 
     def _stage_by_stage(self, system: System, request: Request) -> Answer:
         narrow = np.min_scalar_type(np.diff(system.first_pair).max())

@@ -31,7 +31,7 @@ class Induction(NamedTuple):
 
 def induce(system: System, final: Floats, horizon: int) -> Answer:
     narrow = np.min_scalar_type(np.diff(system.first_pair).max())
-    precision = system.precision() + backups.tie(1.0)
+    precision = system.precision() + backups.tie(system.discount)
     totals = np.array([0, np.abs(final).max(), 0, 0])
     choice, safe_until = np.zeros(system.size, narrow), np.zeros(system.size)
     state = Induction(choice, safe_until, totals, precision, system.cancellation())
@@ -64,8 +64,8 @@ def _induce(
                 rows[count, at] = state.choice[at]
             count += 1
         totals[SCALE] += max(high, -low)
-        rounding = state.precision * (2 * totals[SCALE] + state.cancellation)
-        totals[DRIFT] += system.discount * (high - low) + 4 * rounding
+        rounding = state.precision * (totals[SCALE] + state.cancellation)
+        totals[DRIFT] += system.discount * (high - low) + 8 * rounding
         totals[DRIFT] *= 1 + state.precision
         totals[EARLIER_BOUND] = totals[BOUND]
         totals[BOUND] = system.discount * totals[BOUND] + rounding

@@ -11,6 +11,7 @@ from bellmark.exact.chains import elimination_budget
 from bellmark.exact.linear.elimination import eliminate
 from bellmark.exact.objectives.base import Play, Stage, Sum
 from bellmark.exact.objectives.induction import induce
+from bellmark.exact.structure.sharing import with_shared_rows
 from bellmark.exact.system import System
 from bellmark.exact.total import optimum
 from bellmark.exact.total.search import Search
@@ -44,7 +45,7 @@ class Total(Sum):
         return None if is_heavy else induce(system, final, horizon)
 
     def stages(self, system: System, final: Floats) -> Iterator[Stage]:
-        search = Search(system)
+        search = Search(with_shared_rows(system))
         search.pack_policy()
         if final.any():
             search.values = final.copy()

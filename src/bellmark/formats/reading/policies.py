@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +19,8 @@ from bellmark.models.assumptions import left_out_sentence
 from bellmark.models.labels import Label, Labels
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
-from bellmark.models.policies.plan import Plan
+from bellmark.models.policies.plan import AnyPlan, Plan, RandomPlan
+from bellmark.models.policies.reading import tabulate
 from bellmark.models.policies.tabular import NO_PAIR, FixedPolicy
 from bellmark.models.terms import Terms
 
@@ -42,7 +43,7 @@ def read_policy(
     encoding: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
-) -> FixedPolicy | PolicyDict:
+) -> FixedPolicy | RandomPlan | PolicyDict:
     """Read a table of ``state, action``, for `evaluate` or `grade`.
 
     Rows with no action are skipped. With a ``probability`` column, each state gets
@@ -101,23 +102,24 @@ def _printed(terms: Terms) -> dict[str, str]:
     return names | {key("".join(terms.state)): "state"}
 
 
-def _plan(table: InputTable, pairs: Pairs | None) -> Plan:
-    if pairs is None or "probability" in table:
-        raise ModelError(
-            f"{table.source} has steps, so it needs the model, and no probability column"
-        )
+def _plan(table: InputTable, pairs: Pairs | None) -> AnyPlan:
+    if pairs is None:
+        raise ModelError(f"{table.source} has steps, so it needs the model")
     steps, (step,) = table.labels("step")
     if set(steps) not in ({*range(len(steps))}, {*range(1, len(steps) + 1)}):
         raise ModelError(f"{table.source}: the steps must count up from 0 or 1, not {steps!r}")
     choices = []
     for number in sorted(steps):
         rows = table.keeping(step == steps.index(number))
-        chosen = cast(FixedPolicy, _policy(rows, pairs)).array
-        if (silent := (chosen == NO_PAIR) & ~pairs.terminal).any():
+        policy = tabulate(pairs, _policy(rows, pairs))
+        if (silent := (pairs.by_state(policy.chances) == 0) & ~pairs.terminal).any():
             state = pairs.states[int(silent.argmax())]
             raise ModelError(f"{table.source} has no action for state {state!r} at step {number}")
-        choices.append(np.where(pairs.terminal, 0, chosen - pairs.first[:-1]))
-    return Plan(pairs, choices)
+        if "probability" in table:
+            choices.append(policy.chances)
+        else:
+            choices.append(np.where(pairs.terminal, 0, policy.array - pairs.first[:-1]))
+    return (RandomPlan if "probability" in table else Plan)(pairs, choices)
 
 
 def _policy(table: InputTable, pairs: Pairs | None) -> FixedPolicy | PolicyDict:

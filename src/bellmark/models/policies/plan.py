@@ -60,6 +60,8 @@ class Plan(FixedPolicy):
 class RandomPlan(RandomPolicy):
     """The same where each step's policy gives ``{action: probability}``."""
 
+    assumptions: Sequence[str] = ()  # Those made in reading it from a table.
+
     def __init__(self, pairs: Pairs, choices: Sequence[Floats]) -> None:
         self.choices = choices  # For each step, each pair's probability.
         super().__init__(pairs, choices[0])

@@ -111,7 +111,9 @@ KINDS = [
         check=_is_sound_evaluation,
     ),
     Kind("switch", Switch, "at state before after value"),
-    Kind("sensitivity", Sensitivity, "name points values changes solves criterion terms"),
+    Kind(
+        "sensitivity", Sensitivity, "name points values changes solves criterion terms assumptions"
+    ),
     Kind("goal", Goal, "target avoid minimise"),
     Kind("losses", Losses, "visits losses"),
     Kind(
