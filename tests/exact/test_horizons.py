@@ -47,6 +47,12 @@ def test_terminal_values_go_by_label_in_every_form(model, tmp_path):
         bm.grade(mdp, {"new": "use"}, optimum=best, terminal_values={"new": 1})
 
 
+def test_a_state_without_an_action_has_no_value_at_any_step(model):
+    mdp = model({0: {"stay": (0, 1), "go": (1, 0)}, 1: {"a": (1, 2), "b": (1, 3)}})
+    later = bm.evaluate(mdp, {0: "stay"}, horizon=3).values_at(1)
+    assert (later[0], np.isnan(later[1])) == (2, True)
+
+
 def test_the_chance_of_arriving_in_time_falls_with_the_step(model):
     best = bm.solve(
         model({0: {0: [(0.5, 0, 0), (0.5, 1, 0)]}}), "auto", None, 3, "reach", target={1}

@@ -96,7 +96,8 @@ class Outlook(Result):
         values_at = self._values_by_step
         if (step := settings.whole("step", step, 0, self.horizon or 0)) == 0:
             return self.values
-        return StateValues(self.mdp.pairs, values_at(step))
+        is_unknown = np.isnan(self.values.array) & (step != self.horizon)
+        return StateValues(self.mdp.pairs, np.where(is_unknown, np.nan, values_at(step)))
 
     @functools.cached_property
     def bias(self) -> StateValues:

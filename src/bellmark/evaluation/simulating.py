@@ -64,7 +64,7 @@ def simulate(
         pieces = _pieces(sampler, effort, is_table=model is not None)
         if model is None:
             return logs.of_observations(pieces, sampler.actions)
-        return logs.of_model(pieces, model)
+        return logs.of_model(pieces, model, model.pairs.action[sampler.pairs])
 
 
 @record

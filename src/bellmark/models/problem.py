@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, TypeGuard
 
 from bellmark.base import settings
+from bellmark.base.arrays import Counts
 from bellmark.base.errors import ModelError, NoModelError
 from bellmark.models.labels import Label
 from bellmark.models.mdp import MDP
@@ -51,6 +52,7 @@ class Sampler(NamedTuple):
     hard_limit: int | None = None  # One that cannot be raised.
     note: str = ""
     actions: Sequence[Label] = ()  # A simulator's names for the controller's numbers.
+    pairs: Counts | None = None  # A table's pairs for them.
     label: Callable[[Any], Label] | None = None  # Of an observation that is not plain numbers.
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import DTypeLike, NDArray
 
-from bellmark.base.arrays import Flags, Floats
+from bellmark.base.arrays import Flags, Floats, Indices
 from bellmark.models.labels import Label, unwrapped
 from bellmark.models.mdp import MDP
 
@@ -35,14 +35,21 @@ class Steps(NamedTuple):
         return type(self)(*(column[rows] for column in self))  # type: ignore[arg-type]
 
 
-def of_model(pieces: Iterable[Steps], mdp: MDP) -> pl.DataFrame:
-    """States are positions, and actions pairs. No pair marks an episode that began at an end."""
-    states, actions, frames = _series(mdp.states[:]), _series(mdp.pairs.actions[:]), []
+def of_model(pieces: Iterable[Steps], mdp: MDP, taken: Indices) -> pl.DataFrame:
+    """States are positions, and so is each action's entry in `taken`.
+
+    An action of -1 marks an episode that began at an end.
+    """
+    states, actions, frames = (
+        _series(mdp.states[:]),
+        _series(mdp.pairs.actions[:]).gather(taken),
+        [],
+    )
     for piece in pieces:
         rows = piece if piece.action.min() >= 0 else piece.taking(piece.action >= 0)
         labelled = {
             "state": _gathered(states, rows.state[:, 0]),
-            "action": _gathered(actions, mdp.pairs.action.take(rows.action)),
+            "action": _gathered(actions, rows.action),
             "next_state": _gathered(states, rows.next_state[:, 0]),
         }
         if mdp.has_costs:

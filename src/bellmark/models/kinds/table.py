@@ -62,7 +62,7 @@ class TableProblem(Problem):
     def sampler(self, policy: PolicyLike, labels: bool | None = None) -> Sampler:
         mdp, horizon = self.source, horizon_of(policy)
         stream = new_stream(np.random.SeedSequence(0))
-        controller = _controller(mdp, policy, horizon, stream)
+        controller, taken = _controller(mdp, policy, horizon, stream)
 
         @contextmanager
         def seeded(seed: int) -> Iterator[None]:
@@ -77,8 +77,9 @@ class TableProblem(Problem):
         limit = horizon or self.step_limit
         if limit is None and self.discount < 1:
             limit = math.ceil(math.log(NEGLIGIBLE) / math.log(max(self.discount, NEGLIGIBLE)))
-        dynamics = _dynamics(mdp, controller, stream)
-        return Sampler(dynamics, controller, True, seeded, step_limit=limit, hard_limit=horizon)
+        dynamics = _dynamics(mdp, taken, stream)
+        sampler = Sampler(dynamics, controller, True, seeded, step_limit=limit, hard_limit=horizon)
+        return sampler._replace(pairs=taken)
 
 
 class _NoActionError(Exception):
@@ -87,7 +88,10 @@ class _NoActionError(Exception):
 
 @record
 class TableDynamics(NamedTuple):
-    """Has the methods of `Dynamics`. An action is a pair, or -1 in a terminal state."""
+    """Has the methods of `Dynamics`. An action is -1 in a terminal state, and otherwise a pair.
+
+    Only the pairs that the policy takes are numbered, so that more of them fit in the cache.
+    """
 
     starts: Any  # Alias slots.
     outcomes: Any
@@ -116,6 +120,7 @@ class TableDynamics(NamedTuple):
 @record
 class TableController(NamedTuple):
     choices: Any  # Alias slots, whose "next state" is a pair.
+    sure: Indices  # Each slot's own pair again, packed closely, for a state that has only one.
     first: Indices  # By distinct policy, and then by state.
     offset: Counts  # Where each step's policy begins in `first`. The last holds from then on.
     terminal: Flags
@@ -126,20 +131,21 @@ class TableController(NamedTuple):
         state, step = observation
         row = self.offset[min(step, len(self.offset) - 1)] + state
         first, size = self.first[row], Index(self.first[row + 1] - self.first[row])
+        if size == 1:
+            return np.int64(self.sure[first])  # type: ignore[return-value]
         if size == 0 and not self.terminal[state]:
             self.last_state[0] = state
             raise _NoActionError
         return np.int64(draw(self.choices, first, size, self.stream)[0]) if size else -1  # type: ignore[return-value]
 
 
-def _dynamics(mdp: MDP, controller: TableController, stream: Stream) -> TableDynamics:
-    """Only the pairs that the policy takes get their outcomes."""
-    taken, rows = np.unique(controller.choices["next_state"]), mdp.transitions
-    lengths = np.zeros(len(mdp.pairs), np.int64)
-    lengths[taken] = rows.first[taken + 1] - rows.first[taken]
-    first = np.append(0, np.cumsum(lengths))
-    own = np.arange(first[-1]) + np.repeat(rows.first[taken] - first[taken], lengths[taken])
-    paid = rows.outcome_reward[own] if len(rows.outcome_reward) else rows.reward.repeat(lengths)
+def _dynamics(mdp: MDP, taken: Counts, stream: Stream) -> TableDynamics:
+    rows = mdp.transitions
+    lengths = rows.first[taken + 1] - rows.first[taken]
+    first = np.append(0, np.cumsum(lengths, dtype=np.int64))
+    own = np.arange(first[-1]) + np.repeat(rows.first[taken] - first[:-1], lengths)
+    is_certain = not len(rows.outcome_reward)
+    paid = rows.reward[taken].repeat(lengths) if is_certain else rows.outcome_reward[own]
     first = first.astype(Index)
     begins = np.flatnonzero(mdp.start).astype(Index)
     starts = alias_slots(
@@ -151,16 +157,19 @@ def _dynamics(mdp: MDP, controller: TableController, stream: Stream) -> TableDyn
 
 def _controller(
     mdp: MDP, policy: PolicyLike, horizon: int | None, stream: Stream
-) -> TableController:
+) -> tuple[TableController, Counts]:
+    """With the pairs that its actions stand for."""
     steps, size = read_steps(mdp, policy, horizon), len(mdp.states)
     distinct = {id(each): each for each in steps}
     taken = [(np.flatnonzero(chances := each.chances), chances) for each in distinct.values()]
     counts = [np.bincount(mdp.pairs.state[pairs], minlength=size) for pairs, _ in taken]
     first = np.append(0, np.cumsum(counts)).astype(Index)
-    pairs = np.concatenate([pairs for pairs, _ in taken]).astype(Index)
+    used, numbers = np.unique(np.concatenate([pairs for pairs, _ in taken]), return_inverse=True)
+    pairs = numbers.astype(Index)
     choices = alias_slots(
         first, np.concatenate([c[p] for p, c in taken]), pairs, np.zeros(len(pairs))
     )
     place = {key: size * at for at, key in enumerate(distinct)}
     offset = np.array([place[id(each)] for each in steps])
-    return TableController(choices, first, offset, mdp.pairs.terminal, np.zeros(1, int), stream)
+    parts = choices, pairs, first, offset, mdp.pairs.terminal, np.zeros(1, int), stream
+    return TableController(*parts), used
