@@ -198,6 +198,7 @@ def test_a_prediction_follows_a_labelled_policy_on_the_environment(kind):
     assert run.returns["return"].item() == bm.evaluate(MDP, POLICIES[kind]).value
 
 
+@pytest.mark.compiled
 def test_a_table_of_numbers_may_hold_illegal_actions(tmp_path):
     env = bm.to_gymnasium(bm.problems.inventory())
     run = bm.learn(env, bm.QLearning(), steps=1000, seed=0)

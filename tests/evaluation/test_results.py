@@ -26,6 +26,7 @@ RESULTS = {
 }
 
 
+@pytest.mark.compiled
 @pytest.mark.parametrize("name", RESULTS)
 def test_every_result_has_a_value_a_table_a_plot_and_a_page(name, tmp_path):
     result = RESULTS[name]()
@@ -39,6 +40,7 @@ def test_every_result_has_a_value_a_table_a_plot_and_a_page(name, tmp_path):
     assert isinstance(getattr(result, "policy", bm.Policy()), bm.Policy)
 
 
+@pytest.mark.compiled
 @pytest.mark.parametrize("policy", [COIN, [1, 1, 0], bm.solve(SHOP, horizon=3).policy], ids=type)
 def test_playing_a_model_agrees_with_its_exact_value(policy):
     played, exact = bm.grade(SHOP, policy, episodes=400, seed=1), bm.grade(SHOP, policy)

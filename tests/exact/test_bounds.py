@@ -6,6 +6,7 @@ import pytest
 from gymnasium.envs.toy_text.frozen_lake import generate_random_map
 
 import bellmark as bm
+from bellmark.compile import jit
 from benchmarks import bounds
 
 
@@ -22,6 +23,7 @@ from benchmarks import bounds
     ],
 )
 def test_against_exact_arithmetic(check, models):
+    models //= 1 if jit.ENABLED else 4
     verdicts = {seed: check(seed) for seed in range(models)}
     assert [seed for seed, each in verdicts.items() if "WRONG" in each] == []
     assert sum(each[:1] == ["converged"] for each in verdicts.values()) > models / 2

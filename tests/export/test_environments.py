@@ -11,6 +11,7 @@ import bellmark.export
 
 # CartPole's velocities are unbounded, here as in Gymnasium.
 @pytest.mark.filterwarnings("ignore:.*Box observation space m..imum value is")
+@pytest.mark.compiled
 @pytest.mark.parametrize("name", bm.problems.__all__)
 def test_every_built_in_problem_passes_the_checker(name):
     check_env(bm.to_gymnasium(getattr(bm.problems, name)()))

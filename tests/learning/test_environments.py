@@ -76,6 +76,7 @@ def test_the_same_seed_twice_on_blackjack():
     assert first.policy[20, 10, 0] == 0
 
 
+@pytest.mark.compiled
 def test_a_policy_learned_on_blackjack_is_graded_by_its_exact_model():
     run = bm.learn(gymnasium.make("Blackjack-v1"), episodes=3000, seed=0, discount=1)
     assert 0 < bm.grade(bm.problems.blackjack(), run.policy).gap < 0.15

@@ -8,7 +8,7 @@ import pytest
 
 import bellmark as bm
 from bellmark.counting import counts
-from bellmark.learning import learn
+from bellmark.learning import defaults
 from tests.learning.experience import Diary
 
 
@@ -127,5 +127,5 @@ def test_counts_stay_within_their_room(monkeypatch):
 def test_too_large_a_problem_gets_q_learning(monkeypatch):
     mdp = bm.problems.egg_drop(floors=5)
     assert bm.learn(mdp, steps=5, seed=0).learner == bm.Planner()
-    monkeypatch.setattr(learn, "MOST_COUNTED", 10)
+    monkeypatch.setattr(defaults, "MOST_COUNTED", 10)
     assert bm.learn(mdp, steps=5, seed=0).learner == bm.QLearning()

@@ -13,6 +13,7 @@ from gymnasium import spaces
 
 import bellmark as bm
 from bellmark.compile import jit
+from bellmark.diagnosis.playing import AtRandom
 from bellmark.exact.objectives.total import Total
 from bellmark.learning.engine.state import arrays_of
 from bellmark.learning.exploration import Exploration
@@ -41,7 +42,7 @@ def public(base):
 
 
 LEARNERS = [
-    *(cls() for cls in public(bm.Learner)),
+    *(cls() for cls in public(bm.Learner) if cls is not bm.WorldModel),  # It takes no table.
     *(bm.Sarsa(exploration=cls()) for cls in public(Exploration)),
     bm.Sarsa(step_size=bm.Linear(1, 0, 9), exploration=bm.EpsilonGreedy(explore_unknown=True)),
     bm.QLearning(step_size=bm.Geometric(1, 0.9), trace_decay=0.5),
@@ -92,7 +93,7 @@ def test_every_result_and_policy_has_a_kind():
         ours = [sub for sub in cls.__subclasses__() if sub.__module__.startswith("bellmark.")]
         return [leaf for sub in ours for leaf in leaves(sub)] or [cls]
 
-    known = {kind.cls for kind in schema.kinds()}
+    known = {kind.cls for kind in schema.kinds()} | {AtRandom}  # No user is handed that.
     assert {*leaves(bm.Result), *leaves(bm.Policy), *leaves(bm.MDP)} <= known
 
 

@@ -67,7 +67,7 @@ class FiniteHorizon(Criterion):
             scale = magnitude(self._final(system)[own]) + (self.horizon + 1) * most
             precision = system.precision() + backups.tie(system.discount)
             bound[own] = np.minimum(bound[own], 2 * self.horizon * precision * scale)
-        return answer._replace(error_bound=bound, stakes=stakes)
+        return answer._replace(error_bound=bound, onward_bound=bound, stakes=stakes)
 
     def _stage_by_stage(self, system: System, request: Request) -> Answer:
         narrow = np.min_scalar_type(np.diff(system.first_pair).max())
