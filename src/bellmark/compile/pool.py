@@ -7,9 +7,11 @@ from numpy.typing import NDArray
 
 from bellmark.base.arrays import Counts
 from bellmark.compile.jit import inlined, lean_kernel, wrapping
+from bellmark.compile.prefetching import prefetch
 
 ABSENT = -1
 _ODD = -0x61C8864680B583EB  # 2**64 over the golden ratio.
+_AHEAD = 16
 _LOW = 2**32 - 1
 
 
@@ -74,6 +76,12 @@ def hash_of(key: Any, begin: int, length: int) -> int:
 
 
 @inlined
+def expect(pool: Pool, code: int) -> None:
+    """Begin to fetch what `find` will need, which takes far longer than finding."""
+    prefetch(pool.slots, code & (len(pool.slots) - 1))
+
+
+@inlined
 def find(pool: Pool, key: Any, begin: int, length: int, code: int) -> int:
     """The number of the entry with this key and hash, or ABSENT."""
     slot = code
@@ -125,7 +133,10 @@ def _rehash(old: Counts, new: Counts) -> None:
 @lean_kernel
 def _include(pool: Pool, words: Any, first: Counts, key_lengths: Counts, numbers: Counts) -> None:
     for at in range(len(numbers)):
-        code = hash_of(words, first[at], key_lengths[at])
+        numbers[at] = hash_of(words, first[at], key_lengths[at])
+    for at in range(len(numbers)):
+        code = numbers[at]
+        expect(pool, numbers[min(at + _AHEAD, len(numbers) - 1)])
         numbers[at] = find(pool, words, first[at], key_lengths[at], code)
         if numbers[at] == ABSENT:
             numbers[at] = add(pool, words, first[at], first[at + 1] - first[at], code)

@@ -163,3 +163,20 @@ def test_auto_compiles_only_what_takes_long_and_says_what_stood_in_the_way(monke
     with pytest.warns(NotCompiledWarning, match=r"calls\.append\(state\)"):
         assert contents(bm.MDP.from_function(outcomes, **options)) == plain
     assert calls == 2 * list(range(51))
+
+
+@pytest.mark.parametrize("last", [1 / 3, 1 / 3 + 1e-13])
+def test_the_kernel_that_checks_large_models_changes_no_bit(monkeypatch, last):
+    rewards = np.random.default_rng(0).normal(size=128).tolist()
+
+    def outcomes(count, _):
+        if count == 0:
+            return [(1 / 3, 0, 0.1), (1 / 3, 0, 0.2), (last, 0, -0.3)]
+        return [(1 / count, 0, reward) for reward in rewards[:count]]
+
+    options = {"states": [*range(21), 64, 128], "actions": [0], "discount": 0.5}
+    small = bm.MDP.from_function(outcomes, **options)
+    monkeypatch.setattr(gathering, "WEIGHED", 1)
+    if last == 1 / 3:
+        monkeypatch.delattr(gathering, "RawTransitions")
+    assert contents(bm.MDP.from_function(outcomes, **options)) == contents(small)

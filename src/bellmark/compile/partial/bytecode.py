@@ -16,7 +16,7 @@ from bellmark.compile.partial.values import NULL
 Draft = tuple[str, Any]
 
 _VERSION = sys.version_info[:2]
-_JUMPS = "jump", "branch", "advance", "advance_or_none"
+_JUMPS = "jump", "jump_if", "jump_unless", "advance", "advance_or_none"
 
 
 class Step(NamedTuple):
@@ -169,19 +169,17 @@ def _translated(instruction: dis.Instruction) -> Iterator[Draft]:
 
 
 def _jump(name: str, target: int) -> list[Draft]:
-    """A `branch` is taken if the top of the stack is true, and an `advance` if it is exhausted."""
-    branch = "branch", target
+    """An `advance` jumps if the iterator on top of the stack is exhausted."""
+    branch = "jump_unless" if "FALSE" in name or "NOT_NONE" in name else "jump_if", target
     if name == "FOR_ITER":
         return [("advance" if _VERSION < (3, 13) else "advance_or_none", target)]
     if name == "SEND":
         return [_POP, ("advance_or_none", target)]
     if name.endswith("_OR_POP"):
-        return [("copy", 1), _NOT if "FALSE" in name else _TRUTH, branch, _POP]
+        return [("copy", 1), branch, _POP]
     if name.endswith("NONE"):
-        return [_NONE, _apply(operator.is_, 2), *[_NOT] * ("NOT_NONE" in name), branch]
-    if "_IF_" in name:
-        return [_NOT if "FALSE" in name else _TRUTH, branch]
-    return [("jump", target)]
+        return [_NONE, _apply(operator.is_, 2), branch]
+    return [branch if "_IF_" in name else ("jump", target)]
 
 
 def _access(name: str, number: int, value: Any) -> list[Draft] | None:

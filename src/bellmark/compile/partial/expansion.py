@@ -93,7 +93,7 @@ def _in_order(actions: Any) -> list[Any]:
 def _add_outcomes(outcomes: Any) -> None:
     for probability, next_state, reward in outcomes:
         if probability:
-            _add(op.OUTCOME, probability, next_state, reward)
+            _add(probability, next_state, reward)
         elif probability != 0:
             raise TypeError
 
@@ -123,7 +123,7 @@ def _add_path(source: Any, state: Any, action: Any) -> None:
     if not isinstance(result, (tuple, list)):
         raise TypeError
     next_state, reward = result
-    _add(op.PATH, chance, next_state, reward)
+    _add(chance, next_state, reward)
 
 
 def _checked_total(source: Any, shares: Any) -> float:
@@ -167,14 +167,14 @@ def _end_pair(trace: Trace) -> None:
 
 
 @intrinsic
-def _add(trace: Trace, operation: int, chance: Any, state: Any, reward: Any) -> None:
+def _add(trace: Trace, chance: Any, state: Any, reward: Any) -> None:
     entry, length = entry_of(trace, state)
     amounts = (
         amount if kind_of(amount) in NUMBERS else trace.ask_number(_as_float, amount)
         for amount in (chance, reward)
     )
     registers = list(map(trace.program.register, [*amounts, *entry]))
-    trace.emit(operation, length, *trace.program.listed(registers))
+    trace.emit(op.OUTCOME, length, *trace.program.listed(registers))
 
 
 def _as_float(number: Any) -> float:

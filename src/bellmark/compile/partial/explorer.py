@@ -1,6 +1,5 @@
 """Expand states in order on every core, compiling as the machines ask."""
 
-import contextlib
 import math
 import time
 from collections import Counter
@@ -15,8 +14,8 @@ from bellmark.base.cores import CORES
 from bellmark.base.errors import CompileError
 from bellmark.compile.jit import lean_kernel
 from bellmark.compile.partial import instructions as op
-from bellmark.compile.partial import machine as m
 from bellmark.compile.partial import states
+from bellmark.compile.partial import workspace as w
 from bellmark.compile.partial.columns import Group
 from bellmark.compile.partial.expansion import Source, expand
 from bellmark.compile.partial.interpreter import Interpreter
@@ -47,25 +46,28 @@ class Explorer:
         source: Source,
         actions: Sized,
         threads: Executor,
-        around_python: Callable[[int], contextlib.AbstractContextManager[None]],
+        after_python: Callable[[int], None],
         *,
         is_closed: bool,
     ) -> None:
         self.deadline = math.inf  # By `time.perf_counter`, for turning to Python.
-        self._actions, self._threads, self._around_python = actions, threads, around_python
+        self._actions, self._threads, self._after_python = actions, threads, after_python
         self._interpreter = Interpreter(Call(expand, (source,)))
         self._program = self._interpreter.program
         self._workers = [Worker(source, is_closed=is_closed) for _ in range(CORES)]
         self._stops: Counter[Place | None] = Counter()
-        self._work_per_state = math.inf
+        self._work_per_state = 0.0
 
     def begin(self, labels: Sequence[Any]) -> None:
-        with self._stopping(lambda: None):
+        try:
             self._known = states.pool_of(self._program, labels)
             self._interpreter.begin()
+        except Exception as error:
+            raise Stopped(_reason(error), None) from error
+        self._size = len(labels)  # The pool's own may be changing.
 
     def __len__(self) -> int:
-        return self._known.size
+        return self._size
 
     @property
     def tail_cut(self) -> float:
@@ -77,10 +79,27 @@ class Explorer:
     def groups(self) -> list[Group]:
         return states.groups_of(self._program, self._known)
 
-    def expand(self, begin: int) -> list[m.Rows]:
-        """The rows of some more states, from this one on."""
+    def expand(self, begin: int) -> Iterator[w.Rows]:
+        """The rows of the states from this one on. The threads go on while each batch is used."""
+        batches: list[w.Rows] = []
+        while begin < len(self):
+            workers = self._assigned(begin)
+            running = [self._threads.submit(x.run, self._program, self._known) for x in workers]
+            yield from batches
+            statuses = [future.result() for future in running]
+            # Python is asked in the order of the states, since it numbers actions as it meets them.
+            finished: list[Worker] = []
+            for worker, status in zip(workers, statuses, strict=True):
+                if worker.counters[w.BEGIN] == begin:  # Unless the one before stopped short.
+                    self._finish(worker, status, is_late=bool(finished))
+                    finished.append(worker)
+                    begin = worker.state
+            batches, self._size = list(map(self._rows, finished)), self._known.size
+        yield from batches
+
+    def _assigned(self, begin: int) -> list[Worker]:
         waiting, work = len(self) - begin, self._work_per_state
-        count = min(CORES, waiting, int(waiting * work / LEAST_SHARE)) if work < math.inf else 1
+        count = min(CORES, waiting, int(waiting * work / LEAST_SHARE))
         workers = self._workers[: max(count, 1)]
         if count > 1:
             share = min(waiting / count, math.ceil(BATCH / work))
@@ -91,25 +110,16 @@ class Explorer:
             workers[0].assign(begin, _ENDLESS, BATCH, 0)
         for worker in workers:
             worker.catch_up(self._program, len(self._actions))
-        others = [self._threads.submit(w.run, self._program, self._known) for w in workers[1:]]
-        statuses = [workers[0].run(self._program, self._known), *(o.result() for o in others)]
-        # Python is asked in the order of the states, since it numbers actions as it meets them.
-        finished: list[Worker] = []
-        for worker, status in zip(workers, statuses, strict=True):
-            if worker.counters[m.BEGIN] == begin:  # Unless the one before stopped short.
-                self._finish(worker, status, is_late=bool(finished))
-                finished.append(worker)
-                begin = worker.state
-        return list(map(self._rows, finished))
+        return workers
 
     def _finish(self, worker: Worker, status: int, *, is_late: bool) -> None:
-        while status != m.DONE:
+        while status != w.DONE:
             if not is_late:  # Otherwise Python may have seen to it already.
                 self._serve(worker, status)
             worker.catch_up(self._program, len(self._actions))
             status, is_late = worker.run(self._program, self._known), False
 
-    def _rows(self, worker: Worker) -> m.Rows:
+    def _rows(self, worker: Worker) -> w.Rows:
         rows, found = worker.rows(), worker.found
         self._work_per_state = rows.work / len(rows.first_pair)
         if found.size:
@@ -119,39 +129,39 @@ class Explorer:
         return rows
 
     def _serve(self, worker: Worker, status: int) -> None:
-        program, pc = self._program, worker.counters.item(m.PC)
-        place = program.places[pc]
-        if status == m.FAULT:
-            raise Stopped(_RANGE, place)
-        if status == m.STATES_FULL and worker.counters[m.OFFSET]:
+        if status == w.FAULT:
+            raise Stopped(_RANGE, self._program.places[worker.counters[w.PC]])
+        if status == w.STATES_FULL and worker.counters[w.OFFSET]:
             worker.found = worker.found.with_room(1, 2 * op.MOST_PARTS + 2)
-        elif status == m.STATES_FULL:
+        elif status == w.STATES_FULL:
             self._known = self._known.with_room(1, 2 * op.MOST_PARTS + 2)
-        elif status == m.ASKING:
-            with self._around_python(worker.state), self._stopping(lambda: place):
-                count = program.code.instructions.item(pc, 3)
-                program.answer(worker.machine.key[:count].view(float).tolist())
-        elif status == m.UNEXPLORED:
-            with self._around_python(worker.state), self._stopping(lambda: self._interpreter.place):
-                register = program.code.instructions.item(pc, 2)
-                self._interpreter.explore(pc, worker.machine.registers.item(register))
-        elif status != m.PAUSED:
-            with self._stopping(lambda: place):
-                worker.make_room(status)
-        if status in (m.ASKING, m.UNEXPLORED):
-            self._stops[place] += 1
-            if time.perf_counter() > self.deadline:
-                [(place, _)] = self._stops.most_common(1)
-                raise Stopped("it needs Python too often", place, is_slow=True)
+        elif status != w.PAUSED:
+            self._turn_to_python(worker, status)
 
-    @contextlib.contextmanager
-    def _stopping(self, place: Callable[[], Place | None]) -> Iterator[None]:
+    def _turn_to_python(self, worker: Worker, status: int) -> None:
+        program, machine, pc = self._program, worker.machine, worker.counters.item(w.PC)
+        place, (_, _, a, b) = program.places[pc], program.code.instructions[pc].tolist()
         try:
-            yield
-        except CompileError as error:
-            raise Stopped(str(error), place()) from error
-        except Exception as error:  # The function's own, or one of a library that it calls.
-            raise Stopped(f"it meets {error!r}", place()) from error
+            if status == w.ASKING:
+                program.answer(machine.key[:b].view(float).tolist())
+            elif status == w.UNEXPLORED:
+                self._interpreter.explore(pc, machine.registers.item(a))
+            else:
+                worker.make_room(status)
+        except Exception as error:
+            place = self._interpreter.place if status == w.UNEXPLORED else place
+            raise Stopped(_reason(error), place) from error
+        finally:
+            self._after_python(worker.state)
+        self._stops[place] += 1
+        if time.perf_counter() > self.deadline:
+            [(place, _)] = self._stops.most_common(1)
+            raise Stopped("it needs Python too often", place, is_slow=True)
+
+
+def _reason(error: Exception) -> str:
+    """Any but a CompileError is the function's own, or that of a library which it calls."""
+    return str(error) if isinstance(error, CompileError) else f"it meets {error!r}"
 
 
 @lean_kernel

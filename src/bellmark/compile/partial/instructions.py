@@ -35,7 +35,6 @@ UFUNC = 48  # out = the result of one of NumPy's loops.
 JUMP = 49  # Go to `out`, after copying the list's first half to its second.
 CHOOSE = 50  # Go on with out = 0, 1, ... below the first register. The others are still needed.
 OUTCOME = 51  # A chance, a reward, and a state's entry, whose key is `out` words long.
-PATH = 52  # The same, but added to the pair's earlier outcome with that state and reward.
 
 UNEXPLORED = 0  # As the target of a branch. No branch leads to the first instruction.
 

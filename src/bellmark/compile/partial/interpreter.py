@@ -15,6 +15,7 @@ from bellmark.compile.partial.sequences import next_item
 from bellmark.compile.partial.trace import Trace, Undecided
 from bellmark.compile.partial.values import (
     NULL,
+    NUMBERS,
     Call,
     Closure,
     Cursor,
@@ -22,6 +23,7 @@ from bellmark.compile.partial.values import (
     Frame,
     List,
     is_tuple,
+    kind_of,
     rebuilt,
 )
 
@@ -151,9 +153,19 @@ class Interpreter:
     def _jump(self, stack: list[Any], target: int) -> None:
         self._go_to(target)
 
-    def _branch(self, stack: list[Any], target: int) -> None:
-        if self.trace.decide(stack.pop()):
+    def _jump_if(self, stack: list[Any], target: int, *, truth: bool = True) -> None:
+        if kind_of(value := stack.pop()) not in NUMBERS:
+            self._try_again(stack, bool, value)
+        elif self.trace.decide(value) is truth:
             self._go_to(target)
+
+    def _jump_unless(self, stack: list[Any], target: int) -> None:
+        self._jump_if(stack, target, truth=False)
+
+    def _try_again(self, stack: list[Any], convert: Any, value: Any) -> None:
+        """Take the same step again, on a function of the value."""
+        self._go_to(self._frame.tag[1] - 1)
+        self._make(stack, Call(convert, (value,)))
 
     def _apply(self, stack: list[Any], function_and_count: tuple[Any, int]) -> None:
         function, count = function_and_count
@@ -201,8 +213,7 @@ class Interpreter:
             stack[-1:] = leaves
             self._go_to(target)
         else:
-            self._go_to(self._frame.tag[1] - 1)
-            self._make(stack, Call(iter, (stack.pop(),)))
+            self._try_again(stack, iter, stack.pop())
 
     def _advance_or_none(self, stack: list[Any], target: int) -> None:
         self._advance(stack, target, leaves=(None,))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from bellmark.compile.partial import instructions as op
 from bellmark.compile.partial import mappings
+from bellmark.compile.partial.sequences import FEW, roll
 from bellmark.compile.partial.trace import Trace
 from bellmark.compile.partial.values import (
     NUMBERS,
@@ -19,6 +20,7 @@ from bellmark.compile.partial.values import (
     Form,
     Frame,
     List,
+    Row,
     Variable,
     is_changeable,
     is_constant,
@@ -40,18 +42,22 @@ class Joins:
     def __init__(self) -> None:
         self._arrivals: Counter[Hashable] = Counter()
         self._forms: dict[Hashable, set[Form]] = defaultdict(set)
+        self._crowded: set[Hashable] = set()
         self._versions: dict[Form, Version] = {}
 
     def arrive(self, trace: Trace) -> bool:
         """Jump to code that fits the trace, and say so, or else ready it to make such code."""
         flat = trace.snapshot()
+        site = tuple(frame.tag for frame in trace.frames)
         point = tuple(node.tag for node in flat.nodes if type(node) in (Frame, Cursor))
-        self._arrivals[point] += 1
-        if self._arrivals[point] <= APART:
-            return False
-        self._forms[point].add(flat.form)
-        if len(self._forms[point]) > FORMS and flat.form not in self._versions:
-            _spill(trace, flat)
+        if site not in self._crowded:
+            self._arrivals[point] += 1
+            if self._arrivals[point] <= APART:
+                return False
+            self._forms[point].add(flat.form)
+            if len(self._forms[point]) > FORMS:
+                self._crowded.add(site)
+        if site in self._crowded and _spill(trace, flat):
             flat = trace.snapshot()
 
         program, leaves = trace.program, flat.leaves
@@ -94,13 +100,31 @@ def _jump(trace: Trace, leaves: list[Any], version: Version) -> None:
     trace.emit(op.JUMP, version.pc, *trace.program.listed(registers))
 
 
-def _spill(trace: Trace, flat: Flattened) -> None:
-    for node in flat.nodes:
-        is_list = type(node) is List and node.tag == List.GROWN
-        is_dict = type(node) is Dict and not node.tag.is_spilled and node.tag.is_grown
-        if not (is_list or is_dict) or any(map(is_changeable, Flattened(tuple(node.parts)).nodes)):
-            continue
+def _spill(trace: Trace, flat: Flattened) -> bool:
+    """Spill what has grown, and roll up the loops that fill it. Say whether there was any."""
+    grown: list[Any] = list(filter(_can_spill, flat.nodes))
+    for node in grown:
         if type(node) is List:
             trace.spill(node)
-        elif type(node) is Dict and all(is_constant(key) for key, _ in node.parts):
+        else:
             mappings.spill(trace, node)
+    is_filling = any(type(node) is List and node.tag == List.SPILLED for node in flat.nodes)
+    rolled: list[Any] = [node for node in flat.nodes if (grown or is_filling) and _can_roll(node)]
+    for cursor in rolled:
+        roll(trace, cursor)
+    return bool(grown or rolled)
+
+
+def _can_spill(node: Any) -> bool:
+    if type(node) is Dict:
+        is_grown = node.tag.is_grown and not node.tag.is_spilled
+        is_grown = is_grown and all(is_constant(key) for key, _ in node.parts)
+    else:
+        is_grown = type(node) is List and node.tag == List.GROWN
+    return is_grown and not any(map(is_changeable, Flattened(tuple(node.parts)).nodes))
+
+
+def _can_roll(node: Any) -> bool:
+    if type(node) is not Cursor or node.tag is None:
+        return False
+    return type(items := node.parts[0]) is Row or (is_constant(items) and len(items) > FEW)

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from bellmark.base.errors import CompileError
 from bellmark.compile.partial import instructions as op
-from bellmark.compile.partial.machine import Code
 from bellmark.compile.partial.purity import vetted
 from bellmark.compile.partial.values import (
     NUMBERS,
@@ -22,6 +21,7 @@ from bellmark.compile.partial.values import (
     real,
     rebuilt,
 )
+from bellmark.compile.partial.workspace import Code
 from bellmark.compile.pool import Pool
 
 MOST_INSTRUCTIONS = 500_000

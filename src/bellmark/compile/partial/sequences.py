@@ -111,7 +111,7 @@ def next_item(trace: Trace, cursor: Cursor) -> list[Any]:
     if type(value) is View and not trace.decide(_is_same(trace, length, first_length)):
         raise RuntimeError("a dict changed its size")
     if cursor.tag is not None and type(length) is Variable:
-        cursor.tag, cursor.parts[1] = None, (position := trace.act(op.COPY, position))
+        position = roll(trace, cursor)
     if not trace.decide(apply(trace, operator.lt, position, length)):
         cursor.parts[:2] = (), 0  # It stays exhausted, even if its list grows.
         return []
@@ -121,6 +121,12 @@ def next_item(trace: Trace, cursor: Cursor) -> list[Any]:
     else:
         cursor.tag = cursor.parts[1] = position + 1
     return [member]
+
+
+def roll(trace: Trace, cursor: Cursor) -> Variable:
+    """Have the machine count the rest of a loop, and give its position."""
+    cursor.tag, cursor.parts[1] = None, trace.act(op.COPY, cursor.parts[1])
+    return cursor.parts[1]
 
 
 def _bounds(numbers: Any) -> list[int]:

@@ -1,6 +1,5 @@
 """Walk through a model compiled, and check a sample of it against plain Python."""
 
-import contextlib
 import random
 import time
 from collections.abc import Iterator, Sequence
@@ -9,7 +8,7 @@ from typing import Any
 
 from bellmark.compile.partial.expansion import Draws, Source
 from bellmark.compile.partial.explorer import Explorer, Stopped
-from bellmark.compile.partial.machine import Rows
+from bellmark.compile.partial.workspace import Rows
 from bellmark.models.builders.functions import Walk
 from bellmark.models.builders.steps import Enumeration
 from bellmark.models.labels import Label
@@ -34,7 +33,7 @@ class CompiledWalk(Sequence[Label]):
         function = steps.step if steps else walk.outcomes
         source = Source(function, walk.actions, walk.number_action, walk.longest, draws)
         self._explorer = Explorer(
-            source, walk.codes, threads, self._naming_doubts, is_closed=walk.is_closed
+            source, walk.codes, threads, self._name_doubt, is_closed=walk.is_closed
         )
         self._explorer.begin(walk.states)
         self._explorer.deadline = self._checked = time.perf_counter()
@@ -93,15 +92,10 @@ class CompiledWalk(Sequence[Label]):
         labels = {successor: self[successor] for successor in set(successors)}
         return plain == list(zip(chances, map(labels.get, successors), rewards, strict=True))
 
-    @contextlib.contextmanager
-    def _naming_doubts(self, state: int) -> Iterator[None]:
+    def _name_doubt(self, state: int) -> None:
         """A draw whose chances miss 1 is named by its pair, which only plain Python follows."""
-        steps, before = self._steps, self._steps and self._steps.read.worst_sum
-        try:
-            yield
-        finally:
-            if steps and before and steps.read.worst_sum != before:
-                steps.read.worst_sum = before
-                steps.read.known.clear()
-                for action in self._walk.legal(self[state]):
-                    steps(self[state], action)
+        if (steps := self._steps) and steps.read.worst_sum != steps.doubted_sum:
+            steps.read.worst_sum = steps.doubted_sum
+            steps.read.known.clear()
+            for action in self._walk.legal(label := self._explorer.label(state)):
+                steps(label, action)

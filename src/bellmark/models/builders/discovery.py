@@ -16,7 +16,8 @@ from bellmark.base.progress import Progress
 from bellmark.compile import jit
 from bellmark.compile.partial.columns import grouped
 from bellmark.compile.partial.explorer import Stopped
-from bellmark.compile.partial.machine import Rows, run
+from bellmark.compile.partial.machine import run
+from bellmark.compile.partial.workspace import Rows
 from bellmark.models.builders.compiled import CompiledWalk, MismatchError
 from bellmark.models.builders.functions import Actions, Outcomes, Walk
 from bellmark.models.builders.gathering import Gathering
@@ -138,14 +139,13 @@ class _Discovery:
     def _walk_compiled(self, allowance: float) -> Labels:
         """Go on until done, unless compiled code falls so many seconds behind Python's pace."""
         walk = self._walk
-        with ThreadPoolExecutor(max(CORES - 1, 1)) as threads:
+        with ThreadPoolExecutor(CORES) as threads:
             compiled = CompiledWalk(walk, threads)
             compiled.extend_deadline(allowance)
             try:
-                while self.gathered.states < len(compiled):
-                    for rows in compiled.expand(self.gathered.states):
-                        compiled.extend_deadline(self._pace * rows.work)
-                        self._add(rows, compiled)
+                for rows in compiled.expand(self.gathered.states):
+                    compiled.extend_deadline(self._pace * rows.work)
+                    self._add(rows, compiled)
             except MismatchError:
                 self.gathered = Gathering()
                 walk.restart(self._first_states)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from bellmark.base.errors import ModelError
-from bellmark.compile.partial.machine import Rows
+from bellmark.compile.partial.workspace import Rows
 from bellmark.models.labels import Label, unwrapped
 
 Actions = Callable[[Label], Iterable[Label]] | Iterable[Label]

@@ -3,8 +3,9 @@
 import numpy as np
 
 from bellmark.base.arrays import GrowingArray
-from bellmark.compile.partial.machine import Rows
+from bellmark.compile.partial.workspace import Rows
 from bellmark.models.builders.sharing import BLOCK, Sharing
+from bellmark.models.builders.weighing import weigh
 from bellmark.models.doubts import Doubt
 from bellmark.models.labels import Labels
 from bellmark.models.pairs import Pairs
@@ -14,6 +15,7 @@ from bellmark.models.transitions import OUTCOME_BYTES, RawTransitions, Transitio
 FIRST_TRIAL = 2**20  # Sharing is tried on this many outcomes, and on four times as many, and so on.
 LAST_TRIAL = 2**26
 LONG_ROW = 8  # Shorter rows take little more room than it takes to point at them.
+WEIGHED = 2**20  # With so many outcomes, a kernel checks them first.
 PAIR_BYTES = 16
 
 
@@ -81,4 +83,8 @@ class Gathering:
         first, successor, probability, reward = (
             array.finished() for array in (self._first, *self._outcomes)
         )
+        if self.outcomes >= WEIGHED:
+            rows = Transitions(first, successor, probability, np.empty(len(pairs)), reward)
+            if weigh(rows):
+                return pairs, rows, None
         return pairs, *RawTransitions(first, successor, probability, reward, True).checked(pairs)

@@ -34,6 +34,7 @@ class Enumeration:
         self.read = DrawReader(settings.number("tail", tail, 1e-15, 0.1), self.max_paths)
         self.tail_cut = 0.0  # The greatest chance, over pairs, that some draw falls in a cut tail.
         self.doubt: Doubt | None = None
+        self.doubted_sum = 1.0
         self.pairs_seen = 0
 
         # The path being run: for each draw, the value, the chance so far, and what is left to try.
@@ -44,7 +45,6 @@ class Enumeration:
         self.cut = 0.0
 
     def __call__(self, state: Label, action: Label) -> list[tuple[float, Label, float]]:
-        worst_sum = self.read.worst_sum
         try:
             merged = self._enumerate(state, action)
             self.pairs_seen += 1
@@ -54,7 +54,8 @@ class Enumeration:
                 raise ModelError(NOT_REPEATABLE)
         except ModelError as error:
             raise ModelError(f"state {state!r}, action {action!r}: {error}") from None
-        if self.read.worst_sum != worst_sum:
+        if self.read.worst_sum != self.doubted_sum:
+            self.doubted_sum = self.read.worst_sum
             whose = f"state {state!r}, action {action!r}: a draw's"
             self.doubt = wrong_sum(whose, self.read.worst_sum)
         self.tail_cut = max(self.tail_cut, self.cut)

@@ -1,0 +1,64 @@
+"""What the machine reads and writes."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bellmark.base.arrays import Counts, Floats, Indices
+from bellmark.compile.jit import inlined
+from bellmark.compile.pool import Pool
+
+# Why the machine returns. It can go on after any but a FAULT, once Python has seen to it.
+RUNNING, DONE, PAUSED, UNEXPLORED, ASKING, FAULT = range(6)
+ROWS_FULL, STATES_FULL, HEAP_FULL, DICTS_FULL, MERGING_FULL = range(6, 11)
+
+# What a machine counts. It expands the states from BEGIN to END, or until it has done ENOUGH.
+BEGIN, END, ENOUGH, OFFSET, IS_CLOSED, MERGES, MAX_DRAWS, MAX_PATHS, MAX_ROW = range(9)
+PC, STATES, PAIRS, TOP, PAIR_TOP, CHOICE, DRAWS, PATHS = range(9, 17)
+NOTED, READ, ROWS, ROW, OUTCOMES, COUNTERS = range(17, 23)
+
+unsigned: Any = np.uint64  # An index that need not be checked for counting from the end.
+
+
+class Code(NamedTuple):
+    instructions: Indices  # A row for each.
+    operands: Indices
+    memory: Pool
+
+
+class Rows(NamedTuple):
+    first_pair: Indices
+    action: Indices
+    first_outcome: Indices
+    successor: Indices
+    probability: Floats
+    reward: Floats
+
+    @property
+    def work(self) -> int:
+        return len(self.first_pair) + len(self.action) + len(self.successor)
+
+
+class Machine(NamedTuple):
+    """All that one thread changes."""
+
+    registers: Floats
+    counters: Counts
+    key: Counts  # The bits of an instruction's list of registers.
+    notes: Counts  # Outcomes whose next states have yet to be looked up.
+    heap: Floats
+    dicts: Pool
+    merging: Counts  # A hash table of the current pair's outcomes.
+    last_use: Counts  # For each action, the latest pair that took it.
+    cut: Floats  # The current pair's chance of a cut tail, and the greatest so far.
+    rows: Rows
+
+
+@inlined
+def bits_of(number: float) -> int:
+    return np.float64(number).view(np.int64)  # type: ignore[return-value]
+
+
+@inlined
+def number_of(bits: int) -> float:
+    return np.int64(bits).view(np.float64)
