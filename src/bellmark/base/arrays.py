@@ -14,9 +14,8 @@ Counts = NDArray[np.int64]
 Indices = NDArray[np.uint32]
 Index = np.uint32  # Of a state or a pair.
 
-_LARGE = (
-    2**22
-)  # NumPy asks for huge pages for an array of this many bytes, and resizing keeps them.
+# Bytes. A smaller array is quicker to copy than to resize, which loses its huge pages.
+_LARGE = 2**28
 
 
 def copy_floats(what: str, given: Any) -> Floats:
@@ -45,7 +44,7 @@ class GrowingArray:
         begin, self._size = self._size, self._size + count
         if self._size > len(self._array):
             if self._array.nbytes < _LARGE:
-                kept, self._array = self._array[:begin], np.empty(2 * self._size, self._array.dtype)
+                kept, self._array = self._array[:begin], np.empty(4 * self._size, self._array.dtype)
                 self._array[:begin] = kept
             else:
                 self._array.resize(self._size + self._size // 4, refcheck=False)

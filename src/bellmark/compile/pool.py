@@ -41,7 +41,7 @@ class Pool(NamedTuple):
         pool, size = self, self.size
         if size + entries >= len(self.first):
             capacity = 1 << (size + entries).bit_length()
-            slots, first = np.zeros(2 * capacity, np.int64), np.empty(capacity + 1, np.int64)
+            slots, first = np.full(2 * capacity, 0, np.int64), np.empty(capacity + 1, np.int64)
             first[: size + 1] = self.first[: size + 1]
             _rehash(self.slots, slots)
             pool = pool._replace(slots=slots, first=first)

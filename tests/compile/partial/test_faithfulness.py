@@ -101,6 +101,14 @@ def tallied(n):
     return *tally.items(), *groups.values(), *fixed.copy(), max(tally, key=tally.get)
 
 
+def queued(n):
+    queue = collections.deque((k for k in range(n)), maxlen=3)
+    queue.append(9)
+    queue.rotate(n)
+    queue[0] += 1
+    return queue.popleft(), len(queue), *queue
+
+
 def matched(n):
     match (n, n % 2):
         case (0, _):
@@ -118,11 +126,16 @@ def collatz(n):
 
 
 TABLE, PURSE = np.arange(24.0).reshape(2, 3, 4), Purse(3)
+MANY = {(k, "a"): [k, "odd", (k, None)][k % 3] for k in range(100)} | {(True, "b"): 0, "end": 1}
+KEYS = list(MANY)[::-1]
 LABELS = {
     "list": edited_list,
     "set": edited_set,
     "array": edited_array,
     "dicts": tallied,
+    "deque": queued,
+    "large dict": lambda n: (MANY[n, "a"], MANY.get((n + 97.0, "a"), n), (n, "b") in MANY),
+    "large list": lambda n: (KEYS.index((n, "a")), KEYS[9 * n], np.arange(40 + n)[30 + n]),
     "match": matched,
     "while": collatz,
     "equal labels of many types": lambda n: [1, 1.0, True, np.int64(1), -0.0, 0][5 - n],

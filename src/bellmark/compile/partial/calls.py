@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import operator
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from bellmark.base.ownership import is_users_code, package_of
 from bellmark.compile.partial import mappings, objects, prelude, vectors  # noqa: F401
 from bellmark.compile.partial.bytecode import Routine
 from bellmark.compile.partial.program import Listed
-from bellmark.compile.partial.purity import is_pure, users_method
+from bellmark.compile.partial.purity import is_pure, item, users_method
 from bellmark.compile.partial.rules import RULES, STAND_INS
 from bellmark.compile.partial.trace import Trace
 from bellmark.compile.partial.values import (
@@ -68,6 +69,8 @@ class Caller:
                 result = rule.apply(trace, *told, *arguments, **keywords)
                 if result is not NotImplemented:
                     return result
+        if function is operator.getitem:
+            return trace.ask(item, *arguments)
         if function in STAND_INS:
             function = STAND_INS[function]
         elif objects.is_pure_by_name(function) or (

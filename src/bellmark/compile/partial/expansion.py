@@ -11,9 +11,13 @@ from bellmark.compile.partial.keys import Layout, entry_of
 from bellmark.compile.partial.program import Program
 from bellmark.compile.partial.rules import intrinsic
 from bellmark.compile.partial.sequences import FEW
+from bellmark.compile.partial.tables import Items, as_items, read_item
 from bellmark.compile.partial.trace import Trace
 from bellmark.compile.partial.values import (
     NUMBERS,
+    SHORT,
+    Cursor,
+    Deque,
     Dict,
     Flattened,
     List,
@@ -22,11 +26,8 @@ from bellmark.compile.partial.values import (
     is_constant,
     is_tuple,
     kind_of,
-    kinds_in,
     rebuilt,
 )
-
-MIXED = -1  # As the form of a draw's values.
 
 
 class Draws(NamedTuple):
@@ -56,7 +57,8 @@ def expand(source: Source) -> None:
     legal = _listed(source.actions(state)) if callable(source.actions) else source.actions
     if len(legal) >= source.longest:
         raise ValueError
-    for action in legal:
+    for member in _in_turn(legal):
+        action = member.item() if isinstance(legal, np.ndarray) else member
         _begin_pair(source, action)
         if source.draws is None:
             _add_outcomes(source.function(state, action))
@@ -69,7 +71,8 @@ def _listed(actions: Any) -> Any:
     if isinstance(actions, (set, frozenset)):
         return _by_python(_in_order, actions)
     if isinstance(actions, np.ndarray):
-        return _settled(actions.tolist())
+        is_of_numbers = actions.ndim == 1 and actions.dtype.kind in "biuf"
+        return actions if is_of_numbers and len(actions) > SHORT else _settled(actions.tolist())
     return _settled(actions if type(actions) in (range, tuple, list) else list(actions))
 
 
@@ -104,12 +107,12 @@ def _add_path(source: Any, state: Any, action: Any) -> None:
     def draw(distribution: Any) -> Any:
         nonlocal chance
         if not _varies(distribution):
-            address, count, cut, form = _table(source, distribution)
+            values, chances, cut = _table(source, distribution)
             if cut:
                 _add_cut(cut * chance)
-            choice = _choose(count)
-            chance *= _chance_in(address, choice)
-            return _value_in(address, count, choice, form)
+            choice = _choose(values.length)
+            chance *= _read(chances, choice)
+            return _read(values, choice)
         if isinstance(distribution, dict):
             total = _checked_total(source, distribution.values())
             choices = [(value, share) for value, share in distribution.items() if share]
@@ -146,9 +149,18 @@ def _by_python(trace: Trace, callee: Any, *arguments: Any) -> Any:
 
 
 @intrinsic
+def _in_turn(trace: Trace, actions: Any) -> Any:
+    """Leave it to the loops inside to be unrolled."""
+    if is_constant(actions) and len(actions) > FEW:
+        return Cursor(None, [actions, trace.act(op.COPY, 0), None])
+    return actions
+
+
+@intrinsic
 def _current_state(trace: Trace) -> Any:
     form = trace.program.forms[trace.pin(Variable(op.FORM, int))]
     layout = Layout.of(trace.program, form)
+    trace.program.widest_state = max(trace.program.widest_state, len(layout.kinds))
     leaves = (
         None if kind is type(None) else Variable(op.ENTRY + place, kind)
         for place, kind in zip(layout.places(), layout.kinds, strict=True)
@@ -202,7 +214,7 @@ def _choose(trace: Trace, count: Any) -> Variable:
 @intrinsic
 def _varies(trace: Trace, distribution: Any) -> bool:
     """Whether it is the function's own dict or sequence, and no table can stand for it."""
-    if not (is_tuple(distribution) or isinstance(distribution, Dict | List | Range)):
+    if not (is_tuple(distribution) or isinstance(distribution, Deque | Dict | List | Range)):
         return False
     flat = Flattened(distribution)
     has_nodes = any(node is not distribution for node in flat.nodes)
@@ -215,35 +227,15 @@ def _table(trace: Trace, source: Source, distribution: Any) -> Any:
     return trace.ask(_tabulate, trace.program, source, distribution)
 
 
-def _tabulate(program: Program, source: Any, distribution: Any) -> tuple[int, int, float, int]:
-    """Store a column of chances, one of forms, and one for each leaf."""
+def _tabulate(program: Program, source: Any, distribution: Any) -> tuple[Items, Items, float]:
     choices, cut = source.draws.read(distribution)
-    if id(choices) not in program.draws:
-        records = [[chance, *program.record(value)] for value, chance in choices]
-        width, forms = max(map(len, records)), {int(record[1]) for record in records}
-        table = np.array([record + [0] * (width - len(record)) for record in records])
-        form = forms.pop() if len(forms) == 1 else MIXED
-        program.draws[id(choices)] = choices, (program.stored(table.T), len(choices), cut, form)
-    return program.draws[id(choices)][1]
+    return *program.once(_columns, choices), cut
 
 
-def _cell(trace: Trace, kind: type, address: Any, count: Any, column: int, row: Any) -> Any:
-    if type(address) is not Variable and type(count) is not Variable:
-        return trace.load(op.LOAD, kind, row, address + column * count)
-    address = trace.calculate(op.ADD, int, address, row)
-    for _ in range(column):
-        address = trace.calculate(op.ADD, int, address, count)
-    return trace.load(op.LOAD, kind, address)
+def _columns(program: Program, choices: Any) -> tuple[Items, ...]:
+    return tuple(as_items(program, list(column)) for column in zip(*choices, strict=True))
 
 
 @intrinsic
-def _chance_in(trace: Trace, address: Any, row: Any) -> Any:
-    return _cell(trace, float, address, 0, 0, row)
-
-
-@intrinsic
-def _value_in(trace: Trace, address: Any, count: Any, row: Any, form: Any) -> Any:
-    if (form := trace.pin(form)) == MIXED:
-        form = trace.pin(_cell(trace, int, address, count, 1, row))
-    kinds = enumerate(kinds_in(form := trace.program.forms[form]), 2)
-    return rebuilt(form, (_cell(trace, kind, address, count, at, row) for at, kind in kinds))
+def _read(trace: Trace, items: Items, position: Any) -> Any:
+    return read_item(trace, items, position)

@@ -29,12 +29,13 @@ END_PAIR = 44  # End it, unless a draw has values left.
 
 # These take a list of b registers, which begins at operands[a].
 ASK = 45  # out = where memory holds Python's answer to this call.
-NEW = 46  # out = a copy of the registers on the heap.
-SLOT = 47  # out = the slot of this dict and key.
-UFUNC = 48  # out = the result of one of NumPy's loops.
-JUMP = 49  # Go to `out`, after copying the list's first half to its second.
-CHOOSE = 50  # Go on with out = 0, 1, ... below the first register. The others are still needed.
-OUTCOME = 51  # A chance, a reward, and a state's entry, whose key is `out` words long.
+FIND = 46  # out = the number that memory holds under this key, or -1.
+NEW = 47  # out = a copy of the registers on the heap.
+SLOT = 48  # out = the slot of this dict and key.
+UFUNC = 49  # out = the result of one of NumPy's loops.
+JUMP = 50  # Go to `out`, after copying the list's first half to its second.
+CHOOSE = 51  # Go on with out = 0, 1, ... below the first register. The others are still needed.
+OUTCOME = 52  # A chance, a reward, and a state's entry, whose key is `out` words long.
 
 UNEXPLORED = 0  # As the target of a branch. No branch leads to the first instruction.
 

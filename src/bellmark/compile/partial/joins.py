@@ -35,6 +35,7 @@ FORMS = 4  # With more forms than this at a point, lists and dicts are spilled.
 class Version(NamedTuple):
     leaves: list[Any]
     is_set: list[bool]  # For each leaf, whether a path sets it. The others must match.
+    facts: dict[Hashable, Any]  # They hold on every path, so a loop need not work them out again.
     pc: int
 
 
@@ -61,24 +62,25 @@ class Joins:
             flat = trace.snapshot()
 
         program, leaves = trace.program, flat.leaves
-        is_set = [False] * len(leaves)
+        is_set, facts = [False] * len(leaves), trace.lasting_facts()
         if old := self._versions.get(flat.form):
             is_set = [
                 was_set or not _is_same(trace, theirs, ours)
                 for was_set, theirs, ours in zip(old.is_set, old.leaves, leaves, strict=True)
             ]
-            if is_set == old.is_set:
+            facts = dict(old.facts.items() & facts.items())
+            if is_set == old.is_set and len(facts) == len(old.facts):
                 _jump(trace, leaves, old)
                 return True
         general = [
             program.variable(kind_of(leaf)) if differs else leaf
             for leaf, differs in zip(leaves, is_set, strict=True)
         ]
-        version = Version(general, is_set, len(program.places) + any(is_set))
+        version = Version(general, is_set, facts, len(program.places) + any(is_set))
         if any(is_set):
             _jump(trace, leaves, version)
         self._versions[flat.form] = version
-        trace.frames, trace.facts = list(rebuilt(flat.form, iter(general))), {}
+        trace.frames, trace.facts = list(rebuilt(flat.form, iter(general))), dict(facts)
         return False
 
 

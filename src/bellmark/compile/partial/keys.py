@@ -8,6 +8,7 @@ import numpy as np
 
 from bellmark.base.errors import CompileError
 from bellmark.compile.partial import instructions as op
+from bellmark.compile.partial.columns import Group
 from bellmark.compile.partial.program import Program
 from bellmark.compile.partial.trace import Trace
 from bellmark.compile.partial.values import (
@@ -55,6 +56,26 @@ def entry_of(trace: Trace, label: Any) -> tuple[list[Any], int]:
     key = [layout.header, *(_key(trace, leaf) for leaf in flat.leaves)]
     extras = [leaf for leaf in flat.leaves if kind_of(leaf) not in OWN_KEYS]
     return [*key, *extras, trace.program.form_number(flat.form)], len(key)
+
+
+def entries_of(program: Program, group: Group) -> Any:
+    """The same for many constants, as the rows of an array."""
+    layout = Layout.of(program, group.form)
+    keys, extras = [], []
+    for kind, own, objects in group.columns:
+        held = own if kind in NUMBERS else np.array([*map(program.number, objects)])[own]
+        if kind in OWN_KEYS:
+            keys.append(held)
+            continue
+        distinct, places = np.unique(held, return_inverse=True)
+        leaves = (program.value(kind, number) for number in distinct.tolist())
+        keys.append(np.array([key_of(program, leaf) for leaf in leaves])[places])
+        extras.append(held)
+    header, form = (
+        np.full(len(group.positions), float(number))
+        for number in (layout.header, program.form_number(group.form))
+    )
+    return np.column_stack([header, *keys, *extras, form])
 
 
 def key_of(program: Program, leaf: Any) -> float:

@@ -97,12 +97,16 @@ def run(code: Code, machine: Machine, known: Pool, found: Pool) -> int:
         else:
             for at in range(b):
                 key[unsigned(at)] = bits_of(registers[code.operands[unsigned(a + at)]])
-            if operation != op.ASK:
+            if operation > op.FIND:
                 status = _use_list(machine, operation, out, b, pc)
             else:
                 entry = find(memory, key, 0, b, hash_of(key, 0, b))
-                status = w.ASKING if entry == ABSENT else w.RUNNING
-                registers[out] = memory.first[entry] + b
+                if entry == ABSENT:
+                    registers[out], status = ABSENT, w.ASKING if operation == op.ASK else w.RUNNING
+                elif operation == op.ASK:
+                    registers[out] = memory.first[entry] + b
+                else:
+                    registers[out] = number_of(memory.words[memory.first[entry] + b])
         if status == w.RUNNING:
             pc = following
     counters[w.PC] = pc

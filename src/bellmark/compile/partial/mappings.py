@@ -9,6 +9,7 @@ from bellmark.compile.partial import instructions as op
 from bellmark.compile.partial.keys import entry_of
 from bellmark.compile.partial.rules import rule, stands_in
 from bellmark.compile.partial.sequences import is_iterator, members_of
+from bellmark.compile.partial.tables import position_of, value_at
 from bellmark.compile.partial.trace import Trace
 from bellmark.compile.partial.values import (
     Call,
@@ -94,6 +95,23 @@ def _add_default(mapping: Any, key: Any, default: Any) -> Any:
 @rule(operator.contains)
 def _has_key(trace: Trace, mapping: Any, key: Any) -> Any:
     return _locate(trace, mapping, key)[1] if type(mapping) is Dict else NotImplemented
+
+
+@rule(operator.contains, operator.getitem, dict.get, list.index)
+def _in_the_users_own(trace: Trace, function: Any, source: Any, key: Any, *default: Any) -> Any:
+    is_search = function in (operator.contains, list.index)
+    if not (is_search or type(source) is dict) or len(default) > (function is dict.get):
+        return NotImplemented
+    if (position := position_of(trace, source, key)) is None:
+        return NotImplemented
+    is_there = trace.calculate(op.AT_MOST, bool, 0, position)
+    if function is operator.contains:
+        return is_there
+    if trace.decide(is_there):
+        return position if is_search else value_at(trace, source, position)
+    if function is not dict.get:
+        raise LookupError
+    return next(iter(default), None)
 
 
 @rule(dict.get)

@@ -6,7 +6,7 @@ import enum
 import functools
 import inspect
 import operator
-from types import FunctionType, MethodDescriptorType, ModuleType
+from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from bellmark.compile.partial.values import (
     SHORT,
     Call,
     Closure,
+    Deque,
     Dict,
     Huge,
     Instance,
@@ -46,6 +47,7 @@ from bellmark.compile.partial.values import (
 )
 
 _MISSING = object()
+_KNOWN_BY_IDENTITY = bool, type, object, FunctionType, BuiltinFunctionType
 _BINARY = "add sub mul truediv floordiv mod pow matmul lshift rshift and or xor"
 _IN_PLACE = {
     getattr(operator, f"__i{name}__"): getattr(operator, f"__{name}__") for name in _BINARY.split()
@@ -217,7 +219,7 @@ def _is(trace: Trace, x: Any, y: Any) -> Any:
     kind = kind_of(x)
     if kind is not kind_of(y):
         return False
-    if kind in (bool, type) or issubclass(kind, enum.Enum) or kind in (object, FunctionType):
+    if kind in _KNOWN_BY_IDENTITY or issubclass(kind, enum.Enum):
         return (
             x is y if Variable not in map(type, (x, y)) else trace.calculate(op.EQUAL, bool, x, y)
         )
@@ -304,7 +306,7 @@ def _is_among(member: Any, items: Any) -> bool:
 
 @rule(bool, operator.truth, operator.not_)
 def _truth(trace: Trace, function: Any, value: Any) -> Any:
-    if is_tuple(value) or isinstance(value, List | Dict | View | Range):
+    if is_tuple(value) or isinstance(value, List | Deque | Dict | View | Range):
         return Call(function, (length_of(trace, value),))
     if isinstance(value, Closure | Method | FunctionType) or is_iterator(value):
         return function is not operator.not_

@@ -31,7 +31,15 @@ _NOTHING: Any = object()
 _COMPENSATES = sys.version_info >= (3, 12)
 _COMPENSATES_WHOLES = sys.version_info >= (3, 14)
 _CONSUMERS = (
-    *(frozenset, collections.Counter, str.join, math.fsum, np.fromiter, itertools.product),
+    *(
+        frozenset,
+        collections.Counter,
+        collections.deque,
+        str.join,
+        math.fsum,
+        np.fromiter,
+        itertools.product,
+    ),
     *(itertools.combinations, itertools.permutations, itertools.combinations_with_replacement),
 )
 

@@ -3,7 +3,7 @@
 import itertools
 import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,7 +25,7 @@ from bellmark.compile.partial.workspace import Code
 from bellmark.compile.pool import Pool
 
 MOST_INSTRUCTIONS = 500_000
-MOST_BYTES = 2**28  # In the objects that answers have made.
+MOST_BYTES = 2**28  # In one table, or in the objects that answers have made.
 MOST_LISTED = 10**6  # Of the items of a library's iterator.
 
 Place = tuple[str, int]  # A file and a line.
@@ -55,15 +55,6 @@ class Question(NamedTuple):
         return result
 
 
-class Table(NamedTuple):
-    """An array, or nested lists, of one kind of number."""
-
-    address: int
-    shape: tuple[int, ...]
-    kind: type
-    source: Any
-
-
 class Program:
     def __init__(self) -> None:
         self.code = Code(np.zeros((64, 4), np.uint32), np.zeros(64, np.uint32), Pool.empty())
@@ -71,15 +62,14 @@ class Program:
         self.constants = np.zeros(2 * op.FIRST_FREE)  # By register.
         self.is_constant = np.zeros(2 * op.FIRST_FREE, bool)
         self.registers = op.FIRST_FREE
+        self.widest_state = 0
         self.forms: list[Form] = []
         self.objects: list[Any] = []
         self.questions: list[Question] = []
-        self.draws: dict[int, Any] = {}  # The table of each list of choices, by its id.
         self.first_equal: dict[Any, Any] = {}
         self._operands = self._bytes = 0
         self._numbers: dict[Hashable, Any] = {}  # Of constants, forms, objects and questions.
-        self._tables: dict[int, Table | None] = {}
-        self._held: list[Any] = []  # What is known by its id.
+        self._made: dict[Hashable, Any] = {}
 
     def append(self, operation: int, out: int, a: int, b: int, place: Place | None) -> None:
         if (pc := len(self.places)) == MOST_INSTRUCTIONS:
@@ -147,47 +137,37 @@ class Program:
         count = len(self.objects)
         self.remember([*key, *self.record(result)], len(key))
         self._bytes += sum(map(sys.getsizeof, self.objects[count:]))
-        if self._bytes > MOST_BYTES:
+        if self._bytes > MOST_BYTES or len(self.code.memory.words) > MOST_BYTES:
             raise CompileError("its calls of libraries give too many different results")
 
-    def remember(self, numbers: ArrayLike, key_length: int) -> int:
-        """Add an entry to memory, and give the address that follows its key."""
-        words = np.asarray(numbers, float).view(np.int64)
-        bounds = np.array([0, len(words), key_length])
-        memory, entry = self.code.memory.including(words, bounds[:2], bounds[2:])
+    def remember(self, entries: ArrayLike, key_length: int) -> None:
+        """Add an entry to memory, or one for each row of a table."""
+        table = np.array(entries, float, ndmin=2)
+        first, lengths = (
+            np.arange(0, table.size + 1, table.shape[1]),
+            np.full(len(table), key_length),
+        )
+        memory, _ = self.code.memory.including(table.ravel().view(np.int64), first, lengths)
         if memory is not self.code.memory:
             self.code = self.code._replace(memory=memory)
-        return memory.first.item(entry.item()) + key_length
 
     def stored(self, numbers: ArrayLike) -> int:
         """Put numbers in memory, and give the address of the first."""
-        return self.remember(np.append(0.5 + self.code.memory.size, numbers), 1)
+        address = len(self.code.memory.filled) + 1
+        self.remember(np.append(address + 0.5, numbers), 1)  # No question has such a number.
+        return address
 
-    def table(self, source: Any) -> Table | None:
-        if id(source) not in self._tables:
-            self._held.append(source)
-            self._tables[id(source)] = None
-            if (kind := _kind_in_table(source)) in NUMBERS:
-                numbers = np.asarray(source, float)
-                if kind in (float, np.float64) or np.all(np.abs(numbers) < op.MOST_WHOLE):
-                    table = Table(self.stored(numbers), numbers.shape, kind, source)
-                    self._tables[id(source)] = table
-        return self._tables[id(source)]
+    def once(self, make: Callable[[Self, Any], Any], source: Any) -> Any:
+        """What a function makes of an object, the first time that it is asked."""
+        if (key := (make, self.number(source))) not in self._made:
+            self._made[key] = make(self, source)
+        return self._made[key]
 
     def _numbered(self, key: Hashable, value: Any, values: list[Any]) -> int:
         if key not in self._numbers:
             self._numbers[key] = len(values)
             values.append(value)
         return self._numbers[key]
-
-
-def _kind_in_table(source: Any) -> Any:
-    if type(source) is np.ndarray:
-        return source.dtype.type if source.ndim and source.nbytes <= MOST_BYTES else None
-    level = [source]
-    while (kinds := set(map(type, level))) == {type(source)} and len(set(map(len, level))) == 1:
-        level = list(itertools.chain.from_iterable(level))
-    return kinds.pop() if len(kinds) == 1 else None
 
 
 def _makes_iterators(function: Any) -> bool:

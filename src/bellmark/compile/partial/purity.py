@@ -53,9 +53,11 @@ def is_pure(function: Any) -> bool:
     """Whether it is a library's, and is known to be pure. The user vouches for what they cache."""
     if isinstance(function, _CACHED | operator.itemgetter | enum.EnumMeta):
         return True
+    if isinstance(function, np.vectorize):  # It takes its function's name.
+        return False
     if isinstance(function, np.ufunc):
         return "vectorized" not in function.__name__
-    name = getattr(function, "__name__", type(function).__name__)
+    name = getattr(function, "__name__", type(function).__name__.replace("rv_sample", "discrete"))
     owner = getattr(function, "__objclass__", getattr(function, "__self__", None))
     if owner is not None and not isinstance(owner, ModuleType):
         return is_pure_method(owner if isinstance(owner, type) else type(owner), name)
@@ -93,9 +95,14 @@ def vetted(argument: Any) -> Any:
     ):
         if not is_pure(argument):
             raise CompileError("it passes a function to a library")
-    elif fault := _fault_of(kind_of(argument)):
-        raise CompileError(fault)
+    else:
+        vet_class(kind_of(argument))
     return argument
+
+
+def vet_class(kind: Any) -> None:
+    if fault := _fault_of(kind):
+        raise CompileError(fault)
 
 
 @functools.lru_cache(1024)

@@ -2,6 +2,7 @@
 
 import math
 import operator
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,13 +12,15 @@ from bellmark.base.errors import CompileError
 from bellmark.compile.partial import instructions as op
 from bellmark.compile.partial.arithmetic import apply, cast
 from bellmark.compile.partial.program import Listed
-from bellmark.compile.partial.purity import item, users_method
+from bellmark.compile.partial.purity import item
 from bellmark.compile.partial.rules import intrinsic, rule
+from bellmark.compile.partial.tables import items_in, numbers_in, read_item
 from bellmark.compile.partial.trace import MOST_UNSPILLED, Trace
 from bellmark.compile.partial.values import (
     SHORT,
     Call,
     Cursor,
+    Deque,
     Dict,
     Flattened,
     Frame,
@@ -53,9 +56,9 @@ def length_of(trace: Trace, value: Any) -> Any:
         value = value.parts[1]
     if type(value) is List and value.tag == List.SPILLED:
         return value.parts[1]
-    if isinstance(value, List | Dict | Vector):
+    if isinstance(value, List | Deque | Dict | Vector):
         return len(value.parts)
-    if type(value) is Row and (table := trace.program.table(trace.pin(value.parts[0]))):
+    if type(value) is Row and (table := numbers_in(trace.program, trace.pin(value.parts[0]))):
         return table.shape[len(value.parts) - 1]
     if type(value) is Range:
         start, stop, step = value.parts
@@ -80,11 +83,13 @@ def item_at(trace: Trace, value: Any, position: Any) -> Any:
         )
     if (number := _from_table(trace, value, position)) is not None:
         return number
-    if is_tuple(value) or isinstance(value, List | Vector):
+    if is_tuple(value) or isinstance(value, List | Deque | Vector):
         members = value if is_tuple(value) else tuple(value.parts)
         if type(position) is not Variable or not is_constant(members):
             return members[trace.pin(position)]
         value = members
+    if type(position) is Variable and (items := trace.ask(items_in, trace.program, value)):
+        return read_item(trace, items, position)
     return trace.ask(item, value, position)
 
 
@@ -97,7 +102,7 @@ def members_of(trace: Trace, value: Any) -> list[Any]:
         return list(value.parts)
     if type(value) is Dict:
         value = View("keys", [value])
-    if not isinstance(value, Vector | Range | Row | View):
+    if not isinstance(value, Deque | Vector | Range | Row | View):
         return list(trace.pin(trace.ask(tuple, value)))
     if (length := trace.pin(length_of(trace, value))) > MOST_UNSPILLED:
         raise CompileError("it needs the whole of a long sequence at once")
@@ -153,7 +158,7 @@ def _from_table(trace: Trace, value: Any, position: Any) -> Any:
     is_table = type(source) in (np.ndarray, list) or (type(source) is tuple and len(source) > SHORT)
     if not (indices or (is_table and type(position) is Variable and is_constant(source))):
         return None
-    if not (table := trace.program.table(source := trace.pin(source))):
+    if not (table := numbers_in(trace.program, source := trace.pin(source))):
         return None
     if len(indices := [*indices, position]) < len(table.shape):
         return Row(type(source), [source, *indices])
@@ -200,6 +205,8 @@ def _iterate(trace: Trace, value: Any) -> Any:
         return value
     if type(value) is Dict:
         value = View("keys", [value])
+    if type(value) is Deque:
+        value = tuple(value.parts)
     if not (is_tuple(value) or type(value) is View or kind_of(value) in _INDEXED):
         value = trace.ask(list, value)
     length = length_of(trace, value)
@@ -207,7 +214,8 @@ def _iterate(trace: Trace, value: Any) -> Any:
     if (is_constant(value) or type(value) is Row) and length > FEW:
         around = (part for frame in trace.frames for part in frame.parts if type(part) is Cursor)
         copies = math.prod(_copies(cursor) for cursor in around if cursor.tag is not None)
-        if length > SHORT / 2 or copies * length > UNROLLED:
+        indexes_state = type(value) is range and length <= trace.program.widest_state  # Probably.
+        if copies * length > UNROLLED * 4**indexes_state or not (length <= 16 or indexes_state):
             return Cursor(None, [value, trace.act(op.COPY, 0), first_length])
     return Cursor(0, [value, 0, first_length])
 
@@ -225,13 +233,16 @@ def _subscript(trace: Trace, value: Any, index: Any) -> Any:
             return NotImplemented
         members = members_of(trace, value)[pinned_index(trace, index)]
         return tuple(members) if is_tuple(value) else List(List.FIXED, members)
-    if type(value) is Variable or not (is_own or kind_of(value) in _INDEXED):
+    if not (is_own or type(value) is Deque or kind_of(value) in _INDEXED):
+        return NotImplemented
+    if type(value) is Variable and type(index) is not Variable:
         return NotImplemented
     if kind_of(value) is np.ndarray and type(index) is tuple and not is_constant(index):
         for part in index:
             if kind_of(part) not in INDICES or kind_of(value) is not np.ndarray:
                 return NotImplemented
-            value = _subscript(trace, value, part)
+            if (value := _subscript(trace, value, part)) is NotImplemented:
+                break
         return value
     if kind_of(index) not in INDICES and (kind_of(index) is not bool or not is_own):
         return NotImplemented
@@ -239,12 +250,6 @@ def _subscript(trace: Trace, value: Any, index: Any) -> Any:
     if is_constant((index, length)):
         return item_at(trace, value, range(length)[index])
     return item_at(trace, value, trace.calculate(op.WITHIN, int, index, length))
-
-
-@rule(operator.getitem)
-def _subscript_by_python(trace: Trace, value: Any, index: Any) -> Any:
-    is_others = isinstance(value, Vector | Dict) or users_method(value, "__getitem__")
-    return NotImplemented if is_others else trace.ask(item, value, index)
 
 
 @rule(operator.add)
@@ -341,6 +346,25 @@ def _edit(trace: Trace, function: Any, items: Any, *arguments: Any) -> Any:
     if arguments and kind_of(arguments[0]) is slice and rest:
         rest = [members_of(trace, rest[0])]
     return function(items.parts, *(pinned_index(trace, index) for index in arguments[:1]), *rest)
+
+
+@rule(deque)
+def _deque(trace: Trace, members: Any = (), maxlen: Any = None, **options: Any) -> Any:
+    maxlen = trace.pin(options.pop("maxlen", maxlen))
+    if is_iterator(members) or options:
+        return NotImplemented
+    return Deque(maxlen, deque(members_of(trace, members), maxlen))
+
+
+@rule(deque.append, deque.appendleft, deque.pop, deque.popleft, deque.rotate, operator.setitem)
+def _edit_deque(trace: Trace, function: Any, queue: Any, *arguments: Any) -> Any:
+    if type(queue) is not Deque:
+        return NotImplemented
+    places = function in (deque.rotate, operator.setitem)
+    parts = deque(queue.parts, queue.tag)
+    result = function(parts, *map(trace.pin, arguments[:places]), *arguments[places:])
+    queue.parts = list(parts)
+    return result
 
 
 @intrinsic

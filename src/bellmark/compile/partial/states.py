@@ -8,14 +8,14 @@ import numpy as np
 from bellmark.base.errors import CompileError
 from bellmark.compile.partial import instructions as op
 from bellmark.compile.partial.columns import Column, Group, grouped
-from bellmark.compile.partial.keys import KEY_LENGTHS, OWN_KEYS, Layout, key_of
+from bellmark.compile.partial.keys import KEY_LENGTHS, Layout, entries_of
 from bellmark.compile.partial.program import Program
 from bellmark.compile.partial.values import NUMBERS, real, rebuilt
 from bellmark.compile.pool import Pool
 
 
 def pool_of(program: Program, labels: Sequence[Any]) -> Pool:
-    tables = [(group.positions, _entries(program, group)) for group in grouped(labels)]
+    tables = [(group.positions, entries_of(program, group)) for group in grouped(labels)]
     first = np.zeros(len(labels) + 1, np.int64)
     for positions, table in tables:
         first[positions + 1] = table.shape[1]
@@ -32,25 +32,6 @@ def including(pool: Pool, words: Any, first: Any) -> tuple[Pool, Any]:
     return pool.including(
         words, first, words.view(float)[first[:-1]].astype(np.int64) % KEY_LENGTHS
     )
-
-
-def _entries(program: Program, group: Group) -> Any:
-    layout = Layout.of(program, group.form)
-    keys, extras = [], []
-    for kind, numbers, objects in group.columns:
-        held = numbers if kind in NUMBERS else np.array([*map(program.number, objects)])[numbers]
-        if kind in OWN_KEYS:
-            keys.append(held)
-            continue
-        distinct, places = np.unique(held, return_inverse=True)
-        leaves = (program.value(kind, number) for number in distinct.tolist())
-        keys.append(np.array([key_of(program, leaf) for leaf in leaves])[places])
-        extras.append(held)
-    header, form = (
-        np.full(len(group.positions), float(number))
-        for number in (layout.header, program.form_number(group.form))
-    )
-    return np.column_stack([header, *keys, *extras, form])
 
 
 def label_of(program: Program, pool: Pool, state: int) -> Any:

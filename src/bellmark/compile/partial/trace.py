@@ -6,6 +6,7 @@ from typing import Any
 from bellmark.base.errors import CompileError
 from bellmark.compile.partial import instructions as op
 from bellmark.compile.partial.program import Place, Program, Question
+from bellmark.compile.partial.purity import vet_class
 from bellmark.compile.partial.values import (
     NULL,
     NUMBERS,
@@ -15,6 +16,7 @@ from bellmark.compile.partial.values import (
     Flattened,
     Form,
     Frame,
+    Instance,
     List,
     Node,
     Variable,
@@ -60,6 +62,10 @@ class Trace:
             waiting += [part for part in frame.parts if type(part) is Frame and part not in waiting]
         return Flattened(tuple(self.frames))
 
+    def lasting_facts(self) -> dict[Hashable, Any]:
+        """None, if some may depend on what a spilled dict held."""
+        return {} if "poked" in self.facts or "peeked" in self.facts else self.facts
+
     def emit(self, operation: int, out: int = 0, a: int = 0, b: int = 0) -> None:
         self.program.append(operation, out, a, b, self.place())
 
@@ -99,7 +105,7 @@ class Trace:
     def known(self, leaf: Any) -> Any:
         """The constant that a variable has been found to be, if it has."""
         if type(leaf) is Variable and leaf.register in self.facts:
-            return self.program.value(leaf.kind, self.facts[leaf.register])
+            return self.program.value(leaf.kind, float.fromhex(self.facts[leaf.register]))
         return leaf
 
     def pin(self, leaf: Any) -> Any:
@@ -121,7 +127,7 @@ class Trace:
         if undecided.wants_truth:
             self.facts["truth", register] = bool(number)
         if kind in TRUTHS or not undecided.wants_truth:
-            self.facts[register] = number
+            self.facts[register] = number.hex()
 
     def ask(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
         """The result of a pure call, which Python makes once for each set of arguments."""
@@ -133,6 +139,9 @@ class Trace:
 
     def _ask(self, function: Callable[..., Any], arguments: Any, form: Form) -> Any:
         flat = self.whole(arguments)
+        for node in flat.nodes:
+            if type(node) is Instance:
+                vet_class(node.kind)
         question = Question(function, flat.form, flat.leaves)
         if variables := [leaf for leaf in flat.leaves if type(leaf) is Variable]:
             key = self.program.question_number(question), *variables
@@ -192,7 +201,7 @@ class Trace:
         if (
             key := (op.PEEK, self.program.register(slot), self.facts.get("poked"))
         ) not in self.facts:
-            self.facts[key] = self.act(op.PEEK, slot).register
+            self.facts[key] = self.facts["peeked"] = self.act(op.PEEK, slot).register
         return Variable(self.facts[key], int)
 
     def poke(self, slot: Any, value: Any) -> None:

@@ -6,7 +6,7 @@ is a `Node`. Any other object is the user's own, and is never changed.
 
 import dataclasses
 import functools
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from types import FunctionType, GeneratorType, MethodType
 from typing import Any, ClassVar, NamedTuple
@@ -71,6 +71,15 @@ class List(Node):
 
     def real(self, parts: list[Any]) -> Any:
         return parts
+
+
+class Deque(Node):
+    """Its tag is its greatest length."""
+
+    stands_for = deque
+
+    def real(self, parts: list[Any]) -> Any:
+        return deque(parts, self.tag)
 
 
 class Keys(NamedTuple):

@@ -12,6 +12,7 @@ from bellmark.compile.partial.arithmetic import OPERATORS, apply, cast
 from bellmark.compile.partial.purity import item
 from bellmark.compile.partial.rules import rule
 from bellmark.compile.partial.sequences import INDICES, length_of, members_of, pinned_index
+from bellmark.compile.partial.tables import numbers_in
 from bellmark.compile.partial.trace import Trace
 from bellmark.compile.partial.values import (
     NUMBERS,
@@ -63,7 +64,7 @@ def _vector(trace: Trace, value: Any) -> list[Any] | None:
 
 
 def _is_short_by_python(trace: Trace, value: Any) -> bool:
-    if type(value) is Row and (table := trace.program.table(trace.pin(value.parts[0]))):
+    if type(value) is Row and (table := numbers_in(trace.program, trace.pin(value.parts[0]))):
         return len(table.shape) == len(value.parts)
     return trace.decide(trace.ask(_is_short, value))
 

@@ -80,6 +80,8 @@ class Worker:
     def make_room(self, status: int) -> None:
         machine = self.machine
         if status == w.ROWS_FULL:
+            if self.counters[w.OUTCOMES] / w.LISTS_PER_STATE > self.counters[w.MAX_ROW]:
+                raise CompileError("a state has too many outcomes")
             first_pair, *rows = machine.rows
             sizes = [self.counters[w.PAIRS] + 2] * 2 + [self.counters[w.OUTCOMES] + 1] * 3
             self.machine = machine._replace(rows=w.Rows(first_pair, *map(_grown, rows, sizes)))

@@ -17,6 +17,8 @@ BEGIN, END, ENOUGH, OFFSET, IS_CLOSED, MERGES, MAX_DRAWS, MAX_PATHS, MAX_ROW = r
 PC, STATES, PAIRS, TOP, PAIR_TOP, CHOICE, DRAWS, PATHS = range(9, 17)
 NOTED, READ, ROWS, ROW, OUTCOMES, COUNTERS = range(17, 23)
 
+LISTS_PER_STATE = 12  # A state may have so many times the outcomes that one call may give.
+
 unsigned: Any = np.uint64  # An index that need not be checked for counting from the end.
 
 

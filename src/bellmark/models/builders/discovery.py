@@ -33,7 +33,7 @@ from bellmark.models.transitions import Transitions
 Compiled = bool | Literal["auto"]
 
 # Seconds of Python that are worth as much as starting the machine, by how ready its kernel is.
-PATIENCE = {"loaded": 0.03, "stored": 0.4, "new": 3.0}
+PATIENCE = {"loaded": 0.03, "stored": 0.2, "new": 3.0}
 MOST_LOST = 3.0  # Seconds by which compiled code may fall behind, before it is given up for good.
 WORTH_A_NOTE = 1.0  # Seconds of Python.
 PACKED = 50_000  # So many labels are kept in arrays.

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from bellmark.base.errors import ModelError
-from bellmark.compile.partial.workspace import Rows
+from bellmark.compile.partial.workspace import LISTS_PER_STATE, Rows
 from bellmark.models.labels import Label, unwrapped
 
 Actions = Callable[[Label], Iterable[Label]] | Iterable[Label]
@@ -105,6 +105,7 @@ class Walk:
         last: list[Label] = []
         codes, is_closed, clock = array("I"), self.is_closed, time.perf_counter
         end, deadline, longest = begin + BATCH, clock() + seconds, self.longest
+        most = LISTS_PER_STATE * longest
         while begin < len(states) and begin + len(successors) < end:
             legal = self.legal(state := states[begin])
             if legal != last:
@@ -134,6 +135,8 @@ class Walk:
                 if stream is not None and next(stream, stream) is not stream:
                     raise _fault(state, action, self._endless("outcomes"))
                 first_outcome.append(len(successors))
+                if len(successors) > most:
+                    raise ModelError(f"state {state!r}: {self._endless('outcomes', most)}")
             actions += codes
             first_pair.append(len(actions))
             begin += 1
@@ -168,8 +171,9 @@ class Walk:
             raise ModelError(f"state {state!r}, action {action!r} is listed twice")
         return array("I", numbered)
 
-    def _endless(self, items: str) -> str:
-        return f"its {items} seem never to end: {self.longest:,} so far. Raise max_states= for more"
+    def _endless(self, items: str, count: int = 0) -> str:
+        so_far = f"{count or self.longest:,} so far"
+        return f"its {items} seem never to end: {so_far}. Raise max_states= for more"
 
 
 def is_hashable(label: Any) -> bool:
