@@ -8,6 +8,7 @@ import pytest
 import bellmark as bm
 from bellmark.base.errors import NotCompiledWarning
 from bellmark.compile import jit
+from bellmark.compile.partial import explorer
 from bellmark.models import shared
 from bellmark.models.builders import discovery, gathering, limits
 from benchmarks.programs import contents
@@ -142,9 +143,37 @@ def test_a_model_is_refused_by_projection_but_not_for_a_heavy_start(monkeypatch)
         options = {"start": 0, "discount": 1, "max_transitions": 10**6, "compiled": False}
         return bm.MDP.from_function(lambda s, a: spread, actions=actions, **options)
 
-    with pytest.raises(bm.ModelError, match=r"20,001 states found so far have about 4.0e\+08"):
+    with pytest.raises(bm.ModelError, match=r"20,001 states so far, with about 4.0e\+08"):
         build([0])
     assert len(build(lambda state: [] if state else [0]).states) == 20_001
+
+
+@pytest.mark.parametrize("top", [30, 10**6])
+def test_a_scout_finds_too_many_states_early_and_changes_no_model(monkeypatch, top):
+    monkeypatch.setattr(limits, "FIRST_SCOUT", 1)
+    monkeypatch.setattr(explorer, "BATCH", 100)
+    monkeypatch.setattr(gathering.Gathering, "add", adding := _counted(gathering.Gathering.add))
+
+    def build(compiled):
+        step = lambda s, a, draw: (min(s + a, top), draw([0, 1]))  # noqa: E731
+        options = {"discount": 0.5, "max_states": 200, "compiled": compiled}
+        return bm.MDP.from_step(step, start=0, actions=range(20), **options)
+
+    if top == 30:
+        assert contents(build(True)) == contents(build(False))
+    else:
+        with pytest.raises(bm.ModelError, match="more than 200 states"):
+            build(True)
+        assert adding.calls == 1
+
+
+def _counted(function):
+    def counting(*arguments):
+        counting.calls += 1
+        return function(*arguments)
+
+    counting.calls = 0
+    return counting
 
 
 @pytest.mark.skipif(not jit.ENABLED, reason="then auto never compiles")

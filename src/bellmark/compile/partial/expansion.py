@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,19 +38,16 @@ class Draws(NamedTuple):
     max_paths: int
 
 
+@dataclass(frozen=True, eq=False)
 class Source:
     """A model as the user gave it. With `draws`, its function is a step."""
 
-    def __init__(
-        self,
-        function: Callable[..., Any],
-        actions: Any,
-        number_action: Callable[[Any], int],
-        longest: int,
-        draws: Draws | None,
-    ) -> None:
-        self.function, self.actions, self.number_action = function, actions, number_action
-        self.longest, self.draws = longest, draws
+    function: Callable[..., Any]
+    actions: Any
+    number_action: Callable[[Any], int]
+    longest: int
+    draws: Draws | None
+    is_scouted: bool = False  # Then only two actions of each state are taken.
 
 
 def expand(source: Source) -> None:
@@ -57,7 +55,7 @@ def expand(source: Source) -> None:
     legal = _listed(source.actions(state)) if callable(source.actions) else source.actions
     if len(legal) >= source.longest:
         raise ValueError
-    for member in _in_turn(legal):
+    for member in _two_of(legal) if source.is_scouted else _in_turn(legal):
         action = member.item() if isinstance(legal, np.ndarray) else member
         _begin_pair(source, action)
         if source.draws is None:
@@ -87,6 +85,18 @@ def _settled(trace: Trace, actions: Any) -> Any:
         return trace.program.value(list, trace.program.number(list(members)))
     trace.spill(spilled := List(List.FIXED, members))
     return spilled
+
+
+def _two_of(actions: Any) -> Any:
+    """One at random, and the last, which most often leads furthest."""
+    if len(actions) <= 2:
+        return actions
+    return actions[_new_number() * 7919 % (len(actions) - 1)], actions[-1]
+
+
+@intrinsic
+def _new_number(trace: Trace) -> Variable:
+    return trace.new_number()
 
 
 def _in_order(actions: Any) -> list[Any]:

@@ -38,8 +38,8 @@ class Stopped(Exception):  # noqa: N818
         self.reason, self.place, self.is_slow = reason, place, is_slow
 
 
-class Explorer:
-    """States get the numbers that one walk, breadth first, would give them."""
+class Explorer(Sequence[Any]):
+    """The states found so far. They have the numbers that one walk would give them."""
 
     def __init__(
         self,
@@ -50,7 +50,7 @@ class Explorer:
         *,
         is_closed: bool,
     ) -> None:
-        self.deadline = math.inf  # By `time.perf_counter`, for turning to Python.
+        self.deadline = math.inf  # By `time.thread_time`, for turning to Python.
         self._actions, self._threads, self._after_python = actions, threads, after_python
         self._interpreter = Interpreter(Call(expand, (source,)))
         self._program = self._interpreter.program
@@ -73,8 +73,8 @@ class Explorer:
     def tail_cut(self) -> float:
         return max(worker.machine.cut.item(1) for worker in self._workers)
 
-    def label(self, state: int) -> Any:
-        return states.label_of(self._program, self._known, state)
+    def __getitem__(self, state: Any) -> Any:
+        return states.label_of(self._program, self._known, range(len(self))[state])
 
     def groups(self) -> list[Group]:
         return states.groups_of(self._program, self._known)
@@ -154,7 +154,7 @@ class Explorer:
         finally:
             self._after_python(worker.state)
         self._stops[place] += 1
-        if time.perf_counter() > self.deadline:
+        if time.thread_time() > self.deadline:
             [(place, _)] = self._stops.most_common(1)
             raise Stopped("it needs Python too often", place, is_slow=True)
 

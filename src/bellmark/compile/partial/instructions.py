@@ -40,5 +40,5 @@ OUTCOME = 52  # A chance, a reward, and a state's entry, whose key is `out` word
 UNEXPLORED = 0  # As the target of a branch. No branch leads to the first instruction.
 
 # Registers with a fixed use. The current state's entry is copied to those from ENTRY on.
-FORM, DICTS, ENTRY = range(3)
+FORM, SERIAL, ENTRY = range(3)
 FIRST_FREE = ENTRY + 2 * MOST_PARTS + 2

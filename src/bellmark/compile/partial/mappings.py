@@ -18,7 +18,6 @@ from bellmark.compile.partial.values import (
     Keys,
     List,
     Set,
-    Variable,
     View,
     is_changeable,
     is_constant,
@@ -30,9 +29,7 @@ from bellmark.compile.partial.values import (
 def spill(trace: Trace, mapping: Dict) -> None:
     """Move a dict to the heap, where the machine compares its keys."""
     keys = [_key(trace, key) for key, _ in mapping.parts]
-    counter = Variable(op.DICTS, int)
-    trace.emit(op.ADD, op.DICTS, op.DICTS, trace.program.register(1))
-    number, entries = trace.act(op.COPY, counter), List(List.GROWN, ())
+    number, entries = trace.new_number(), List(List.GROWN, ())
     trace.spill(entries)
     for words, (key, value) in zip(keys, mapping.parts, strict=True):
         slot = _slot(trace, number, words)

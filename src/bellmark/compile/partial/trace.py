@@ -80,6 +80,11 @@ class Trace:
         self.emit(operation, out.register, *self.program.listed(registers))
         return out
 
+    def new_number(self) -> Variable:
+        """One that the machine has not given before."""
+        self.emit(op.ADD, op.SERIAL, op.SERIAL, self.program.register(1))
+        return self.act(op.COPY, Variable(op.SERIAL, int))
+
     def calculate(self, operation: int, kind: type, a: Any, b: Any = 0) -> Any:
         """A function of two leaves, unless an earlier instruction has worked it out."""
         register = self.program.register

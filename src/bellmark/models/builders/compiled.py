@@ -1,5 +1,8 @@
 """Walk through a model compiled, and check a sample of it against plain Python."""
 
+import contextlib
+import copy
+import dataclasses
 import random
 import time
 from collections.abc import Iterator, Sequence
@@ -17,6 +20,8 @@ from bellmark.models.rounding import ARITHMETIC
 
 CHECKING = 0.03  # The share of the time that goes to checks.
 FIRST_CHECKS = 0.003  # Seconds.
+SCOUTING = 6.0  # Seconds after which a scout no longer turns to Python.
+FIRST_LOOK = 2**20  # At a scout's progress, and again each time that its work has doubled.
 
 
 class MismatchError(Stopped):
@@ -31,19 +36,22 @@ class CompiledWalk(Sequence[Label]):
         self._steps = steps = walk.outcomes if isinstance(walk.outcomes, Enumeration) else None
         draws = Draws(steps.read, ARITHMETIC, steps.max_draws, steps.max_paths) if steps else None
         function = steps.step if steps else walk.outcomes
-        source = Source(function, walk.actions, walk.number_action, walk.longest, draws)
+        self._threads = threads
+        self._source = source = Source(
+            function, walk.actions, walk.number_action, walk.longest, draws
+        )
         self._explorer = Explorer(
             source, walk.codes, threads, self._name_doubt, is_closed=walk.is_closed
         )
         self._explorer.begin(walk.states)
-        self._explorer.deadline = self._checked = time.perf_counter()
+        self._explorer.deadline = self._checked = time.thread_time()
         self._may_check = FIRST_CHECKS  # Seconds.
 
     def __len__(self) -> int:
         return len(self._explorer)
 
     def __getitem__(self, state: Any) -> Label:
-        return self._explorer.label(range(len(self))[state])
+        return self._explorer[state]
 
     def packed(self) -> PackedLabels:
         return PackedLabels(self._explorer.groups())
@@ -59,17 +67,39 @@ class CompiledWalk(Sequence[Label]):
             begin += len(rows.first_pair) - 1
             yield rows
 
+    def scouted(self) -> Iterator[Sequence[Label]]:
+        """Ever more states, found quickly by taking few actions, until new ones grow scarce."""
+        codes: dict[Label, int] = {}
+        source = dataclasses.replace(
+            self._source,
+            number_action=lambda action: codes.setdefault(action, len(codes)),
+            draws=(draws := self._source.draws) and draws._replace(read=copy.copy(draws.read)),
+            is_scouted=True,
+        )
+        scout = Explorer(source, codes, self._threads, lambda _: None, is_closed=False)
+        scout.deadline = time.thread_time() + SCOUTING
+        found = work = 0
+        next_look = FIRST_LOOK
+        with contextlib.suppress(Stopped):  # The walk will come to that in its turn.
+            scout.begin([self[0]])
+            for rows in scout.expand(0):
+                yield scout
+                if (work := work + rows.work) >= next_look:
+                    if len(scout) < 1.2 * found:
+                        return
+                    found, next_look = len(scout), 2 * work
+
     def _check(self, begin: int, rows: Rows) -> None:
-        began = time.perf_counter()
+        began = time.thread_time()
         self._may_check += CHECKING * (began - self._checked)
         states = range(len(rows.first_pair) - 1)
         for state in self._rng.sample(states, min(len(states), 16)) if self._may_check > 0 else ():
             if not self._agrees(self[begin + state], state, rows):
                 reason = f"compiled, it gives another result in state {self[begin + state]!r}"
                 raise MismatchError(reason, None)
-            if time.perf_counter() - began > self._may_check:
+            if time.thread_time() - began > self._may_check:
                 break
-        self._checked = time.perf_counter()
+        self._checked = time.thread_time()
         self._may_check -= self._checked - began
 
     def _agrees(self, label: Label, state: int, rows: Rows) -> bool:
@@ -97,5 +127,5 @@ class CompiledWalk(Sequence[Label]):
         if (steps := self._steps) and steps.read.worst_sum != steps.doubted_sum:
             steps.read.worst_sum = steps.doubted_sum
             steps.read.known.clear()
-            for action in self._walk.legal(label := self._explorer.label(state)):
+            for action in self._walk.legal(label := self[state]):
                 steps(label, action)

@@ -119,9 +119,9 @@ class _Discovery:
             in_sight = self._in_python + self._seconds_waiting() * projects
             if in_sight >= patience and self._in_python >= patience / 8:
                 return False
-            began = time.perf_counter()
+            began = time.thread_time()
             rows = walk.expand(gathered.states, min(patience / 8, 0.1))
-            self._in_python += time.perf_counter() - began
+            self._in_python += time.thread_time() - began
             self._work_in_python += rows.work
             self._add(rows, walk.states)
         return True
@@ -146,6 +146,7 @@ class _Discovery:
                 for rows in compiled.expand(self.gathered.states):
                     compiled.extend_deadline(self._pace * rows.work)
                     self._add(rows, compiled)
+                    self._limits.look_ahead(compiled.scouted, self.gathered, walk)
             except MismatchError:
                 self.gathered = Gathering()
                 walk.restart(self._first_states)

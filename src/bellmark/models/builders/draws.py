@@ -27,6 +27,9 @@ class DrawReader:
         self.known: dict[Any, tuple[Choices, float]] = {}
         self.worst_sum = 1.0  # Of those so far whose error is not rounding.
 
+    def __copy__(self) -> "DrawReader":
+        return DrawReader(self.tail, self.max_values)
+
     def __call__(self, distribution: Any) -> tuple[Choices, float]:
         if isinstance(distribution, (dict, Mapping)):
             return self._checked(distribution), 0.0

@@ -4,7 +4,7 @@ import random
 import reprlib
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 from bellmark.base import settings
@@ -21,6 +21,8 @@ PYTHON_STATES = 4  # A state that Python holds counts as so many.
 BYTES_PER_STATE = 500  # States that keep growing would fill the memory before they are too many.
 MARGIN = 2  # By which a projection must exceed a limit.
 SAMPLE = 64
+FIRST_SCOUT = 2**24  # Outcomes.
+MANY_ACTIONS = 4  # With fewer a state, a scout is hardly quicker than the walk.
 
 
 class Limits:
@@ -30,7 +32,7 @@ class Limits:
         if max_transitions is not None:
             self._transitions = settings.whole("max_transitions", max_transitions, 1)
         self.longest = max(self._states or 0, FEWEST_STATES)
-        self._next_sample = FIRST_TRIAL
+        self._next_sample, self._next_scout = FIRST_TRIAL, FIRST_SCOUT
 
     def most_states(self, *, in_python: bool) -> int:
         by_memory = total_memory() // MEMORY_PER_STATE // (PYTHON_STATES if in_python else 1)
@@ -38,24 +40,49 @@ class Limits:
 
     def check(self, states: Sequence[Label], gathered: Gathering, walk: Walk) -> None:
         """Given the states that have been found, of which the first have been expanded."""
-        if len(states) > (most := self.most_states(in_python=states is walk.states)):
-            raise _refusal(f"found more than {most:,} states", states, "max_states")
-        if len(states) * sys.getsizeof(states[-1]) > max(most, self.longest) * BYTES_PER_STATE:
-            raise _refusal(f"found {len(states):,} very large states", states, "max_states")
-        most = self._transitions or int(
-            total_memory() / 2 * gathered.outcomes / (gathered.nbytes + 1)
-        )
-        most = most if gathered.is_shared else min(most, MOST_OUTCOMES)
+        self._check_states(states, in_python=states is walk.states)
+        most = self._most_outcomes(gathered)
         if gathered.outcomes > most or gathered.pairs > MOST_OUTCOMES:
             raise _refusal(f"found more than {most:,} transitions", states, "max_transitions")
         is_due = gathered.outcomes >= self._next_sample
         if is_due and gathered.outcomes * len(states) > MARGIN * most * gathered.states:
             self._next_sample = 2 * gathered.outcomes
-            projected = gathered.outcomes + _outcomes_waiting(states, gathered.states, walk)
-            if projected > MARGIN * most:
-                excess = f"the {len(states):,} states found so far have about {projected:.1e}"
-                excess += f" transitions, and the limit is {most:,}"
-                raise _refusal(excess, states, "max_transitions")
+            waiting = _outcomes_waiting(states, gathered.states, walk)
+            _check_projection(gathered.outcomes + waiting, most, states)
+
+    def look_ahead(
+        self, scout: Callable[[], Iterable[Sequence[Label]]], gathered: Gathering, walk: Walk
+    ) -> None:
+        """Once a model is large, check the states that a scout finds long before the walk would."""
+        if gathered.outcomes < self._next_scout:
+            return
+        self._next_scout *= 16
+        if gathered.pairs <= MANY_ACTIONS * gathered.states or walk.is_closed:
+            return
+        most, sampled = self._most_outcomes(gathered), 0
+        for states in scout():
+            self._check_states(states, in_python=False)
+            is_likely = gathered.outcomes * len(states) > MARGIN / 4 * most * gathered.states
+            if is_likely and len(states) > 1.3 * sampled:
+                sampled = len(states)
+                _check_projection(_outcomes_waiting(states, 0, walk), most, states)
+
+    def _check_states(self, states: Sequence[Label], *, in_python: bool) -> None:
+        if len(states) > (most := self.most_states(in_python=in_python)):
+            raise _refusal(f"found more than {most:,} states", states, "max_states")
+        if len(states) * sys.getsizeof(states[-1]) > max(most, self.longest) * BYTES_PER_STATE:
+            raise _refusal(f"found {len(states):,} very large states", states, "max_states")
+
+    def _most_outcomes(self, gathered: Gathering) -> int:
+        by_memory = total_memory() / 2 * gathered.outcomes / (gathered.nbytes + 1)
+        most = self._transitions or int(by_memory)
+        return most if gathered.is_shared else min(most, MOST_OUTCOMES)
+
+
+def _check_projection(outcomes: float, most: int, states: Sequence[Label]) -> None:
+    if outcomes > MARGIN * most:
+        excess = f"found {len(states):,} states so far, with about {outcomes:.1e} transitions"
+        raise _refusal(f"{excess} where the limit is {most:,}", states, "max_transitions")
 
 
 def _outcomes_waiting(states: Sequence[Label], expanded: int, walk: Walk) -> float:
