@@ -62,7 +62,7 @@ def car_rental(
         return zip(np.outer(first, second).ravel().tolist(), states, itertools.repeat(profit))
 
     start = dict.fromkeys(states, 1 / len(states))
-    return MDP.from_function(day, start=start, actions=moves, discount=discount)
+    return MDP.from_function(day, start=start, actions=moves, discount=discount, compiled=False)
 
 
 def _day_at_lot(cars: int, requests: float, returns: float, capacity: int) -> tuple[Floats, float]:
