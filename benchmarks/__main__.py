@@ -16,6 +16,7 @@ NAMES = [
     "planner",
     "games",
     "monkey",
+    "vectors",
     "startup",
     "sweeps",
     "whole",

@@ -80,7 +80,7 @@ class Room(gym.Env):
 
 
 def test_small_images_and_words_are_states(monkeypatch):
-    monkeypatch.setattr(observed_states, "MAX_STATES", 20)
+    monkeypatch.setattr(observed_states, "MAX_IMAGES", 20)
     monkeypatch.setattr(observed_states, "MAX_LISTED", 10)
     run = bm.learn(Room(), bm.QLearning(), steps=100, seed=0)
     pictures = np.zeros((2, 2), np.uint8), np.eye(2, dtype=np.uint8)

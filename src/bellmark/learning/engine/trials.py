@@ -73,23 +73,26 @@ class Form(NamedTuple):
     """How a line of policies has done. A policy is much like the one before, so both count."""
 
     means: Floats  # Of the latest trials, latest first, or NaN.
-    ratings: Floats  # The latest policy's, and the highest so far. Both begin as NaN.
+    ratings: Floats  # The latest policy's, and the bar: the highest so far, less its noise.
 
     def add(self, mean: float, episodes: int) -> None:
         before = mean if np.isnan(self.ratings[0]) else self.ratings[0]
         rating = (episodes * mean + PRIOR * before) / (episodes + PRIOR)
         self.means[:] = mean, *self.means[:-1]
-        self.ratings[:] = rating, np.fmax(rating, self.ratings[1])
+        if np.count_nonzero(~np.isnan(self.means)) == LATELY:  # Only now is the noise known.
+            self.ratings[1] -= self.noise
+        self.ratings[:] = rating, np.fmax(rating - self.noise, self.ratings[1])
 
     @property
     def noise(self) -> float:
-        """How much one trial usually differs from the next."""
+        """About a trial's standard error, from the smaller changes. The larger may be real."""
         changes = abs(np.diff(self.means[~np.isnan(self.means)]))
-        return float(np.median(changes)) if len(changes) > 2 else 0.0
+        return 2 * float(np.sort(changes)[len(changes) // 4]) if len(changes) >= LATELY - 1 else 0.0
 
-    def holds_up(self) -> bool:
+    def holds_up(self, *others: "Form") -> bool:
         """Whether the latest policy is as good as any, as far as noise lets one tell."""
-        return bool(min(self.means[0], self.ratings[0]) + self.noise >= self.ratings[1])
+        bar = np.nanmax([form.ratings[1] for form in (self, *others)])
+        return bool(min(self.means[0] + self.noise, self.ratings[0] + self.noise / 2) >= bar)
 
     def beats(self, other: "Form") -> bool:
         """Whether this line's latest trials are better by more than their standard error."""

@@ -3,6 +3,10 @@
 Three critics take turns in the real world. The dreamer practises in the model. The realist learns
 from real steps alone, and takes the lead if it earns more, which it does where the model misleads.
 The explorer seeks what is new. Turns and practice grow with the logarithm of the steps taken.
+
+The realist's loss is nearly absolute, so that rare jolts do not drown small differences between
+actions. That underrates rare gains and losses, so the dreamer's loss is squared, also where there
+are too many features for a model and it too learns from real steps.
 """
 
 import math
@@ -18,7 +22,7 @@ from bellmark.learning.engine.trials import Form, Stretch, new_form, new_stretch
 from bellmark.learning.world_model import practice
 from bellmark.learning.world_model.actor import Weights, new_weights
 from bellmark.learning.world_model.critic import Critic, new_critic
-from bellmark.learning.world_model.dense import Dense
+from bellmark.learning.world_model.dense import Dense, Loss
 from bellmark.learning.world_model.endings import Endings, new_ending_network
 from bellmark.learning.world_model.novelty import Novelty
 from bellmark.learning.world_model.replay import Reservoir
@@ -27,19 +31,35 @@ from bellmark.learning.world_model.steps import steps_in
 from bellmark.learning.world_model.world import World, needed_memory
 
 DREAMER, REALIST, EXPLORER = range(3)
-NOBODY = -1
 LEADER, RIVAL = "leader", "rival"
-# Who plays each turn, and the rate of its random bursts. A turn without any is a trial.
-TURNS = (LEADER, 0), (LEADER, 0.05), (LEADER, 0), (EXPLORER, 0.02), (LEADER, 0), (RIVAL, 0)
-GROWTH, SHORTEST_TURN = 0.05, 100  # A turn adds this share to the steps or to the episodes.
-SWEEPS, FEWEST_SWEEPS = 800, 8  # The leader's, each time that the steps grow e-fold.
+# Who plays a turn, and the rate of its random bursts. A turn without any is a trial.
+TRIAL, BURSTS, SEARCH, CHALLENGE = (LEADER, 0.0), (LEADER, 0.05), (EXPLORER, 0.02), (RIVAL, 0.0)
+# By how the leader learns: the round of turns, and the share that each adds to steps or episodes.
+# The realist learns only from what it has played, so it needs more and shorter turns.
+ROUNDS = {
+    DREAMER: (TRIAL, BURSTS, TRIAL, SEARCH, TRIAL, CHALLENGE),
+    REALIST: (*(TRIAL, BURSTS) * 3, SEARCH, *(TRIAL, BURSTS) * 2, CHALLENGE),
+}
+GROWTH = {DREAMER: 0.05, REALIST: 0.015}
+SHORTEST_TURN = 100  # Steps.
+FEWEST_SWEEPS, LONGEST_WAIT, SESSION_GROWTH = 8, 3000, 1 / 120  # Sweeps, and sweeps a step.
+REAL_STEPS_A_SWEEP = 12  # At the least, or the realist would learn them by heart.
+SLICE = 200  # Sweeps, after which Ctrl-C is heard.
 EARLY_STEPS = 1000  # Until about here, practice grows in proportion to the steps.
 RIVAL_SHARE, EXPLORER_SHARE = 0.3, 0.15  # Of the leader's practice.
 EXPLORER_DISCOUNT = 0.97
+ROBUST = Loss(limit=0.03)
 MOST_MODELLED, WIDEST_STATE, MOST_LAGS = 16, 24, 3  # Features, numbers and observations.
 
 _AGENDA = np.dtype(
-    [("turn", np.int64), ("on_trial", np.int64), ("kept", np.int64), ("review_at", np.int64)]
+    [
+        ("turn", np.int64),
+        ("player", np.int64),
+        ("sweeps", np.int64),  # In the player's session of practice before its turn,
+        ("sweeps_left", np.int64),  # and those still to make.
+        ("kept", np.int64),  # Whose policy is.
+        ("review_at", np.int64),  # The step at which to test the memory again.
+    ]
 )
 
 
@@ -56,12 +76,17 @@ class Knowledge(NamedTuple):
     kept: Weights
     accuracy: Floats  # By feature, and then for the reward. NaN if unknown.
 
+    @property
+    def has_model(self) -> bool:
+        return self.scaling.features <= MOST_MODELLED
+
     def saved(self) -> Saved:
         return self._asdict()
 
     def is_sound(self, agent: AgentState) -> bool:
-        players = self.agenda.on_trial, self.agenda.kept
-        return set(players) <= {NOBODY, DREAMER, REALIST} and is_sound(tuple(self), agent)
+        _, player, sweeps, left, *_ = self.agenda.item()
+        is_planned = 0 <= player <= EXPLORER and 0 <= left <= sweeps < 10**8
+        return is_planned and is_sound(tuple(self), agent)
 
 
 def lags_for(features: int) -> int:
@@ -83,7 +108,7 @@ def new_knowledge(features: int, actions: int, agent: AgentState) -> Knowledge:
         np.zeros(3),
         (new_form(), new_form()),
         stretch,
-        np.array([(-1, NOBODY, NOBODY, 0)], _AGENDA).view(np.recarray)[0],
+        np.array([(-1, EXPLORER, 0, 0, EXPLORER, 0)], _AGENDA).view(np.recarray)[0],
         new_weights(features, lags, actions),
         np.full(features + 1, np.nan),
     )
@@ -97,42 +122,67 @@ class Coach:
     agent: AgentState
     effort: float
 
-    def end_turn(self) -> None:
-        known, tried = self.known, int(self.known.agenda.on_trial)
-        if tried != NOBODY:
-            known.forms[tried].add(*known.stretch.result(self.agent.clock))
-            if tried == self._leader and known.forms[tried].holds_up():
+    def work(self) -> None:
+        """Do what is due. While sweeps are left, call it again before the next step."""
+        known, agenda, clock = self.known, self.known.agenda, self.agent.clock
+        if not agenda.sweeps_left:
+            if not known.stretch.is_over(clock):
+                return
+            self._end_turn()
+            self._plan_turn()
+        if agenda.sweeps_left:
+            first = int(agenda.sweeps - agenda.sweeps_left)
+            sweeps = range(first, min(first + SLICE, int(agenda.sweeps)))
+            self._practise(int(agenda.player), sweeps)
+            agenda.sweeps_left -= len(sweeps)
+        if not agenda.sweeps_left:
+            self.agent.representation.weights.adopt(known.critics[agenda.player], known.scaling)
+            growth = GROWTH[self._way_of(self._leader)]
+            # Exploring cuts episodes short, so it may take more of them.
+            episodes = 1 + int(growth * clock.episodes * (1 if self._is_trial else 2))
+            known.stretch.begin(clock, max(SHORTEST_TURN, int(growth * clock.steps)), episodes)
+
+    def _end_turn(self) -> None:
+        known, player = self.known, int(self.known.agenda.player)
+        if self._is_trial and player != EXPLORER:
+            known.forms[player].add(*known.stretch.result(self.agent.clock))
+            if player == self._leader and known.forms[player].holds_up(*known.forms):
                 copy_into(known.kept, self.agent.representation.weights)
-                known.agenda.kept = tried
+                known.agenda.kept = player
 
-    def begin_turn(self) -> None:
-        known, clock, leader = self.known, self.agent.clock, self._leader
-        known.agenda.turn += 1
-        role, rate = (EXPLORER, 0.02) if self._is_blind else TURNS[known.agenda.turn % len(TURNS)]
-        rival = DREAMER + REALIST - leader if self._has_model else leader
-        player = {LEADER: leader, RIVAL: rival, EXPLORER: EXPLORER}[role]
+    def _plan_turn(self) -> None:
+        known, agenda, leader = self.known, self.known.agenda, self._leader
+        agenda.turn += 1
+        turns = (SEARCH,) if self._is_blind else ROUNDS[self._way_of(leader)]
+        role, self.agent.exploration.rate[0] = turns[agenda.turn % len(turns)]
+        rival = DREAMER + REALIST - leader
+        agenda.player = player = {LEADER: leader, RIVAL: rival, EXPLORER: EXPLORER}[role]
 
-        due = SWEEPS * self.effort * math.log1p(clock.steps / EARLY_STEPS)
+        steps = int(self.agent.clock.steps)
+        due, way = _sweeps_by(steps), self._way_of(player)
+        due = min(due, steps / REAL_STEPS_A_SWEEP) if way == REALIST else due
         share = {rival: RIVAL_SHARE, EXPLORER: EXPLORER_SHARE * (1 + self._is_blind), leader: 1}
-        sweeps = int(share[player] * (due - known.practised[player]))
-        is_due = sweeps >= FEWEST_SWEEPS * min(self.effort, 1) and (player == EXPLORER or not rate)
-        if sweeps and is_due:
+        sweeps, fewest = share[player] * (due - known.practised[player]), 0.0
+        if player == leader and way == DREAMER:  # One long session ends better than many short.
+            fewest = min(steps * SESSION_GROWTH, LONGEST_WAIT) if self._is_trial else math.inf
+        if sweeps >= max(fewest, FEWEST_SWEEPS):
             known.practised[player] = due
-            self._practise(player, sweeps)
-
-        self.agent.representation.weights.adopt(known.critics[player], known.scaling)
-        self.agent.exploration.rate[0], known.agenda.on_trial = rate, NOBODY if rate else player
-        steps = max(SHORTEST_TURN, int(GROWTH * clock.steps))
-        known.stretch.begin(clock, steps, 1 + int(GROWTH * clock.episodes * (2 if rate else 1)))
+            agenda.sweeps = agenda.sweeps_left = math.ceil(self.effort * sweeps)
 
     @property
-    def _has_model(self) -> bool:
-        return self.known.scaling.features <= MOST_MODELLED
+    def _is_trial(self) -> bool:
+        return not self.agent.exploration.rate[0]
+
+    def _way_of(self, player: int) -> int:
+        """DREAMER if it practises in the model, and REALIST if on real steps."""
+        if not self.known.has_model:
+            return REALIST
+        return self._leader if player == EXPLORER else player
 
     @property
     def _leader(self) -> int:
         dreamer, realist = self.known.forms
-        return DREAMER if self._has_model and not realist.beats(dreamer) else REALIST
+        return REALIST if realist.beats(dreamer) else DREAMER
 
     @property
     def _is_blind(self) -> bool:
@@ -140,23 +190,28 @@ class Coach:
         rewards = self.steps.rewards[: self.steps.size]
         return not (np.ptp(rewards) or (rewards[0] and self.endings.size))
 
-    def _practise(self, player: int, sweeps: int) -> None:
+    def _practise(self, player: int, sweeps: range) -> None:
         known, rng = self.known, np.random.default_rng(self.agent.stream.words)
-        self._rescale(rng)
+        if not sweeps.start:
+            self._rescale(rng)
         scaling, real = known.scaling, steps_in(self.steps, known.scaling)
-        session = practice.Session(known.critics[player], self.agent.discount, sweeps, rng)
+        session = practice.Session(
+            known.critics[player], self.agent.discount, sweeps, int(known.agenda.sweeps), rng
+        )
         if player == EXPLORER:
             novelty = Novelty(real.states[:, : scaling.features], rng)
             session = session._replace(discount=EXPLORER_DISCOUNT, bonus=novelty)
-        if (self._leader if player == EXPLORER else player) == REALIST:
-            practice.replay(session, scaling, real)
+        if self._way_of(player) == REALIST:
+            practice.replay(session, scaling, real, ROBUST if player == REALIST else Loss())
             return
 
         endings = Endings(known.ending_network, scaling, steps_in(self.endings, scaling))
-        endings.learn(real, self.endings.offered[0] / self.steps.offered[0], 16 * sweeps, rng)
+        if not sweeps.start:
+            rate = self.endings.offered[0] / self.steps.offered[0]
+            endings.learn(real, rate, 16 * min(session.total, 4 * SLICE), rng)
         world = World(real, endings)
         practice.rehearse(session, world)
-        if player == DREAMER and self.endings.size:
+        if player == DREAMER and sweeps.stop == session.total:
             session.critic.caution[0] = practice.best_caution(session, world)
 
     def _rescale(self, rng: np.random.Generator) -> None:
@@ -164,9 +219,16 @@ class Coach:
         known, scaling, steps = self.known, self.known.scaling, self.steps
         some = steps.observations[rng.permutation(steps.size)[:8192], : len(scaling.whitening)]
         rewards, memory = steps.rewards[: steps.size], int(scaling.memory[0])
-        if self._has_model and self.agent.clock.steps >= known.agenda.review_at:
+        if known.has_model and self.agent.clock.steps >= known.agenda.review_at:
             known.agenda.review_at = 2 * self.agent.clock.steps
             widest = scaling.refitted(some, rewards, lags_for(scaling.features) - 1)
             memory, known.accuracy[:] = needed_memory(steps_in(steps, widest), widest.features, rng)
         networks = [known.ending_network, *(critic.network for critic in known.critics)]
         scaling.become(scaling.refitted(some, rewards, memory), networks, some[:1024])
+
+
+def _sweeps_by(steps: int) -> float:
+    """How many the leader has made, in all, by this step. Past a million they come more slowly."""
+    age = math.log1p(steps / EARLY_STEPS)
+    age = min(age, 7 + (age - 7) / 3)
+    return 600 * age + 130 * age**2

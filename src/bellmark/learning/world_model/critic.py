@@ -19,8 +19,9 @@ from bellmark.learning.world_model.steps import Steps
 
 WIDTH = 64
 GAP = 0.5  # Advantage learning widens the lead of the best action (Bellemare et al., 2016).
-PACE = 0.25  # At which the network that values next states follows the one that picks actions.
+PACE = 0.25  # At which the steady network follows, each sweep.
 LEAST_RISK = 1e-7
+LONGEST_HORIZON = 10_000  # Steps. It bounds values where there is no discount.
 
 
 class Critic(NamedTuple):
@@ -36,17 +37,21 @@ class Method(NamedTuple):
     trace_decay: float
     risk_share: float
     loss: Loss
+    is_double: bool = False  # Pick each next action by the latest network (van Hasselt, 2010).
 
 
 class Iteration:
-    """Improves a critic in place, by double Q-learning (van Hasselt, 2010)."""
+    """Improves a critic in place. A steadier copy of its network gives the targets."""
 
     def __init__(self, critic: Critic, scaling: Scaling, discount: float, method: Method) -> None:
         self._network, self._level = critic.network, critic.level
         self._steady = copy.deepcopy(critic.network)
         self._scaling, self._discount, self._method = scaling, discount, method
+        self._most = 0.0  # The size of the largest reward so far.
 
-    def sweep(self, states: Singles, rows: Counts, steps: Steps, step_sizes: Floats) -> Singles:
+    def sweep(
+        self, states: Singles, rows: Counts, steps: Steps, weights: Floats, step_sizes: Floats
+    ) -> Singles:
         """Learn from steps that begin in these rows of the states. Give the outputs before."""
         inputs = self._scaling.inputs(states)
         outputs = dense.predict(self._network, inputs)
@@ -58,8 +63,8 @@ class Iteration:
         taken = 2 * steps.action_count * rows + steps.actions
         targets.put(taken, (values - GAP * lags - offset) / unit)
         targets.put(taken + steps.action_count, risks)
-        shares.put(taken, 1)
-        shares.put(taken + steps.action_count, self._method.risk_share)
+        shares.put(taken, weights)
+        shares.put(taken + steps.action_count, self._method.risk_share * weights)
         examples = Examples(inputs, targets.reshape(outputs.shape), shares.reshape(outputs.shape))
         dense.fit(self._network, examples, step_sizes, self._method.loss)
         self._steady.weights[:] += PACE * (self._network.weights - self._steady.weights)
@@ -68,9 +73,12 @@ class Iteration:
     def _targets(self, steps: Steps) -> tuple[Singles, Singles]:
         """An ending is bad if it pays less than going on usually does."""
         inputs, (offset, unit) = self._scaling.inputs(steps.next_states), self._level.tolist()
-        picking, valuing = (dense.predict(each, inputs) for each in (self._network, self._steady))
+        valuing = dense.predict(self._steady, inputs)
+        picking = dense.predict(self._network, inputs) if self._method.is_double else valuing
         next_values, next_risks = _best(picking, valuing, steps.legal)
-        next_values = offset + unit * next_values
+        self._most = float(max(self._most, abs(steps.rewards).max(), abs(steps.last_rewards).max()))
+        bound = self._most / max(1 - self._discount, 1 / LONGEST_HORIZON)
+        next_values = (offset + unit * next_values).clip(-bound, bound)
         values = steps.rewards + self._discount * next_values
         values += steps.ending * (steps.last_rewards - values)
         if self._method.trace_decay:

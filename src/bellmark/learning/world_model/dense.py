@@ -64,8 +64,8 @@ class Loss(NamedTuple):
     """Squared error for amounts, and cross entropy for events."""
 
     limit: float = STEEPEST  # Beyond this error in an amount, the loss is linear (Huber, 1964).
-    # Divide an error in a chance by that chance's standard deviation. The fit stays unbiased, but
-    # tells one in a thousand from one in a million.
+    # Weigh an error in a chance by its variance to the power -7/8, so as to tell one in a thousand
+    # from one in a million.
     is_relative: bool = False
 
 
@@ -132,10 +132,11 @@ def fit(network: Dense, examples: Examples, step_sizes: Floats, loss: Loss) -> N
 @inlined
 def _slope(output: float, target: float, is_event: bool, loss: Loss) -> float:
     if not is_event:
-        return min(max(output - target, -loss.limit), loss.limit)
+        return min(max(output - target, -loss.limit), loss.limit) / min(loss.limit, 1.0)
     likely = 1 / (1 + math.exp(-min(max(output, -25.0), 25.0)))
-    deviation = math.sqrt(likely * (1 - likely)) if loss.is_relative else 1.0
-    return min(max((likely - target) / deviation, -STEEPEST), STEEPEST)
+    variance = likely * (1 - likely)
+    weight = math.sqrt(math.sqrt(math.sqrt(variance))) / variance if loss.is_relative else 1.0
+    return min(max(weight * (likely - target), -STEEPEST), STEEPEST)
 
 
 @inlined

@@ -33,7 +33,7 @@ class Dynamics(NamedTuple):
     trees: Trees
     maps: Singles  # By node, outcome, and input, with a constant last.
     first: Counts  # By node: where its errors begin.
-    errors: Singles  # A row for each real step, in order of leaf.
+    errors: Singles  # A row for each real step, by leaf, and there from the largest to the least.
     sources: Counts  # Which step that was.
 
     def predict(self, states: Singles, actions: Counts) -> Singles:
@@ -69,8 +69,14 @@ def fit_dynamics(states: Singles, actions: Counts, outcomes: Singles, count: int
     for leaf in np.flatnonzero(np.diff(first)):
         own = rows[first[leaf] : first[leaf + 1]]
         maps[leaf] = _linear_map(own, width, units[actions[sources[first[leaf]]]])
-    blank = Dynamics(trees, maps, first, np.zeros_like(outcomes), sources)
-    return blank._replace(errors=(outcomes - blank.predict(states, actions))[sources])
+    model = Dynamics(trees, maps, first, np.zeros_like(outcomes), sources)
+    errors = (outcomes - model.predict(states, actions))[sources]
+    for leaf in np.flatnonzero(np.diff(first)):
+        at = np.arange(first[leaf], first[leaf + 1])
+        spreads = errors[at].std(axis=0) + 0.01 * units[actions[sources[at[0]]]]
+        order = at[np.argsort(-((errors[at] / spreads) ** 2).sum(axis=1))]
+        model.errors[at], sources[at] = errors[order], sources[order]
+    return model
 
 
 def _linear_map(rows: Floats, width: int, units: Floats) -> Floats:

@@ -36,7 +36,7 @@ class Insight(Summarised):
     def _facts(self) -> dict[str, Any]:
         return {
             "importance": ", ".join(f"{share:.0%}" for share in self.importance),
-            "accuracy": ", ".join(f"{share:.0%}" for share in self.accuracy),
+            "accuracy": ", ".join(f"{share:.0%}" for share in self.accuracy).replace("nan%", "?"),
             "memory": self.memory,
             "trained": "in the model" if self.from_model else "on real steps",
         }
@@ -54,7 +54,7 @@ def insight_of(known: Knowledge, steps: Reservoir) -> Insight:
         shuffled[..., feature] = np.roll(states[..., feature], 1, axis=0)
         taken = _preferences(weights, shuffled).argmax(axis=1)
         losses[feature] = (liking.max(axis=1) - liking[np.arange(len(rows)), taken]).sum()
-    from_model = bool(known.agenda.kept == DREAMER)
+    from_model = known.has_model and bool(known.agenda.kept == DREAMER)
     return Insight(losses / (losses.sum() or 1), known.accuracy.copy(), lags - 1, from_model)
 
 

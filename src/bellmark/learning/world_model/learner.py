@@ -99,16 +99,15 @@ class WorldModel(Learner):
         return Recorder(*new_reservoirs(len(actor.seen), actions), actor, known)
 
     def next_pause(self, agent: AgentState, rule: Any) -> int:
-        return int(rule.known.stretch.due_at[0])
+        return int(
+            agent.clock.steps if rule.known.agenda.sweeps_left else rule.known.stretch.due_at[0]
+        )
 
     def next_pause_episode(self, agent: AgentState, rule: Any) -> int:
         return int(rule.known.stretch.due_at[1])
 
     def pause(self, agent: AgentState, rule: Any) -> Any:
-        if rule.known.stretch.is_over(agent.clock):
-            coach = Coach(rule.known, rule.steps, rule.endings, agent, self.effort)
-            coach.end_turn()
-            coach.begin_turn()
+        Coach(rule.known, rule.steps, rule.endings, agent, self.effort).work()
         return rule
 
     def held(self, agent: AgentState, rule: Any) -> Actor:

@@ -15,27 +15,28 @@ from bellmark.learning.world_model.world import World
 
 SWEEP = 32 * BATCH  # States that share one set of targets.
 STEP_SIZE = 2e-3
-REPLAYING = Method(trace_decay=0.7, risk_share=0.0, loss=Loss(limit=0.1))
-REHEARSING = Method(trace_decay=0.0, risk_share=1.0, loss=Loss(is_relative=True))
+TRACE_DECAY = 0.7
 RUN = 16  # Real steps in a row, over which traces reach.
 REAL_SHARE = 1 / 8  # Of the states in a rehearsal.
 MOST_ACTIONS = 4  # That are imagined in one state.
-RESTART, STRAY = 0.15, 0.2  # The chances that a walk begins anew, and takes a random action.
-CAUTIONS = np.array([0, 0.003, 0.03, 0.3])
+RESTART, STRAY = 0.06, 0.2  # The chances that a walk begins anew, and takes a random action.
+TAILS = 2.0  # Large errors are drawn more often by this power, and weighted less.
+CAUTIONS = np.array([0, 0.003, 0.03, 0.3, 3])
 TRIES, LONGEST_TRY = 128, 200  # Imagined episodes for each caution, and their steps.
 
 
 class Session(NamedTuple):
     critic: Critic
     discount: float
-    sweeps: int
+    sweeps: range  # Those to make now, out of
+    total: int  # this many, over which the step size falls.
     rng: np.random.Generator
     bonus: Callable[[Singles], Singles] | None = None  # To seek in place of rewards.
 
     def step_sizes(self) -> Floats:
         """By sweep and batch."""
-        falling = np.linspace(STEP_SIZE, STEP_SIZE / 50, self.sweeps * SWEEP // BATCH)
-        return falling.reshape(self.sweeps, -1)
+        falling = np.linspace(STEP_SIZE, STEP_SIZE / 50, self.total * SWEEP // BATCH)
+        return falling.reshape(self.total, -1)[self.sweeps]
 
     def paid(self, steps: Steps) -> Steps:
         if self.bonus is None:
@@ -43,14 +44,15 @@ class Session(NamedTuple):
         return steps._replace(rewards=self.bonus(steps.next_states), last_rewards=0 * steps.ending)
 
 
-def replay(session: Session, scaling: Scaling, real: Steps) -> None:
-    iteration = Iteration(session.critic, scaling, session.discount, REPLAYING)
+def replay(session: Session, scaling: Scaling, real: Steps, loss: Loss) -> None:
+    method = Method(TRACE_DECAY, risk_share=0.0, loss=loss, is_double=True)
+    iteration = Iteration(session.critic, scaling, session.discount, method)
     order = session.rng.permutation(SWEEP)
     rows = order.argsort()
     for step_sizes in session.step_sizes():
         firsts = session.rng.integers(real.size, size=(SWEEP // RUN, 1))
         steps = session.paid(real.at((firsts + np.arange(RUN)).ravel() % real.size))
-        iteration.sweep(steps.states.take(order, axis=0), rows, steps, step_sizes)
+        iteration.sweep(steps.states.take(order, axis=0), rows, steps, np.ones(SWEEP), step_sizes)
 
 
 def rehearse(session: Session, world: World) -> None:
@@ -59,7 +61,10 @@ def rehearse(session: Session, world: World) -> None:
     The walks begin at real states, and most often at unusual ones.
     """
     critic, rng, real, tried = session.critic, session.rng, world.real, world.tried
-    iteration = Iteration(critic, world.scaling, session.discount, REHEARSING)
+    # Risk takes room in the network from value, so it is learned only as far as it is used.
+    share = (1.0 if critic.caution[0] > 0.01 else 0.1) if _can_fail(session, world) else 0.0
+    method = Method(trace_decay=0.0, risk_share=share, loss=Loss(is_relative=True))
+    iteration = Iteration(critic, world.scaling, session.discount, method)
     is_real = np.arange(SWEEP) % BATCH < REAL_SHARE * BATCH
     recalls, walkers = np.flatnonzero(is_real), np.flatnonzero(~is_real)
     walks, choices = len(walkers), min(len(tried), MOST_ACTIONS)
@@ -71,10 +76,12 @@ def rehearse(session: Session, world: World) -> None:
     for step_sizes in session.step_sizes():
         turns = np.arange(choices)[:, None] + rng.integers(len(tried), size=walks)
         actions, draws = tried.take(turns, mode="wrap"), np.tile(rng.random(walks), choices)
-        imagined = world.imagine(np.tile(places, (choices, 1)), actions.ravel(), draws)
+        imagined = world.imagine(np.tile(places, (choices, 1)), actions.ravel(), draws**TAILS)
+        weights = np.concatenate([TAILS * draws ** (TAILS - 1), np.ones(len(recalls))])
         recalled = real.at(rng.integers(real.size, size=len(recalls)))
         states = np.concatenate([places, recalled.states]).take(order, axis=0)
-        outputs = iteration.sweep(states, rows, session.paid(imagined.joined(recalled)), step_sizes)
+        steps = session.paid(imagined.joined(recalled))
+        outputs = iteration.sweep(states, rows, steps, weights, step_sizes)
 
         liked = preferences(outputs, critic.caution)[walkers, actions].argmax(axis=0)
         taken = np.arange(walks) + walks * np.where(rng.random(walks) < STRAY, 0, liked)
@@ -85,6 +92,8 @@ def rehearse(session: Session, world: World) -> None:
 
 def best_caution(session: Session, world: World) -> float:
     """The most caution that costs nothing that imagined episodes can detect."""
+    if not _can_fail(session, world):
+        return 0.0
     critic, rng, count = session.critic, session.rng, len(CAUTIONS)
     steps = world.real.at(np.tile(draw(1.001 - world.real.ending, TRIES, rng), count))
     cautions = np.repeat(CAUTIONS, TRIES)[:, None]
@@ -102,3 +111,8 @@ def best_caution(session: Session, world: World) -> float:
     losses = by_caution[by_caution.mean(axis=1).argmax()] - by_caution
     doubt = 2 * losses.std(axis=1) / TRIES**0.5 + 0.005 * critic.level[1]
     return float(CAUTIONS[losses.mean(axis=1) <= doubt].max())
+
+
+def _can_fail(session: Session, world: World) -> bool:
+    is_bad = world.endings.last.rewards < session.critic.level[0]
+    return session.bonus is None and bool(is_bad.any())

@@ -46,7 +46,7 @@ class Scaling(NamedTuple):
         standard = new.standardised(observations[:, :width])
         states = product(standard, changes.astype(f32)).astype(float)
         units = _spread(states)
-        variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(states / units, rowvar=False)))
+        variances, axes = np.linalg.eigh(_correlations(states / units))
         stretches = np.maximum(variances, SOFTNESS) ** -0.5
         whitening[:width, :width] = changes / units @ (axes * stretches) @ axes.T
         return new
@@ -83,5 +83,21 @@ def new_scaling(features: int, lags: int) -> Scaling:
 
 
 def _spread(columns: Floats) -> Floats:
-    """Standard deviations. A column that has never varied counts for nothing."""
-    return np.where(np.ptp(columns, axis=0) > 0, columns.std(axis=0), np.inf)
+    """Like standard deviations, but neither a wild episode nor a rare flag sets the scale.
+
+    A column that has never varied counts for nothing.
+    """
+    whole, deviation = np.ptp(columns, axis=0), columns.std(axis=0)
+    middle = np.ptp(np.quantile(columns, [0.2, 0.8], axis=0), axis=0) / 1.7
+    spread = np.where(middle > 0, middle.clip(deviation / 5, deviation), whole / 2)
+    return np.where(whole > 0, spread, np.inf)
+
+
+def _correlations(columns: Floats) -> Floats:
+    """With outliers pulled in. A column that has never varied goes with no other."""
+    centred = (columns - np.median(columns, axis=0)).clip(-4, 4)
+    centred -= centred.mean(axis=0)
+    centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-9)
+    correlations = centred.T @ centred
+    np.fill_diagonal(correlations, 1)
+    return correlations

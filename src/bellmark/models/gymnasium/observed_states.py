@@ -16,6 +16,7 @@ from bellmark.models.labels import Label, Labels
 MAX_LISTED = 100_000  # A larger space's states are numbered as they turn up,
 MAX_STATES = 2_000_000  # and this many may.
 MAX_PIXELS = 1024  # The numbers in an image that serves as a state.
+MAX_IMAGES = 200_000  # Their labels are long.
 
 
 class ObservedStates:
@@ -23,7 +24,7 @@ class ObservedStates:
 
     def __init__(self, space: Any) -> None:
         self.space, self.label = space, Labeller.of(space)
-        self.capacity = min(count(space), MAX_STATES)
+        self.capacity = min(count(space), MAX_IMAGES if _has_image(space) else MAX_STATES)
         self.is_listed = self.capacity <= MAX_LISTED
         listed = _all_labels(space) if self.is_listed else []
         self.rows = {label: row for row, label in enumerate(listed)}
@@ -39,7 +40,7 @@ class ObservedStates:
             raise self._misfit(observation)
         if len(self.rows) == self.capacity:
             raise ModelError(
-                f"the environment has shown over {MAX_STATES:,} states; pass a representation"
+                f"the environment has shown over {self.capacity:,} states; pass a representation"
             )
         return self.rows.setdefault(label, len(self.rows))
 
@@ -71,6 +72,12 @@ def _is_whole(space: Any) -> bool:
 
 def _is_small_image(space: Any) -> bool:
     return _is_whole(space) and len(space.shape) > 1 and math.prod(space.shape) <= MAX_PIXELS
+
+
+def _has_image(space: Any) -> bool:
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        return any(map(_has_image, members(space)))
+    return _is_small_image(space)
 
 
 def _ranges(space: Any) -> list[range] | None:
