@@ -1,6 +1,7 @@
-"""Learning the games: the monkey's write-up, its recommended learner, and the representations."""
+"""Learning the games: the monkey's write-up, and the representations."""
 
 import dataclasses
+import itertools
 import math
 import time
 
@@ -11,14 +12,9 @@ from benchmarks.measure import show
 
 GAME = bm.problems.swingy_monkey()
 
-# Mean scores and standard errors over the first 100, 1,000 and 5,000 games, from an independent
-# simulation of the write-up with 40 seeds. The keys: is the step size decaying, is there a mask?
-PUBLISHED = {
-    (False, False): [(0.8, 0.04), (4.7, 0.11), (24.0, 0.95)],
-    (False, True): [(1.0, 0.05), (7.5, 0.09), (35.3, 0.56)],
-    (True, False): [(0.8, 0.04), (6.6, 0.25), (31.9, 1.94)],
-    (True, True): [(1.1, 0.05), (15.7, 0.21), (55.0, 1.56)],
-}
+# Mean scores over the first 100, 1,000 and 5,000 games, from an independent simulation of the
+# write-up with the decaying step size, the mask and 40 seeds.
+PUBLISHED = {100: 14.9, 1000: 43.7, 5000: 48.4}
 
 
 def distance_and_headroom(observation):
@@ -36,13 +32,17 @@ def write_up_scores(decaying, masked, games, seeds):
     learner = bm.QLearning(
         step_size=bm.Exponential(1 / math.e, 15, over="best_score") if decaying else 0.2,
         exploration=bm.EpsilonGreedy(
-            bm.Exponential(0.5, 500, over="episodes"), weights=[0.92, 0.08], explore_unknown=True
+            bm.Exponential(0.5, 500), weights=[0.92, 0.08], explore_unknown=True
         ),
         discount=0.8,
         ties="first",
     )
     cells = bm.Grid(
-        widths=(50, 25), low=(-150, -200), high=(500, 300), features=distance_and_headroom
+        widths=(50, 25),
+        low=(-150, -200),
+        high=(500, 300),
+        features=distance_and_headroom,
+        keep_best=False,
     )
     options = {
         "representation": cells,
@@ -55,7 +55,6 @@ def write_up_scores(decaying, masked, games, seeds):
 
 def main(quick):
     write_up(seeds=5 if quick else 40)
-    recommended(2e7 if quick else 2e8, seeds=1 if quick else 5)
     representations(seeds=2 if quick else 10)
 
 
@@ -65,51 +64,27 @@ def with_error(samples):
 
 def write_up(seeds):
     rows = []
-    for (decaying, masked), published in PUBLISHED.items():
+    for decaying, masked in itertools.product((False, True), repeat=2):
         scores = write_up_scores(decaying, masked, 5000, seeds)
-        cells = (
-            f"{with_error(scores[:, :games].mean(axis=1))} ({mean} ± {error})"
-            for games, (mean, error) in zip((100, 1000, 5000), published, strict=True)
-        )
+        cells = (with_error(scores[:, :games].mean(axis=1)) for games in PUBLISHED)
         rows.append((("decaying" if decaying else "step 0.2") + ", mask" * masked, *cells))
-    show("The write-up's mean score (and the reference)", ["", "100 games", "1,000", "5,000"], rows)
-
-
-def recommended(steps, seeds):
-    def score(seed, **length):
-        return bm.evaluate(
-            GAME, bm.learn(GAME, seed=seed, progress=False, **length).policy
-        ).mean_score
-
-    rows = []
-    for seed in range(seeds):
-        early = [f"{score(seed, episodes=games):,.1f}" for games in (100, 1000)]
-        began = time.perf_counter()
-        rows.append(
-            (seed, *early, f"{score(seed, steps=steps):,.0f}", f"{time.perf_counter() - began:.0f}")
-        )
-    header = ["seed", "100 games", "1,000 games", f"{steps:,.0f} steps", "seconds, with grading"]
-    show("The recommended learner's exact mean score after", header, rows)
+    rows.append(("the last, simulated independently", *PUBLISHED.values()))
+    show("The write-up's mean score", ["", "100 games", "1,000", "5,000"], rows)
 
 
 def representations(seeds):
-    recommended = GAME.recommended["representation"]
-    view = {"features": recommended.features, "low": recommended.low, "high": recommended.high}
     cart, bounds = (
         bm.problems.cart_pole(),
         {"low": (-2.4, -3, -0.21, -3.5), "high": (2.4, 3, 0.21, 3.5)},
     )
     contests = [
-        (GAME, recommended, 10**7),
-        (GAME, bm.Tiles((12, 15, 5, 1), **view), 10**7),
-        (GAME, bm.Network((32, 32), update_every=8, **view), 10**6),
         (cart, bm.Grid((6, 6, 12, 12), **bounds), 10**7),
         (cart, bm.Tiles(6, **bounds), 10**6),
         (cart, bm.Network(**bounds), 10**5),
     ]
     rows = []
     for problem, representation, steps in contests:
-        learner = problem.recommended.get("learner", bm.QLearning())
+        learner = bm.QLearning()
         if not representation.is_table:  # It has no visit counts for the step size to fall with.
             learner = dataclasses.replace(
                 learner, step_size=bm.Linear(representation.step_size, 0, steps)

@@ -21,12 +21,14 @@ def no_jumping_above_the_gap(observation):
 
 BOUNDS = {"features": features, "low": (-150, -200, -40, 0), "high": (500, 300, 40, 400)}
 WHOLE = 1000  # A cell this wide leaves its feature out.
-CELLS = bm.Grid(widths=(50, 25, WHOLE, WHOLE), **BOUNDS)
-EXPLORATION = bm.EpsilonGreedy(
-    bm.Exponential(0.5, 500, over="episodes"), weights=(0.92, 0.08), explore_unknown=True
-)
+CELLS = bm.Grid(widths=(50, 25, WHOLE, WHOLE), keep_best=False, **BOUNDS)
+EXPLORATION = bm.EpsilonGreedy(bm.Exponential(0.5, 500), weights=(0.92, 0.08), explore_unknown=True)
 STEADY = bm.QLearning(step_size=0.2, discount=0.8, exploration=EXPLORATION, ties="first")
 DECAYING = replace(STEADY, step_size=bm.Exponential(1 / math.e, 15, over="best_score"))
+STARTER = {
+    "learner": bm.QLearning(step_size=0.1, discount=0.9, exploration=bm.Greedy(), ties="first"),
+    "representation": replace(CELLS, widths=(200, 100, WHOLE, WHOLE), low=(-200, -200, -40, 0)),
+}
 
 
 def on_cells(distance=50, rise=25, velocity=WHOLE, height=WHOLE):
@@ -34,8 +36,35 @@ def on_cells(distance=50, rise=25, velocity=WHOLE, height=WHOLE):
     return {"learner": DECAYING, "representation": cells}
 
 
+def first_games(out, quick):
+    """Three learners, and the exact mean score of the policy that each has after 100 games."""
+    write_up = {**on_cells(), "action_mask": no_jumping_above_the_gap}
+    default = bm.WorldModel(effort=0.01) if quick else bm.WorldModel()
+    study = bm.sweep(
+        bm.problems.swingy_monkey(),
+        {"the default": default, "the write-up": write_up, "the course's starter": STARTER},
+        seeds=1 if quick else 10,
+        episodes=10 if quick else 100,
+        step_limit=1000,
+        games=0,
+        measures={"exact_score": lambda run: run.best_score if quick else run.value},
+    )
+    show(
+        "After 100 games", study.table["variant", "seed", "steps", "training_score", "exact_score"]
+    )
+    with picture(out / "swingy-monkey-study.png", 2) as (left, right):
+        bm.plots.returns(study, left)
+        bm.plots.ranking(study, right, metric="exact_score")
+        right.set_xlabel("trees a game, by the policy learned in 100 games")
+
+
 def main(out, quick):
-    seeds, early, late = (2, 20, 50) if quick else (40, 1_000, 5_000)
+    first_games(out, quick)
+    choices(out, quick)
+
+
+def choices(out, quick):
+    seeds, early, late = (2, 20, 50) if quick else (40, 200, 1_000)
 
     def sweep(title, learners, **options):
         """Scores are those of the games played while learning, as in the write-up."""
@@ -77,7 +106,7 @@ def main(out, quick):
 
     network = {
         "learner": replace(STEADY, step_size=None),
-        "representation": bm.Network(hidden=(32, 32), update_every=8, **BOUNDS),
+        "representation": bm.Network(hidden=(32, 32), update_every=8, keep_best=False, **BOUNDS),
     }
     rivals = {"grid": DECAYING, "grid with velocity": seen["velocity"], "network": network}
     sweep("A network on all four features", rivals, episodes=early, seeds=min(seeds, 10))

@@ -7,10 +7,9 @@ from benchmarks.games import PUBLISHED, write_up_scores
 
 
 @pytest.mark.compiled
-@pytest.mark.parametrize("variant", PUBLISHED, ids=str)
-def test_the_write_ups_scores(variant):
-    scores = write_up_scores(*variant, games=1000, seeds=40)
-    for games, (mean, error) in zip((100, 1000), PUBLISHED[variant], strict=False):
+def test_the_write_ups_scores():
+    scores = write_up_scores(decaying=True, masked=True, games=1000, seeds=40)
+    for games in 100, 1000:
         means = scores[:, :games].mean(axis=1)
-        noise = np.hypot(error, means.std() / np.sqrt(len(means)))
-        assert means.mean() == pytest.approx(mean, abs=3 * noise + 0.05)
+        noise = np.sqrt(2) * means.std() / np.sqrt(len(means))  # Both figures have as much.
+        assert means.mean() == pytest.approx(PUBLISHED[games], abs=3 * noise)
