@@ -99,8 +99,8 @@ def _is_ending_better(run: Run, played: Rollouts) -> bool:
 
 
 def _is_lasting_better(run: Run, played: Rollouts) -> bool:
-    """Whether a game never scores, or else returns rise closely with length."""
-    if played.mean_score == 0:
+    """Whether most games score nothing, or else returns rise closely with length."""
+    if played.mean_score is not None and np.median(played.games[:, 3]) == 0:
         return True
     episodes = np.r_[run.returns["length", "return"].to_numpy(), played.games[:, [0, 2]]]
     return bool(np.ptp(episodes, axis=0).all() and np.corrcoef(episodes.T)[0, 1] > CLOSE)

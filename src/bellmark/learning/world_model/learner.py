@@ -13,7 +13,7 @@ from bellmark.compile.streams import Stream
 from bellmark.learning.engine.agent import AgentState, Experience
 from bellmark.learning.engine.clock import new_clock
 from bellmark.learning.engine.spec import TaskSpec
-from bellmark.learning.engine.state import Saved
+from bellmark.learning.engine.state import Arrays, Saved
 from bellmark.learning.engine.table import new_table
 from bellmark.learning.learner import Learner
 from bellmark.learning.representations.representation import (
@@ -108,6 +108,11 @@ class WorldModel(Learner):
 
     def pause(self, agent: AgentState, rule: Any) -> Any:
         Coach(rule.known, rule.steps, rule.endings, agent, self.effort).work()
+        return rule
+
+    def with_room_for(self, rule: Any, arrays: Arrays) -> Any:
+        for name in "steps", "endings":
+            getattr(rule, name).offered[:] = arrays[f"rule.{name}.offered"]
         return rule
 
     def held(self, agent: AgentState, rule: Any) -> Actor:

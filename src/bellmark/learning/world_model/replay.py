@@ -45,7 +45,10 @@ class Reservoir(NamedTuple):
         return min(int(self.offered[0]), len(self.actions))
 
     def saved(self) -> Saved:
-        return self._asdict()
+        """Only the rows in use. So set `offered` before the rest is put back."""
+        by_step = "observations", "actions", "rewards", "ended", "legal"
+        kept = {name: getattr(self, name)[: self.size] for name in by_step}
+        return kept | {"offered": self.offered, "place": self.place}
 
     def is_sound(self, agent: object) -> bool:
         return bool(
