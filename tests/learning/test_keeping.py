@@ -7,6 +7,7 @@ from gymnasium import spaces
 
 import bellmark as bm
 from bellmark.learning.engine import keeper
+from bellmark.learning.engine.trials import new_form
 from bellmark.models.gymnasium import observed_states
 
 
@@ -61,6 +62,20 @@ def test_trials_and_new_bounds_resume_bit_for_bit(tmp_path):
         run = bm.load(tmp_path / "run").resume(steps=4950 if run.steps == 100 else 3950)
     assert run.returns.equals(whole.returns)
     assert np.array_equal(run.q.array, whole.q.array)
+
+
+@pytest.mark.parametrize(
+    ("means", "holds_up"),
+    [
+        ([-100, -500, -105, -103, -500, -500, -102, -101, -500], False),  # A real collapse.
+        ([30, 10, 16, 22, 13, 19, 24, 17, 21], True),  # A lucky first trial.
+    ],
+)
+def test_a_trial_is_judged_within_its_noise(means, holds_up):
+    form = new_form()
+    for mean in means:
+        form.add(mean, episodes=1)
+    assert form.holds_up() == holds_up
 
 
 class Room(gym.Env):

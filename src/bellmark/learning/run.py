@@ -25,6 +25,7 @@ from bellmark.learning.policies import EnvironmentPolicy, ObservationPolicy
 from bellmark.learning.representations.feature_map import Function
 from bellmark.learning.representations.representation import Representation
 from bellmark.learning.world_model.insight import Insight
+from bellmark.learning.world_model.learner import Unprepared
 from bellmark.models.columns import Columns
 from bellmark.models.labels import Label
 from bellmark.models.policies.tabular import FixedPolicy
@@ -386,8 +387,6 @@ def _learned_table(training: Training, policy: FixedPolicy | ObservationPolicy) 
     )
 
 
-def _no_table(representation: object) -> SettingError:
-    name = (
-        type(representation).__name__ if getattr(representation, "is_managed", 0) else "WorldModel"
-    )
+def _no_table(representation: Representation | None) -> SettingError:
+    name = (representation or Unprepared()).title
     return SettingError(f"{name} has no table of states; use run.policy.q(observation)")

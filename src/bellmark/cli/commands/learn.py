@@ -66,7 +66,7 @@ def learn(
             training = reopened(_saved_run(resume, world.source, parts, how))
         if files.tables and not (held := training.task.representation).is_table:
             raise SettingError(
-                f"cannot write {files.tables[0]}: {type(held).__name__} has no table of states; "
+                f"cannot write {files.tables[0]}: {held.title} has no table of states; "
                 "keep the run with --save run.bellmark"
             )
         run = autosave.train_and_keep(training, steps, episodes, files)

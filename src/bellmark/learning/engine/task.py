@@ -22,7 +22,8 @@ class Task:
     A world is a record with a `step_limit` and these methods, where `rng` is its random source:
     ``reset(rng) -> env_state``, ``step(env_state, pair, action, rng) -> (env_state, reward,
     terminated, truncated)``, ``show(env_state, agent) -> state`` to find the agent's row for what
-    it can see, and ``score(env_state, episode_return)``.
+    it can see, and ``score(env_state, episode_return)``. One that shows vectors also has
+    ``report(env_state, viewer)``, which hands the observation to ``viewer.remember``.
     """
 
     problem: Any

@@ -64,6 +64,11 @@ class Representation(settings.Settings):
     step_size: ClassVar[Rate] = Power(0.6)  # For a learner that names none.
 
     @property
+    def title(self) -> str:
+        """What messages call it."""
+        return type(self).__name__
+
+    @property
     def finds_bounds(self) -> bool:
         """Whether a run may take them from its observations."""
         return self.low is None and self.high is None
@@ -76,7 +81,10 @@ class Representation(settings.Settings):
         raise NotImplementedError
 
     def compile(self, observations: Observations, q: QTable, stream: Stream) -> Any:
-        """A record that can ``locate`` an observation's row, ``refresh`` it and ``adjust`` it."""
+        """A record that can ``locate`` an observation's row, ``refresh`` it and ``adjust`` it.
+
+        Its ``see_ending`` may ask the world for the observation that came with a termination.
+        """
         raise NotImplementedError
 
     def around(self, rule: Any, agent: Any) -> Any:

@@ -43,7 +43,8 @@ class Unprepared(Representation):
     def rows(self, observations: Observations, actions: Labels, reach: int) -> Pairs:
         return recent_rows(self, ROWS, actions)
 
-    def __repr__(self) -> str:
+    @property
+    def title(self) -> str:
         return "WorldModel"
 
 
