@@ -46,7 +46,7 @@ def first_games(out, quick):
         seeds=1 if quick else 10,
         episodes=10 if quick else 100,
         step_limit=1000,
-        games=0,
+        games=0 if quick else 10,
         measures={"exact_score": lambda run: run.best_score if quick else run.value},
     )
     show(

@@ -209,7 +209,7 @@ class Coach:
         if not sweeps.start:
             rate = self.endings.offered[0] / self.steps.offered[0]
             endings.learn(real, rate, 16 * min(session.total, 4 * SLICE), rng)
-        world = World(real, endings)
+        world = World(real, endings, int(self.steps.offered[0]))
         practice.rehearse(session, world)
         if player == DREAMER and sweeps.stop == session.total:
             session.critic.caution[0] = practice.best_caution(session, world)

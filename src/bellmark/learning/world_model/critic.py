@@ -5,6 +5,7 @@ thousand. So the risk is also learned on its own, as log odds, and can settle wh
 """
 
 import copy
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,7 @@ class Method(NamedTuple):
     trace_decay: float
     risk_share: float
     loss: Loss
+    hazard: Callable[[Singles], Singles] | None = None  # A risk to add for entering each state.
     is_double: bool = False  # Pick each next action by the latest network (van Hasselt, 2010).
 
 
@@ -84,6 +86,8 @@ class Iteration:
         if self._method.trace_decay:
             _trace(values, next_values, steps, self._discount * self._method.trace_decay)
         risks = self._discount * chance(next_risks) + LEAST_RISK
+        if self._method.hazard:
+            risks = np.minimum(risks + self._method.hazard(steps.next_states), 1)
         return values, risks + steps.ending * ((steps.last_rewards < offset) - risks)
 
     def _follow(self, targets: Singles, steps: Steps) -> tuple[float, float]:

@@ -21,6 +21,7 @@ REAL_SHARE = 1 / 8  # Of the states in a rehearsal.
 MOST_ACTIONS = 4  # That are imagined in one state.
 RESTART, STRAY = 0.06, 0.2  # The chances that a walk begins anew, and takes a random action.
 TAILS = 2.0  # Large errors are drawn more often by this power, and weighted less.
+DOUBT = 100  # Over the real steps so far, this is the risk in a state like none of them.
 CAUTIONS = np.array([0, 0.003, 0.03, 0.3, 3])
 TRIES, LONGEST_TRY = 128, 200  # Imagined episodes for each caution, and their steps.
 
@@ -61,16 +62,21 @@ def rehearse(session: Session, world: World) -> None:
     The walks begin at real states, and most often at unusual ones.
     """
     critic, rng, real, tried = session.critic, session.rng, world.real, world.tried
+    novelty = Novelty(real.states[:, : world.scaling.features], rng)
+
+    def hazard(states: Singles) -> Singles:
+        """The model may know of no ending in a place only because no real step came near it."""
+        return min(DOUBT / world.experience, 0.1) * np.square(np.square(novelty(states)))
+
     # Risk takes room in the network from value, so it is learned only as far as it is used.
     share = (1.0 if critic.caution[0] > 0.01 else 0.1) if _can_fail(session, world) else 0.0
-    method = Method(trace_decay=0.0, risk_share=share, loss=Loss(is_relative=True))
+    method = Method(0.0, share, Loss(is_relative=True), hazard if share else None)
     iteration = Iteration(critic, world.scaling, session.discount, method)
     is_real = np.arange(SWEEP) % BATCH < REAL_SHARE * BATCH
     recalls, walkers = np.flatnonzero(is_real), np.flatnonzero(~is_real)
     walks, choices = len(walkers), min(len(tried), MOST_ACTIONS)
     rows = np.concatenate([*[walkers] * choices, recalls])
     order = np.concatenate([walkers, recalls]).argsort()
-    novelty = Novelty(real.states[:, : world.scaling.features], rng)
     starts = real.states.take(draw(novelty(real.states), 32 * SWEEP, rng), axis=0)
     places = starts[:walks]
     for step_sizes in session.step_sizes():

@@ -14,7 +14,9 @@ MOST_JUDGED = 12_000  # Steps.
 
 
 class World:
-    def __init__(self, real: Steps, endings: Endings) -> None:
+    def __init__(self, real: Steps, endings: Endings, experience: int) -> None:
+        """`real` is a sample of this many steps of `experience`."""
+        self.experience = experience
         self.real, self.endings, self.scaling = real, endings, endings.scaling
         self.tried = np.unique(real.actions)  # No other action can be imagined.
         outcomes = real.outcomes(features := self.scaling.features)
