@@ -108,7 +108,7 @@ def test_it_balances_the_pole_and_resumes_bit_for_bit(tmp_path):
     assert np.array_equal(resumed.policy.q((0, 0, 0.1, 0)), whole.policy.q((0, 0, 0.1, 0)))
     assert bm.evaluate(POLE, whole.policy, episodes=20).mean_return > 180
     assert whole.insight.accuracy.min() > 0.9
-    assert whole.insight.importance[2:].sum() > 0.6
+    assert whole.insight.importance.argmax() in (2, 3)  # The angle, or its velocity.
 
 
 class Drift(gym.Env):

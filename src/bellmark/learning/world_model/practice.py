@@ -66,7 +66,8 @@ def rehearse(session: Session, world: World) -> None:
 
     def hazard(states: Singles) -> Singles:
         """The model may know of no ending in a place only because no real step came near it."""
-        return min(DOUBT / world.experience, 0.1) * np.square(np.square(novelty(states)))
+        most = f32(min(DOUBT / world.experience, 0.1))
+        return most * np.square(np.square(novelty(states)))
 
     # Risk takes room in the network from value, so it is learned only as far as it is used.
     share = (1.0 if critic.caution[0] > 0.01 else 0.1) if _can_fail(session, world) else 0.0
