@@ -6,6 +6,7 @@ import sys
 
 NAMES = [
     "building",
+    "functions",
     "estimating",
     "solving",
     "applied",

@@ -61,10 +61,14 @@ def functions(quick):
         build = functools.partial(
             bm.MDP.from_function, outcomes, start=(0, 0), actions=actions, discount=0.9
         )
-        theirs, whole = side_by_side(bare, build, repeats=3)
+        theirs, whole = side_by_side(bare, functools.partial(build, compiled=False), repeats=3)
         added = (whole - theirs) / (side * side * 4 * slips)
         rows.append([f"{side * side:,}", slips, f"{whole:.2f}", f"{added * 1e6:.2f}"])
-    show("from_function", ["states", "outcomes a pair", "seconds", "added us a transition"], rows)
+    show(
+        "from_function, not compiled",
+        ["states", "outcomes a pair", "seconds", "added us a transition"],
+        rows,
+    )
 
 
 def tables(count):

@@ -152,6 +152,7 @@ LABELS = {
     "iterators": lambda n: (
         *itertools.chain(filter(None, range(n)), itertools.pairwise(range(n))),
         *itertools.product(range(n % 3), "ab"),
+        *zip((n, 1), "ab", strict=True),
         functools.reduce(operator.mul, map(operator.add, range(n), range(1, 9)), 1),
         math.prod((n, 2.5)),
         sorted(frozenset(k % 3 for k in range(n)), reverse=True)[:1] == [2],
@@ -246,6 +247,7 @@ BY_DEFAULT = collections.defaultdict(int)
         (lambda n: np.random.default_rng().random() * 0, "calls default_rng"),
         (lambda n: stats.poisson(2).rvs() * 0, "calls rvs"),
         (lambda n: np.add(NUMBERS, n, out=NUMBERS)[0] * 0, "read-only"),
+        (lambda n: (np.put(own := np.zeros(2), 0, n), own[0]), "read-only"),
         (lambda n: n * 2**52 + 1, "2\\*\\*53"),
     ],
 )

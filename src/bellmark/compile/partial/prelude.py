@@ -197,7 +197,7 @@ def _zipped(iterators: Any, strict: bool) -> Iterator[Any]:
                 row = (*row, member)
                 break
             else:
-                if strict and (row or any(next(i, _NOTHING) is not _NOTHING for i in iterators)):
+                if strict and (row or any(True for _ in _chain(*iterators))):
                     raise ValueError
                 return
         yield row

@@ -134,7 +134,9 @@ class Vector(Node):
     stands_for = np.ndarray
 
     def real(self, parts: list[Any]) -> Any:
-        return np.array(parts, self.tag[0])
+        array = np.array(parts, self.tag[0])
+        array.flags.writeable = False  # A change to this copy would be lost.
+        return array
 
 
 class Row(Node):

@@ -6,7 +6,7 @@ import sys
 import time
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 from typing import Any
 
@@ -111,9 +111,14 @@ class Walk:
             if legal != last:
                 codes, last = self._encode(legal, state), legal
             for action in legal:
-                row: Any = outcomes(state, action)
-                stream = None if type(row) is list else _stream(row, state, action)
-                for outcome in row if stream is None else islice(stream, longest):
+                row, left = outcomes(state, action), longest
+                try:
+                    stream = iter(row)
+                except TypeError:
+                    raise _fault(state, action, f"{TRIPLES}, not {row!r}") from None
+                for outcome in stream:
+                    if not (left := left - 1):
+                        raise _fault(state, action, self._endless("outcomes"))
                     try:
                         probability, next_state, reward = outcome
                         if probability:
@@ -132,8 +137,6 @@ class Walk:
                         raise _fault(state, action, _what_is_wrong(outcome)) from None
                     except LookupError:
                         raise _fault(state, action, _not_listed(next_state, states)) from None
-                if stream is not None and next(stream, stream) is not stream:
-                    raise _fault(state, action, self._endless("outcomes"))
                 first_outcome.append(len(successors))
                 if len(successors) > most:
                     raise ModelError(f"state {state!r}: {self._endless('outcomes', most)}")
@@ -182,13 +185,6 @@ def is_hashable(label: Any) -> bool:
     except TypeError:
         return False
     return True
-
-
-def _stream(row: Any, state: Label, action: Label) -> Iterator[Any]:
-    try:
-        return iter(row)
-    except TypeError:
-        raise _fault(state, action, f"{TRIPLES}, not {row!r}") from None
 
 
 def _fault(state: Label, action: Label, fault: str) -> ModelError:
