@@ -30,7 +30,8 @@ def swept_weights(moves: Moves, states: Indices, label: Indices) -> tuple[Floats
     gaps: list[float] = []
     while (gap := _sweep(moves, states, leaving, is_run, pending.ravel(), weights)) > AGREEMENT:
         gaps.append(gap)
-        pace = math.log(gaps[len(gaps) // 2] / gap) / (len(gaps) / 2)
+        recent = gaps[-1 - max(len(gaps) // 4, 3) :]
+        pace = math.log(recent[0] / gap) / len(recent)
         is_hopeful = pace * (MOST_SWEEPS - len(gaps)) > math.log(gap / AGREEMENT)
         if len(gaps) >= FEWEST_SWEEPS and not is_hopeful:
             break
@@ -75,8 +76,8 @@ def _sweep(
             for move in span(moves.first, state):
                 _pass_on(pending, two * moves.next_state[move], moves.probability[move], even, odd)
         pending[here] = pending[here + one] = 0
-        weights[state], gap = even, max(gap, abs(even - odd) / (even + odd + TINY))
-    return gap
+        weights[state], gap = even, max(gap, abs(even - odd) / (min(even, odd) + TINY))
+    return min(gap, 1 / TINY)
 
 
 @summing
