@@ -15,9 +15,9 @@ from benchmarks.measure import show, side_by_side
 from benchmarks.solver_peers import quantecon, scipy, stormpy
 from benchmarks.solving import ms
 
-PATIENCE = 30  # Seconds. A peer that takes longer is counted as taking this.
+PATIENCE = 20  # Seconds. A peer that takes longer is counted as taking this.
 
-# For each model, the peer and method that won when all were tried.
+# For each model, the peer and method that won among those tried.
 CONTENDERS = {
     models.four_queues: (quantecon, "mpi", 200),
     models.two_long_queues: (scipy, 200),
@@ -26,14 +26,14 @@ CONTENDERS = {
     models.daily_cycle: (quantecon, "pi"),
     models.lake: (stormpy, "value_iteration"),
     models.savings: (quantecon, "mpi", 20),
-    models.lost_sales: (scipy, 10),
+    models.lost_sales: (scipy, 20),
     models.eight_puzzle: (stormpy, "value_iteration"),
     models.routing: (scipy, 200),
     models.maintenance: (quantecon, "mpi", 200),
-    models.growth: (quantecon, "mpi", 50),
+    models.growth: (quantecon, "mpi", 100),
     models.reservoir: (quantecon, "pi"),
-    models.admission: (scipy, 200),
-    models.treatment: (stormpy, "value_iteration"),
+    models.admission: (scipy, 300),
+    models.treatment: (stormpy, "policy_iteration"),
 }
 
 
