@@ -13,7 +13,7 @@ from bellmark.compile.jit import inlined, lean_kernel
 from bellmark.exact import backups
 from bellmark.exact.system import System, ends_of, offsets, unsigned
 
-FEW = 200_000  # Below this many transitions, a pass costs too little to be worth shortening.
+FEW = 1_000_000  # Below this many transitions, a pass costs too little to be worth shortening.
 CHOICES = 4  # With fewer pairs a state, following a policy costs as much as improving it.
 SAMPLE = 8  # Times the root of the pairs. If each row serves m, 32 (m - 1) of these will repeat.
 
