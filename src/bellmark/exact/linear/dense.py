@@ -7,6 +7,7 @@ which the last is its chance of escaping them all. The diagonal is ignored.
 from bellmark.base.arrays import Floats
 from bellmark.compile.jit import inlined, summing
 from bellmark.exact.system import TINY, unsigned
+from bellmark.exact.vectors import add_multiple
 
 PANEL = 4  # Pivots that are applied together, so that each row is read a quarter as often.
 
@@ -53,20 +54,6 @@ def _add_four(block: Floats, row: int, first: int) -> None:
     a, b, c, d = mine[first], mine[first + 1], mine[first + 2], mine[first + 3]
     for at in range(unsigned(first + PANEL), unsigned(len(mine))):
         mine[at] += a * one[at] + b * two[at] + c * three[at] + d * four[at]
-
-
-@summing
-def add_multiple(target: Floats, times: float, source: Floats) -> None:
-    for at in range(len(target)):
-        target[at] += times * source[at]
-
-
-@summing
-def dot(one: Floats, other: Floats) -> float:
-    result = 0.0
-    for at in range(len(one)):
-        result += one[at] * other[at]
-    return result
 
 
 @summing

@@ -9,10 +9,11 @@ import numpy as np
 from bellmark.base.arrays import Floats, Indices
 from bellmark.compile.jit import lean_kernel
 from bellmark.exact.linear import aggregation
-from bellmark.exact.linear.dense import add_multiple, dot, eliminate
+from bellmark.exact.linear.dense import eliminate
 from bellmark.exact.linear.equations import Equations
 from bellmark.exact.linear.smoothing import LEFT_OUT, add_up, returns_of, smooth
 from bellmark.exact.system import span
+from bellmark.exact.vectors import add_multiple, dot
 
 DIRECTIONS = 12  # How many the outermost level remembers.
 ENOUGH = 0.25  # An inner level takes no second step if the first leaves this share.

@@ -71,9 +71,8 @@ def _bounds(
     most, least_leaving = measure_excess(system, values, policy, excess)
     if system.discount < 1:
         yield most / (1 - system.discount)
-    elif (
-        hints.order is not None
-    ):  # No state is entered twice, so only self-loops prolong an episode.
+    elif hints.order is not None:
+        # No state is entered twice, so only self-loops prolong an episode.
         yield most * (system.size + 1) / least_leaving
     if most in (0, math.inf):
         yield most

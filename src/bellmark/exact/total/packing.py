@@ -9,14 +9,14 @@ import functools
 import numpy as np
 
 from bellmark.base.arrays import Counts, Floats, Indices
-from bellmark.compile.jit import inlined, lean_kernel, summing
+from bellmark.compile.jit import inlined, lean_kernel
 from bellmark.exact import backups
 from bellmark.exact.system import NONE, System, ends_of, offsets, outcomes, span, unsigned, widened
 from bellmark.exact.threads import Pass
+from bellmark.exact.vectors import dot
 from bellmark.models.pairs import NO_PAIR
 
 CACHED = 200_000  # Up to this many transitions, a whole model stays in a core's own cache.
-LONG = 24  # Rows of this mean length are read quickly wherever they lie.
 
 
 def follower(system: System) -> Pass:
@@ -26,7 +26,7 @@ def follower(system: System) -> Pass:
         if 3 * transitions >= pairs * size:
             rows = np.empty((size, size))  # A terminal state's is never filled, and never read.
             return functools.partial(_follow_dense, np.full(size, NO_PAIR), np.zeros(size), rows)
-        if CACHED < transitions < LONG * pairs:
+        if CACHED < transitions < backups.LONG_ROW * pairs:
             _measure_slots(system, widths := np.zeros(size, np.uint32))
             first = offsets(widths)
             if int(first[-1]) * pairs <= 1.5 * transitions * size:
@@ -54,7 +54,7 @@ def _follow_dense(
             held[state], reward[state] = policy[state], system.reward[policy[state]]
             first, last = ends_of(system, held[state])
             _spread_out(system.probability[first:last], system.next_state[first:last], rows[state])
-        onward = _dot(rows[state], values) if held[state] != NO_PAIR else 0.0
+        onward = dot(rows[state], values) if held[state] != NO_PAIR else 0.0
         backed_up[state] = reward[state] + system.discount * onward
         low, high = widened(low, high, backed_up[state] - values[state])
     return low, high
@@ -73,14 +73,6 @@ def _spread_out(probability: Floats, next_state: Indices, row: Floats) -> None:
         row[at] = 0
     for at in range(len(next_state)):
         row[next_state[at]] += probability[at]
-
-
-@summing
-def _dot(row: Floats, values: Floats) -> float:
-    total = 0.0
-    for at in range(len(row)):
-        total += row[at] * values[at]
-    return total
 
 
 @lean_kernel
