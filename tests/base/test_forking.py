@@ -48,6 +48,7 @@ print(*map(in_child, [history, plot, write, read, sweep, summary]))
 """
 
 
+@pytest.mark.compiled
 def test_only_what_needs_the_parents_threads_is_refused(tmp_path):
     command = [sys.executable, "-c", SCRIPT, tmp_path / "model.csv"]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()

@@ -67,6 +67,7 @@ def test_the_list_holds_problems_and_learners_with_their_settings(bellmark, answ
     assert "floors=25" in bellmark("list").stdout
 
 
+@pytest.mark.compiled
 def test_files_are_written_even_if_nobody_reads_the_output(tmp_path):
     command = [sys.executable, "-m", "bellmark", "solve", "forest", "--out", tmp_path / "out.csv"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:

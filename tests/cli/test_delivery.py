@@ -167,6 +167,7 @@ def test_a_table_too_long_for_a_worksheet_is_refused_before_the_work(bellmark, m
     assert "a worksheet holds" in bellmark(f"{line} --out table.xlsx", code=2).stderr
 
 
+@pytest.mark.compiled
 @pytest.mark.parametrize(("encoding", "label"), [("ascii", r"\u4e2d\xe9"), ("cp1252", r"\u4e2dé")])
 def test_a_console_that_lacks_a_letter_gets_its_code(encoding, label):
     printed = subprocess.run(

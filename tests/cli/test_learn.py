@@ -24,6 +24,7 @@ def test_a_learner_is_typed_as_in_python(answer):
     assert found["value"] == bm.evaluate(run.problem, run.policy).value
 
 
+@pytest.mark.compiled
 def test_a_saved_run_goes_on_as_one_long_run(bellmark, answer):
     whole = answer("learn egg-drop --learner q-learning --steps 3000 --seed 1")
     bellmark("learn egg-drop --learner q-learning --steps 1000 --seed 1 --save run.bellmark")

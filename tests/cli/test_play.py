@@ -23,6 +23,7 @@ def test_a_game_is_solved_and_a_policy_graded_beside_the_optimum(answer):
     assert graded["gap"] == pytest.approx(1.137e8, rel=1e-3)
 
 
+@pytest.mark.uncompiled
 def test_a_saved_policy_is_filmed(answer):
     bm.learn(bm.problems.swingy_monkey(), bm.QLearning(), steps=200, seed=0).policy.save(
         "learned.bellmark"

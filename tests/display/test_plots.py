@@ -85,6 +85,7 @@ def test_convergence_has_a_line_for_each_method(ax):
     assert ax.lines[2].get_ydata()[-1] == pytest.approx(0, abs=1e-8)
 
 
+@pytest.mark.compiled
 def test_a_studys_curves_have_bands_and_end_at_its_means(study, ax):
     best = study.summary().row(0, named=True)
     bm.plots.gap(study, ax)
@@ -115,6 +116,7 @@ def test_users_text_is_never_mathematics(odd, ax, plot):
     assert ">_a $b$<" in drawing.getvalue()
 
 
+@pytest.mark.uncompiled
 @pytest.mark.parametrize(
     "labels",
     [

@@ -1,6 +1,7 @@
 from html.parser import HTMLParser
 
 import gymnasium
+import pytest
 
 import bellmark as bm
 
@@ -35,6 +36,7 @@ def test_users_text_stays_text_in_a_solutions_page(odd, tmp_path):
     assert "script" not in page.tags
 
 
+@pytest.mark.uncompiled
 def test_a_studys_page_ranks_its_variants(study, tmp_path):
     page, ranked = Page(study.report(tmp_path / "study.html")), study.summary()["variant"].to_list()
     assert ranked[0] in page.texts["h1"][0]
@@ -43,6 +45,7 @@ def test_a_studys_page_ranks_its_variants(study, tmp_path):
     assert "script" not in page.tags
 
 
+@pytest.mark.uncompiled
 def test_a_run_with_no_table_is_graded_by_playing(tmp_path):
     grid = bm.Grid(counts=3, low=(-1, -1, -0.2, -1), high=(1, 1, 0.2, 1))
     pole = bm.problems.cart_pole(step_limit=3)
@@ -52,6 +55,7 @@ def test_a_run_with_no_table_is_graded_by_playing(tmp_path):
     assert "1,000 cut off at 3 steps" in page.text
 
 
+@pytest.mark.uncompiled
 def test_a_report_on_an_environment_whose_episodes_end_in_a_live_state(tmp_path):
     lake = gymnasium.make("FrozenLake-v1", desc=["SFG"], is_slippery=False)
     lake.unwrapped.P[1][2] = [(1.0, 0, 1.0, True)]
@@ -59,6 +63,7 @@ def test_a_report_on_an_environment_whose_episodes_end_in_a_live_state(tmp_path)
     assert "which is optimal" in Page(run.report(tmp_path / "run.html")).text
 
 
+@pytest.mark.uncompiled
 def test_a_report_lists_seeds_that_lie_far_apart(tmp_path):
     study = bm.sweep(bm.problems.egg_drop(4), bm.QLearning(), seeds=[0, 1, 2**60], steps=20)
     assert f"0, 1, {2**60}" in Page(study.report(tmp_path / "study.html")).text

@@ -103,6 +103,7 @@ def test_intervals_cover_the_true_value_of_a_policy_chosen_on_the_same_data(buil
     assert optimism > 0
 
 
+@pytest.mark.compiled
 def test_an_interval_narrows_with_data_and_widens_with_doubt():
     rng = np.random.default_rng(0)
     mdp = logs.random_model(rng, states=5, actions=2)

@@ -30,6 +30,7 @@ class PaidToAlternate(gym.Wrapper):
         return observation, reward, *rest
 
 
+@pytest.mark.uncompiled
 def test_a_grid_too_coarse_to_tell_states_apart_is_reported():
     env = PaidToAlternate(gym.make("CartPole-v1"))
     grid = bm.Grid(counts=1, **POLE)

@@ -119,6 +119,7 @@ def simulator(actions, compiled=True):
     return dataclasses.replace(made, compiled=compiled)
 
 
+@pytest.mark.uncompiled
 @pytest.mark.parametrize("compiled", [True, False])
 def test_a_simulators_numeric_names_are_names(compiled):
     def chosen(actions, **keywords):
@@ -128,6 +129,7 @@ def test_a_simulators_numeric_names_are_names(compiled):
     assert bm.evaluate(simulator([10, 20], compiled), lambda seen: 20, episodes=1).value == 1
 
 
+@pytest.mark.uncompiled
 def test_a_learned_policy_gives_numbers_whatever_the_names():
     game = simulator([2, 1, 0])
     grid = bm.Grid(1, low=0, high=1)

@@ -24,6 +24,7 @@ def test_there_is_no_silent_cap(model, method):
     assert abs(best.value - 100) <= best.error_bound <= 1e-7
 
 
+@pytest.mark.compiled
 @pytest.mark.parametrize("discount", [0.99, 1])
 @pytest.mark.parametrize("method", ["vi", "gs", "mpi"])
 def test_a_low_cap_is_obeyed_and_its_bound_holds(method, discount):

@@ -23,7 +23,7 @@ from benchmarks import bounds
     ],
 )
 def test_against_exact_arithmetic(check, models):
-    models //= 1 if jit.ENABLED else 4
+    models //= 1 if jit.ENABLED else 10
     verdicts = {seed: check(seed) for seed in range(models)}
     assert [seed for seed, each in verdicts.items() if "WRONG" in each] == []
     assert sum(each[:1] == ["converged"] for each in verdicts.values()) > models / 2

@@ -73,6 +73,7 @@ def test_the_average_is_the_limit_of_discounting(name):
     assert bm.solve(mdp, criterion="average").value == pytest.approx(nearly, rel=1e-3)
 
 
+@pytest.mark.compiled
 @pytest.mark.parametrize(("floors", "drops"), [(25, 7), (100, 14)])
 def test_the_worst_case_of_the_egg_drop(floors, drops):
     eggs = bm.problems.egg_drop(floors)

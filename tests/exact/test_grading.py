@@ -52,6 +52,7 @@ def test_an_optimum_must_be_of_the_same_problem(model):
         bm.grade(dataclasses.replace(road, discount=0.5), policy, optimum=best)
 
 
+@pytest.mark.compiled
 @pytest.mark.parametrize("horizon", [None, 4])
 @pytest.mark.parametrize("criterion", ["total", "worst-case", "average"])
 @pytest.mark.filterwarnings("ignore::bellmark.ConvergenceWarning")

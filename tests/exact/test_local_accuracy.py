@@ -66,6 +66,7 @@ def check_an_outlier_changes_nothing(seed, settings):
     return True
 
 
+@pytest.mark.compiled
 @pytest.mark.parametrize("settings", SETTINGS, ids=str)
 def test_an_avoided_or_unreachable_state_changes_no_other(settings):
     assert sum(check_an_outlier_changes_nothing(seed, settings) for seed in range(12)) >= 5
@@ -104,6 +105,7 @@ def test_the_size_of_a_penalty_that_is_never_paid_does_not_matter(penalty):
     assert [lost[:3] for lost in grades[1].costliest()] == [m[:3] for m in grades[0].costliest()]
 
 
+@pytest.mark.compiled
 def test_values_that_fade_with_distance_keep_their_digits(method):
     def walk(place, step):
         after = max(place + step, 0)

@@ -70,6 +70,7 @@ def test_families_at_a_size_where_nothing_is_forced(name):
     assert_optimal(model, bm.solve(model.mdp()))
 
 
+@pytest.mark.compiled
 @pytest.mark.usefixtures("as_if_large")
 def test_an_undiscounted_grid(method):
     model = families.grid(0.001)
@@ -96,6 +97,7 @@ def test_a_grid_without_a_goal_goes_to_multigrid():
     assert_optimal(model, best)
 
 
+@pytest.mark.compiled
 @pytest.mark.usefixtures("as_if_large")
 def test_a_grid_with_a_pocket_that_is_cheaper_than_the_way_out():
     model = families.grid(0.004)

@@ -12,8 +12,6 @@ import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
-import scipy.sparse
-from scipy import stats
 
 import bellmark as bm
 
@@ -398,14 +396,6 @@ def test_pandas_matrices_go_by_their_labels():
     assert bm.MDP.from_pairs(rows, [1, 0], [0, 1], discount=0.9).outcomes(0, 0) == [(1, 1, 1)]
 
 
-def test_a_state_with_no_pair_is_pointed_out():
-    arrays = np.eye(4)[[2, 3]], [-1, -2], [0, 1]
-    with pytest.warns(UserWarning, match="2, 3 have no rows"):
-        bm.MDP.from_pairs(*arrays, discount=0.9)
-    with pytest.raises(bm.ModelError, match="no rows for 3"):
-        bm.MDP.from_pairs(*arrays, discount=0.9, terminal=[2])
-
-
 def test_a_policy_may_be_silent_where_the_choice_cannot_matter(file):
     mdp = bm.read_model(file(f"{MODEL}|0,0,1,1,1|0,1,1,1,2|1,0,1,1,0|1,1,1,1,0"), start=0)
     for policy in [[0, 1], [0, 0]], {0: 1}, {0: {1: 1}, 1: {0: 0, 1: 0}}:
@@ -417,22 +407,3 @@ def test_a_policy_may_be_silent_where_the_choice_cannot_matter(file):
 @pytest.mark.parametrize("layout", ["S . .\n. # G", ["S . .", ". # G"], "S . ./. # G", "S.. .#G"])
 def test_a_map_may_have_spaces_between_its_cells(layout):
     assert set(bm.problems.gridworld(layout).states) == {(0, 0), (0, 1), (0, 2), (1, 0), (1, 2)}
-
-
-def test_a_draw_takes_arrays_and_shifted_or_certain_distributions():
-    means = [(np.arange(6), 2.5), (stats.poisson(3, loc=0.3), 3.3), (stats.geom(1), 1)]
-    means += [(stats.binom(np.array(2), np.array(p)), 2 * p) for p in (0.26, 0.34)]
-    with np.printoptions(precision=1):
-        mdp = bm.MDP.from_step(
-            lambda state, action, draw: (0, draw(means[action][0])),
-            start=0,
-            actions=range(len(means)),
-            discount=0,
-        )
-    assert list(bm.solve(mdp).q[0].values()) == pytest.approx([mean for _, mean in means])
-
-
-def test_dense_rewards_may_be_shaped_like_stacked_transitions():
-    moves = scipy.sparse.csr_array(np.full((4, 2), 0.5))
-    mdp = bm.MDP.from_arrays(moves, np.arange(8).reshape(4, 2), "sas", discount=0.9)
-    assert mdp.outcomes(1, 0) == [(0.5, 0, 4), (0.5, 1, 5)]

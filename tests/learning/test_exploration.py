@@ -21,6 +21,7 @@ def pulls(exploration, steps, **settings):
     return list(bm.learn(BANDIT, learner, steps=steps, seed=0).visits["play"].values())
 
 
+@pytest.mark.compiled
 @pytest.mark.parametrize(
     ("exploration", "shares"),
     [

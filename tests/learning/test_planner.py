@@ -70,6 +70,7 @@ def test_it_nears_the_optimum_untuned(problem, steps):
     assert share_lost(problem(), steps) < 0.05
 
 
+@pytest.mark.compiled
 @pytest.mark.parametrize(("scale", "shift"), [(1e-9, 0), (1e9, 0), (1, -10_000), (-1, 0)])
 def test_the_unit_and_sign_of_rewards_do_not_matter(scale, shift):
     mdp = bm.problems.river_swim(states=4)
@@ -82,6 +83,7 @@ def test_the_unit_and_sign_of_rewards_do_not_matter(scale, shift):
     assert bm.grade(changed, run.policy).gap <= 1e-6 * abs(scale)
 
 
+@pytest.mark.compiled
 @pytest.mark.parametrize("penalty", [-1e10, -1e15])
 def test_an_avoidable_penalty_leaves_the_other_states_plans_alone(penalty):
     """On a ring, running pays a little more than strolling, and jumping off is ruinous."""
@@ -97,6 +99,7 @@ def test_an_avoidable_penalty_leaves_the_other_states_plans_alone(penalty):
     assert run.values[0] == pytest.approx(10.1, abs=0.01)
 
 
+@pytest.mark.compiled
 def test_among_ties_its_policy_makes_progress():
     mdp = bm.MDP.from_gymnasium(gymnasium.make("FrozenLake-v1", is_slippery=False), discount=1)
     assert share_lost(mdp, 2000) == pytest.approx(0)

@@ -146,6 +146,7 @@ def test_adams_first_steps_have_the_step_size():
     np.testing.assert_allclose(layers[0], [[0.03, -0.03], [0.03, 0]], rtol=1e-5)
 
 
+@pytest.mark.uncompiled
 @pytest.mark.parametrize("replay", [0, 50])
 def test_a_network_finds_known_values(replay):
     def step(place, action, rng):

@@ -29,6 +29,7 @@ def assert_same(run, other):
     assert run.returns.equals(other.returns)
 
 
+@pytest.mark.compiled
 @pytest.mark.parametrize("learner", LEARNERS, ids=repr)
 def test_a_seed_fixes_a_run_whatever_the_chunks_and_checkpoints(learner, monkeypatch):
     whole = bm.learn(EGGS, learner, steps=600, seed=1, checkpoints=1)
@@ -91,6 +92,7 @@ def test_a_problem_with_no_optimum_still_has_a_history():
     assert history["mean_reward"].to_list() == [1] * history.height
 
 
+@pytest.mark.compiled
 def test_records_stay_bounded(monkeypatch):
     count = 2 * episodes.ROWS + 3
     run = bm.learn(looping(2.0), LEARNERS[0], episodes=count, step_limit=1, seed=0)

@@ -31,6 +31,7 @@ def test_alias_slots_give_each_outcome_its_probability():
     assert not implied[probability == 0].any()
 
 
+@pytest.mark.compiled
 @pytest.mark.parametrize("idle_actions", [0, 10_000], ids=["even rows", "ragged rows"])
 def test_one_successor_keeps_both_its_rewards(idle_actions):
     def outcomes(state, action):

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import bellmark as bm
-from bellmark.compile import jit
 from bellmark.compile.streams import new_stream
 from bellmark.learning.world_model import coach, dense, practice
 from bellmark.learning.world_model.critic import Iteration, Method, new_critic
@@ -17,7 +16,6 @@ from bellmark.learning.world_model.world import needed_memory
 
 f32, RNG = np.float32, np.random.default_rng
 POLE = bm.problems.cart_pole(step_limit=200)
-uncompiled = pytest.mark.skipif(jit.ENABLED, reason="another loop would take long to compile")
 
 
 def steps_of(states, next_states, rewards=0, ending=0):
@@ -134,7 +132,7 @@ class Drift(gym.Env):
         )
 
 
-@uncompiled
+@pytest.mark.uncompiled
 def test_the_whole_learner_on_an_environment(tmp_path, monkeypatch):
     for name, value in {"SWEEP": 64, "TRIES": 2, "LONGEST_TRY": 2}.items():
         monkeypatch.setattr(practice, name, value)

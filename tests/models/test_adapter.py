@@ -75,6 +75,7 @@ def swept(env, seed):
     return row["mean_return"], row["value"]
 
 
+@pytest.mark.compiled
 @pytest.mark.filterwarnings("ignore:the model expects", "ignore:every observation fell")
 @pytest.mark.parametrize("verb", [learned, played, estimated, swept])
 @pytest.mark.parametrize("kind", LOTTERIES)

@@ -24,6 +24,7 @@ def best(request):
     return bm.solve(bm.problems.lawn_darts(), request.param)
 
 
+@pytest.mark.compiled
 def test_values(best):
     assert (best.value, best.values[50]) == pytest.approx((0.917818506, 0.916393646), abs=2e-9)
     for total, exact in {85: 361619 / 388800, 90: 17 / 27, 100: 1 / 3}.items():

@@ -60,6 +60,7 @@ def test_blackjack_example_5_4():
     assert sticking_on_20.values[13, 2, 1] == pytest.approx(-0.277, abs=5e-4)
 
 
+@pytest.mark.compiled
 @pytest.mark.parametrize(("natural", "sab"), list(itertools.product([False, True], repeat=2)))
 def test_blackjack_allows_all_that_gymnasium_does(natural, sab):
     mdp = problems.blackjack(natural, sab)

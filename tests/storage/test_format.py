@@ -12,7 +12,6 @@ import pytest
 from gymnasium import spaces
 
 import bellmark as bm
-from bellmark.compile import jit
 from bellmark.diagnosis.playing import AtRandom
 from bellmark.exact.objectives.total import Total
 from bellmark.learning.engine.state import arrays_of
@@ -23,7 +22,6 @@ from bellmark.storage import schema
 from bellmark.storage.kind import attributes
 
 EGGS, FOREST = bm.problems.egg_drop(floors=6), bm.problems.forest()
-uncompiled = pytest.mark.skipif(jit.ENABLED, reason="each would compile a loop of its own")
 
 
 @pytest.fixture
@@ -50,7 +48,7 @@ LEARNERS = [
 ]
 
 
-@uncompiled
+@pytest.mark.uncompiled
 @pytest.mark.parametrize("learner", LEARNERS, ids=repr)
 def test_every_learner_goes_on_as_if_never_saved(path, learner):
     again = reloaded(bm.learn(FOREST, learner, steps=57, seed=1, step_limit=20), path)
@@ -63,7 +61,7 @@ def test_every_learner_goes_on_as_if_never_saved(path, learner):
     assert longer.returns.equals(whole.returns)
 
 
-@uncompiled
+@pytest.mark.uncompiled
 @pytest.mark.parametrize("held", [bm.Tiles(2, 2), bm.Network(4, replay=20, batch=2)], ids=repr)
 def test_shared_weights_go_on_as_if_never_saved(path, held):
     def learned(steps):
@@ -107,7 +105,7 @@ def test_changing_the_planner_leaves_its_saved_run_as_it_was(path, monkeypatch):
     assert again.history.equals(run.history)
 
 
-@uncompiled
+@pytest.mark.uncompiled
 def test_renaming_a_records_fields_changes_no_file(path, monkeypatch):
     original = double_q_learning.DoubleQRule
 

@@ -69,6 +69,7 @@ def test_other_labels_are_refused_by_name_before_writing(path, label):
     assert not list(path.parent.iterdir())
 
 
+@pytest.mark.compiled
 @pytest.mark.parametrize(
     "learner",
     [None, bm.Sarsa(trace_decay=0.8), bm.DynaQ(), bm.DoubleQLearning(discount=0.9)],
@@ -198,6 +199,7 @@ def test_indices_that_a_kernel_would_trust_are_checked(path):
         reloaded(mdp, path)
 
 
+@pytest.mark.compiled
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
 def test_a_kill_during_a_save_leaves_the_old_file_whole(path):
     bm.problems.forest(4).save(path)

@@ -75,7 +75,7 @@ def test_a_file_shows_what_it_did(unpacked, name):
     )
 
 
-@pytest.mark.skipif(jit.ENABLED, reason="each would compile a loop of its own")
+@pytest.mark.uncompiled
 @pytest.mark.parametrize("name", [*TEXTBOOK, *HELD])
 def test_a_run_goes_on_as_one_long_run_would(unpacked, name):
     longer, whole = bm.load(unpacked / name).resume(steps=30), learned(name, 75)

@@ -32,6 +32,7 @@ SHAPES = {
 }
 
 
+@pytest.mark.compiled
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("seeds", [2, 3, 5, 10, 30, 200])
 def test_intervals_cover_every_statistic_from_two_seeds_up(shape, seeds):

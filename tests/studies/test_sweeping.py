@@ -22,6 +22,7 @@ def sweep(problem=EGGS, learners=Q, **keywords):
     return bm.sweep(problem, learners, **{"seeds": 3, **length, **keywords})
 
 
+@pytest.mark.compiled
 @pytest.mark.parametrize(
     ("problem", "learner", "length"),
     [
@@ -52,6 +53,7 @@ def test_a_row_is_what_learn_gives(problem, learner, length):
         assert_frame_equal(curve, run.history, rel_tol=1e-12, abs_tol=1e-9)
 
 
+@pytest.mark.compiled
 def test_results_do_not_depend_on_who_runs_them():
     options = {"grid": {"step_size": [0.1, 0.9]}, "seeds": 12}
     alone = sweep(workers=1, **options)

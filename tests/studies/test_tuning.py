@@ -22,6 +22,7 @@ def test_the_winner_is_measured_on_fresh_seeds():
     assert bm.tune(EGGS, SLOW, space, workers=1, **SMALL).trials.equals(tuned.trials)
 
 
+@pytest.mark.compiled
 def test_the_search_closes_in_on_a_known_best():
     measures = {"miss": lambda run: abs(run.learner.initial_value - 30)}
     options = SMALL | {

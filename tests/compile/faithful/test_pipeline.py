@@ -86,6 +86,10 @@ def with_inner_function(i, j):
     return times(j)
 
 
+def apply(function, number):
+    return function(number)
+
+
 def comprehensions(p):
     first = [count for count in range(3)] if p else [7]  # noqa: C416
     return first + [2 * count for count in range(2)]
@@ -150,7 +154,7 @@ EQUAL_OR_REFUSED = [
     lambda i: np.int32(i),
     lambda k: (BYTES[1] + 1) * k,
     lambda k: np.uint64(5) - abs(k),
-    lambda k: sorted([k, 2], key=lambda number: 3**number),
+    lambda k: apply(lambda number: 3**number, k),
     lambda i, p: [i * count for count in range(3)] if p else [0],
     float_among_integers,
     stored_in_integers,

@@ -105,3 +105,9 @@ def test_a_huge_dense_export_is_refused():
 def test_shapes_that_do_not_fit_are_refused(transitions, rewards, layout, message):
     with pytest.raises(bm.ModelError, match=message):
         bm.MDP.from_arrays(transitions, rewards, layout, discount=1)
+
+
+def test_dense_rewards_may_be_shaped_like_stacked_transitions():
+    moves = sparse.csr_array(np.full((4, 2), 0.5))
+    mdp = bm.MDP.from_arrays(moves, np.arange(8).reshape(4, 2), "sas", discount=0.9)
+    assert mdp.outcomes(1, 0) == [(0.5, 0, 4), (0.5, 1, 5)]

@@ -101,3 +101,11 @@ def test_rewards_may_depend_on_the_successor(form):
 def test_faults_are_refused_by_name(fault, message):
     with pytest.raises(bm.ModelError, match=message):
         build(**fault)
+
+
+def test_a_state_with_no_pair_is_pointed_out():
+    arrays = np.eye(4)[[2, 3]], [-1, -2], [0, 1]
+    with pytest.warns(UserWarning, match="2, 3 have no rows"):
+        bm.MDP.from_pairs(*arrays, discount=0.9)
+    with pytest.raises(bm.ModelError, match="no rows for 3"):
+        bm.MDP.from_pairs(*arrays, discount=0.9, terminal=[2])

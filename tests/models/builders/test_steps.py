@@ -1,5 +1,6 @@
 import random
 
+import numpy as np
 import pytest
 from scipy import stats
 
@@ -95,3 +96,16 @@ def test_faulty_steps_are_refused_by_name(play, fault):
 def test_a_faulty_result_is_refused(result, fault):
     with pytest.raises(bm.ModelError, match=f"state 0, action 'a': .*{fault}"):
         bm.MDP.from_step(lambda *_: result, start=0, actions="a", discount=1)
+
+
+def test_a_draw_takes_arrays_and_shifted_or_certain_distributions():
+    means = [(np.arange(6), 2.5), (stats.poisson(3, loc=0.3), 3.3), (stats.geom(1), 1)]
+    means += [(stats.binom(np.array(2), np.array(p)), 2 * p) for p in (0.26, 0.34)]
+    with np.printoptions(precision=1):
+        mdp = bm.MDP.from_step(
+            lambda state, action, draw: (0, draw(means[action][0])),
+            start=0,
+            actions=range(len(means)),
+            discount=0,
+        )
+    assert list(bm.solve(mdp).q[0].values()) == pytest.approx([mean for _, mean in means])

@@ -95,7 +95,10 @@ def script(source):
     return scope["env"], scope["keywords"], scope["measures"]
 
 
-@pytest.fixture(scope="module", params=["here", "threads", "processes"])
+@pytest.fixture(
+    scope="module",
+    params=["here", "threads", pytest.param("processes", marks=pytest.mark.compiled)],
+)
 def executor(request):
     if request.param == "here":
         yield None
