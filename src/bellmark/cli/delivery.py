@@ -68,9 +68,9 @@ class Files:
         """A run is saved with as much grading as it has had, so that saving is quick."""
         with _writing(path := self.paths[option]):
             if option == "report":
-                from bellmark.display.report import report
+                from bellmark.display.report import write_report
 
-                report(result, path, command)
+                write_report(result, path, command)
             elif option == "plot":
                 result.plot(path)
             elif option == "save":

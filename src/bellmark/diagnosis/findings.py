@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from bellmark.models.conveniences import Displayable
 from bellmark.models.labels import Label
 
 
@@ -36,7 +37,7 @@ class Explanation:
 
 
 @dataclass(frozen=True, repr=False)
-class Diagnosis:
+class Diagnosis(Displayable):
     """A verdict on a run and the findings behind it, from `diagnose`. Iterate to get those.
 
     Attributes:

@@ -1,27 +1,28 @@
 """Fill the page with a result's description and plots."""
 
 import base64
+import html
 import io
 import platform
 import warnings
 from collections.abc import Callable
-from importlib import metadata, resources
+from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jinja2
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bellmark.display import words
 from bellmark.display.plots import style
+from bellmark.display.templating import render
 from bellmark.display.views.choice import describe_in_full, view_of
 from bellmark.formats.writing.atomic import replacing
 from bellmark.models.conveniences import Reportable
 from bellmark.models.identity import identity
 
 ROWS = 1000
+FRAME = "width: 100%; height: 48rem; border: 0; resize: vertical"
 PACKAGES = "bellmark", "numpy", "numba", "scipy", "gymnasium"
 # Text stays text, so the browser draws it sharply and in any script.
 SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "bellmark"}
@@ -33,28 +34,50 @@ class Picture(NamedTuple):
     caption: str
 
 
-def report(result: Reportable, path: str | Path, command: str = "") -> Path:
-    """Write the page, which loads nothing and runs no script. `command` is what repeats it."""
-    template = jinja2.Template(
-        resources.files(__package__).joinpath("report.html").read_text("utf-8"),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=jinja2.StrictUndefined,
-    )
+class Page(str):
+    """A report's HTML, which a notebook shows in a frame of its own."""
+
+    def _repr_html_(self) -> str:
+        return f'<iframe sandbox style="{FRAME}" srcdoc="{html.escape(self)}"></iframe>'
+
+    def __repr__(self) -> str:
+        return f"<a report of {len(self):,} characters>"
+
+
+class PageFile(type(Path())):  # type: ignore[misc]
+    """The path of a report, which a notebook shows. Paths that are made from it have no page."""
+
+    page: Page | None = None
+
+    def _repr_html_(self) -> str | None:
+        return self.page and self.page._repr_html_()
+
+    def __repr__(self) -> str:
+        return repr(Path(self))
+
+
+def write_report(result: Reportable, path: str | Path, command: str = "") -> Path:
+    written = PageFile(Path(path).expanduser())
+    written.page = report(result, command)
+    with replacing(path) as file:
+        file.write(written.page.encode())
+    return written
+
+
+def report(result: Reportable, command: str = "") -> Page:
+    """The page loads nothing and runs no script. `command` is what repeats it."""
     description = describe_in_full(result, ROWS)
     if description.model:
         description.details.append(("model's checksum", identity(description.model)[:8]))
-    page = template.render(
+    page = render(
+        "report.html",
         description=description,
         pictures=[_picture(result, *panel) for panel in view_of(result).panels(result)],
         draw=lambda panel: _picture(result, *panel),
         command=command,
         versions=_versions(),
     )
-    with replacing(path) as file:
-        file.write(words.printable(page).encode())
-    return Path(path)
+    return Page(page)
 
 
 def _picture(result: Reportable, draw: Callable[..., Axes], caption: str) -> Picture:

@@ -8,6 +8,8 @@ from bellmark.learning.run import Run
 from bellmark.models.problem import Problem, as_problem, is_problem
 from bellmark.models.terms import Terms
 
+SMALL_TABLE = 1_000_000  # transitions
+
 
 def problem_of(source: object) -> Problem | None:
     """None if a run was loaded without its environment, or a study holds only a function."""
@@ -23,6 +25,16 @@ def grade_of(run: Run) -> Grade | None:
     with suppress(ModelError):
         return run.grade
     return None
+
+
+def is_quick_to_grade(run: Run) -> bool:
+    """Whether what the policy earns is known already, or follows from a small table."""
+    if any(vars(run).get(name) for name in ("grade", "performance")):
+        return True
+    if not ((problem := problem_of(run.problem)) and problem.has_table and run.has_table):
+        return False
+    size = problem.own_model.stored.outcome_count if problem.own_model else len(run.q.pairs)
+    return size <= SMALL_TABLE and grade_of(run) is not None
 
 
 def feature_names(run: Run) -> list[str]:

@@ -9,13 +9,13 @@ import numpy as np
 
 from bellmark.base.arrays import Counts, Flags
 from bellmark.base.interval import Interval
-from bellmark.base.summary import Summarised
 from bellmark.counting.empirical import EmpiricalModel
 from bellmark.estimation.intervals import SampleStatistics, value_interval
 from bellmark.models.builders.outcome_rows import OutcomeRows, end_label
 from bellmark.models.labels import Label, Labels
 from bellmark.models.mdp import MDP
 from bellmark.models.policies.reading import PolicyLike
+from bellmark.models.summary import Summarised
 from bellmark.models.values import ActionValues
 
 RARE = 10  # A pair tried fewer times than this is known only roughly.

@@ -10,7 +10,6 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.base.arrays import Counts, Floats, Index, Indices
 from bellmark.base.errors import SettingError
-from bellmark.base.summary import Summarised
 from bellmark.estimation.model import Estimate, worst_value
 from bellmark.estimation.sampling import Explorer, Samples
 from bellmark.evaluation.evaluating import evaluate
@@ -31,6 +30,7 @@ from bellmark.models.policies.policy import Policy
 from bellmark.models.policies.reading import PolicyLike, tabulate
 from bellmark.models.policies.tabular import NO_PAIR, FixedPolicy
 from bellmark.models.problem import Problem, is_environment
+from bellmark.models.summary import Summarised
 from bellmark.models.terms import Terms
 
 COMPILED_STEPS, PYTHON_STEPS = 5_000_000, 1_000_000

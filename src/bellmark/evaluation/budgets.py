@@ -165,7 +165,7 @@ def _solution(
     stake = mixture.usage @ system.reward_sizes() or magnitude(system.reward)
     tolerance = request.tolerance_for(float(stake))
     miss = "" if bound <= tolerance else calls.missed("the value", bound, tolerance)
-    found = StateValues(mdp.pairs, earned.values), policy
+    found = StateValues(mdp.pairs, earned.values, mdp.has_costs), policy
     totals, prices = (
         dict(zip(named, each.tolist(), strict=True)) for each in (spent, mixture.prices)
     )

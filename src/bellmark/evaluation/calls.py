@@ -25,6 +25,7 @@ from bellmark.exact.system import magnitude
 from bellmark.models.mdp import MDP
 from bellmark.models.problem import Problem
 from bellmark.models.sets import States, select
+from bellmark.models.values import StateValues
 
 P = TypeVar("P", bound=Performance)
 
@@ -100,6 +101,10 @@ def in_users_words(mdp: MDP, earner: str) -> Iterator[None]:
         )
         advice = "Use a discount below 1, a horizon, or " + keyword("criterion", '"average"')
         raise ModelError(f"{earner} total reward {fault}. {advice}") from None
+
+
+def labelled_values(mdp: MDP, aim: Criterion, values: Floats) -> StateValues:
+    return StateValues(mdp.pairs, values, mdp.has_costs and aim.quantity != "chance")
 
 
 def from_start(mdp: MDP, values: Floats) -> float:

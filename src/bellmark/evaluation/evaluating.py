@@ -221,8 +221,8 @@ def _from_table(mdp: MDP, policy: PolicyLike, aim: Criterion) -> Evaluation:
             calls.accuracy(mdp, Request(), aim, answer, lambda: play).warn()
     if unknown is not None:
         values[unknown] = np.nan
-    value, by_state = calls.from_start(mdp, values), StateValues(mdp.pairs, values)
-    return Evaluation(mdp, value, by_state, aim.name, aim.horizon, aim, play, bound)
+    value, labelled = calls.from_start(mdp, values), calls.labelled_values(mdp, aim, values)
+    return Evaluation(mdp, value, labelled, aim.name, aim.horizon, aim, play, bound)
 
 
 def _silent_states(system: System, chain: System) -> Flags | None:

@@ -112,7 +112,7 @@ class Grade(TableResult):
         return StateValues(self.optimum.mdp.pairs, self._losses.losses)
 
     def columns(self) -> Columns:
-        return self.policy.columns_with(**self.values.headed(self._is_in_costs), loss=self.losses)
+        return self.policy.columns_with(**self.values.column(), loss=self.losses.array)
 
     def costliest(self, count: int = 5) -> list[Mistake]:
         """The states that lose most, leaving out what may be only rounding.

@@ -97,7 +97,7 @@ class Outlook(Result):
         if (step := settings.whole("step", step, 0, self.horizon or 0)) == 0:
             return self.values
         is_unknown = np.isnan(self.values.array) & (step != self.horizon)
-        return StateValues(self.mdp.pairs, np.where(is_unknown, np.nan, values_at(step)))
+        return self._as_values(np.where(is_unknown, np.nan, values_at(step)))
 
     @functools.cached_property
     def bias(self) -> StateValues:
@@ -107,7 +107,7 @@ class Outlook(Result):
         gains = self.values.array
         with np.errstate(all="ignore"):
             bias = shares.bias(self._run.chain, np.nan_to_num(gains))
-        return StateValues(self.mdp.pairs, np.where(np.isnan(gains), np.nan, bias))
+        return self._as_values(np.where(np.isnan(gains), np.nan, bias))
 
     @functools.cached_property
     def std(self) -> float:
@@ -149,6 +149,9 @@ class Outlook(Result):
         """Where the true `tail_mean` lies: for certain, or with 95% confidence if simulated."""
         level = _level(level)
         return self._distribution.tail_mean(level, self.std)
+
+    def _as_values(self, array: Floats) -> StateValues:
+        return StateValues(self.mdp.pairs, array, self.values.as_costs)
 
     @functools.cached_property
     def _play(self) -> Play:

@@ -12,7 +12,6 @@ from bellmark.base import settings
 from bellmark.base.arrays import Floats
 from bellmark.base.errors import ModelError, SettingError, keyword
 from bellmark.base.progress import Progress
-from bellmark.base.summary import Summarised
 from bellmark.evaluation import calls
 from bellmark.evaluation.amounts import StateAmounts
 from bellmark.evaluation.solving import solution_of
@@ -25,6 +24,7 @@ from bellmark.models.mdp import MDP
 from bellmark.models.pairs import NO_PAIR
 from bellmark.models.problem import Source, as_problem, is_problem
 from bellmark.models.sets import States, select
+from bellmark.models.summary import Summarised
 from bellmark.models.terms import Terms
 
 if TYPE_CHECKING:

@@ -82,7 +82,7 @@ class Solution(TableResult):
         """What each action is worth to one who acts optimally afterwards: ``q[state, action]``."""
         with np.errstate(all="ignore"):
             q = self._criterion.action_values(self._criterion.system(self.mdp), self._answer)
-        return ActionValues(self.mdp.pairs, q)
+        return ActionValues(self.mdp.pairs, q, self.values.as_costs)
 
     @functools.cached_property
     def optimal_pairs(self) -> Flags:

@@ -24,7 +24,6 @@ from bellmark.models.policies.tabular import FixedPolicy, RandomPolicy, TabularP
 from bellmark.models.problem import Problem, Source, as_problem
 from bellmark.models.sets import States
 from bellmark.models.simulator import Simulator
-from bellmark.models.values import StateValues
 
 if TYPE_CHECKING:
     from gymnasium import Env
@@ -201,14 +200,14 @@ def solution_of(
     solution = (SoftSolution if aim.temperature else Solution)(
         mdp=mdp,
         value=calls.from_start(mdp, answer.values),
-        values=StateValues(mdp.pairs, answer.values),
+        values=calls.labelled_values(mdp, aim, answer.values),
         policy=policy,
         error_bound=accuracy.error_bound,
         tolerance=accuracy.tolerance,
         converged=not accuracy.miss,
         method=answer.method,
         iterations=answer.iterations,
-        history=_history(mdp, answer) if answer.history else (),
+        history=_history(mdp, aim, answer) if answer.history else (),
         criterion=aim.name,
         horizon=aim.horizon,
         _criterion=aim,
@@ -221,11 +220,11 @@ def _policy(mdp: MDP, aim: Criterion, answer: Answer) -> TabularPolicy:
     if aim.horizon:
         return (RandomPlan if aim.temperature else Plan)(mdp.pairs, answer.plan)
     if aim.temperature:
-        return RandomPolicy(mdp.pairs, *answer.plan)
+        return RandomPolicy(mdp.pairs, answer.plan[0])
     return FixedPolicy(mdp.pairs, answer.policy)
 
 
-def _history(mdp: MDP, answer: Answer) -> tuple[Iteration, ...]:
+def _history(mdp: MDP, aim: Criterion, answer: Answer) -> tuple[Iteration, ...]:
     earlier = answer.history[:1] + answer.history
     return tuple(
         Iteration(
@@ -234,7 +233,7 @@ def _history(mdp: MDP, answer: Answer) -> tuple[Iteration, ...]:
             residual=now.residual,
             error_bound=largest(now.error_bound),
             policy_changes=int(np.count_nonzero(now.policy != before.policy)),
-            values=StateValues(mdp.pairs, now.values),
+            values=calls.labelled_values(mdp, aim, now.values),
             policy=FixedPolicy(mdp.pairs, now.policy),
         )
         for number, (before, now) in enumerate(zip(earlier, answer.history, strict=False), 1)

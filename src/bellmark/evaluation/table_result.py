@@ -40,7 +40,7 @@ class TableResult(Outlook):
     def terminal_values(self) -> StateValues | None:
         """What each state is worth at the horizon, if that was given."""
         final = self._criterion.final
-        return None if final is None else StateValues(self.mdp.pairs, final)
+        return None if final is None else self._as_values(final)
 
     @property
     def target(self) -> StateSet | None:
@@ -70,12 +70,8 @@ class TableResult(Outlook):
         return Interval(self.value - doubt, self.value + doubt, self.value, confidence=1)
 
     def columns(self) -> Columns:
-        return self.policy.columns_with(**self.values.headed(self._is_in_costs))
-
-    @property
-    def _is_in_costs(self) -> bool:
-        return self.mdp.has_costs and self.quantity != "chance"
+        return self.policy.columns_with(**self.values.column())
 
     def _remarks(self) -> dict[str, str]:
-        cost = {"cost": f"{0 - self.value:.9g}"} if self._is_in_costs else {}
+        cost = {"cost": f"{0 - self.value:.9g}"} if self.values.as_costs else {}
         return cost | ({"assumed": " ".join(said)} if (said := self.mdp.assumptions) else {})

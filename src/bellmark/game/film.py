@@ -1,5 +1,6 @@
 """Save a session as a GIF. This needs no display and no pygame."""
 
+import base64
 from pathlib import Path
 
 from PIL import Image
@@ -10,6 +11,18 @@ from bellmark.game.painter import Painter
 from bellmark.game.session import Session
 
 PICTURES_A_SECOND = 25
+
+
+class FilmedScores(list[int]):
+    """Each game's score. A notebook shows the film."""
+
+    def __init__(self, scores: list[int], gif: bytes) -> None:
+        super().__init__(scores)
+        self._gif = gif
+
+    def _repr_html_(self) -> str:
+        source = f"data:image/gif;base64,{base64.b64encode(self._gif).decode()}"
+        return f'<img alt="Swingy Monkey" src="{source}"><div>Scores: {self}</div>'
 
 
 def record(session: Session, path: Path, seconds: float) -> None:

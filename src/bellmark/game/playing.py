@@ -35,7 +35,7 @@ def play(
         seed: Fixes the trees and the jumps.
 
     Returns:
-        Each game's score.
+        Each game's score. In a notebook, they show with the film.
 
     Examples:
         >>> bm.play(bm.problems.swingy_monkey(), lambda seen: 0, "fall.gif", seconds=0.2)
@@ -56,6 +56,6 @@ def play(
     session = Session(problem, choose, settings.whole("seed", seed))
     if gif is None:
         window.show(session, math.inf if seconds is None else seconds)
-    else:
-        film.record(session, gif, FILM_SECONDS if seconds is None else seconds)
-    return session.scores
+        return session.scores
+    film.record(session, gif, FILM_SECONDS if seconds is None else seconds)
+    return film.FilmedScores(session.scores, gif.read_bytes())

@@ -248,8 +248,7 @@ class Run(Result):
         return watch_table(self._snapshots, pairs.actions_at(pairs.locate(self.watched_state)))
 
     def columns(self) -> Columns:
-        has_costs = getattr(self.problem, "has_costs", False)
-        return self.greedy.columns_with(**self.values.headed(has_costs))
+        return self.greedy.columns_with(**self.values.column())
 
     def resume(
         self,
@@ -379,10 +378,11 @@ def _learned_table(training: Training, policy: FixedPolicy | ObservationPolicy) 
         policy = FixedPolicy(training.rows, training.best_pairs())
     pairs, q = policy.pairs, training.greedy().q
     values = training.learner.state_values(q, training.rule, policy.array)
+    has_costs = getattr(training.task.problem, "has_costs", False)
     return LearnedTable(
         policy,
-        ActionValues(pairs, q.values[: len(pairs)]),
-        StateValues(pairs, values),
+        ActionValues(pairs, q.values[: len(pairs)], has_costs),
+        StateValues(pairs, values, has_costs),
         ActionValues(pairs, training.agent.q.visits[: len(pairs)]),
     )
 

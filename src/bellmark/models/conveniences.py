@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, overload
 
 from bellmark.base.errors import SettingError
 
@@ -14,7 +14,16 @@ if TYPE_CHECKING:
     from bellmark.models.columns import Columns
 
 
-class Tabulated:
+class Displayable:
+    """Shows as HTML in a notebook."""
+
+    def _repr_html_(self) -> str:
+        from bellmark.display.notebook import to_html
+
+        return to_html(self)
+
+
+class Tabulated(Displayable):
     def columns(self) -> "Columns":
         """What `to_frame` holds, as arrays."""
         raise no_table(self)
@@ -64,18 +73,24 @@ class Reportable:
 
         return plot(self, path, ax)
 
-    def report(self, path: str | Path) -> Path:
-        """Write an HTML page that needs no other file.
+    @overload
+    def report(self, path: str | Path) -> Path: ...
+
+    @overload
+    def report(self, path: None = None) -> str: ...
+
+    def report(self, path: str | Path | None = None) -> Path | str:
+        """Make an HTML page that needs no other file. A notebook shows it inline.
 
         Args:
             path: Where to write it.
 
         Returns:
-            The path.
+            The path, or with none the HTML.
         """
-        from bellmark.display.report import report
+        from bellmark.display.report import report, write_report
 
-        return report(self, path)
+        return report(self) if path is None else write_report(self, path)
 
 
 def no_table(thing: object) -> SettingError:

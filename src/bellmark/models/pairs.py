@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bellmark.base.arrays import Counts, Flags, Floats, Indices
+from bellmark.base.arrays import Counts, Flags, Floats, Index, Indices
 from bellmark.models.columns import Columns, LabelColumn
 from bellmark.models.labels import Label, Labels
 
@@ -86,6 +86,9 @@ class Pairs:
         """Add up each state's amounts, which are given by pair."""
         return np.bincount(self.state, amounts, len(self.states)).astype(float, copy=False)
 
+    def state_of(self, pair: int) -> Label:
+        return self.states[int(np.searchsorted(self.first, Index(pair), side="right")) - 1]
+
     def action_of(self, pair: int) -> Label:
         return self.actions[self.action.item(pair)]
 
@@ -95,8 +98,7 @@ class Pairs:
 
     def describe(self, pair: int) -> str:
         """A pair in the user's words, for messages."""
-        state = self.states[int(np.searchsorted(self.first, pair, side="right")) - 1]
-        return f"state {state!r}, action {self.action_of(pair)!r}"
+        return f"state {self.state_of(pair)!r}, action {self.action_of(pair)!r}"
 
     def columns(self, which: NDArray[Any] | slice = slice(None)) -> Columns:
         """The state and the action of these pairs."""

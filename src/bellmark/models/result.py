@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from bellmark.base.interval import Interval
-from bellmark.base.summary import Summarised
 from bellmark.models.conveniences import Reportable, Saveable
+from bellmark.models.summary import Summarised
 
 Quantity = str  # What a value is, in words.
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from bellmark.base import settings
 from bellmark.base.errors import ModelError
+from bellmark.models.conveniences import Displayable
 from bellmark.models.labels import Label, Labels
 from bellmark.models.terms import Terms
 
@@ -21,7 +22,7 @@ MAX_ACTIONS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Simulator:
+class Simulator(Displayable):
     """A problem given by two plain functions, which bellmark compiles.
 
     A state is a number, or a tuple, list or array of numbers that keeps its size. `rng` is a NumPy

@@ -33,7 +33,19 @@ class ByState(Mapping[Label, Any], Saveable):
         return f"{type(self).__name__}({{{', '.join(shown + rest)}}})"
 
 
-class StateValues(ByState):
+class Amounts(ByState):
+    """Numbers. With `as_costs` they are still held as rewards, but their tables hold costs."""
+
+    def __init__(self, pairs: Pairs, array: NDArray[Any], as_costs: bool = False) -> None:
+        super().__init__(pairs, array)
+        self.as_costs = as_costs
+
+    def column(self) -> dict[str, NDArray[Any]]:
+        """The numbers under their title."""
+        return {"cost": 0 - self.array} if self.as_costs else {"value": self.array}
+
+
+class StateValues(Amounts):
     """A number for each state: ``values[state]``. As an array, it follows ``mdp.states``."""
 
     def __getitem__(self, state: Label) -> Any:
@@ -42,15 +54,11 @@ class StateValues(ByState):
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.array, dtype) if copy else np.asarray(self.array, dtype)
 
-    def headed(self, as_costs: bool) -> "dict[str, StateValues]":
-        """These values under the title of their column, "value" or "cost"."""
-        return {"cost": StateValues(self.pairs, 0 - self.array)} if as_costs else {"value": self}
-
     def columns(self) -> Columns:
-        return {"state": LabelColumn(self.pairs.states, np.arange(len(self))), "value": self.array}
+        return {"state": LabelColumn(self.pairs.states, np.arange(len(self))), **self.column()}
 
 
-class ActionValues(ByState):
+class ActionValues(Amounts):
     """A number for each legal pair: ``q[state, action]``, or ``q[state]`` for a dict by action.
 
     As an array it is states by actions. Illegal pairs hold NaN there, or 0 if these are counts.
@@ -74,4 +82,4 @@ class ActionValues(ByState):
         return matrix
 
     def columns(self) -> Columns:
-        return self.pairs.columns() | {"value": self.array}
+        return self.pairs.columns() | self.column()

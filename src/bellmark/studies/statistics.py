@@ -10,6 +10,7 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.base.arrays import Floats
 from bellmark.base.interval import Interval
+from bellmark.models.conveniences import Displayable
 from bellmark.studies.intervals import above_mean, above_quantiles
 
 UPPER_BOUNDS: dict[str, Callable[[Floats, float], float]] = {
@@ -71,7 +72,7 @@ def _upper_bound(samples: Floats, statistic: str, tail: float) -> float:
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
+class Comparison(Displayable):
     """Two variants, seed by seed, from `Study.compare`.
 
     Attributes:

@@ -14,8 +14,8 @@ from bellmark.base.errors import SettingError
 from bellmark.base.extras import require
 from bellmark.base.interval import Interval
 from bellmark.base.progress import Progress
-from bellmark.base.summary import Summarised
 from bellmark.learning.learner import Learner
+from bellmark.models.summary import Summarised
 from bellmark.studies.grids import MAX_VARIANTS, VariantBuilder, keywords_for, labels_for
 from bellmark.studies.running.executors import ExecutorLike
 from bellmark.studies.statistics import in_words

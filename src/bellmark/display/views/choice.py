@@ -5,7 +5,9 @@ from typing import Any, Protocol
 
 import bellmark as bm
 from bellmark.display.views.description import Description, Panel
-from bellmark.models.conveniences import Reportable
+from bellmark.models.conveniences import Displayable, Reportable
+from bellmark.models.summary import Summarised
+from bellmark.models.values import ByState
 
 
 class View(Protocol):
@@ -43,6 +45,27 @@ def view_of(result: Reportable) -> View:
 
 def describe(result: Reportable, rows: int) -> Description:
     return view_of(result).describe(result, rows)
+
+
+def preview(thing: Displayable, rows: int) -> Description:
+    """For a notebook, which asks unbidden: nothing is played, and nothing large is solved."""
+    from bellmark.display.views import listing, problem
+
+    if isinstance(thing, bm.MDP):
+        return problem.describe_model(thing, rows)
+    if isinstance(thing, bm.Simulator):
+        return problem.describe_simulator(thing)
+    if isinstance(thing, ByState):
+        return listing.describe(thing, rows)
+    if isinstance(thing, Reportable):
+        view = view_of(thing)
+        return getattr(view, "preview", view.describe)(thing, rows)
+    title = type(thing).__name__
+    if isinstance(thing, Summarised):
+        return Description(title, tables=[listing.as_table(thing.facts())])
+    if isinstance(thing, bm.Diagnosis):
+        return Description(title, thing.verdict, diagnosis=list(map(str, thing)))
+    return Description(title, diagnosis=[repr(thing)])
 
 
 def describe_in_full(result: Reportable, rows: int) -> Description:

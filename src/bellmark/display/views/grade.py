@@ -7,6 +7,8 @@ from bellmark.display.views.description import Description, TextTable
 from bellmark.display.views.policy import outline, promise, step_limit_caution
 from bellmark.display.views.policy import panels as panels
 from bellmark.evaluation.grading import Grade
+from bellmark.models.labels import Label
+from bellmark.models.terms import Terms
 
 MOST_MISTAKES = 50
 
@@ -47,11 +49,20 @@ def _mistakes(grade: Grade, whose: str, rows: int) -> list[TextTable]:
     terms = grade.optimum.terms
     cells = [
         [
-            *map(words.label, (lost.state, lost.action, lost.best_action)),
+            words.state(terms, lost.state),
+            *(_choice(terms, each) for each in (lost.action, lost.best_action)),
             *(words.figure(number, 3) for number in (lost.visits, lost.loss)),
         ]
         for lost in (grade.costliest(rows) if rows else [])
     ]
-    header = [words.state_name(terms), f"{whose} {terms.action}", "best", "visits", "loss"]
+    header = [words.state_heading(terms), f"{whose} {terms.action}", "best", "visits", "loss"]
     remark = "Visits are weighted as rewards are. All states' losses add up to the gap."
     return [TextTable("Costliest mistakes", header, cells, 3, remark)] if cells else []
+
+
+def _choice(terms: Terms, taken: Label) -> str:
+    """An action, or a random policy's ``{action: probability}``."""
+    if not isinstance(taken, dict):
+        return words.action(terms, taken)
+    likeliest = sorted(taken, key=lambda action: -taken[action])
+    return words.listing(f"{words.action(terms, a)} ({words.percent(taken[a])})" for a in likeliest)

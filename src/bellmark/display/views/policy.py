@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from bellmark.display import plots, words
+from bellmark.display.views import listing
 from bellmark.display.views.description import Description, KeyFigure, Panel, TextTable
 from bellmark.evaluation.budgets import BudgetedSolution
 from bellmark.evaluation.evaluating import Evaluation
 from bellmark.evaluation.table_result import TableResult
 from bellmark.exact.objectives.catalogue import BY_NAME
-from bellmark.models.policies.tabular import NO_PAIR, FixedPolicy
 from bellmark.models.problem import as_problem
 
 
@@ -48,14 +48,7 @@ def coded(result: TableResult, pair: int) -> str:
 
 def chosen(result: TableResult, at: int) -> str:
     """A state's actions, the likeliest first."""
-    policy = result.policy
-    if isinstance(policy, FixedPolicy):
-        return "" if policy.array[at] == NO_PAIR else coded(result, policy.array[at])
-    chances = {pair: policy.array[pair] for pair in policy.pairs.of(at) if policy.array[pair]}
-    return words.listing(
-        coded(result, pair) + f" ({words.percent(chances[pair])})" * (len(chances) > 1)
-        for pair in sorted(chances, key=lambda pair: -chances[pair])
-    )
+    return listing.chosen(result.policy, at, functools.partial(coded, result))
 
 
 def outline(doing: str, result: TableResult) -> Description:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, cast
 from bellmark.base.errors import ModelError, SettingError
 from bellmark.diagnosis.diagnosing import diagnose
 from bellmark.display import plots, words
-from bellmark.display.runs import feature_names, grade_of, problem_of
+from bellmark.display.runs import feature_names, grade_of, is_quick_to_grade, problem_of
 from bellmark.display.views.description import Description, Panel, TextTable
 from bellmark.display.views.grade import add_grade
 from bellmark.display.views.play import add_performance
@@ -44,19 +44,22 @@ def outline(run: Run) -> Description:
     return description
 
 
+def preview(run: Run, rows: int) -> Description:
+    """Without the diagnosis, and with a grade only if that is quick to find."""
+    description = outline(run)
+    if not is_quick_to_grade(run):
+        description.headline = "the learned policy is yet to be graded."
+        description.diagnosis = ["Read its .value, or ask for its .report()."]
+    else:
+        _add_earnings(description, run, rows)
+    _add_course(description, run, rows)
+    return description
+
+
 def describe(run: Run, rows: int) -> Description:
     description = outline(run)
-    if obstacle := _add_earnings(description, run, rows):
-        description.headline = "the learned policy could not be graded."
-        description.cautions.append(f"There is no exact grade, as {obstacle}.")
-    description.headline = _after(run, description.headline)
-    description.add("steps", f"{run.steps:,}", words.count(run.episodes, "episode"))
-    if run.insight:
-        _add_insight(description, run.insight, feature_names(run), rows)
-    if not run.saw_reward:
-        description.cautions.append("The run never saw a reward, so its policy is arbitrary.")
-    if run.interrupted:
-        description.cautions.append("The run was interrupted. This is what it had learned by then.")
+    _add_earnings(description, run, rows)
+    _add_course(description, run, rows)
     if rows:
         found = diagnose(run)
         # With a grade, the headline has already given the verdict's figures.
@@ -87,22 +90,37 @@ def panels(run: Run) -> Iterator[Panel]:
         yield plots.watched, "How its beliefs about the watched state changed."
 
 
-def _add_earnings(description: Description, run: Run, rows: int) -> str:
-    """Add the grade, or else what playing shows. If there is neither, return why."""
+def _add_course(description: Description, run: Run, rows: int) -> None:
+    """How the learning went."""
+    description.headline = _after(run, description.headline)
+    description.add("steps", f"{run.steps:,}", words.count(run.episodes, "episode"))
+    if run.insight:
+        _add_insight(description, run.insight, feature_names(run), rows)
+    if not run.saw_reward:
+        description.cautions.append("The run never saw a reward, so its policy is arbitrary.")
+    if run.interrupted:
+        description.cautions.append("The run was interrupted. This is what it had learned by then.")
+
+
+def _add_earnings(description: Description, run: Run, rows: int) -> None:
+    """Add the grade, or else what playing shows, or else why there is neither."""
     try:
         grade = run.grade
     except ModelError as error:
-        return str(error)
+        return _add_obstacle(description, str(error))
     if grade:
-        add_grade(description, grade, "learned", rows)
-        return ""
+        return add_grade(description, grade, "learned", rows)
     try:
-        add_performance(description, cast(Performance, run.performance), "learned")
+        return add_performance(description, cast(Performance, run.performance), "learned")
     except SettingError:
         if not run.lacking:
             raise
-        return "the run was loaded without its code"
-    return ""
+        return _add_obstacle(description, "the run was loaded without its code")
+
+
+def _add_obstacle(description: Description, obstacle: str) -> None:
+    description.headline = "the learned policy could not be graded."
+    description.cautions.append(f"There is no exact grade, as {obstacle}.")
 
 
 def _add_insight(description: Description, found: Insight, names: list[str], rows: int) -> None:

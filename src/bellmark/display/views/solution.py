@@ -44,7 +44,7 @@ def describe(best: Solution, rows: int) -> Description:
     description.data = {name: getattr(best, name) for name in JSON_KEYS}
     description.data |= {"discount": mdp.discount, "states": len(mdp.states)}
     description.data |= {"minimise": best.minimise} if best.goal else {}
-    if mdp.has_costs and best.quantity != "chance":
+    if best.values.as_costs:
         description.data["cost"] = 0 - best.value
     if not best.converged:
         doubt = f"Not converged: the values may be off by up to {best.error_bound:.2g}."

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from bellmark.base.arrays import Floats
-from bellmark.base.summary import Summarised
 from bellmark.learning.world_model.actor import Weights
 from bellmark.learning.world_model.coach import DREAMER, Knowledge
 from bellmark.learning.world_model.replay import Reservoir
 from bellmark.learning.world_model.scaling import FARTHEST
+from bellmark.models.summary import Summarised
 
 SAMPLE = 2000  # States.
 

@@ -12,7 +12,6 @@ from bellmark.models.columns import Columns
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
 from bellmark.models.policies.tabular import FixedPolicy, RandomPolicy
-from bellmark.models.values import StateValues
 
 
 class Plan(FixedPolicy):
@@ -52,15 +51,13 @@ class Plan(FixedPolicy):
         chosen = np.concatenate([self.at(step).array[acts] for step in steps])
         return {"step": np.repeat(steps, acts.sum()), **self.pairs.columns(chosen)}
 
-    def columns_with(self, **numbers: StateValues) -> Columns:
+    def columns_with(self, **numbers: Floats) -> Columns:
         """The rows are not states, so the numbers are left out."""
         return self.columns()
 
 
 class RandomPlan(RandomPolicy):
     """The same where each step's policy gives ``{action: probability}``."""
-
-    assumptions: Sequence[str] = ()  # Those made in reading it from a table.
 
     def __init__(self, pairs: Pairs, choices: Sequence[Floats]) -> None:
         self.choices = choices  # For each step, each pair's probability.

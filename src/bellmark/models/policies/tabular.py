@@ -13,7 +13,7 @@ from bellmark.models.labels import Label
 from bellmark.models.pairs import NO_PAIR as NO_PAIR
 from bellmark.models.pairs import Pairs
 from bellmark.models.policies.policy import Policy
-from bellmark.models.values import ActionValues, ByState, StateValues
+from bellmark.models.values import ActionValues, ByState
 
 
 class FixedPolicy(ByState, Policy):
@@ -63,14 +63,14 @@ class FixedPolicy(ByState, Policy):
     def columns(self) -> Columns:
         return self.pairs.columns(self.array[self.array != NO_PAIR])
 
-    def columns_with(self, **numbers: StateValues) -> Columns:
+    def columns_with(self, **numbers: Floats) -> Columns:
         """A row for every state: its action, if it has one, and these numbers."""
         states, actions = self.pairs.states, self.pairs.actions
         taken = np.append(self.pairs.action.astype(np.int64), -1)[self.array]  # NO_PAIR is last.
         return {
             "state": LabelColumn(states, np.arange(len(states))),
             "action": LabelColumn(actions, taken),
-            **{name: by_state.array for name, by_state in numbers.items()},
+            **numbers,
         }
 
     def __iter__(self) -> Iterator[Label]:
@@ -90,6 +90,9 @@ class RandomPolicy(ActionValues, Policy):
         [0.5, 0.5]
     """
 
+    def __init__(self, pairs: Pairs, array: Floats) -> None:
+        super().__init__(pairs, array)
+
     def __getitem__(self, key: Any) -> Any:
         found = super().__getitem__(key)
         return {a: p for a, p in found.items() if p > 0} if isinstance(found, dict) else found
@@ -108,7 +111,7 @@ class RandomPolicy(ActionValues, Policy):
     def columns(self) -> Columns:
         return self.pairs.columns(self.array > 0) | {"probability": self.array[self.array > 0]}
 
-    def columns_with(self, **numbers: StateValues) -> Columns:
+    def columns_with(self, **numbers: Floats) -> Columns:
         """The rows are not states, so the numbers are left out."""
         return self.columns()
 

@@ -180,8 +180,8 @@ KINDS = [
         "reset step actions discount observe score step_limit parameters bounds recommended exact "
         "name terms compiled",
     ),
-    Kind("state-values", StateValues, "pairs array", check=_is_sound_table),
-    Kind("action-values", ActionValues, "pairs array", check=_is_sound_table),
+    Kind("state-values", StateValues, "pairs array as_costs", check=_is_sound_table),
+    Kind("action-values", ActionValues, "pairs array as_costs", check=_is_sound_table),
     Kind("fixed-policy", FixedPolicy, "pairs array", check=is_sound_policy),
     Kind("random-policy", RandomPolicy, "pairs array", check=_is_sound_table),
     Kind("plan", Plan, "pairs choices", check=_is_sound_plan),
