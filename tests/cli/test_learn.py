@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import bellmark as bm
@@ -72,3 +73,12 @@ def test_ctrl_c_prints_and_saves_the_run_so_far(bellmark):
     assert found["interrupted"]
     assert 50 <= found["steps"] == bm.load("run.bellmark").steps < 10_000
     assert found["mean_return"] == 1
+
+
+@pytest.mark.uncompiled
+def test_regret_and_time_are_written_for_each_checkpoint(bellmark, answer):
+    found = answer("learn forest --learner sarsa --steps 50 --seed 0 --history run.csv")
+    bellmark("sweep forest --learner sarsa --steps 50 --seeds 1 --history study.csv")
+    for written in map(pl.read_csv, ["run.csv", "study.csv"]):
+        assert written["regret"][-1] == pytest.approx(found["regret"])
+        assert written["seconds"][-1] > 0

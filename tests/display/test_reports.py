@@ -26,7 +26,7 @@ def test_a_runs_page_leads_with_the_finding_and_says_how_to_repeat_it(eggs, tmp_
     assert page.texts["h1"][0].startswith("After 600 steps, the learned policy expects")
     assert {"egg_drop(floors=12)", "QLearning()", "0"} <= set(page.texts["dd"])
     assert "numba 0." in page.text
-    assert page.tags.count("img") == 7
+    assert page.tags.count("img") == 8
     assert all(link.startswith("data:") for link in page.links)
 
 

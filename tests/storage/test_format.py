@@ -2,8 +2,10 @@
 
 import inspect
 import io
+import itertools
 import json
 import zipfile
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import gymnasium as gym
@@ -14,6 +16,7 @@ from gymnasium import spaces
 import bellmark as bm
 from bellmark.diagnosis.playing import AtRandom
 from bellmark.exact.objectives.total import Total
+from bellmark.learning.engine import training
 from bellmark.learning.engine.state import arrays_of
 from bellmark.learning.exploration import Exploration
 from bellmark.learning.learn import prepare
@@ -124,6 +127,7 @@ def test_renaming_a_records_fields_changes_no_file(path, monkeypatch):
     def learned(steps):
         return bm.learn(FOREST, bm.DoubleQLearning(), steps=steps, seed=1)
 
+    monkeypatch.setattr(training, "time", SimpleNamespace(perf_counter=itertools.count().__next__))
     run, whole = learned(50), learned(100)
     run.save(path)
     before = path.read_bytes()

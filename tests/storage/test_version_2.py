@@ -55,7 +55,7 @@ def shown(thing):
     if not isinstance(thing, bm.Run):
         return repr(thing.to_frame().rows())
     table = thing.to_frame().rows() if thing.has_table else thing.policy.q((-0.5, 0)).tolist()
-    return repr([table, thing.history.rows(), thing.returns.rows()])
+    return repr([table, thing.history[:, :6].rows(), thing.returns.rows()])
 
 
 @pytest.fixture(scope="module")

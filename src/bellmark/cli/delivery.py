@@ -19,6 +19,8 @@ from bellmark.cli.session import INTERRUPTED, say, session
 from bellmark.display.views.choice import describe
 from bellmark.display.views.description import Description
 from bellmark.formats.catalogue import TABLES
+from bellmark.models.columns import Columns
+from bellmark.models.conveniences import Tabulated
 from bellmark.models.labels import Labels
 from bellmark.models.problem import Problem
 
@@ -28,12 +30,28 @@ if TYPE_CHECKING:
     from bellmark.studies.study import Study
 
 
+class _History(Tabulated):
+    """A run's or a study's checkpoints, with their times."""
+
+    def __init__(self, result: Any) -> None:
+        self._result = result
+
+    def columns(self) -> Columns:
+        result = self._result
+        frame = result.history if isinstance(result, bm.Run) else result.curves
+        return {column.name: column for column in (*frame, result.timings["seconds"])}
+
+
 class Files:
     """The files that a command is to write, by the option that names each."""
 
     def __init__(self, source: str, **paths: Path | None) -> None:
         self.paths = {option: path for option, path in paths.items() if path}
-        self.tables = [path for path in self.paths.values() if path.suffix.lower() in TABLES]
+        self.tables = [
+            path
+            for option, path in self.paths.items()
+            if option != "history" and path.suffix.lower() in TABLES
+        ]
         script, mark, _ = source.removeprefix(LOG).partition(".py:")
         given = Path(script + mark.rstrip(":"))
         taken = {given.resolve(): "the problem"} if os.path.exists(given) else {}  # noqa: PTH110
@@ -73,6 +91,8 @@ class Files:
                 write_report(result, path, command)
             elif option == "plot":
                 result.plot(path)
+            elif option == "history":
+                bm.write_table(_History(result), path)
             elif option == "save":
                 from bellmark.storage.saving import write
 
@@ -122,7 +142,7 @@ def present(
             show(description, as_json)
     finally:  # A pipe that closes early, as head's does, must not cost the files.
         if INTERRUPTED not in exit_codes[earlier:]:  # They would begin the grading again.
-            write("report", "plot")
+            write("history", "report", "plot")
             if "save" in files.paths and isinstance(result, bm.Run) and not exit_codes:
                 with attempt():
                     result.history  # noqa: B018

@@ -109,5 +109,8 @@ Json = Annotated[bool, option(None, OUTPUT, "Print one JSON object and nothing e
 Rows = Annotated[int, counted("The most rows to print of a table.", OUTPUT)]
 Out = Annotated[Path | None, written("Write the policy and its values as a table.", *TABLES)]
 Save = Annotated[Path | None, written("Save the whole result, such as to result.bellmark.")]
+History = Annotated[
+    Path | None, written("Write a row for each checkpoint, with its time.", *TABLES)
+]
 Plot = Annotated[Path | None, written("Save a picture of the chief plots.", *PICTURES)]
 Report = Annotated[Path | None, written("Write a self-contained HTML page.")]

@@ -102,7 +102,7 @@ def _tolerance(graded: Grade) -> float:
 
 def _random_value(graded: Grade) -> float:
     mdp = graded.optimum.mdp
-    evenly = RandomPolicy(mdp.pairs, 1 / np.diff(mdp.pairs.first)[mdp.pairs.state])
+    evenly = RandomPolicy.uniform(mdp.pairs)
     with suppress(ModelError):
         return evaluate(mdp, evenly, criterion=graded.optimum.criterion).value
     return -math.inf

@@ -24,6 +24,7 @@ from bellmark.models.values import ActionValues
 
 if TYPE_CHECKING:
     from bellmark.learning.world_model.insight import Insight
+    from bellmark.models.policies.reading import PolicyLike
 
 NEVER = 2**62
 
@@ -104,6 +105,15 @@ class Learner(settings.Settings):
     def state_values(self, q: QTable, rule: Any, chosen: Counts) -> Floats:
         """What each state is worth, given its chosen pair."""
         return np.where(chosen == NO_PAIR, 0.0, q.values[chosen])
+
+    def predicts(self, pairs: Pairs) -> "PolicyLike | None":
+        """The policy whose values it learns, if that is not the best one."""
+        return None
+
+    @property
+    def reports_own_table(self) -> bool:
+        """Whether its policy and its values can be read straight from the table that it acts on."""
+        return not self.plans_result and type(self).state_values is Learner.state_values
 
     @property
     def starts_informed(self) -> bool:

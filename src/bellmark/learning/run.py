@@ -1,6 +1,7 @@
 """The result of learning."""
 
 import functools
+import math
 import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -16,7 +17,15 @@ from bellmark.evaluation.evaluating import Evaluation
 from bellmark.evaluation.grader import Grader
 from bellmark.evaluation.grading import Grade, grade
 from bellmark.evaluation.performance import Performance
-from bellmark.learning.engine.checkpoints import Checkpoint, QSnapshot, history_table, watch_table
+from bellmark.learning.engine.checkpoints import (
+    Checkpoint,
+    QSnapshot,
+    history_table,
+    measured,
+    measures,
+    timing_table,
+    watch_table,
+)
 from bellmark.learning.engine.episodes import episode_columns
 from bellmark.learning.engine.state import SavedState
 from bellmark.learning.engine.training import Observer, Training, checked_lengths
@@ -89,8 +98,8 @@ class Run(Result):
         >>> run = bm.learn(maze, bm.QLearning(), episodes=300, seed=0)
         >>> round(run.value), round(run.q[(2, 1), run.policy[2, 1]])
         (-4, -1)
-        >>> run.history.columns
-        ['steps', 'episodes', 'mean_return', 'mean_reward', 'value', 'gap']
+        >>> run.history.columns[2:]
+        ['mean_return', 'mean_reward', 'value', 'gap', 'regret', 'value_error']
     """
 
     problem: Source
@@ -191,9 +200,27 @@ class Run(Result):
         """A row for each checkpoint, graded when first read or saved.
 
         `mean_return` (of an episode, undiscounted) and `mean_reward` (of a step) cover the stretch
-        since the row before. `value` and `gap` are exact, and null if the problem has no table.
+        since the row before. The rest are exact, and null if the problem has no table: the policy's
+        `value` and `gap`; the `regret`, which sums V*(state) - Q*(state, action) over the steps so
+        far; and `value_error`, the root mean square error of `values`.
         """
         return history_table(self._checkpoints, self._grades)
+
+    @functools.cached_property
+    def timings(self) -> "pl.DataFrame":
+        """The `seconds` of learning up to each row of `history`. No seed fixes these."""
+        return timing_table(self._checkpoints)
+
+    @property
+    def regret(self) -> float | None:
+        """The last of `history`: what all the steps lost. None if the problem has no table."""
+        regret = self._measured()[-1].regret
+        return None if math.isnan(regret) else regret
+
+    @property
+    def seconds(self) -> float:
+        """How long learning took, without compiling the loop and without grading."""
+        return self._checkpoints[-1].seconds
 
     @functools.cached_property
     def grade(self) -> Grade | None:
@@ -321,8 +348,20 @@ class Run(Result):
         """A value and a gap for each checkpoint."""
         with suppress(ModelError):  # The best total is unbounded or has no limit.
             if self._grader:
-                return self._grader.grade_all(self.q.pairs, [c.choices for c in self._checkpoints])
+                choices = [each.choices for each in self._measured()]
+                return self._grader.grade_all(self.visits.pairs, choices)
         return None
+
+    def _measured(self) -> list[Checkpoint]:
+        """The checkpoints. They are changed in place, so that their arrays are freed for good."""
+        taken = self._checkpoints
+        with suppress(ModelError):
+            if any(len(each.visits) for each in taken) and self._grader:
+                learner = self.learner if isinstance(self.learner, Learner) else None
+                taken[:] = measured(
+                    taken, measures(taken, self._grader, self.visits.pairs, learner)
+                )
+        return taken
 
     def __repr__(self) -> str:
         remarks = [

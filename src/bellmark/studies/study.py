@@ -20,7 +20,8 @@ from bellmark.studies.statistics import Comparison
 from bellmark.studies.variant import Variant
 
 OPTIONAL = ("mean_score", "final_return", "training_score", "best_score", "games", "cut_off")
-COSTS = ("gap", "steps", "episodes", "cut_off")  # For other metrics, higher is better.
+FINAL = ("regret", "value_error")  # The table takes these from each run's last checkpoint.
+COSTS = ("gap", "steps", "episodes", "cut_off", "seconds", *FINAL)  # For others, more is better.
 SHOWN = 12  # Variants, when a study is printed.
 
 
@@ -53,13 +54,14 @@ class Study(Tabulated, Reportable):
         """A row for each run: its learner, settings and seed, and how it ended.
 
         `gap`, `value` and, if it was played, the undiscounted `final_return` are the final
-        policy's. `mean_return` (of an episode) and `mean_reward` (of a step) cover all of learning.
-        A run that failed has only an `error`.
+        policy's. `mean_return` (of an episode) and `mean_reward` (of a step) cover all of learning,
+        as `regret` does. A run that failed has only an `error`.
         """
-        unused = [name for name in OPTIONAL if self._runs[name].is_null().all()]
+        final = [name for name in FINAL if name not in self._runs]  # A measure may have the name.
+        runs = self._labelled.with_columns(**{name: _last(name) for name in final}).fill_nan(None)
+        unused = [name for name in OPTIONAL if runs[name].is_null().all()]
         last = cs.by_name("saw_reward", "error", "variant")
-        runs = self._labelled.drop(cs.starts_with("curve_"), *unused)
-        return runs.select(~last, last).fill_nan(None)
+        return runs.drop(cs.starts_with("curve_"), *unused).select(~last, last)
 
     @functools.cached_property
     def curves(self) -> pl.DataFrame:
@@ -69,23 +71,19 @@ class Study(Tabulated, Reportable):
             gained, passed = (pl.col(c) - pl.col(c).shift(fill_value=0) for c in (total, count))
             return (gained / passed).over("variant", "seed")
 
-        labels = ["learner", *self.settings, "seed"]
-        runs = self._labelled.filter(pl.col("error").is_null())
-        points = runs.select(*labels, "variant", cs.starts_with("curve_"))
-        return (
-            points.explode(cs.starts_with("curve_"), empty_as_null=False)
-            .select(
-                *labels,
-                steps="curve_steps",
-                episodes="curve_episodes",
-                mean_return=lately("curve_returns", "curve_episodes"),
-                mean_reward=lately("curve_rewards", "curve_steps"),
-                value="curve_value",
-                gap="curve_gap",
-                variant="variant",
-            )
-            .fill_nan(None)
+        return self._by_checkpoint(
+            mean_return=lately("curve_returns", "curve_episodes"),
+            mean_reward=lately("curve_rewards", "curve_steps"),
+            **{name: pl.col(f"curve_{name}") for name in ("value", "gap", *FINAL)},
         )
+
+    @functools.cached_property
+    def timings(self) -> pl.DataFrame:
+        """The `seconds` of learning up to each row of `curves`. No seed fixes these.
+
+        `summary`, `bands` and `compare` take "seconds" as a metric.
+        """
+        return self._by_checkpoint(seconds=pl.col("curve_seconds"))
 
     @property
     def failures(self) -> pl.DataFrame:
@@ -162,7 +160,7 @@ class Study(Tabulated, Reportable):
             metric: A numeric column of `table`. By default, `Study.metric`.
             statistic: "mean", "iqm" (the mean of the middle half) or "median".
             confidence: The chance that an interval holds the true value.
-            minimise: Whether less is better. By default it is for gap, steps, episodes and cut_off.
+            minimise: Whether less is better. By default it is for gaps, regret, errors and lengths.
 
         Returns:
             A row for each variant, best first, with the average and its interval from `low` to
@@ -174,10 +172,10 @@ class Study(Tabulated, Reportable):
             >>> study.summary("mean_return", "median").columns[-5:]
             ['mean_return', 'low', 'high', 'runs', 'failed']
         """
-        metric = self._metric(metric, self.table)
+        metric = self._metric(metric, table := self._table_with(metric))
         failed = self.failures.group_by("variant").len("failed")
         return (
-            self._averages(self.table, ["variant"], metric, statistic, confidence)
+            self._averages(table, ["variant"], metric, statistic, confidence)
             .join(failed, "variant", "left", maintain_order="left")
             .with_columns(pl.col("failed").fill_null(0).cast(pl.Int64))
             .sort(
@@ -210,8 +208,10 @@ class Study(Tabulated, Reportable):
         """
         if metric is None:
             metric = "gap" if self.metric == "gap" else "mean_return"
-        metric = self._metric(metric, self.curves)
-        return self._averages(self.curves, ["variant", self.unit], metric, statistic, confidence)
+        metric = self._metric(
+            metric, curves := self.timings if metric == "seconds" else self.curves
+        )
+        return self._averages(curves, ["variant", self.unit], metric, statistic, confidence)
 
     def compare(
         self,
@@ -229,7 +229,7 @@ class Study(Tabulated, Reportable):
             second: Another's. By default the best of the rest, with an allowance for that pick.
             metric: A numeric column of `table`. By default, `Study.metric`.
             confidence: That of the interval and of the test.
-            minimise: Whether less is better. By default it is for gap, steps, episodes and cut_off.
+            minimise: Whether less is better. By default it is for gaps, regret, errors and lengths.
 
         Returns:
             A `Comparison`, whose `winner` is None if the difference may be chance.
@@ -241,7 +241,7 @@ class Study(Tabulated, Reportable):
             >>> paired.second, paired.winner
             ('step_size=0.01', None)
         """
-        metric = self._metric(metric, self.table)
+        metric = self._metric(metric, table := self._table_with(metric))
         names = [self.variant(name).name for name in (first, second) if name is not None]
         # The best needs no allowance against its own runner-up, who was picked for luck too.
         candidates = len(self.variants) - 1 if len(names) == 1 else 1
@@ -251,7 +251,7 @@ class Study(Tabulated, Reportable):
         if len(set(names[:2])) < 2:
             raise SettingError("a comparison needs two different variants")
         ours, theirs = (
-            self.table.filter(pl.col("variant") == name)
+            table.filter(pl.col("variant") == name)
             .select("seed", sample=_samples(metric))
             .drop_nulls()
             for name in names[:2]
@@ -337,8 +337,9 @@ class Study(Tabulated, Reportable):
     def _labels(self) -> pl.DataFrame:
         """A row for each variant. A setting named like a result is told apart by a prefix."""
         keys = dict.fromkeys(key for variant in self.variants for key in variant.labels)
+        results = {*self._runs.columns, *FINAL, "seconds"}
         columns = {
-            f"given_{key}" if key in self._runs else key: [v.labels.get(key) for v in self.variants]
+            f"given_{key}" if key in results else key: [v.labels.get(key) for v in self.variants]
             for key in keys
         }
         return pl.DataFrame({"variant": [v.name for v in self.variants], **columns}, strict=False)
@@ -346,6 +347,19 @@ class Study(Tabulated, Reportable):
     @functools.cached_property
     def _labelled(self) -> pl.DataFrame:
         return self._labels.join(self._runs.sort("seed"), "variant", maintain_order="left_right")
+
+    def _by_checkpoint(self, **columns: pl.Expr) -> pl.DataFrame:
+        labels, curves = ["learner", *self.settings, "seed"], cs.starts_with("curve_")
+        runs = self._labelled.filter(pl.col("error").is_null())
+        points = runs.select(*labels, "variant", curves).explode(curves, empty_as_null=False)
+        counts = {"steps": "curve_steps", "episodes": "curve_episodes"}
+        return points.select(*labels, **counts, **columns, variant="variant").fill_nan(None)
+
+    def _table_with(self, metric: str | None) -> pl.DataFrame:
+        """Times are kept out of `table`, so that the same seeds give an equal one."""
+        if metric != "seconds" or metric in self.table:
+            return self.table
+        return self.table.with_columns(self._labelled.select(seconds=_last(metric)).fill_nan(None))
 
     def _worst_gaps(self, by: Sequence[str]) -> dict[tuple[Any, ...], float | None]:
         """For each group, the largest finite gap at the latest checkpoint that showed one."""
@@ -399,6 +413,10 @@ def means(summary: pl.DataFrame, metric: str) -> dict[str, Interval]:
     """A summary's intervals, by variant."""
     rows = summary.select("variant", pl.col("low", "high", metric).fill_null(math.nan)).rows()
     return {name: Interval(*figures) for name, *figures in rows}
+
+
+def _last(name: str) -> pl.Expr:
+    return pl.col(f"curve_{name}").list.last()
 
 
 def _samples(metric: str) -> pl.Expr:

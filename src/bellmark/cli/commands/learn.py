@@ -33,6 +33,7 @@ def learn(
     rows: options.Rows = 5,
     out: options.Out = None,
     save: options.Save = None,
+    history: options.History = None,
     plot: options.Plot = None,
     report: options.Report = None,
 ) -> None:
@@ -47,7 +48,9 @@ def learn(
         from bellmark.learning.learn import prepare
         from bellmark.learning.run import reopened
 
-        files = delivery.Files(problem, save=save, out=out, plot=plot, report=report)
+        files = delivery.Files(
+            problem, save=save, out=out, history=history, plot=plot, report=report
+        )
         world = problems.load(problem, assigned, discount)
         files.check(world)
         if resume is None and problems.is_saved_run(problem):

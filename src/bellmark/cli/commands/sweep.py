@@ -40,6 +40,7 @@ def sweep(
     as_json: options.Json = False,
     rows: options.Rows = 20,
     out: Annotated[Path | None, options.written("Write a row for each run.", *TABLES)] = None,
+    history: options.History = None,
     plot: options.Plot = None,
     report: options.Report = None,
 ) -> None:
@@ -52,7 +53,7 @@ def sweep(
         from bellmark.base import settings
         from bellmark.cli import delivery, expressions, problems
 
-        files = delivery.Files(problem, out=out, plot=plot, report=report)
+        files = delivery.Files(problem, out=out, history=history, plot=plot, report=report)
         maker = problems.maker(problem, assigned, discount)
         grid = expressions.read_grid(vary)
         files.check_tables(seeds * len(learner or [None]) * math.prod(map(len, grid.values())))

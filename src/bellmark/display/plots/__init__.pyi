@@ -1,8 +1,10 @@
 from .actions import q as q
 from .actions import watched as watched
 from .curves import gap as gap
+from .curves import regret as regret
 from .curves import returns as returns
 from .curves import scores as scores
+from .curves import value_error as value_error
 from .insight import features as features
 from .outlook import shares as shares
 from .outlook import spread as spread

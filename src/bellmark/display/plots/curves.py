@@ -39,19 +39,43 @@ def gap(result: Run | Study, ax: Axes | None = None, *, statistic: str = "mean")
         >>> run = bm.learn(bm.problems.forest(), bm.QLearning(), steps=1000, seed=0)
         >>> ax = bm.plots.gap(run)
     """
-    terms, unit = _terms_and_unit(result)
-    ax = style.prepare(
-        ax, "Gap to the optimum", unit, f"gap, in {terms.unit}" if terms.unit else "gap"
-    )
-    curves = _curves(result, "gap", statistic)
-    gaps = _all_of(curves)
-    if np.isnan(gaps).all():
-        return style.remark(ax, "With no exact optimum, there is no gap to show.")
-    rounding = 1e-10 * np.max(gaps, where=np.isfinite(gaps), initial=1e-2)
-    curves = [c._replace(heights=np.where(c.heights < rounding, 0, c.heights)) for c in curves]
-    _draw(ax, curves)
-    style.fit_scale(ax, _all_of(curves), from_zero=True)
-    return ax
+    return _exact(result, ax, "Gap to the optimum", "gap", statistic)
+
+
+def regret(result: Run | Study, ax: Axes | None = None, *, statistic: str = "mean") -> Axes:
+    """What the actions taken while learning have lost so far. It levels off as they become right.
+
+    Args:
+        result: A run or a study.
+        ax: Where to draw. By default, a new figure.
+        statistic: A study's curves show the "mean", "median" or "iqm" of its seeds.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> run = bm.learn(bm.problems.forest(), bm.QLearning(), steps=1000, seed=0)
+        >>> ax = bm.plots.regret(run)
+    """
+    return _exact(result, ax, "Regret while learning", "regret", statistic)
+
+
+def value_error(result: Run | Study, ax: Axes | None = None, *, statistic: str = "mean") -> Axes:
+    """The root mean square error of the learned values over time.
+
+    Args:
+        result: A run or a study.
+        ax: Where to draw. By default, a new figure.
+        statistic: A study's curves show the "mean", "median" or "iqm" of its seeds.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> run = bm.learn(bm.problems.random_walk(), bm.TDPrediction(), episodes=100, seed=0)
+        >>> ax = bm.plots.value_error(run)
+    """
+    return _exact(result, ax, "Error of the learned values", "value_error", statistic)
 
 
 def returns(result: Run | Study, ax: Axes | None = None, *, statistic: str = "mean") -> Axes:
@@ -121,6 +145,22 @@ def require_run(run: object) -> Run:
     if not isinstance(run, Run):
         raise SettingError(f"expected a run from bm.learn, not {type(run).__name__}")
     return run
+
+
+def _exact(result: Run | Study, ax: Axes | None, title: str, column: str, statistic: str) -> Axes:
+    """A column of the history that needs the optimum, and is never negative."""
+    (terms, unit), name = _terms_and_unit(result), words.column(column)
+    ax = style.prepare(ax, title, unit, f"{name}, in {terms.unit}" if terms.unit else name)
+    curves = _curves(result, column, statistic)
+    heights = _all_of(curves)
+    if np.isnan(heights).all():
+        lack = "exact optimum" + " or no values" * (column == "value_error")
+        return style.remark(ax, f"With no {lack}, there is no {name} to show.")
+    rounding = 1e-10 * np.max(heights, where=np.isfinite(heights), initial=1e-2)
+    curves = [c._replace(heights=np.where(c.heights < rounding, 0, c.heights)) for c in curves]
+    _draw(ax, curves)
+    style.fit_scale(ax, _all_of(curves), from_zero=True)
+    return ax
 
 
 def _terms_and_unit(result: object) -> tuple[Terms, str]:

@@ -39,7 +39,7 @@ def outline(run: Run) -> Description:
         "seed": run.seed,
         "learner": repr(run.learner),
         "interrupted": run.interrupted,
-        **dict.fromkeys(["value", "optimal_value", "gap"]),
+        **dict.fromkeys(["value", "optimal_value", "gap", "regret"]),
     }
     return description
 
@@ -60,6 +60,9 @@ def describe(run: Run, rows: int) -> Description:
     description = outline(run)
     _add_earnings(description, run, rows)
     _add_course(description, run, rows)
+    if (regret := run.regret) is not None:
+        description.add("regret", words.figure(regret), "lost by all the steps of learning")
+        description.data["regret"] = regret
     if rows:
         found = diagnose(run)
         # With a grade, the headline has already given the verdict's figures.
@@ -75,6 +78,7 @@ def panels(run: Run) -> Iterator[Panel]:
         yield plots.policy, "Only a mistake in a state that the policy reaches costs anything."
         yield plots.values, "What the learned policy really earns from each state."
         yield plots.returns, "What the learner earned as it went, exploration included."
+        yield plots.regret, "What its actions lost against the best ones, summed over the steps."
     else:
         yield plots.scores, "Each episode while learning, exploration included."
         if run.insight:

@@ -79,6 +79,8 @@ def panels(study: Study) -> Iterator[Panel]:
         yield plots.gap, f"How much worse than optimal the policy was at each checkpoint. {means}"
     yield plots.ranking, "A dot for each run, and the mean with its 95% interval."
     yield plots.returns, f"What learners earned as they went, exploration included. {means}"
+    if study.metric == "gap":
+        yield plots.regret, f"What their actions lost against the best ones so far. {means}"
     varied = [setting for setting in study.settings if study.table[setting].n_unique() > 1]
     for setting in varied:
         sensitivity = functools.partial(plots.sensitivity, setting=setting)

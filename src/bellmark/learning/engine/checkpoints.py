@@ -1,6 +1,7 @@
 """What a run records as it goes, and the history that is made of it."""
 
 import bisect
+import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,18 +12,21 @@ from bellmark.base import settings
 from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.base.errors import SettingError
 from bellmark.compile.jit import record
+from bellmark.evaluation.grader import Grader
 from bellmark.learning.engine.clock import Clock
 from bellmark.learning.engine.table import Index, QTable, best_pair
-from bellmark.learning.learner import NEVER
+from bellmark.learning.learner import NEVER, Learner
 from bellmark.models.pairs import Pairs
 
 if TYPE_CHECKING:
     import polars as pl
 
 MAX_CHECKPOINTS = 1000
-MAX_CHOICES = 2**25  # States times checkpoints, in the policies kept for grading.
+MAX_CHOICES = 2**25  # Bytes, in the policies kept for grading.
+MAX_UNMEASURED = 2**28  # Bytes, in the visits and values kept until they are measured.
+MAX_BUFFERED = 2**22  # Pairs times checkpoints. Beyond it, a return to Python is cheap.
+NOTHING = np.empty(0, np.uint8)
 
-MAX_BUFFERED = 2**20  # The same in the loop's buffer. Beyond it, a return to Python is cheap.
 # Round numbers, ten or three a decade, so that runs of any length can be compared.
 DENSE = sorted(
     {n * 10**e // 10 for e in range(18) for n in (10, 12, 15, 20, 25, 30, 40, 50, 60, 80)}
@@ -31,11 +35,18 @@ SPARSE = [n * 10**e for e in range(18) for n in (1, 2, 5)]
 
 
 class Checkpoint(NamedTuple):
+    """The arrays are empty if the problem has no model."""
+
     steps: int
     episodes: int
     earlier_returns: float  # Summed over finished episodes.
     total_reward: float
-    choices: NDArray[Any]  # Each state's action, counted within its row; empty with no model.
+    choices: NDArray[Any]  # Each state's action, counted within its row, or each pair's chance.
+    seconds: float = math.nan
+    visits: NDArray[Any] = NOTHING  # By pair,
+    values: NDArray[Any] = NOTHING  # and by state. `measured` boils these two down to the next.
+    regret: float = math.nan
+    value_error: float = math.nan
 
 
 @record
@@ -49,7 +60,9 @@ class CheckpointBuffer(NamedTuple):
     taken: Counts  # One number.
     counts: Counts  # For each, the steps and episodes,
     totals: Floats  # the returns and rewards,
-    choices: Indices  # and the policy.
+    choices: Indices  # the policy,
+    values: Floats  # what it is taken to be worth,
+    visits: Counts  # and the visits.
     trust_untried: bool
 
     def next_stop(self, last_step: int, last_episode: int) -> tuple[int, int]:
@@ -64,24 +77,36 @@ class CheckpointBuffer(NamedTuple):
         self.totals[at, 0] = clock.earlier_returns
         self.totals[at, 1] = clock.earlier_returns + clock.episode_return
         for state in range(self.choices.shape[1]):
-            choice = best_pair(q, Index(state), self.trust_untried) - q.first[state]
-            self.choices[at, state] = max(choice, 0)
+            best = best_pair(q, Index(state), self.trust_untried)
+            self.choices[at, state] = max(best - q.first[state], 0)
+            self.values[at, state] = q.values[best]  # NO_PAIR finds the end's 0.
+        for pair in range(self.visits.shape[1]):
+            self.visits[at, pair] = q.visits[pair]
         self.taken[0] += 1
 
 
 def new_buffer(
-    marks: Sequence[int], unit: str, states: int, trust_untried: bool
+    marks: Sequence[int], unit: str, states: int, pairs: int, trust_untried: bool
 ) -> CheckpointBuffer:
     count, due = len(marks), np.full((len(marks) + 1, 2), NEVER)
     due[:count, int(unit == "episodes")] = marks
-    blanks = np.empty((count, 2), np.int64), np.empty((count, 2)), np.empty((count, states), Index)
-    return CheckpointBuffer(due, np.zeros(1, np.int64), *blanks, trust_untried)
+    return CheckpointBuffer(
+        due,
+        taken=np.zeros(1, np.int64),
+        counts=np.empty((count, 2), np.int64),
+        totals=np.empty((count, 2)),
+        choices=np.empty((count, states), Index),
+        values=np.empty((count, states)),
+        visits=np.empty((count, pairs), np.int64),
+        trust_untried=trust_untried,
+    )
 
 
-def buffered(buffer: CheckpointBuffer, rows: Pairs) -> list[Checkpoint]:
-    policies = _narrowed(buffer.choices[: buffer.taken[0]], rows)
-    lines = zip(buffer.counts.tolist(), buffer.totals.tolist(), policies, strict=False)
-    return [Checkpoint(*counts, *totals, policy) for counts, totals, policy in lines]  # type: ignore[call-arg]
+def buffered(buffer: CheckpointBuffer, rows: Pairs, seconds: list[float]) -> list[Checkpoint]:
+    """Those that were taken, each with its time."""
+    policies = _narrowed(buffer.choices[: len(seconds)], rows)
+    totals = *buffer.counts.T.tolist(), *buffer.totals.T.tolist()
+    return list(map(Checkpoint, *totals, policies, seconds, buffer.visits, buffer.values))
 
 
 class QSnapshot(NamedTuple):
@@ -119,8 +144,39 @@ def _narrowed(choices: NDArray[Any], rows: Pairs) -> NDArray[Any]:
 
 def thinned(checkpoints: list[Checkpoint]) -> list[Checkpoint]:
     """Drop every other checkpoint, though never the latest, once they take too much memory."""
-    room = min(MAX_CHECKPOINTS, max(8, MAX_CHOICES // (len(checkpoints[-1].choices) + 1)))
-    return checkpoints if len(checkpoints) <= room else thinned(checkpoints[::-2][::-1])
+    last = checkpoints[-1]
+    if len(checkpoints) > min(MAX_CHECKPOINTS, max(8, MAX_CHOICES // (last.choices.nbytes + 1))):
+        return thinned(checkpoints[::-2][::-1])
+    room = max(2, MAX_UNMEASURED // (last.visits.nbytes + last.values.nbytes + 1))
+    if len(checkpoints) > room:  # Then some stay, but will have no regret and no value error.
+        waiting = [at for at, each in enumerate(checkpoints) if len(each.visits)]
+        for at in waiting[-2::-2] * (len(waiting) > room):
+            checkpoints[at] = checkpoints[at]._replace(visits=NOTHING, values=NOTHING)
+    return checkpoints
+
+
+def measures(
+    checkpoints: Sequence[Checkpoint], grader: Grader, rows: Pairs, learner: Learner | None
+) -> Floats:
+    """The regret and the error of the values at each checkpoint, or NaN."""
+    found = np.array([each[-2:] for each in checkpoints]).reshape(-1, 2)
+    if waiting := [at for at, each in enumerate(checkpoints) if len(each.visits)]:
+        found[waiting, 0] = grader.regrets(rows, [checkpoints[at].visits for at in waiting])
+    if waiting := [at for at, each in enumerate(checkpoints) if len(each.values)]:
+        values, policy = (
+            [checkpoints[at].values for at in waiting],
+            learner.predicts(rows) if learner else None,
+        )
+        found[waiting, 1] = grader.value_errors(rows, values, policy)
+    return found
+
+
+def measured(checkpoints: Sequence[Checkpoint], found: Floats) -> list[Checkpoint]:
+    """With their `measures` in place of the arrays that gave them."""
+    return [
+        each._replace(visits=NOTHING, values=NOTHING, regret=regret, value_error=error)
+        for each, (regret, error) in zip(checkpoints, found.tolist(), strict=True)
+    ]
 
 
 def history_table(checkpoints: Sequence[Checkpoint], grades: Floats | None) -> "pl.DataFrame":
@@ -141,7 +197,17 @@ def history_table(checkpoints: Sequence[Checkpoint], grades: Floats | None) -> "
         "mean_reward": lately(rewards, steps),
         "value": values,
         "gap": gaps,
+        "regret": np.array([each.regret for each in checkpoints]),
+        "value_error": np.array([each.value_error for each in checkpoints]),
     }
+    return pl.DataFrame(columns, nan_to_null=True)
+
+
+def timing_table(checkpoints: Sequence[Checkpoint]) -> "pl.DataFrame":
+    import polars as pl
+
+    names = "steps", "episodes", "seconds"
+    columns = {name: np.array([getattr(each, name) for each in checkpoints]) for name in names}
     return pl.DataFrame(columns, nan_to_null=True)
 
 

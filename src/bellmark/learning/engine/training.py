@@ -8,6 +8,7 @@ from threading import Event
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bellmark.base import settings
 from bellmark.base.arrays import Counts, Floats
@@ -38,7 +39,7 @@ SNAPSHOTS, FEWEST_SNAPSHOTS = 1000, 20
 # Beyond this many pairs, a learner that plans for each checkpoint gets fewer checkpoints.
 COSTLY_PAIRS = 20_000
 PLANNED_PAIRS = 1_000_000  # The most pairs that such a learner plans for, over all snapshots.
-NO_BUFFER = checkpoints.new_buffer([], "steps", 0, False)
+NO_BUFFER = checkpoints.new_buffer([], "steps", 0, 0, False)
 
 # Called between chunks, with a function that gives the run as if it had been interrupted there.
 Observer = Callable[[Callable[[], "Training"]], None]
@@ -77,6 +78,8 @@ class Training:
         self.watched: int | None = None
         self.snapshots: list[QSnapshot] = []
         self.interrupted = False
+        self.seconds = 0.0  # Spent on learning, and not on compiling the loop or on checkpoints.
+        self._buffer_seconds: list[float] = []
         self.chunk = FIRST_CHUNK
         self._learned: tuple[int, QTable] | None = None  # At this step.
 
@@ -125,6 +128,7 @@ class Training:
         row, pair = state.arrays["cursor"].astype(Index).reshape(2)
         env_state = packing.refilled(self.cursor.env_state, state.env_state)
         self.cursor, self.checkpoints = loop.Cursor(env_state, row, pair), checkpoints
+        self.seconds = checkpoints[-1].seconds if checkpoints else 0.0
         if not (
             is_sound(tuple(self._parts().values()), self.agent)
             and (row == loop.NO_EPISODE or self.agent.q.owns(row, pair))
@@ -211,15 +215,15 @@ class Training:
         is_costly = self.learner.plans_result and len(self.rows) > COSTLY_PAIRS
         usual = checkpoints.SPARSE if is_costly else checkpoints.DENSE
         planned = checkpoints.plan(marks, begun[unit], ends[unit], usual)
-        buffer = self._new_buffer(planned[:-1], unit)
+        buffer, self._buffer_seconds = self._new_buffer(planned[:-1], unit), []
         stops = set(planned[len(buffer.counts) :])
         watched_at = self._plan_snapshots(begun[unit], ends[unit])
         # By default, skip checkpoints that come too early in a large problem to show anything.
         earliest = len(self.rows) // 100 if marks is None else 0
 
         seeded = self.task.begin(self.rng)
-        if stop is None:
-            self._advance(0, 0)  # Compile now, while Ctrl-C can still break in.
+        if stop is None or self.chunk == FIRST_CHUNK:
+            self._advance(0, 0)  # Compile now, while Ctrl-C can still break in and no time counts.
         self._take_snapshot()
         listening = deferred_interrupt() if stop is None else nullcontext(stop)
         with seeded, listening as pressed, Progress("Learning", enabled=progress) as bar:
@@ -248,10 +252,8 @@ class Training:
     def _close_history(self, buffer: CheckpointBuffer, earliest: int) -> None:
         if self.checkpoints:
             earliest = max(earliest, self.checkpoints[-1].steps + 1)
-        buffered = [
-            each for each in checkpoints.buffered(buffer, self.rows) if each.steps >= earliest
-        ]
-        self.checkpoints = self.checkpoints + buffered
+        buffered = checkpoints.buffered(buffer, self.rows, self._buffer_seconds)
+        self.checkpoints = self.checkpoints + [each for each in buffered if each.steps >= earliest]
         self._take_checkpoint()
 
     def _plan_snapshots(self, done: int, last: int) -> list[int]:
@@ -262,10 +264,13 @@ class Training:
 
     def _new_buffer(self, marks: list[int], unit: str) -> CheckpointBuffer:
         """The loop takes the checkpoints if it can read any policy straight from a modest table."""
-        states = len(self.rows.states) if self.task.may_have_model else 0
-        if states and (self.learner.plans_result or states * len(marks) > checkpoints.MAX_BUFFERED):
+        states, pairs = (
+            (len(self.rows.states), len(self.rows)) if self.task.may_have_model else (0, 0)
+        )
+        is_modest = max(states, pairs) * len(marks) <= checkpoints.MAX_BUFFERED
+        if states and not (is_modest and self.learner.reports_own_table):
             return NO_BUFFER
-        return checkpoints.new_buffer(marks, unit, states, self.learner.starts_informed)
+        return checkpoints.new_buffer(marks, unit, states, pairs, self.learner.starts_informed)
 
     def _chunks(
         self, steps: int, episodes: int, buffer: CheckpointBuffer, pressed: Event
@@ -290,6 +295,10 @@ class Training:
             if now + taken >= own[0] or clock["episodes"] >= own[1]:
                 self.rule = self.learner.pause(self.agent, self.rule)
             self._manage()
+            for at in buffer.counts[len(self._buffer_seconds) : buffer.taken[0], 0].tolist():
+                # The loop has no watch, so its own checkpoints get their share of the chunk.
+                self._buffer_seconds.append(self.seconds + seconds * (at - now) / max(taken, 1))
+            self.seconds += time.perf_counter() - began
             yield
 
     def _learners_pause(self) -> tuple[int, int]:
@@ -336,12 +345,18 @@ class Training:
         steps, episodes, _, episode_return, earlier_returns, *_ = self.agent.clock.item()
         if self.checkpoints and self.checkpoints[-1].steps == steps:  # Ctrl-C came just after it.
             return
-        choices = np.empty(0, np.uint8)
+        choices = visits = values = checkpoints.NOTHING
         if self.task.may_have_model:
-            choices = checkpoints.choices(self.rows, self.best_pairs())
-        total = earlier_returns + episode_return
-        self.checkpoints.append(Checkpoint(steps, episodes, earlier_returns, total, choices))
+            choices, values = self._choices_and_values()
+            visits = self.agent.q.visits[:-1].astype(np.min_scalar_type(steps))
+        totals = steps, episodes, earlier_returns, earlier_returns + episode_return
+        self.checkpoints.append(Checkpoint(*totals, choices, self.seconds, visits, values))
         self.checkpoints = checkpoints.thinned(self.checkpoints)
+
+    def _choices_and_values(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        chosen = self.best_pairs()
+        values = self.learner.state_values(self.greedy().q, self.rule, chosen)
+        return checkpoints.choices(self.rows, chosen), values
 
     def _take_snapshot(self) -> None:
         if self.watched is not None:

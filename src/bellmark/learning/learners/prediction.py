@@ -24,6 +24,7 @@ from bellmark.learning.schedules import Rate
 from bellmark.models.gymnasium.numbering import source_of
 from bellmark.models.labels import Labels
 from bellmark.models.pairs import NO_PAIR, Pairs
+from bellmark.models.policies.tabular import RandomPolicy
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -64,6 +65,9 @@ class Prediction(Learner):
 
     def state_values(self, q: QTable, rule: Any, chosen: Counts) -> Floats:
         return np.where(chosen == NO_PAIR, 0.0, rule.critic.q.values[:-1])
+
+    def predicts(self, pairs: Pairs) -> Any:
+        return RandomPolicy.uniform(pairs) if self.policy is None else self.policy
 
     def _control(self) -> ValueLearner:
         raise NotImplementedError

@@ -93,6 +93,11 @@ class RandomPolicy(ActionValues, Policy):
     def __init__(self, pairs: Pairs, array: Floats) -> None:
         super().__init__(pairs, array)
 
+    @staticmethod
+    def uniform(pairs: Pairs) -> "RandomPolicy":
+        """Every legal action is as likely as another."""
+        return RandomPolicy(pairs, 1 / np.diff(pairs.first)[pairs.state])
+
     def __getitem__(self, key: Any) -> Any:
         found = super().__getitem__(key)
         return {a: p for a, p in found.items() if p > 0} if isinstance(found, dict) else found

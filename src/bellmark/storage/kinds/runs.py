@@ -44,23 +44,35 @@ def _run(state: SavedState, returns: Any, **parts: Any) -> Run:
 def _is_sound_run(run: Run) -> bool:
     checkpoints, grades = run._checkpoints, vars(run).get("_grades")
     numbers = np.array([(0, 0, 0, 0), *(each[:4] for each in checkpoints)])
-    widths = np.maximum(np.diff(run.q.pairs.first), 1) if run.has_table else np.empty(0)
     return bool(
         all(type(each) is Checkpoint for each in checkpoints)
         and numbers.dtype != object
-        and len({len(each.choices) for each in checkpoints}) <= 1
+        and len({len(each.choices) > 0 for each in checkpoints}) <= 1
         and np.all(np.diff(numbers[:, 0]) >= 0)
-        and all(
-            taken.dtype.kind == "u" and taken.shape == widths.shape and np.all(taken < widths)
-            for *_, taken in checkpoints
-            if len(taken)
-        )
+        and all(_fits(each, run) for each in checkpoints)
         and (grades is None or is_array(grades, np.float64, len(checkpoints), 2))
         and all(column.shape == (len(run._returns["episode"]),) for column in run._returns.values())
         and all(isinstance(name, str) for name in run._returns)
         and isinstance(run.policy, FixedPolicy | ObservationPolicy)
         and isinstance(run.insight, Insight | None)
         and isinstance(vars(run).get("grade"), Grade | None)
+    )
+
+
+def _fits(checkpoint: Checkpoint, run: Run) -> bool:
+    choices, visits, values = checkpoint.choices, checkpoint.visits, checkpoint.values
+    if not len(choices):
+        return not len(visits) + len(values)
+    pairs = run.visits.pairs
+    widths = np.maximum(np.diff(pairs.first), 1)
+    if choices.dtype.kind == "u":
+        is_policy = choices.shape == widths.shape and np.all(choices < widths)
+    else:
+        is_policy = is_array(choices, np.float64, len(pairs)) and np.all(choices >= 0)
+    return bool(
+        is_policy
+        and (not len(visits) or (visits.dtype.kind in "iu" and visits.shape == (len(pairs),)))
+        and (not len(values) or is_array(values, np.float64, len(widths)))
     )
 
 
@@ -146,7 +158,12 @@ KINDS = [
         "greedy q values visits",
         check=lambda table: all(part.pairs is table.q.pairs for part in table),
     ),
-    Kind("checkpoint", Checkpoint, "steps episodes earlier_returns total_reward choices"),
+    Kind(
+        "checkpoint",
+        Checkpoint,
+        "steps episodes earlier_returns total_reward choices "
+        "seconds visits values regret value_error",
+    ),
     Kind("q-snapshot", QSnapshot, "steps episodes values greedy"),
     Kind("state", SavedState, "versions arrays env_state"),
     Kind("cell-labels", CellLabels, "shape"),

@@ -5,6 +5,7 @@ Every file is written whole or not at all, so a kill loses only the runs under w
 
 import io
 import json
+import math
 import os
 import tempfile
 import uuid
@@ -20,6 +21,12 @@ from bellmark.studies.running.manifest import FORMAT, Contents, Manifest
 from bellmark.studies.running.trial import Trial
 
 RUNS_FILES = f"runs-{'[0-9a-f]' * 32}.parquet"
+_BLANK_CURVE = pl.col("curve_gap").list.eval(pl.element() * math.nan)
+# What stands for the columns that 0.1.0 did not keep.
+UNKEPT = {
+    "final_return": pl.lit(None),
+    **dict.fromkeys(("curve_regret", "curve_value_error", "curve_seconds"), _BLANK_CURVE),
+}
 
 
 class StudyStore:
@@ -35,8 +42,7 @@ class StudyStore:
         for file in self._folder.glob(RUNS_FILES):
             with suppress(OSError, pl.exceptions.PolarsError):  # Its runs count as not done.
                 runs = pl.read_parquet(file.read_bytes())
-                if "final_return" not in runs:  # 0.1.0 did not keep it.
-                    runs = runs.with_columns(final_return=None)
+                runs = runs.with_columns(**{k: v for k, v in UNKEPT.items() if k not in runs})
                 frames[file] = runs.select(*schema).cast(schema)
         self.runs = pl.concat([schema.to_frame(), *frames.values()]).unique(["variant", "seed"])
         with self._refusing_faults():

@@ -9,11 +9,13 @@ from dataclasses import dataclass
 from threading import Event
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from bellmark.base.arrays import Floats
 from bellmark.evaluation.evaluating import evaluate
 from bellmark.evaluation.grader import Grader
+from bellmark.learning.engine import checkpoints
 from bellmark.learning.engine.episodes import SCORE
 from bellmark.learning.engine.task import Task
 from bellmark.learning.engine.training import FIRST_CHUNK, Training
@@ -25,7 +27,7 @@ Row = dict[str, Any]
 
 # What a row holds for each checkpoint, as lists. Returns and rewards are running totals.
 CURVES = ("curve_steps", "curve_episodes", "curve_returns", "curve_rewards")
-GRADES = ("curve_value", "curve_gap")
+GRADES = ("curve_value", "curve_gap", "curve_regret", "curve_value_error")
 COLUMNS: dict[str, pl.DataType] = {
     "variant": pl.String(),
     "seed": pl.Int64(),
@@ -37,7 +39,7 @@ COLUMNS: dict[str, pl.DataType] = {
     "saw_reward": pl.Boolean(),
     "error": pl.String(),
     **dict.fromkeys(CURVES[:2], pl.List(pl.Int64)),
-    **dict.fromkeys(CURVES[2:] + GRADES, pl.List(pl.Float64)),
+    **dict.fromkeys((*CURVES[2:], *GRADES, "curve_seconds"), pl.List(pl.Float64)),
 }
 
 COMPILED_PLAY, PYTHON_PLAY = 10_000_000, 100_000  # steps
@@ -66,22 +68,25 @@ class Trial:
     def run(self, seeds: Sequence[int], stop: Event | None = None) -> Batch:
         """A row for each seed, but none for a run that was stopped."""
         began, stop, lengths = time.perf_counter(), stop or Event(), self.variant.lengths()
-        finished, failed, choices = [], [], []
+        finished, failed, taken = [], [], []
         for seed in seeds:
             try:
-                with self._prepared(seed) as (training, measures):
+                with self._prepared(seed) as (training, own_measures):
                     training.chunk = self._chunk
                     training.train(*lengths, self.marks, False, stop)
                     if training.interrupted:
                         break
-                    finished.append(self._row(training, measures))
+                    finished.append(self._row(training, own_measures))
             except (Exception, SystemExit) as fault:
                 failed.append(failure(self.variant, seed, fault))
             else:
-                layout, self._chunk = training.rows, max(FIRST_CHUNK, training.chunk // 8)
-                choices += [checkpoint.choices for checkpoint in training.checkpoints]
+                rows, learner = training.rows, training.learner
+                self._chunk = max(FIRST_CHUNK, training.chunk // 8)
+                taken += training.checkpoints
         if self.grader and finished:
-            _add_grades(finished, self.grader.grade_all(layout, choices), self.grader.optimum.value)
+            grades = self.grader.grade_all(rows, [each.choices for each in taken])
+            measures = checkpoints.measures(taken, self.grader, rows, learner)
+            _add_grades(finished, np.c_[grades, measures], self.grader.optimum.value)
         return Batch(finished + failed, time.perf_counter() - began)
 
     @contextmanager
@@ -95,7 +100,7 @@ class Trial:
             yield training, measures
 
     def _row(self, training: Training, measures: Measures) -> Row:
-        steps, episodes, returns, rewards, _ = training.checkpoints[-1]
+        steps, episodes, returns, rewards, *_ = training.checkpoints[-1]
         clock = training.agent.clock
         row = {
             "variant": self.variant.name,
@@ -107,6 +112,7 @@ class Trial:
             "saw_reward": bool(clock["saw_reward"]),
             **dict(zip(CURVES, zip(*training.checkpoints, strict=True), strict=False)),
             **dict.fromkeys(GRADES, (math.nan,) * len(training.checkpoints)),
+            "curve_seconds": [each.seconds for each in training.checkpoints],
         }
         if training.task.has_score and episodes:
             row["training_score"] = float(training.log.totals[:, SCORE].sum()) / episodes
@@ -139,10 +145,10 @@ class Trial:
 
 def _add_grades(rows: list[Row], grades: Floats, optimal_value: float) -> None:
     """Deal out the grades of all these rows' checkpoints."""
-    values, gaps = map(iter, grades.T.tolist())
+    for name, column in zip(GRADES, map(iter, grades.T.tolist()), strict=True):
+        for row in rows:
+            row[name] = list(itertools.islice(column, len(row["curve_steps"])))
     for row in rows:
-        row["curve_value"] = list(itertools.islice(values, len(row["curve_steps"])))
-        row["curve_gap"] = list(itertools.islice(gaps, len(row["curve_steps"])))
         row["value"], row["gap"] = row["curve_value"][-1], row["curve_gap"][-1]
         row["optimal_value"] = optimal_value
 
