@@ -1,5 +1,6 @@
 """Updates a second on one core, through ``bm.learn`` with its default recording."""
 
+import dataclasses
 import math
 import tracemalloc
 
@@ -70,35 +71,38 @@ def against_jax(steps, repeats):
 
 def every_learner(steps, repeats):
     learners = [
-        Q_LEARNING,
         bm.QLearning(),
-        bm.QLearning(trace_decay=0.9, **SETTINGS),
-        bm.QLearning(step_size=0.1, exploration=bm.Softmax()),
-        bm.QLearning(step_size=0.1, exploration=bm.UpperConfidence()),
-        *(
-            kind(**SETTINGS)
-            for kind in (
-                bm.Sarsa,
-                bm.ExpectedSarsa,
-                bm.DoubleQLearning,
-                bm.NStepSarsa,
-                bm.MonteCarlo,
-                bm.DynaQ,
-            )
-        ),
+        bm.QLearning(trace_decay=0.9),
+        bm.QLearning(exploration=bm.Softmax()),
+        bm.QLearning(exploration=bm.UpperConfidence()),
+        bm.Sarsa(),
+        bm.Sarsa(trace_decay=0.9),
+        bm.ExpectedSarsa(),
+        bm.DoubleQLearning(),
+        bm.NStepSarsa(),
+        bm.MonteCarlo(),
+        bm.DynaQ(),
         bm.PrioritisedSweeping(),
-        bm.TDPrediction(step_size=0.1),
+        bm.DifferentialQLearning(),
+        bm.TDPrediction(),
         bm.MonteCarloPrediction(),
-        bm.Rule(own_q_learning, **SETTINGS),
-        bm.Planner(),
+        bm.Rule(own_q_learning),
     ]
-    jobs = {f"{learner!r}": learning(table("Taxi-v4"), learner, steps) for learner in learners}
-    jobs["DifferentialQLearning(), inventory"] = learning(
-        bm.problems.inventory(), bm.DifferentialQLearning(), steps
+    taxi, inventory, rows = table("Taxi-v4"), bm.problems.inventory(), []
+    for learner in learners:
+        problem = inventory if learner.criterion == "average" else taxi
+        both = learner, dataclasses.replace(learner, step_size=0.1)
+        default, constant = side_by_side(
+            *(learning(problem, each, steps) for each in both), repeats=repeats
+        )
+        speeds = millions(steps, default), millions(steps, constant)
+        rows.append((repr(learner), *speeds, f"{default / constant:.2f}x"))
+    (seconds,) = side_by_side(learning(taxi, bm.Planner(), steps), repeats=repeats)
+    show(
+        "Steps a second on Taxi-v4, or for the average reward on the inventory",
+        ["", "default step size", "0.1", "time, default over 0.1"],
+        [*rows, ("Planner()", millions(steps, seconds), "", "")],
     )
-    seconds = side_by_side(*jobs.values(), repeats=repeats)
-    rows = [(name, millions(steps, time)) for name, time in zip(jobs, seconds, strict=True)]
-    show("Each learner on Taxi-v4", ["", "steps a second"], rows)
 
 
 def own_q_learning(q, step, memory):

@@ -42,7 +42,7 @@ def test_each_count(over):
             q[step[:2]] += (step.reward - q[step[:2]]) / math.sqrt(1 + counts[over])
             visits[step[:2]] += 1
         best_score = max(best_score, sum(step.reward for step in episode))
-    np.testing.assert_allclose(run.q, q, atol=1e-12)
+    np.testing.assert_allclose(run.q, q, atol=1e-9)
 
 
 def test_a_users_schedule_runs_in_the_loop():

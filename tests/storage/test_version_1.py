@@ -263,7 +263,7 @@ def test_a_run_goes_on_as_it_did(unpacked, name):
         assert longer.history.head(len(run.history)).equals(run.history)
     else:
         facts = learned(longer, expected["observations"])
-        assert_holds(facts, expected["resumed"])
+        assert_holds(facts, expected["resumed"], 1e-9)  # Version 1 called `pow` and `exp`.
 
 
 def test_a_run_keeps_its_watched_state_and_its_average_reward(unpacked):

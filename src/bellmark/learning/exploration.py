@@ -10,14 +10,18 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.base.arrays import Floats
 from bellmark.base.errors import SettingError
+from bellmark.compile.branching import rarely
 from bellmark.compile.jit import inlined, record
 from bellmark.compile.streams import Stream
+from bellmark.learning.approximations import decay
 from bellmark.learning.engine.clock import Clock
 from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.table import Index, QTable
 from bellmark.learning.schedules import Rate, check_rate, compile_rate, counts_visits
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
+
+COLDEST = 1e-300  # Stands for a temperature of 0.
 
 
 class Exploration(settings.Settings):
@@ -141,11 +145,11 @@ class UpperConfidence(Exploration):
 @inlined
 def draw_weighted(q: QTable, state: Index, weights: Floats, stream: Stream) -> Index:
     """A legal pair, with a chance proportional to its weight. `weights` starts at this row."""
-    chosen, left = q.first[state], stream.uniform() * weighted_sums(q, state, weights)[0]
-    for pair in q.row(state):
-        weight = weights[pair - q.first[state]]
-        if q.legal[pair] and weight > 0 and left >= 0:
-            chosen, left = Index(pair), left - weight
+    first, point = q.first[state], stream.uniform() * weighted_sums(q, state, weights)[0]
+    chosen, passed = first, 0.0
+    for pair in range(first, Index(q.first[state + 1] - 1)):  # Counting spares a random branch.
+        passed += weights[Index(pair - first)] * q.legal[pair]
+        chosen = Index(chosen + (passed <= point))
     return chosen
 
 
@@ -155,8 +159,8 @@ def weighted_sums(q: QTable, state: Index, weights: Floats) -> tuple[float, floa
     total = value = 0.0
     for pair in q.row(state):
         if q.legal[pair]:
-            total += weights[pair - q.first[state]]
-            value += weights[pair - q.first[state]] * q.values[pair]
+            weight = weights[Index(pair - q.first[state])]
+            total, value = total + weight, value + weight * q.values[pair]
     return total, value / total
 
 
@@ -165,7 +169,7 @@ class _EpsilonGreedy(NamedTuple):
     rate: Any
 
     def choose(self, q: QTable, state: Index, clock: Clock, stream: Stream) -> Index:
-        if stream.uniform() < self.rate.now(clock, q, state, 0):
+        if rarely(stream.uniform() < self.rate.now(clock, q, state, 0)):
             return q.random(state, stream)
         return q.greedy(state, stream)
 
@@ -208,24 +212,28 @@ class _GuidedEpsilonGreedy(NamedTuple):
 @record
 class _Softmax(NamedTuple):
     temperature: Any
-    weights: Floats  # Of the row last weighed.
+    running: Floats  # The running totals of the weights in the row last weighed.
 
     def choose(self, q: QTable, state: Index, clock: Clock, stream: Stream) -> Index:
-        self.weigh(q, state, clock)
-        return draw_weighted(q, state, self.weights, stream)
+        point = stream.uniform() * self.weigh(q, state, clock)[0]
+        chosen = q.first[state]
+        for action in range(Index(q.first[state + 1] - chosen - 1)):
+            chosen = Index(chosen + (self.running[action] <= point))
+        return chosen
 
     def expected_value(self, q: QTable, state: Index, clock: Clock) -> float:
-        self.weigh(q, state, clock)
-        return weighted_sums(q, state, self.weights)[1]
+        return self.weigh(q, state, clock)[1]
 
-    def weigh(self, q: QTable, state: Index, clock: Clock) -> None:
-        temperature, best = self.temperature.now(clock, q, state, 0), q.best_value(state)
+    def weigh(self, q: QTable, state: Index, clock: Clock) -> tuple[float, float]:
+        """The sum of the weights, and the weighted mean of the Q values."""
+        coldness = 1 / max(self.temperature.now(clock, q, state, 0), COLDEST)
+        first, best, total, value = q.first[state], q.best_value(state), 0.0, 0.0
         for pair in q.row(state):
-            shortfall = best - q.values[pair]
-            is_best = not shortfall > 0  # Spelled out so that a temperature of 0 is greedy.
-            self.weights[pair - q.first[state]] = (
-                1.0 if is_best else math.exp(-shortfall / temperature)
-            )
+            if q.legal[pair]:
+                weight = decay((best - q.values[pair]) * coldness)
+                total, value = total + weight, value + weight * q.values[pair]
+            self.running[Index(pair - first)] = total
+        return total, value / total
 
     def saved(self) -> Saved:
         return {}  # The weights are found afresh for each choice.

@@ -1,13 +1,18 @@
 """Rates that change as a run goes on. Wherever a schedule fits, so does a plain number."""
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from bellmark.base import settings
+from bellmark.base.arrays import Floats
 from bellmark.base.errors import SettingError
 from bellmark.compile.jit import record
+from bellmark.learning.approximations import Spline, fit_cubics
 from bellmark.learning.engine.clock import Clock
 from bellmark.learning.engine.table import Index, QTable
 
@@ -37,6 +42,10 @@ class Schedule(settings.Settings):
     def curve(self) -> Any:
         """The formula, as a record with the method ``at(n)``."""
         raise NotImplementedError
+
+    def quick_curve(self) -> Any:
+        """The same to nine digits or more, for kernels."""
+        return self.curve()
 
 
 Rate = float | Schedule
@@ -169,6 +178,13 @@ class Power(Schedule):
         )
         return _PowerLaw(*_limits(self.start, self.floor), power, 1 / scale)
 
+    def quick_curve(self) -> "_PowerLaw | _Harmonic | Spline":
+        start, floor, power, speed = law = self.curve()
+        if power == 1:
+            return _Harmonic(start, floor, speed)
+        is_tame = power < 1 and self.over != "best_score"
+        return Spline(_power_cubics(start, power, speed), floor) if is_tame else law
+
 
 @dataclass(frozen=True, repr=False)
 class Formula(Schedule):
@@ -194,6 +210,11 @@ class Formula(Schedule):
 
 def _limits(start: float, floor: float) -> tuple[float, float]:
     return settings.number("start", start, 0), settings.number("floor", floor, 0, start)
+
+
+@functools.lru_cache(32)
+def _power_cubics(start: float, power: float, speed: float) -> Floats:
+    return fit_cubics(lambda n: start * np.float_power(1 + speed * n, -power))
 
 
 @record
@@ -233,6 +254,16 @@ class _PowerLaw(NamedTuple):
 
 
 @record
+class _Harmonic(NamedTuple):
+    start: float
+    floor: float
+    speed: float
+
+    def at(self, n: float) -> float:
+        return max(self.start / (1 + self.speed * n), self.floor)
+
+
+@record
 class _Formula(NamedTuple):
     function: Callable[[float], float]
 
@@ -248,7 +279,23 @@ class FixedRate(NamedTuple):
     value: float
 
     def now(self, clock: Clock, q: QTable, state: Index, visits: int) -> float:
+        """The rate in a state, for a pair with this many earlier visits."""
         return self.value
+
+    def is_timeless(self) -> bool:
+        """Whether those visits are all that it can depend on."""
+        return True
+
+
+@record
+class VisitRate(NamedTuple):
+    curve: Any
+
+    def now(self, clock: Clock, q: QTable, state: Index, visits: int) -> float:
+        return self.curve.at(float(visits))
+
+    def is_timeless(self) -> bool:
+        return True
 
 
 @record
@@ -256,11 +303,11 @@ class ScheduledRate(NamedTuple):
     curve: Any
     over: int
 
+    def is_timeless(self) -> bool:
+        return False
+
     def now(self, clock: Clock, q: QTable, state: Index, visits: int) -> float:
-        """The rate in a state, for a pair with this many earlier visits."""
-        if self.over == VISITS:
-            n = float(visits)
-        elif self.over == STATE_VISITS:
+        if self.over == STATE_VISITS:
             n = float(q.state_visits(state))
         elif self.over == BEST_SCORE:
             n = clock.best_score
@@ -278,14 +325,16 @@ def check_rate(name: str, rate: Rate, high: float = math.inf) -> None:
         settings.number(f"the largest {name}", max(rate(0), rate(1e300)), 0, high)
 
 
-def compile_rate(rate: Rate, *, by_state: bool = False) -> FixedRate | ScheduledRate:
+def compile_rate(rate: Rate, *, by_state: bool = False) -> FixedRate | VisitRate | ScheduledRate:
     """A rate for kernels. One that belongs to a state has no pair, so counts the state's visits."""
     if not isinstance(rate, Schedule):
         return FixedRate(float(rate))
     if isinstance(rate, Constant):
         return FixedRate(float(rate.value))
-    over = COUNTS.index(rate.over)
-    return ScheduledRate(rate.curve(), STATE_VISITS if by_state and over == VISITS else over)
+    curve, over = rate.quick_curve(), COUNTS.index(rate.over)
+    if over != VISITS:
+        return ScheduledRate(curve, over)
+    return ScheduledRate(curve, STATE_VISITS) if by_state else VisitRate(curve)
 
 
 def counts_visits(rate: object) -> bool:

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from bellmark.compile.branching import rarely
 from bellmark.compile.jit import inlined, lean_kernel
 from bellmark.learning.engine.agent import AgentState, Experience
 from bellmark.learning.engine.checkpoints import CheckpointBuffer
@@ -59,25 +60,29 @@ def play_episode(
         state = world.show(env_state, agent)
         pair = agent.choose(state)
 
-    cut_off_at = clock.episode_began + world.step_limit
-    while clock.steps < last_step:
+    steps, cut_off_at = clock.steps, clock.episode_began + world.step_limit
+    while steps < last_step:
+        steps += 1
         action = pair - q.first[state]
         env_state, reward, terminated, truncated = world.step(env_state, pair, action, rng)
-        is_last = terminated or truncated or clock.steps + 1 >= cut_off_at
-        next_state = q.end if terminated else world.show(env_state, agent)
-        if terminated:
+        is_last = terminated or truncated or steps >= cut_off_at
+        if rarely(terminated):
+            next_state = q.end
             agent.representation.see_ending(world, env_state)
+        else:
+            next_state = world.show(env_state, agent)
         next_pair = q.first[next_state]
         if rule.looks_ahead() and not terminated:
             next_pair = agent.choose(next_state)
 
         rule.update(agent, Experience(state, pair, reward, next_state, next_pair, is_last))
         q.visits[pair] += 1
-        clock.steps += 1
+        clock.steps = steps
         clock.episode_return += reward
-        clock.saw_reward |= reward != 0
+        if rarely(not clock.saw_reward):
+            clock.saw_reward = reward != 0
 
-        if is_last:
+        if rarely(is_last):
             end_episode(agent, log, world.score(env_state, clock.episode_return), not terminated)
             state = NO_EPISODE
             break

@@ -7,6 +7,7 @@ import numpy as np
 from bellmark.base.arrays import Counts, Flags, Floats, Indices
 from bellmark.base.arrays import Index as Index
 from bellmark.base.errors import ModelError
+from bellmark.compile.branching import rarely
 from bellmark.compile.jit import inlined, kernel, record
 from bellmark.compile.streams import Stream
 from bellmark.learning.engine.state import Saved
@@ -46,11 +47,13 @@ class QTable(NamedTuple):
             self.runner_up[state] = max(self.runner_up[state], value)
 
     def best_value(self, state: Index) -> float:
-        if self.values[self.argmax[state]] < self.runner_up[state]:
+        if rarely(self.values[self.argmax[state]] < self.runner_up[state]):
             self.scan(state)
         return self.values[self.argmax[state]]
 
     def greedy(self, state: Index, stream: Stream) -> Index:
+        if not rarely(self.values[self.argmax[state]] <= self.runner_up[state]):
+            return self.argmax[state]
         best = self.best_value(state)
         if best != self.runner_up[state]:
             return self.argmax[state]

@@ -16,6 +16,8 @@ from bellmark.learning.learners.queue import Queue, new_queue
 from bellmark.learning.representations.representation import Representation
 from bellmark.learning.schedules import Rate
 
+ROUNDING = 1e-13  # A mean of equal targets wobbles by less, which would be passed on for ever.
+
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class PrioritisedSweeping(ValueLearner, CountingLearner):
@@ -86,7 +88,7 @@ class SweepingRule(NamedTuple):
 
         change = agent.discount * abs(q.best_value(state) - before)
         at = self.counts.arrivals[state]
-        while change > 0 and at != NONE:
+        while change > ROUNDING * abs(before) and at != NONE:
             arrival = self.counts.outcomes[at]
             chance = arrival.times / max(q.visits[arrival.pair], arrival.times)
             self.queue.promote(arrival.pair, chance * change)

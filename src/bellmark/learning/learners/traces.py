@@ -9,6 +9,7 @@ import numpy as np
 from bellmark.base import settings
 from bellmark.base.arrays import Counts, Floats
 from bellmark.base.errors import SettingError
+from bellmark.compile.branching import rarely
 from bellmark.compile.jit import record
 from bellmark.learning.engine.agent import AgentState, Experience
 from bellmark.learning.engine.spec import TaskSpec
@@ -16,7 +17,8 @@ from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.table import Index
 from bellmark.learning.learner import ValueLearner
 
-_TRACE = np.dtype([("state", Index), ("pair", Index), ("visits", np.int64)])
+# The step size is the latest that the pair was given, or else 0.
+_TRACE = np.dtype([("state", Index), ("pair", Index), ("visits", np.int64), ("step_size", float)])
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -90,36 +92,40 @@ class Traces(NamedTuple):
     accumulate: bool
 
     def assign(self, agent: AgentState, step: Experience, error: float) -> None:
-        self.mark(step, agent.q.visits[step.pair])
+        self.mark(agent, step)
         decay, kept = 0.0 if step.is_last else self.decay, Index(0)
         for at in range(Index(self.size[0])):
-            state, pair, visits = self.live[at].state, self.live[at].pair, self.live[at].visits
+            trace = self.live[at]
+            state, pair, visits, step_size = trace.state, trace.pair, trace.visits, trace.step_size
+            if rarely(step_size == 0) or not agent.step_size.is_timeless():
+                step_size = agent.step_size.now(agent.clock, agent.q, state, visits)
             eligibility = self.eligibility[pair]
-            agent.correct(state, pair, error * eligibility, visits)
+            agent.representation.adjust(agent.q, state, pair, step_size, error * eligibility)
             if eligibility * decay > self.cutoff:
                 self.eligibility[pair] = eligibility * decay
-                self.place(kept, state, pair, visits)
+                self.place(kept, state, pair, visits, step_size)
                 kept = Index(kept + 1)
             else:
                 self.eligibility[pair] = 0.0
         self.size[0] = kept
 
-    def mark(self, step: Experience, visits: int) -> None:
-        at = self.size[0]
+    def mark(self, agent: AgentState, step: Experience) -> None:
+        at, visits = self.size[0], agent.q.visits[step.pair]
         if self.eligibility[step.pair] == 0:
             self.size[0] += 1
         else:
             at -= 1
             while self.live[at].pair != step.pair:
                 at -= 1
-        self.place(Index(at), step.state, step.pair, visits)
+        step_size = agent.step_size.now(agent.clock, agent.q, step.state, visits)
+        self.place(Index(at), step.state, step.pair, visits, step_size)
         self.eligibility[step.pair] = 1.0 + (
             self.eligibility[step.pair] if self.accumulate else 0.0
         )
 
-    def place(self, at: Index, state: Index, pair: Index, visits: int) -> None:
+    def place(self, at: Index, state: Index, pair: Index, visits: int, step_size: float) -> None:
         trace = self.live[at]
-        trace.state, trace.pair, trace.visits = state, pair, visits
+        trace.state, trace.pair, trace.visits, trace.step_size = state, pair, visits, step_size
 
     def forget_unless_greedy(self, agent: AgentState, step: Experience) -> None:
         if agent.q.values[step.pair] < agent.q.best_value(step.state):

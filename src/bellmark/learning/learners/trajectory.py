@@ -27,9 +27,9 @@ class Trajectory(NamedTuple):
     def is_full(self) -> bool:
         return self.size() == len(self.entries)
 
-    def slot(self, age: int) -> int:
+    def slot(self, age: int) -> np.uint64:
         """Where in `entries` the step with this many before it is."""
-        return (self.bounds[0] + age) % len(self.entries)
+        return np.uint64(self.bounds[0] + age) % np.uint64(len(self.entries))
 
     def append(self, agent: AgentState, step: Experience) -> None:
         entry = self.entries[self.slot(self.size())]

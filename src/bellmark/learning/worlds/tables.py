@@ -39,7 +39,9 @@ class TableWorld(NamedTuple):
     def step(
         self, state: Index, pair: Index, action: int, rng: Stream
     ) -> tuple[Index, float, bool, bool]:
-        if self.is_even:
+        if self.width == 1:
+            state, reward = self.slots[pair].next_state, self.slots[pair].reward
+        elif self.is_even:
             slot = self.slots[Index(pair * self.width + rng.below(self.width))]
             state, reward = slot.next_state, slot.reward
         elif self.width:
