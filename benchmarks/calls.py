@@ -1,7 +1,10 @@
 """The calls that `whole` times. Each part takes its stopwatch, and a size that counts states."""
 
 import functools
+import io
+import json
 import math
+import tarfile
 
 import gymnasium
 import numpy as np
@@ -43,6 +46,60 @@ def queues(size):
 @functools.lru_cache(1)
 def queue_model(size):
     return bm.MDP.from_function(**queues(size))
+
+
+def van(size, price=3.0):
+    """An electric van goes round a ring of stops, and may charge. It ends at the depot or flat."""
+    stops = math.isqrt(size // 2)
+
+    def outcomes(state, action):
+        stop, charge, weather = state
+        other = "dry" if weather == "wet" else "wet"
+        if action == "charge":
+            moved, pay = (stop, min(charge + 3, stops)), -price - 0.1 * (stop % 7)
+        else:
+            speed = 1 if action == "drive" else 2
+            moved, pay = (max(stop - speed, 0), max(charge - speed**2, 0)), -1.0
+        delayed = stop, max(charge - (weather == "wet"), 0), other
+        return [(0.8, (*moved, weather), pay), (0.2, delayed, pay)]
+
+    def actions(state):
+        return ("drive", "hurry", "charge") if state[0] and state[1] else ()
+
+    start = stops, stops // 2, "dry"
+    return bm.MDP.from_function(outcomes, start=start, actions=actions, discount=DISCOUNT)
+
+
+van_model = functools.lru_cache(1)(van)
+
+
+def at_depot(state):
+    return state[0] == 0
+
+
+def write_umb(mdp, path):
+    """With the reward structure "time", and the terminal states as the set "end"."""
+    rows, ends, double = mdp.transitions, mdp.pairs.terminal, {"type": "double", "size": 64}
+    sizes = {"states": len(ends), "choices": len(mdp.pairs), "branches": len(rows.next_state)}
+    system = {f"#{name}": size for name, size in sizes.items()}
+    system |= {"time": "discrete", "#players": 1, "branch-probability-type": double}
+    annotations = {"aps": {"end": {}}, "rewards": {"time": {"applies-to": ["choices"]}}}
+    annotations["rewards"]["time"]["type"] = double
+    index = {"format-version": 1, "transition-system": system, "annotations": annotations}
+    flags = np.packbits(np.append(ends, [False] * (-len(ends) % 64)).astype(bool), None, "little")
+    files = {
+        "index.json": json.dumps(index).encode(),
+        "state-to-choices.bin": mdp.pairs.first.astype("<u8").tobytes(),
+        "choice-to-branches.bin": rows.first.astype("<u8").tobytes(),
+        "branch-to-target.bin": rows.next_state.astype("<u8").tobytes(),
+        "branch-to-probability.bin": rows.probability.tobytes(),
+        "annotations/aps/end/states/values.bin": flags.tobytes(),
+        "annotations/rewards/time/choices/values.bin": (-rows.reward).tobytes(),
+    }
+    with tarfile.open(path, "w") as archive:
+        for name, contents in files.items():
+            (member := tarfile.TarInfo(name)).size = len(contents)
+            archive.addfile(member, io.BytesIO(contents))
 
 
 @functools.lru_cache(1)
@@ -97,6 +154,63 @@ def solving(timed, size):
     timed("evaluate", bm.evaluate, mdp, best.policy)
     timed("evaluate, a dict", bm.evaluate, mdp, choices)
     timed("grade, a function, and print", lambda: repr(bm.grade(mdp, lambda state: "both")))
+
+
+def asking(timed, size):
+    """What is asked besides the optimum, of a model whose labels are tuples with a word."""
+    mdp = timed("from_function, van", van_model.__wrapped__, size)
+    depot = [state for state in mdp.states if at_depot(state)]
+    timed("solve, reach a function", bm.solve, mdp, criterion="reach", target=at_depot)
+    timed("solve, until a list", bm.solve, mdp, target=depot, discount=1)
+    timed("solve, reach in 100", bm.solve, mdp, criterion="reach", target=depot, horizon=100)
+    plan = timed("solve, terminal values", bm.solve, mdp, horizon=20, terminal_values=_charge)
+    timed("values_at, every step", lambda: list(map(plan.values_at, range(20))))
+    timed("grade, a plan", bm.grade, mdp, plan.policy, optimum=plan)
+    timed("simulate, a plan", bm.simulate, mdp, plan.policy, episodes=size // 20)
+    soft = timed("solve, temperature", bm.solve, mdp, temperature=0.5)
+    timed("evaluate, logit choices", bm.evaluate, mdp, soft.policy)
+    best = bm.solve(mdp)
+    timed("evaluate, a function", bm.evaluate, mdp, lambda state: "drive")
+    timed("evaluate, another reward", bm.evaluate, mdp, best.policy, reward=lambda s, a: s[1])
+    timed("evaluate, another copy's policy", bm.evaluate, van_model(size), best.policy)
+    timed("stationary", lambda: best.stationary)
+    timed("occupancy, 100 steps", lambda: list(map(best.occupancy, range(100))))
+    timed("std", lambda: best.std)
+    timed("quantile", best.quantile, 0.05)
+    timed("simulate, one episode", bm.simulate, mdp, best.policy)
+    log = timed("simulate, 10 steps a state", bm.simulate, mdp, best.policy, steps=10 * size)
+    timed("estimate, that log", bm.estimate, log, discount=DISCOUNT)
+    make, start = functools.partial(van, size // 10 + 20), lambda state: state[0] == 3 == state[1]
+    timed("sensitivity, 1/10 the size", bm.sensitivity, make, "price", 1, 5, states=start)
+    timed("sensitivity, discount", bm.sensitivity, mdp, "discount", 0.9, 0.95, states=start)
+    for name, thing in {"model": mdp, "solution": best, "q": best.q, "plan": plan.policy}.items():
+        timed(f"in a notebook, {name}", thing._repr_html_)
+    timed("solution.report, van", best.report, "van.html")
+
+
+def _charge(state):
+    return state[1]
+
+
+def exchanging(timed, size):
+    mdp = van_model(size)
+    write_umb(mdp, "van.umb")
+    timed("read_model, van.umb", bm.read_model, "van.umb", costs="time")
+    frame = timed("to_frame, van", mdp.to_frame)
+    parts = {"state": ["stop", "charge", "weather"], "next_state": ["stop2", "charge2", "weather2"]}
+    split = (
+        pl.col(role).str.strip_chars("()").str.split(", ").list.get(at).str.strip_chars("'").alias(n)
+        for role, names in parts.items()
+        for at, n in enumerate(names)
+    )
+    frame.select(*split, "action", Pr="probability", cost=-pl.col("reward")).write_csv("van.csv")
+    read = timed("read_model, states in three columns", bm.read_model, "van.csv", columns=parts)
+    plan = bm.solve(read, horizon=10)
+    timed("write_table, a plan", bm.write_table, plan, "plan.csv")
+    timed("read_policy, a plan", bm.read_policy, "plan.csv", read)
+    timed("save, a plan", plan.save, "plan.bellmark")
+    timed("load, a plan", bm.load, "plan.bellmark")
+    timed("save, van", mdp.save, "van.bellmark")
 
 
 def learning(timed, size):
@@ -184,11 +298,18 @@ def studying(timed, size):
 
 
 def commanding(timed, size):
-    """On the files that `filing` wrote."""
+    """On the files that `filing` and `exchanging` wrote."""
+    timed.command("solve van.umb --set costs=time --target end")
+    timed.command("solve van.bellmark --temperature 0.5 --out soft.csv")
+    timed.command("solve van.bellmark --horizon 100 --json")
+    timed.command("sensitivity van.bellmark discount 0.9 0.95 --states (3,3,dry)")
     timed.command("solve model.csv --discount 0.98")
     timed.command("grade best.bellmark policy.csv")
     timed.command("learn best.bellmark --steps 1e6")
     timed.command("sweep best.bellmark --learner qlearning --seeds 2")
 
 
-PARTS = building, solving, learning, planning, playing, filing, drawing, studying, commanding
+PARTS = (
+    *(building, solving, asking, learning, planning, playing),
+    *(filing, exchanging, drawing, studying, commanding),
+)
