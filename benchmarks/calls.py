@@ -199,7 +199,12 @@ def exchanging(timed, size):
     frame = timed("to_frame, van", mdp.to_frame)
     parts = {"state": ["stop", "charge", "weather"], "next_state": ["stop2", "charge2", "weather2"]}
     split = (
-        pl.col(role).str.strip_chars("()").str.split(", ").list.get(at).str.strip_chars("'").alias(n)
+        pl.col(role)
+        .str.strip_chars("()")
+        .str.split(", ")
+        .list.get(at)
+        .str.strip_chars("'")
+        .alias(n)
         for role, names in parts.items()
         for at, n in enumerate(names)
     )

@@ -158,3 +158,21 @@ def test_a_format_needs_only_its_entry_in_the_catalogue(tmp_path, monkeypatch):
     bm.write_table({"low": "buy", "high": "sell"}, path := tmp_path / "policy.jsonl")
     assert path.read_text().startswith("{")
     assert bm.read_policy(path) == {"low": "buy", "high": "sell"}
+
+
+def test_a_flat_tuple_is_read_as_python_reads_it():
+    rng, parts = random.Random(0), [0, -3, 12, "", "a", "7", "a b", "-1.5", "é", "it's", "a,1", 2.5]
+    for _ in range(300):
+        label = tuple(rng.choices(parts, k=rng.randint(2, 4)))
+        assert parse_label(repr(label)) == label
+        assert parse_label(f"({','.join(map(repr, label))})") == label
+
+
+@pytest.mark.parametrize("worth_compiling", [0, 100])
+def test_structs_in_a_frame_are_tuples(monkeypatch, worth_compiling):
+    monkeypatch.setattr("bellmark.formats.reading.numbering.WORTH_COMPILING", worth_compiling)
+    states = [{"at": 1, "sky": "wet"}, {"at": 1, "sky": None}, {"at": 2, "sky": "wet"}] * 2
+    log = {"state": states, "action": [0] * 6, "reward": [1] * 6, "next_state": states[::-1]}
+    model = bm.estimate(pl.DataFrame(log), discount=0.5)
+    assert list(model.states) == [(1, "wet"), (1, None), (2, "wet")]
+    assert model.outcomes((1, "wet"), 0) == [(1, (2, "wet"), 1)]

@@ -18,3 +18,15 @@ def test_as_an_array_a_policy_is_its_actions_in_the_order_of_the_states(actions,
     assert array.tolist() == [*actions, blank]
     assert bm.evaluate(mdp, array).value == 2
     assert bm.evaluate(mdp, array, discount=0.5).value == 1.5
+
+
+def test_a_policy_goes_by_labels_on_a_model_that_was_built_again():
+    def build(states, actions):
+        pay = lambda state, action: [(1, state, state == action)]  # noqa: E731
+        return bm.MDP.from_function(pay, states=states, actions=actions, discount=0)
+
+    best = bm.solve(build(["a", "b"], ["a", "b"]))
+    for states, actions in ("ab", "ab"), ("ba", "ab"), ("ab", "ba"):
+        again = build(list(states), list(actions))
+        assert bm.evaluate(again, best.policy).value == 1
+        assert bm.evaluate(again, best.policy, reward=best.q).value == 1

@@ -134,7 +134,7 @@ class Estimate(MDP):
             actions=len(np.unique(pairs.action[tried])),
             tried_pairs=int(tried.sum()),
             rare_pairs=int((tried & (counts < RARE)).sum()),
-            unseen_states=tuple(pairs.states[at] for at in pairs.state[~tried].tolist()),
+            unseen_states=tuple(pairs.states.take(pairs.state[~tried])),
         )
 
     def interval(

@@ -189,7 +189,7 @@ def _labelled(
     """The model of the table's rows that were seen, and which rows those are."""
     model = samples.model
     seen: Any = np.flatnonzero(np.bincount(np.r_[model.owner, model.next_state, q.end]))
-    names = Labels([named.states[row] for row in seen[:-1].tolist()])
+    names = Labels(named.states.take(seen[:-1]))
     states, start = Labels([*names, end_label(names)]), samples.starts[seen] / samples.starts.sum()
     place = np.searchsorted(seen, np.arange(model.states)).astype(Index)
     return Estimate.counted(

@@ -26,7 +26,9 @@ def by_pair(pairs: Pairs, given: Any, noun: str, owner: str) -> Floats:
     keys = ((states[state], actions[action]) for state, action in places)
     if hasattr(given, "iloc"):  # From pandas, with labels of its own.
         given = (given.stack() if given.ndim == 2 else given).dropna().to_dict()
-    if isinstance(given, ActionValues):
+    if isinstance(given, ActionValues) and pairs.is_like(given.pairs):
+        given = given.array
+    elif isinstance(given, ActionValues):
         given = {(state, a): amount for state in given for a, amount in given[state].items()}
     if isinstance(given, Mapping):
         unused = dict(given)
@@ -58,12 +60,12 @@ def paying(mdp: MDP, reward: PairAmounts) -> MDP:
 def final_values(pairs: Pairs, given: Any) -> Floats:
     """Read `terminal_values`. A function is not asked about states where episodes end."""
     states, live = pairs.states, ~pairs.terminal
-    if isinstance(given, StateValues) and given.pairs is pairs:
+    if isinstance(given, StateValues) and pairs.is_like(given.pairs):
         given = given.array
     elif isinstance(given, Mapping) or hasattr(given, "iloc"):
         listed, given = given, [0.0] * len(states)
-        for state, value in listed.items():
-            if (at := states.find(state)) is None:
+        for at, (state, value) in zip(states.find_all(listed.keys()), listed.items(), strict=True):
+            if at < 0:
                 known = f"states look like {states!r}"
                 raise ModelError(f"terminal_values names {state!r}, which is not a state; {known}")
             given[at] = value

@@ -15,7 +15,7 @@ from bellmark.base.progress import Progress
 from bellmark.evaluation import calls
 from bellmark.evaluation.amounts import StateAmounts
 from bellmark.evaluation.solving import solution_of
-from bellmark.evaluation.switches import Point, Switch, follow, matching
+from bellmark.evaluation.switches import Point, Switch, follow
 from bellmark.exact.answer import Request
 from bellmark.models.columns import Columns, LabelColumn
 from bellmark.models.conveniences import Reportable, Saveable, Tabulated
@@ -167,7 +167,8 @@ def sensitivity(
         solves += 1
         try:
             mdp = build(at)
-            goal = calls.goal_for(mdp, target, avoid, minimise)
+            same = last if last and last.pairs is mdp.pairs else None  # Its sets hold.
+            goal = same.best.goal if same else calls.goal_for(mdp, target, avoid, minimise)
             aim = calls.criterion_for(mdp, criterion, horizon, goal, terminal_values)
             with calls.in_users_words(mdp, "the best"):
                 best, accuracy = solution_of(mdp, aim, Request(), _effort(mdp, last))
@@ -177,6 +178,8 @@ def sensitivity(
             advice = f". To try only those, pass {keyword('whole', 'True')}" * is_count
             raise kind(f"with {name}={at:.9g}: {error}{advice}") from None
         accuracy.warn()
+        if same:
+            return Point(at, best, same.watched)
         if states is None:
             return Point(at, best, np.ones(len(mdp.states), np.bool_))
         return Point(at, best, select("states", states, mdp.states, mdp.sets).flags)
@@ -209,7 +212,7 @@ def _effort(mdp: MDP, last: Point | None) -> Request:
     """Go as far as rounding allows, so that few actions seem to tie, from the last policy."""
     if last is None:
         return Request(tolerance=0.0)
-    taken = np.append(matching(mdp.pairs, last.pairs), NO_PAIR)[last.best.policy.array]
+    taken = np.append(mdp.pairs.matching(last.pairs), NO_PAIR)[last.best.policy.array]
     policy, taken = mdp.pairs.chosen(0), taken[taken != NO_PAIR]
     policy[mdp.pairs.state[taken]] = taken
     return Request(tolerance=0.0, first_policy=policy)

@@ -92,29 +92,19 @@ def follow(
         yield left
 
 
-def matching(ours: Pairs, theirs: Pairs) -> Counts:
-    """For each of their pairs, ours that has the same labels, or NO_PAIR."""
-    is_alike = (
-        np.array_equal(ours.first, theirs.first)
-        and np.array_equal(ours.action, theirs.action)
-        and (ours.actions, ours.states) == (theirs.actions, theirs.states)
-    )
-    return ours.matching(ours if is_alike else theirs)
-
-
 def _changes(left: Point, held: Flags, right: Point) -> Changes:
-    there, here = matching(right.pairs, left.pairs), matching(left.pairs, right.pairs)
+    there, here = right.pairs.matching(left.pairs), left.pairs.matching(right.pairs)
     is_best = right.best.optimal_pairs
     kept = is_best & np.append(held, False)[here]
     renewed = right.pairs.by_state(kept) == 0
     is_lost = left.pairs.by_state(held & np.append(is_best, False)[there]) == 0
     states = np.flatnonzero(is_lost & left.watched & ~left.pairs.terminal)
-    twins = right.pairs.states.find_all(left.pairs.states[at] for at in states.tolist())
-    is_live = np.append(~right.pairs.terminal, False)[twins]
-    states, twins = states[is_live], twins[is_live]
+    later_states = right.pairs.states.find_all(left.pairs.states.take(states))
+    is_live = np.append(~right.pairs.terminal, False)[later_states]
+    states, later_states = states[is_live], later_states[is_live]
     old, new = (
         first_best(left.pairs.first, held.astype(float))[states],
-        right.best._answer.policy[twins],
+        right.best._answer.policy[later_states],
     )
     with np.errstate(invalid="ignore"):
         lead = right.q[there[old]] - right.q[new]
@@ -131,7 +121,7 @@ def _crossings(earlier: Point | None, left: Point, right: Point, changes: Change
         lead = left.q[changes.old] - left.q[changes.new]
         share = lead / (lead - changes.lead_there)
         if earlier is not None and len(lead):
-            same = np.append(matching(earlier.pairs, left.pairs), NO_PAIR)
+            same = np.append(earlier.pairs.matching(left.pairs), NO_PAIR)
             fall = earlier.q[same[changes.old]] - earlier.q[same[changes.new]] - lead
             onward = lead / fall * (left.at - earlier.at) / width
             share = np.where((onward > 0) & (onward <= 1), onward, share)

@@ -23,7 +23,8 @@ OFTEN_MISSING = {"NA", "N/A", "n/a", "nan", "null", "NULL", "None"}
 _NUMBER = re.compile(
     rf"({WHOLE})(\.0*)?|-?(0|[1-9][0-9]*)(\.[0-9]+([eE][+-]?[0-9]+)?|[eE][+-][0-9]+)"
 )
-_WHOLE_TUPLE = re.compile(rf"\((?:{WHOLE})(?:, ?(?:{WHOLE}))+\)")
+_PART = re.compile(rf"{WHOLE}|'[\w .-]*'")
+_FLAT_TUPLE = re.compile(rf"\((?:{_PART.pattern})(?:, ?(?:{_PART.pattern}))+\)")
 _NUMPY_SCALAR = re.compile(r"\bnp\.(?:(?:u?int|float)[0-9]+|str_)(\([^()]*\))|\bnp\.(True|False)_")
 _NUMPY_ARRAY = re.compile(r"\[[-+.0-9e\s]+\]")
 _FORMULA = "=", "+", "-", "@"
@@ -38,8 +39,8 @@ def parse_label(text: str) -> Label:
         if number[1]:
             return int(number[1])
         return tidied(float(text)) if math.isfinite(float(text)) else text
-    if _WHOLE_TUPLE.fullmatch(text):  # The usual kind, at a fifth of the cost.
-        return tuple(map(int, text[1:-1].split(",")))
+    if _FLAT_TUPLE.fullmatch(text):  # The usual kind, at a fifth of the cost.
+        return tuple([part[1:-1] if part[0] == "'" else int(part) for part in _PART.findall(text)])
     code = text if text[:1] in "'\"" else _NUMPY_SCALAR.sub(lambda s: s[1] or f"({s[2]})", text)
     if _NUMPY_ARRAY.fullmatch(code):
         code = f"[{','.join(code[1:-1].split())}]"

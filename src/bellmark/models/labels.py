@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bellmark.base.arrays import Counts
 
@@ -40,10 +41,18 @@ class Labels(Sequence[Label]):
 
     def find_all(self, labels: Iterable[Label]) -> Counts:
         """Each label's position, or -1."""
-        labels, is_quick = list(labels), isinstance(self._labels, range | list)
-        # Labels that are kept in arrays are quicker to make all at once than to find one by one.
-        find = self.find if is_quick or 20 * len(labels) < len(self) else Labels(list(self)).find
+        labels = list(labels)
+        find = Labels(list(self)).find if self._is_quicker_in_bulk(len(labels)) else self.find
         return np.array([-1 if at is None else at for at in map(find, labels)], np.int64)
+
+    def take(self, positions: NDArray[Any]) -> list[Label]:
+        """The labels at these positions."""
+        labels = list(self) if self._is_quicker_in_bulk(len(positions)) else self._labels
+        return [labels[at] for at in positions.tolist()]
+
+    def _is_quicker_in_bulk(self, count: int) -> bool:
+        """Labels that are kept in arrays are far quicker to make all at once than one by one."""
+        return not isinstance(self._labels, range | list) and 20 * count >= len(self)
 
     def index(self, value: Label, start: int = 0, stop: int | None = None) -> int:
         position = self.find(value)

@@ -1,6 +1,8 @@
 """Which actions are legal in which states."""
 
 import functools
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bellmark.base.arrays import Counts, Flags, Floats, Index, Indices
+from bellmark.base.errors import ModelError
 from bellmark.models.columns import Columns, LabelColumn
 from bellmark.models.labels import Label, Labels
 
@@ -71,9 +74,30 @@ class Pairs:
         nearest = order.take(np.searchsorted(keys, wanted, sorter=order), mode="clip")
         return np.where((keys[nearest] == wanted) & (actions >= 0), nearest, NO_PAIR)
 
+    def is_like(self, other: "Pairs") -> bool:
+        """Whether another layout has the same labels and pairs, in the same order."""
+        return other is self or (
+            np.array_equal(self.first, other.first)
+            and np.array_equal(self.action, other.action)
+            and (self.actions, self.states) == (other.actions, other.states)
+        )
+
+    def acting(self) -> Iterator[tuple[int, Label]]:
+        """The position and label of each state that has actions."""
+        return itertools.compress(enumerate(self.states), (~self.terminal).tolist())
+
+    def illegal(self, position: int, action: Label) -> ModelError:
+        """The refusal of a policy that takes this action in the state at this position."""
+        legal = self.actions_at(position)
+        shown = ", ".join(map(repr, legal[:8])) + (", ..." if len(legal) > 8 else "")
+        return ModelError(
+            f"the policy takes action {action!r} in state {self.states[position]!r}, "
+            f"where the legal actions are {shown}"
+        )
+
     def matching(self, other: "Pairs") -> Counts:
         """For each pair of another layout, ours that has the same labels, or NO_PAIR."""
-        if other is self:
+        if self.is_like(other):
             return np.arange(len(self))
         states, actions = self.states.find_all(other.states), self.actions.find_all(other.actions)
         return self.find_all(states[other.state], actions[other.action])

@@ -1,6 +1,5 @@
 """Sets of states, such as a target."""
 
-import itertools
 import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from typing import Any
@@ -24,7 +23,7 @@ class StateSet(Set[Label]):
         return (at := self.states.find(state)) is not None and bool(self.flags[at])
 
     def __iter__(self) -> Iterator[Label]:
-        return map(self.states.__getitem__, np.flatnonzero(self.flags).tolist())
+        return iter(self.states.take(np.flatnonzero(self.flags)))
 
     def __len__(self) -> int:
         return int(np.count_nonzero(self.flags))
@@ -48,7 +47,7 @@ class StateSet(Set[Label]):
         return frozenset(labels)
 
     def __repr__(self) -> str:
-        shown = list(map(repr, itertools.islice(self, 6)))
+        shown = list(map(repr, self.states.take(np.flatnonzero(self.flags)[:6])))
         rest = [f"... {len(self):,} states"] * (len(self) > len(shown))
         return f"StateSet({{{', '.join(shown + rest)}}})"
 

@@ -159,8 +159,8 @@ def _explained(numbers: Counts, ranks: Counts) -> float:
 
 
 def _labels(pairs: Pairs, positions: Counts, place: Place | None) -> list[Label]:
-    labels = map(pairs.states.__getitem__, positions.tolist())
-    return list(map(place, labels) if place else labels)
+    labels = pairs.states.take(positions)
+    return list(map(place, labels)) if place else labels
 
 
 def _width(label: Label) -> int:

@@ -102,26 +102,38 @@ def _of_values(
 
 def _distinct(columns: list[pl.Series]) -> tuple[list[Any], Codes]:
     """The distinct cells, and the position among them of each cell, column after column."""
-    if any(column.dtype == pl.Object or column.dtype.is_nested() for column in columns):
-        cells = [cell for column in columns for cell in column.to_list()]
-        fields = {field: None for cell in cells if isinstance(cell, dict) for field in cell}
-        seen: dict[Label, int] = {}
-        try:
-            codes = [seen.setdefault(_hashable(cell, fields), len(seen)) for cell in cells]
-        except TypeError as error:
-            raise ModelError(f"states and actions must be hashable: {error}") from None
-        return list(seen), np.array(codes, dtype=np.int32)
-    if len({column.dtype for column in columns}) > 1:
-        is_whole = all(c.dtype.is_integer() or c.dtype == pl.Boolean for c in columns)
+    kinds = {column.dtype for column in columns}
+    is_nested = any(kind.is_nested() for kind in kinds)
+    if pl.Object in kinds or (is_nested and len(kinds) > 1):
+        return _distinct_objects([cell for column in columns for cell in column.to_list()])
+    if len(kinds) > 1:
+        is_whole = all(kind.is_integer() or kind == pl.Boolean for kind in kinds)
         columns = [column.cast(pl.Int128 if is_whole else pl.String) for column in columns]
-    stacked = pl.concat([column.rename("cell") for column in columns], rechunk=False)
-    if len(stacked) > WORTH_COMPILING:
+    cells, codes = _distinct_values(pl.concat([c.rename("cell") for c in columns], rechunk=False))
+    if not is_nested:
+        return cells, codes
+    labels, merged = _distinct_objects(cells)
+    return labels, merged.take(codes)
+
+
+def _distinct_objects(cells: list[Any]) -> tuple[list[Any], Codes]:
+    fields = {field: None for cell in cells if isinstance(cell, dict) for field in cell}
+    seen: dict[Label, int] = {}
+    try:
+        codes = [seen.setdefault(_hashable(cell, fields), len(seen)) for cell in cells]
+    except TypeError as error:
+        raise ModelError(f"states and actions must be hashable: {error}") from None
+    return list(seen), np.array(codes, dtype=np.int32)
+
+
+def _distinct_values(cells: pl.Series) -> tuple[list[Any], Codes]:
+    if len(cells) > WORTH_COMPILING:
         from bellmark.formats.reading.hashing import numbered
 
-        if found := numbered(stacked):
+        if found := numbered(cells):
             return found[0].to_list(), found[1].view(np.int32)
-    known = stacked.to_frame().unique(maintain_order=True).with_row_index("code")
-    coded = stacked.to_frame().join(known, on="cell", how="left", maintain_order="left")
+    known = cells.to_frame().unique(maintain_order=True).with_row_index("code")
+    coded = cells.to_frame().join(known, "cell", "left", maintain_order="left", nulls_equal=True)
     return known["cell"].to_list(), coded["code"].cast(pl.Int32).to_numpy()
 
 

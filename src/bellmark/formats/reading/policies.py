@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from bellmark.base.arrays import Flags, Floats
 from bellmark.base.errors import ModelError
@@ -33,6 +34,15 @@ class PolicyDict(dict[Label, Any]):
     """Each state's action, or its ``{action: probability}``."""
 
     assumptions: Sequence[str] = ()
+
+
+class _Rows(NamedTuple):
+    """Each row's state and action, by its position among these labels."""
+
+    states: Labels
+    actions: Labels
+    state: Codes
+    action: Codes
 
 
 def read_policy(
@@ -83,7 +93,7 @@ def read_policy(
     if not len(table := table.keeping(table.labels("action", optional="action")[1][0] >= 0)):
         raise ModelError(f"{table.source} names no action")
     pairs = mdp.pairs if mdp else None
-    policy = _plan(table, pairs) if "step" in table else _policy(table, pairs)
+    policy = _plan(table, pairs) if "step" in table else _policy(table, pairs, _rows(table, pairs))
     unread = left_out_sentence(meanings.left_out(table), "Columns of the policy")
     policy.assumptions = [*unread, *table.notes]
     return policy
@@ -108,10 +118,12 @@ def _plan(table: InputTable, pairs: Pairs | None) -> AnyPlan:
     steps, (step,) = table.labels("step")
     if set(steps) not in ({*range(len(steps))}, {*range(1, len(steps) + 1)}):
         raise ModelError(f"{table.source}: the steps must count up from 0 or 1, not {steps!r}")
-    choices = []
+    rows, choices = _rows(table, pairs), []
+    by_step = np.split(np.argsort(step, kind="stable"), np.bincount(step).cumsum()[:-1])
     for number in sorted(steps):
-        rows = table.keeping(step == steps.index(number))
-        policy = tabulate(pairs, _policy(rows, pairs))
+        own = by_step[steps.index(number)]
+        some = rows._replace(state=rows.state[own], action=rows.action[own])
+        policy = tabulate(pairs, _policy(table.taking(pl.Series(own)), pairs, some))
         if (silent := (pairs.by_state(policy.chances) == 0) & ~pairs.terminal).any():
             state = pairs.states[int(silent.argmax())]
             raise ModelError(f"{table.source} has no action for state {state!r} at step {number}")
@@ -122,17 +134,21 @@ def _plan(table: InputTable, pairs: Pairs | None) -> AnyPlan:
     return (RandomPlan if "probability" in table else Plan)(pairs, choices)
 
 
-def _policy(table: InputTable, pairs: Pairs | None) -> FixedPolicy | PolicyDict:
-    states, (state,) = table.labels("state")
-    actions, (action,) = table.labels("action")
+def _rows(table: InputTable, pairs: Pairs | None) -> _Rows:
+    if pairs is not None:
+        state, action = table.among("state", pairs.states), table.among("action", pairs.actions)
+        return _Rows(pairs.states, pairs.actions, state, action)
+    (states, (state,)), (actions, (action,)) = table.labels("state"), table.labels("action")
+    return _Rows(states, actions, state, action)
+
+
+def _policy(table: InputTable, pairs: Pairs | None, rows: _Rows) -> FixedPolicy | PolicyDict:
+    states, actions, state, action = rows
     is_mixed = "probability" in table
-    is_q = not is_mixed and len(states) < len(table) and bool(table.keys("value", "cost"))
+    is_q = not is_mixed and bool(table.keys("value", "cost")) and np.bincount(state).max() > 1
     is_q &= WIDE in table.header.roles or not table.unexplained  # Another column may be the cause.
     entry = state.astype(np.int64) * len(actions) + action if is_mixed or is_q else state
     _refuse_repeats(table, entry, states, state)
-    if pairs is not None:
-        state, action = table.among("state", pairs.states), table.among("action", pairs.actions)
-        states, actions = pairs.states, pairs.actions
     if is_q:
         is_legal = pairs.find_all(state, action) != NO_PAIR if pairs else np.ones(len(state), bool)
         is_kept = _greedy(table, state, is_legal)
@@ -143,11 +159,11 @@ def _policy(table: InputTable, pairs: Pairs | None) -> FixedPolicy | PolicyDict:
         if not is_mixed:
             return FixedPolicy(pairs, chosen)
 
-    rows = [(states[s], actions[a]) for s, a in zip(state.tolist(), action.tolist(), strict=True)]
+    choices = zip(states.take(state), actions.take(action), strict=True)
     if not is_mixed:
-        return PolicyDict(rows)
+        return PolicyDict(choices)
     mixed, chances = PolicyDict(), meanings.probabilities_of(table).tolist()
-    for (where, choice), chance in zip(rows, chances, strict=True):
+    for (where, choice), chance in zip(choices, chances, strict=True):
         mixed.setdefault(where, {})[choice] = chance
     return mixed
 

@@ -116,20 +116,19 @@ class InputTable:
     def among(self, role: str, known: Labels) -> Codes:
         """Each row's position among a model's labels: one that is equal, or spelled the same."""
         found, (codes,) = self.labels(role)
-        positions = [known.find(label) for label in found]
-        if None in positions:
+        positions = known.find_all(found)
+        if len(unmatched := np.flatnonzero(positions < 0)):
             by_text = {parse_label(spell_label(label)): at for at, label in enumerate(known)}
             by_text = {parse_label(str(label)): at for at, label in enumerate(known)} | by_text
-            for code, label in enumerate(found):
-                if positions[code] is None:
-                    positions[code] = by_text.get(
-                        parse_label(label) if isinstance(label, str) else label
-                    )
-                if positions[code] is None:
+            for code, label in zip(unmatched, found.take(unmatched), strict=True):
+                positions[code] = by_text.get(
+                    parse_label(label) if isinstance(label, str) else label, -1
+                )
+                if positions[code] < 0:
                     noun = role.removeprefix("next_")
                     fault = f"the model has no {noun} {label!r}; its {noun}s look like {known!r}"
                     raise self.fault(np.argmax(codes == code), role, fault)
-        return np.array(positions)[codes]
+        return positions[codes]
 
     def gap(self, row: int | np.integer[Any], role: str, advice: str = "") -> ModelError:
         """The refusal of a cell that holds no label."""

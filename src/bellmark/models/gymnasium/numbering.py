@@ -51,13 +51,8 @@ def in_terms_of(pairs: Pairs, policy: Any) -> Any:
     shown_as = pairs.states.shown_as
     if is_own and all(state in policy for state in shown_as):
         return policy
-    keys = {s: s if s in policy else shown_as.get(s, s) for _, s in acting_states(pairs)}
+    keys = {s: s if s in policy else shown_as.get(s, s) for _, s in pairs.acting()}
     return {state: policy[key] for state, key in keys.items() if _answers(policy, key)}
-
-
-def acting_states(pairs: Pairs) -> list[tuple[int, Label]]:
-    """The position and label of each state that has actions."""
-    return [(at, pairs.states[at]) for at in np.flatnonzero(~pairs.terminal).tolist()]
 
 
 def _renumbered(policy: Any, pairs: Pairs) -> Any:
@@ -72,7 +67,7 @@ def _renumbered(policy: Any, pairs: Pairs) -> Any:
         return policy
     labelled = {
         state: _renamed(_choice(policy, source, at), functools.partial(_played_as, source, at))
-        for at, state in acting_states(source)
+        for at, state in source.acting()
         if state in named.states and _answers(policy, at)
     }
     return labelled if target is None else _numbered(labelled, target)
@@ -99,7 +94,7 @@ def _played_as(pairs: Pairs, position: int, number: int | None) -> Label:
 
 
 def _numbered(policy: Mapping[Label, Any], pairs: Pairs) -> dict[int, Any]:
-    acting = [(at, state) for at, state in acting_states(pairs) if state in policy]
+    acting = [(at, state) for at, state in pairs.acting() if state in policy]
     return {at: _renamed(policy[state], pairs.actions.find) for at, state in acting}
 
 

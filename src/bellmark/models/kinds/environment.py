@@ -13,7 +13,6 @@ from bellmark.models.gymnasium.labeller import Labeller
 from bellmark.models.gymnasium.numbering import in_terms_of
 from bellmark.models.gymnasium.readings import is_labelled
 from bellmark.models.gymnasium.tables import INSTEAD, stated_mask
-from bellmark.models.labels import Labels
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
 from bellmark.models.policies.controller import FunctionController, action_codes, state_chooser
@@ -124,12 +123,9 @@ def _labelled_chooser(pairs: Pairs, policy: Any) -> Callable[[int], int]:
     def by_label(position: int) -> int:
         if pairs.terminal[position]:  # An episode may begin there.
             return 0
-        number = choose(state := pairs.states[position])
+        number = choose(pairs.states[position])
         if pairs.find(position, actions[number]) is None:
-            raise ModelError(
-                f"the policy takes action {actions[number]!r} in state {state!r}, where the legal "
-                f"actions are {Labels(pairs.actions_at(position))!r}"
-            )
+            raise pairs.illegal(position, actions[number])
         return number
 
     return by_label

@@ -15,6 +15,7 @@ from bellmark.compile.streams import Stream, new_stream
 from bellmark.models.alias import alias_slots, draw
 from bellmark.models.mdp import MDP
 from bellmark.models.policies.reading import PolicyLike, horizon_of, read_steps
+from bellmark.models.policies.tabular import NO_PAIR, FixedPolicy, TabularPolicy
 from bellmark.models.problem import Problem, Sampler
 
 if TYPE_CHECKING:
@@ -161,15 +162,27 @@ def _controller(
     """With the pairs that its actions stand for."""
     steps, size = read_steps(mdp, policy, horizon), len(mdp.states)
     distinct = {id(each): each for each in steps}
-    taken = [(np.flatnonzero(chances := each.chances), chances) for each in distinct.values()]
-    counts = [np.bincount(mdp.pairs.state[pairs], minlength=size) for pairs, _ in taken]
-    first = np.append(0, np.cumsum(counts)).astype(Index)
-    used, numbers = np.unique(np.concatenate([pairs for pairs, _ in taken]), return_inverse=True)
-    pairs = numbers.astype(Index)
-    choices = alias_slots(
-        first, np.concatenate([c[p] for p, c in taken]), pairs, np.zeros(len(pairs))
-    )
+    taken = list(map(_taken, distinct.values()))
+    counts = [np.bincount(mdp.pairs.state[pairs], minlength=size).astype(Index) for pairs in taken]
+    first = np.concatenate([[0], *counts], dtype=Index, casting="unsafe").cumsum(dtype=Index)
+    is_used = np.zeros(len(mdp.pairs), np.bool_)
+    is_used[listed := np.concatenate(taken)] = True
+    pairs = (is_used.cumsum() - 1).astype(Index)[listed]
+    # Where every choice is sure, no slot is ever read.
+    slotted = len(pairs) if any(count.max() > 1 for count in counts) else 0
+    chances = [
+        each.chances[own] for each, own in zip(distinct.values(), taken, strict=True) if slotted
+    ]
+    rows = first if slotted else first[:1]
+    choices = alias_slots(rows, np.concatenate([[], *chances]), pairs[:slotted], np.zeros(slotted))
     place = {key: size * at for at, key in enumerate(distinct)}
     offset = np.array([place[id(each)] for each in steps])
     parts = choices, pairs, first, offset, mdp.pairs.terminal, np.zeros(1, int), stream
-    return TableController(*parts), used
+    return TableController(*parts), np.flatnonzero(is_used)
+
+
+def _taken(policy: TabularPolicy) -> Indices:
+    """The pairs that have a chance, in order."""
+    is_fixed = isinstance(policy, FixedPolicy)
+    pairs = policy.array[policy.array != NO_PAIR] if is_fixed else np.flatnonzero(policy.array)
+    return pairs.astype(Index)

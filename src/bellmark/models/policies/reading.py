@@ -38,11 +38,11 @@ def read_steps(mdp: "MDP", policy: Any, horizon: int | None) -> list[TabularPoli
     if horizon is None or len(steps) < horizon:
         raise ModelError(f"the policy covers {len(steps):,} steps, but the horizon is {horizon}")
     read: dict[int, TabularPolicy] = {}  # Long runs of steps share one policy.
-    for step, each in enumerate(steps[:horizon]):
+    for step, each in enumerate(steps := list(steps[:horizon])):
         if id(each) not in read:
             table = tabulate(mdp.pairs, policy.at(step) if isinstance(policy, AnyPlan) else each)
             read[id(each)] = _completed(mdp, table)
-    return [read[id(each)] for each in steps[:horizon]]
+    return [read[id(each)] for each in steps]
 
 
 def _completed(mdp: "MDP", policy: TabularPolicy) -> TabularPolicy:
@@ -84,11 +84,14 @@ def tabulate(pairs: Pairs, policy: Any) -> TabularPolicy:
     policy = in_terms_of(pairs, _by_label(policy) if hasattr(policy, "iloc") else policy)
     if isinstance(policy, TabularPolicy) and policy.pairs is pairs:
         return policy
+    if isinstance(policy, TabularPolicy) and _fits(pairs, policy):
+        return (FixedPolicy if isinstance(policy, FixedPolicy) else RandomPolicy)(
+            pairs, policy.array
+        )
     if isinstance(policy, Mapping):
         return _from_choices(pairs, _mapped(pairs, policy))
     if callable(policy):
-        asked = ((at, policy(pairs.states[at])) for at in np.flatnonzero(~pairs.terminal).tolist())
-        return _from_choices(pairs, asked)
+        return _from_choices(pairs, ((at, policy(state)) for at, state in pairs.acting()))
     if hasattr(policy, "toarray"):
         policy = policy.toarray()
     if isinstance(policy, str) or not (isinstance(policy, Sequence) or np.ndim(policy)):
@@ -107,13 +110,19 @@ def tabulate(pairs: Pairs, policy: Any) -> TabularPolicy:
     return _from_choices(pairs, enumerate(rows.tolist() if isinstance(rows, np.ndarray) else rows))
 
 
+def _fits(pairs: Pairs, policy: TabularPolicy) -> bool:
+    """Whether its array will do as it is, as for a model that was built again."""
+    return not hasattr(policy, "__missing__") and pairs.is_like(policy.pairs)
+
+
 def _mapped(pairs: Pairs, policy: Mapping[Label, Any]) -> Iterator[tuple[int, Any]]:
     if hasattr(policy, "__missing__"):  # A defaultdict knows more than it lists.
-        policy = {
-            pairs.states[at]: policy[pairs.states[at]] for at in np.flatnonzero(~pairs.terminal)
-        }
-    for state, choice in policy.items():
-        if (at := pairs.states.find(state)) is not None:
+        yield from ((at, policy[state]) for at, state in pairs.acting())
+        return
+    for at, (state, choice) in zip(
+        pairs.states.find_all(policy).tolist(), policy.items(), strict=True
+    ):
+        if at >= 0:
             yield at, choice
         elif not isinstance(policy, TabularPolicy):  # Another model may well have more states.
             known = f"states look like {pairs.states!r}"
@@ -148,7 +157,7 @@ def _from_choices(pairs: Pairs, choices: Any) -> TabularPolicy:
 def _find_pairs(pairs: Pairs, states: Counts, actions: list[Label]) -> Counts:
     found = pairs.find_all(states, pairs.actions.find_all(actions))
     if (illegal := np.flatnonzero(found == NO_PAIR)).size:
-        raise _illegal(pairs, int(states[illegal[0]]), actions[illegal[0]])
+        raise pairs.illegal(int(states[illegal[0]]), actions[illegal[0]])
     return found
 
 
@@ -160,7 +169,7 @@ def _from_matrix(pairs: Pairs, rows: Any) -> RandomPolicy:
     weights = matrix[pairs.state, pairs.action]
     matrix[pairs.state, pairs.action] = matrix[pairs.terminal] = 0
     for at, action in np.argwhere(np.abs(matrix) > 0)[:1].tolist():
-        raise _illegal(pairs, at, pairs.actions[action])
+        raise pairs.illegal(at, pairs.actions[action])
     return _normalised(pairs, weights, pairs.by_state(np.abs(weights)) != 0)
 
 
@@ -172,12 +181,3 @@ def _normalised(pairs: Pairs, weights: Floats, acts: Flags) -> RandomPolicy:
         fault = f"the policy's probabilities sum to {totals[at]:.7g}, not 1"
         raise ModelError(f"state {pairs.states[at]!r}: {fault}")
     return RandomPolicy(pairs, weights / np.where(acts, totals, 1)[pairs.state])
-
-
-def _illegal(pairs: Pairs, at: int, action: Label) -> ModelError:
-    legal = pairs.actions_at(at)
-    shown = ", ".join(map(repr, legal[:8])) + (", ..." if len(legal) > 8 else "")
-    return ModelError(
-        f"the policy takes action {action!r} in state {pairs.states[at]!r}, "
-        f"where the legal actions are {shown}"
-    )

@@ -151,7 +151,8 @@ def is_sound_policy(policy: FixedPolicy) -> bool:
 
 
 def _is_sound_plan(plan: Plan) -> bool:
-    return all(is_sound_policy(plan.at(step)) for step in range(plan.horizon))
+    distinct = {id(choices): step for step, choices in enumerate(plan.choices)}
+    return all(is_sound_policy(plan.at(step)) for step in distinct.values())
 
 
 def _is_sound_random_plan(plan: RandomPlan) -> bool:
