@@ -100,12 +100,20 @@ def test_what_is_shown_is_bounded():
 
 def test_a_run_is_graded_only_where_that_is_quick(monkeypatch):
     run = bm.learn(bm.problems.forest(), bm.QLearning(), steps=100, seed=0)
-    monkeypatch.setattr(runs, "SMALL_TABLE", 3)
+    monkeypatch.setattr(runs, "SMALL_MODEL", 3)
     assert "yet to be graded" in Shown(run).text
     assert "grade" not in vars(run)
     monkeypatch.undo()
     assert "the learned policy expects" in Shown(run).text
     assert bm.diagnose(run).verdict in Shown(bm.diagnose(run)).text
+
+
+def test_a_large_grade_shows_its_mistakes_only_once_they_are_known(monkeypatch):
+    monkeypatch.setattr("bellmark.evaluation.grading.SMALL_MODEL", 3)
+    grade = bm.grade(bm.problems.forest(), lambda state: "cut")
+    assert not Shown(grade).rows
+    assert "costliest()" in repr(grade)
+    assert Shown(grade.costliest() and grade).rows[1][1:3] == ["cut", "wait"]
 
 
 @pytest.mark.uncompiled

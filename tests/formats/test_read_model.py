@@ -283,7 +283,7 @@ def test_merged_cells_hold_for_each_of_their_rows(tmp_path):
 
 @pytest.mark.parametrize("slip", ["nuef", "nef", "neeuf"])
 def test_a_mistyped_next_state_is_not_quietly_an_end(read, slip):
-    with pytest.warns(UserWarning, match=f"'{slip}' has no rows.*slip for 'neuf'"):
+    with pytest.warns(UserWarning, match=f"'{slip}' has no rows.*typo for 'neuf'"):
         read(CLEAN.replace("réparer,neuf", f"réparer,{slip}"))
 
 

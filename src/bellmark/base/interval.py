@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from bellmark.base.figures import figure
+
 CONFIDENCE = 0.95
 
 
@@ -36,7 +38,3 @@ class Interval:
         kind = "proven" if self.confidence == 1 else f"{100 * self.confidence:g}% interval"
         ends = f"{kind} {figure(self.low)} to {figure(self.high)}"
         return ends if math.isnan(self.value) else f"{figure(self.value)} ({ends})"
-
-
-def figure(number: float) -> str:
-    return f"{number:,.0f}" if 1000 <= abs(number) < 1e15 else f"{number:.4g}"

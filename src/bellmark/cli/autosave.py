@@ -17,7 +17,7 @@ MOST_TIME = 0.05  # The share of a run's time that saving may take.
 def train_and_keep(
     training: Training, steps: int | None, episodes: int | None, files: Files
 ) -> Run:
-    """Train, and write the file of ``--save`` now and then. That only looks at the run."""
+    """Train, and write the file of ``--save`` now and then. Saving leaves the run unchanged."""
     latest: Callable[[], Training] | None = None
     due = time.monotonic() + INTERVAL
 

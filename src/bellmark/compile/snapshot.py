@@ -57,7 +57,7 @@ def snapshot(function: Callable[..., Any]) -> Any:
     return dispatcher
 
 
-def is_plain(dispatcher: Any) -> bool:
+def is_unjitted(dispatcher: Any) -> bool:
     """Whether a snapshot holds nothing that the user jitted, which may have frozen older values."""
     return dispatcher not in _with_jitted_parts
 

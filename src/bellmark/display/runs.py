@@ -3,12 +3,10 @@
 from contextlib import suppress
 
 from bellmark.base.errors import ModelError
-from bellmark.evaluation.grading import Grade
+from bellmark.evaluation.grading import SMALL_MODEL, Grade
 from bellmark.learning.run import Run
 from bellmark.models.problem import Problem, as_problem, is_problem
 from bellmark.models.terms import Terms
-
-SMALL_TABLE = 1_000_000  # transitions
 
 
 def problem_of(source: object) -> Problem | None:
@@ -34,7 +32,7 @@ def is_quick_to_grade(run: Run) -> bool:
     if not ((problem := problem_of(run.problem)) and problem.has_table and run.has_table):
         return False
     size = problem.own_model.stored.outcome_count if problem.own_model else len(run.q.pairs)
-    return size <= SMALL_TABLE and grade_of(run) is not None
+    return size <= SMALL_MODEL and grade_of(run) is not None
 
 
 def feature_names(run: Run) -> list[str]:

@@ -7,17 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from bellmark.base.figures import figure as figure
 from bellmark.models.labels import Label
 from bellmark.models.terms import Terms
-
-
-def figure(number: float | None, digits: int = 4) -> str:
-    """A number to about this many digits, though never rounded above the units."""
-    if number is None or math.isnan(number):
-        return "n/a"
-    if 10 ** (digits - 1) <= abs(number) < 1e12:
-        return f"{number:,.0f}"
-    return f"{number + 0.0:,.{digits}g}"
 
 
 def count(number: int, noun: str) -> str:

@@ -17,7 +17,7 @@ from bellmark.models.labels import Labels
 _DATE = r"^\d{4}-\d\d"
 
 
-class Steps(NamedTuple):
+class LoggedSteps(NamedTuple):
     table: InputTable  # With a row for each step.
     states: Labels
     state: Codes
@@ -25,7 +25,7 @@ class Steps(NamedTuple):
     ends: Flags
 
 
-def steps_of(table: InputTable, last_step: str | None, knows_ends: bool) -> Steps:
+def steps_of(table: InputTable, last_step: str | None, knows_ends: bool) -> LoggedSteps:
     if last_step and "episode" not in table:
         raise table.doubt("last_step needs the episodes", ("To name them", {"episode": "..."}))
     if "next_state" not in table:
@@ -43,7 +43,7 @@ def steps_of(table: InputTable, last_step: str | None, knows_ends: bool) -> Step
             advice = ". Only a step that is flagged as terminated may have no next state"
             raise table.gap(is_lost.argmax(), "next_state", advice)
         next_state = np.where(next_state < 0, state, next_state)
-    return Steps(table, states, state, next_state, ends)
+    return LoggedSteps(table, states, state, next_state, ends)
 
 
 def _without_missing(
@@ -95,7 +95,7 @@ def _times(table: InputTable) -> Floats:
     return table.numbers("step")
 
 
-def _from_following_rows(table: InputTable, last_step: str | None, knows_ends: bool) -> Steps:
+def _from_following_rows(table: InputTable, last_step: str | None, knows_ends: bool) -> LoggedSteps:
     has_flags = bool(table.keys(*FLAGS))
     if not (has_flags or "episode" in table):
         way = table.wanted.advice({"episode": next(iter(table.unexplained.values()), "...")})
@@ -128,4 +128,4 @@ def _from_following_rows(table: InputTable, last_step: str | None, knows_ends: b
     state, next_state = state[kept], np.where(is_followed, np.roll(state, -1), state)[kept]
     is_seen = np.zeros(len(states), dtype=bool)
     is_seen[state] = is_seen[next_state] = True
-    return Steps(table.keeping(kept), *_only(is_seen, states, state, next_state), ends[kept])
+    return LoggedSteps(table.keeping(kept), *_only(is_seen, states, state, next_state), ends[kept])

@@ -12,7 +12,7 @@ from bellmark.base.arrays import Counts, Flags, Floats, Index, Indices
 from bellmark.base.errors import ModelError, keyword
 from bellmark.counting.counts import count_steps
 from bellmark.counting.empirical import EmpiricalModel
-from bellmark.estimation.episodes import Steps, steps_of
+from bellmark.estimation.episodes import LoggedSteps, steps_of
 from bellmark.estimation.model import Estimate, worst_value
 from bellmark.formats.reading import meanings
 from bellmark.formats.reading.cells import as_known, terminal_positions
@@ -100,7 +100,7 @@ def from_log(
     return replace(model, reading=reading, terms=Terms(is_cost=is_cost))
 
 
-def _refuse_unflagged_ends(steps: Steps, unseen: Counts) -> None:
+def _refuse_unflagged_ends(steps: LoggedSteps, unseen: Counts) -> None:
     """Where most episodes stop in the same few states, those are hardly just unseen."""
     table, states, state, next_state, _ = steps
     is_flagged = table.flags("truncated") | table.flags("done")

@@ -262,9 +262,9 @@ def _overspent(error: OverspentError, limits: Floats) -> str:
 def _named(budgets: Any) -> dict[Any, Any]:
     listed = [budgets] if isinstance(budgets, Budget) else budgets
     named = dict(enumerate(listed)) if isinstance(listed, Sequence) else listed
-    is_pair = isinstance(named, Mapping) and all(
+    are_budgets = isinstance(named, Mapping) and all(
         isinstance(budget, tuple) and len(budget) == 2 for budget in named.values()
     )
-    if not (is_pair and named):
+    if not (are_budgets and named):
         raise SettingError("budgets must be a bm.Budget(cost, limit), or a list or dict of them")
     return dict(named)

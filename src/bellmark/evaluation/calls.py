@@ -77,7 +77,7 @@ def criterion_for(
 
 @contextmanager
 def in_users_words(mdp: MDP, earner: str) -> Iterator[None]:
-    """Name the state that a solver complains of. Infinities are expected, so NumPy is hushed."""
+    """Name the state that a solver complains of. NumPy does not warn of infinities here."""
     try:
         with np.errstate(all="ignore"):
             yield

@@ -36,12 +36,12 @@ def whole_game_score(
         return mean_with_interval(scores + cut_off * late_score / deaths, 1 - 2 * tail)
 
     # The exact interval for the mean of a Poisson count.
-    cautious = completed(gammaincinv(late_deaths + 1, 1 - tail))
+    pessimistic = completed(gammaincinv(late_deaths + 1, 1 - tail))
     if not late_deaths:
-        low, high = cautious if len(scores) > 1 else [cautious.value] * 2
+        low, high = pessimistic if len(scores) > 1 else [pessimistic.value] * 2
         if late_score < 0:
             return Interval(-math.inf, high, high)
         low = max(low, float(scores.mean()))  # No worse than if every game had ended there.
         return Interval(low, math.inf, low)
-    ends = *cautious, *completed(gammaincinv(late_deaths, tail))
+    ends = *pessimistic, *completed(gammaincinv(late_deaths, tail))
     return Interval(min(ends), max(ends), completed(late_deaths).value)

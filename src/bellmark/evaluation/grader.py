@@ -23,7 +23,7 @@ from bellmark.models.pairs import Pairs
 from bellmark.models.policies.reading import PolicyLike
 from bellmark.models.policies.tabular import NO_PAIR, FixedPolicy, RandomPolicy, TabularPolicy
 
-# A stack gets less than `evaluate` allows one policy, so both use the same arithmetic or it fails.
+# Policies solved together get less work than `evaluate` gives one, so the two agree to the bit.
 STACK_TRANSITIONS, STACK_BUDGET = 30_000, 1e6
 STACK_NUMBERS = 2**18  # Of visits or values that are measured at once.
 

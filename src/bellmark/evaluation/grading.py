@@ -26,6 +26,7 @@ from bellmark.models.problem import Problem, Source, as_problem
 from bellmark.models.sets import States
 from bellmark.models.values import StateValues
 
+SMALL_MODEL = 1_000_000  # Transitions. Up to here, merely showing a result may solve equations.
 _OTHER_MODEL = "optimum must be the result of bm.solve on this same model"
 
 
@@ -111,6 +112,11 @@ class Grade(TableResult):
         """What is lost by the policy's choice in each state. These add up to the gap."""
         return StateValues(self.optimum.mdp.pairs, self._losses.losses)
 
+    @property
+    def has_quick_losses(self) -> bool:
+        """Whether `losses` are known, or take only a moment. A grade prints them only then."""
+        return "_losses" in vars(self) or self.mdp.stored.outcome_count <= SMALL_MODEL
+
     def columns(self) -> Columns:
         return self.policy.columns_with(**self.values.column(), loss=self.losses.array)
 
@@ -144,11 +150,14 @@ class Grade(TableResult):
             return best._criterion.losses(got._play, got.values.array, best._answer)
 
     def _facts(self) -> dict[str, Any]:
-        return {
+        facts = {
             "value": f"{self.value:.9g}",
             "optimal value": f"{self.optimal_value:.9g}",
             "gap": f"{self.gap:.6g}",
-        } | {
+        }
+        if not self.has_quick_losses:
+            return facts | {"where it loses": "see costliest()"}
+        return facts | {
             f"in state {lost.state!r}": (
                 f"loses {lost.loss:.3g} by action {lost.action!r}; {lost.best_action!r} is best"
             )

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from bellmark.base.arrays import Floats
-from bellmark.base.interval import Interval, figure
+from bellmark.base.figures import figure
+from bellmark.base.interval import Interval
 from bellmark.models.columns import Columns
 from bellmark.models.policies.policy import Policy
 from bellmark.models.result import Quantity, Result

@@ -19,7 +19,7 @@ from bellmark.models.problem import TERMINATED, Sampler
 EPISODES, MOST_EPISODES = 1000, 1_000_000  # By default, and if only the steps are given.
 COMPILED_STEPS, PYTHON_STEPS = 10_000_000, 200_000
 FEWEST_GAMES = 10  # By default, no game takes more than this share of the steps.
-LATE = 0.1  # The share of the step limit after which a game's start is taken as forgotten.
+LATE = 0.1  # Past this share of the step limit, a game's death rate is taken to be steady.
 
 
 @dataclass(frozen=True)

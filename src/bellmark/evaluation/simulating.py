@@ -13,7 +13,7 @@ from bellmark.base.progress import Progress
 from bellmark.compile.jit import lean_kernel, record, wrapping
 from bellmark.evaluation.rollouts import MOST_EPISODES, Effort
 from bellmark.formats.writing import logs
-from bellmark.formats.writing.logs import Steps
+from bellmark.formats.writing.logs import LogRows
 from bellmark.models.labels import Label
 from bellmark.models.policies.reading import PolicyLike
 from bellmark.models.problem import TERMINATED, Problem, Sampler, Source, as_problem
@@ -87,7 +87,7 @@ class _Labelled(NamedTuple):
         cells[row, 0] = self.label(observation)
 
 
-def _pieces(sampler: Sampler, effort: Effort, is_table: bool) -> Iterator[Steps]:
+def _pieces(sampler: Sampler, effort: Effort, is_table: bool) -> Iterator[LogRows]:
     """The log in pieces that grow, but only so far that Ctrl-C is heard."""
     play: Callable[..., Any] = _play if sampler.is_compiled else getattr(_play, "py_func", _play)
     longest = TABLE_PIECE if is_table else COMPILED_PIECE if sampler.is_compiled else FIRST_PIECE
@@ -104,10 +104,10 @@ def _pieces(sampler: Sampler, effort: Effort, is_table: bool) -> Iterator[Steps]
         sampler.controller,
         _Labelled(sampler.label) if sampler.label else _Numbers(width),
     )
-    play(*parts, rng, state, at, (0, 0), Steps.empty(0, width, kind))  # Only compiles.
+    play(*parts, rng, state, at, (0, 0), LogRows.empty(0, width, kind))  # Only compiles.
     with Progress("Playing") as progress, deferred_interrupt() as interrupt, wrapping():
         while at[0] < episodes and spent < steps and not interrupt.is_set():
-            rows = Steps.empty(min(FIRST_PIECE + 15 * spent, longest, steps - spent), width, kind)
+            rows = LogRows.empty(min(FIRST_PIECE + 15 * spent, longest, steps - spent), width, kind)
             state, at, count = play(*parts, rng, state, at, (episodes, limit), rows)
             rows, spent = rows.taking(slice(count)), spent + count
             rows.truncated[-1] |= spent == steps and not rows.terminated[-1]
@@ -125,22 +125,22 @@ def _pieces(sampler: Sampler, effort: Effort, is_table: bool) -> Iterator[Steps]
 def _play(
     world: Any,
     player: Any,
-    scribe: Any,
+    recorder: Any,
     rng: Any,
     state: Any,
     at: tuple[int, int],
     limits: tuple[int, int],
-    rows: Steps,
+    rows: LogRows,
 ) -> tuple[Any, tuple[int, int], int]:
     """Play on from an episode and a step. Gives where that leads, and how many rows it fills."""
     (episode, step), (episodes, step_limit), row = at, limits, 0
     observation = world.observe(state)
     while row < len(rows.reward) and episode < episodes:
-        scribe.note(rows.state, row, observation)
+        recorder.note(rows.state, row, observation)
         action = player.act(observation)
         state, reward, ending = world.step(state, action, rng)
         observation = world.observe(state)
-        scribe.note(rows.next_state, row, observation)
+        recorder.note(rows.next_state, row, observation)
         rows.episode[row], rows.step[row] = episode, step
         rows.action[row], rows.reward[row] = action, reward
         is_over = bool(ending) or step + 1 == step_limit

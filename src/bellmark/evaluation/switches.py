@@ -15,7 +15,7 @@ from bellmark.models.pairs import NO_PAIR, Pairs
 
 RESOLUTION = 1e-7  # Of a switch's own size.
 FINEST = 1e-12  # Of the whole range, for a switch near 0.
-GUESSES = 7  # Probes at where a switch seems to be, before each halves what is left.
+GUESSES = 7  # Secant steps towards a switch, after which bisection takes over.
 
 
 class Switch(NamedTuple):

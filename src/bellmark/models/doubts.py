@@ -1,4 +1,4 @@
-"""Input that can be read in two ways, which come to the same only up to some discount."""
+"""Flaws in a model's input that are harmless at a low discount, and refused at a higher one."""
 
 from typing import NamedTuple
 

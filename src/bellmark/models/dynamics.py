@@ -14,7 +14,7 @@ from bellmark.compile import jit, packing
 from bellmark.compile.borrowing import borrowed
 from bellmark.compile.cache import is_ours
 from bellmark.compile.internals import types
-from bellmark.compile.snapshot import is_plain, snapshot
+from bellmark.compile.snapshot import is_unjitted, snapshot
 from bellmark.compile.user_code import RUN_UNCOMPILED, Function, check_size, result_type
 from bellmark.models.simulator import Simulator
 
@@ -135,7 +135,7 @@ def _packed(simulator: Simulator, reset: Any, step: Any, observe: Any, score: An
         _compiled(packed_score, state, role="score") if simulator.score else score,
         simulator.arguments,
     )
-    if packed[:4] not in _tried and all(map(is_plain, (reset, step, observe, score))):
+    if packed[:4] not in _tried and all(map(is_unjitted, (reset, step, observe, score))):
         _compare(simulator, packed, pack)
         _tried.add(packed[:4])
     return packed
@@ -164,15 +164,15 @@ def _played_both_ways(
         each._replace(parameters=copy.deepcopy(simulator.arguments))
         for each in (plain_dynamics(simulator), packed)
     )
-    rng, twin, is_over = _probe(), _probe(), True
+    rng, compiled_rng, is_over = _probe(), _probe(), True
     for action in _probe().integers(len(simulator.action_names), size=_TRIAL_STEPS).tolist():
         if is_over:
             state = copy.deepcopy(plain.reset(rng))
-            yield "reset", pack(state), compiled.reset(twin)
+            yield "reset", pack(state), compiled.reset(compiled_rng)
         before = pack(state)
         yield "observe", plain.observe(state), compiled.observe(before)
         state, reward, is_over = plain.step(state, action, rng)
-        yield "step", (pack(state), reward, is_over), compiled.step(before, action, twin)
+        yield "step", (pack(state), reward, is_over), compiled.step(before, action, compiled_rng)
 
 
 def _compiled(function: Function, *arguments: Any, role: str) -> Function:

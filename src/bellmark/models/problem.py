@@ -1,4 +1,4 @@
-"""One face for a model, a simulator and an environment, so that no verb asks which it has."""
+"""One interface to a model, a simulator and an environment, so that no caller tells them apart."""
 
 import reprlib
 from abc import ABC, abstractmethod

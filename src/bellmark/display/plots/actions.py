@@ -114,7 +114,7 @@ def watched(run: Run, ax: Axes | None = None) -> Axes:
     steps, numbers, greedy = (
         table[column].to_numpy().reshape(-1, len(actions)) for column in ("steps", "q", "greedy")
     )
-    title = f"Q over time in state {words.label(pairs.states[at], 26)}"
+    title = f"Q over time at {words.label(words.state_in_full(terms, pairs.states[at]), 32)}"
     ax = style.prepare(ax, title, "steps", words.quantity(terms))
     numbers = words.shown(terms, numbers)
     by_use = np.argsort(-(greedy.sum(axis=0) + len(greedy) * greedy[-1]), kind="stable")
@@ -124,7 +124,9 @@ def watched(run: Run, ax: Axes | None = None) -> Axes:
         colour, curve = style.colour(index), numbers[:, action]
         (line,) = ax.plot(steps[:, 0], curve, color=colour, linewidth=1)
         ax.plot(steps[:, 0], np.where(greedy[:, action], curve, np.nan), color=colour, linewidth=3)
-        entries.append((line, f"{terms.action} {words.label(actions[action], 20)}"))
+        entries.append(
+            (line, f"{terms.action} {words.label(words.action(terms, actions[action]), 20)}")
+        )
     style.fit_scale(ax, numbers[:, leading])
     ax.set_ylim(ax.get_ylim())  # The rest may be far worse, and are only context.
     if len(rest):

@@ -9,9 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from bellmark.base.errors import SettingError
-from bellmark.display.plots import (
-    style,
-)
+from bellmark.display.plots import style
 from bellmark.display.views.choice import view_of
 from bellmark.formats.catalogue import PICTURES
 from bellmark.formats.writing.atomic import replacing

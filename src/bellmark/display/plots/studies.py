@@ -34,8 +34,8 @@ def ranking(study: Study, ax: Axes | None = None, *, metric: str | None = None) 
         >>> study = bm.sweep(bm.problems.forest(), bm.QLearning(), grid=grid, seeds=3, steps=100)
         >>> ax = bm.plots.ranking(study)
     """
-    metric = metric or _require_study(study).metric
-    summary = study.summary(metric).drop_nulls(metric)
+    study = _require_study(study)
+    summary = study.summary(metric := metric or study.metric).drop_nulls(metric)
     title = f"Final {words.column(metric)}" + f" of the best {MOST_RANKED}" * (
         len(summary) > MOST_RANKED
     )

@@ -20,6 +20,10 @@ def describe(grade: Grade, rows: int) -> Description:
     return description
 
 
+def preview(grade: Grade, rows: int) -> Description:
+    return describe(grade, rows if grade.has_quick_losses else 0)
+
+
 def add_grade(description: Description, grade: Grade, whose: str, rows: int) -> None:
     best, terms = grade.optimum, grade.optimum.terms
     earned, optimal = (words.shown(terms, value) for value in (grade.value, grade.optimal_value))

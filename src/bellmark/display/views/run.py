@@ -51,7 +51,8 @@ def preview(run: Run, rows: int) -> Description:
         description.headline = "the learned policy is yet to be graded."
         description.diagnosis = ["Read its .value, or ask for its .report()."]
     else:
-        _add_earnings(description, run, rows)
+        is_slow = (grade := grade_of(run)) and not grade.has_quick_losses
+        _add_earnings(description, run, 0 if is_slow else rows)
     _add_course(description, run, rows)
     return description
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from bellmark.base.errors import MissingColumnsError, ModelError, SettingError, keyword
-from bellmark.formats.reading.titles import is_part_of_state, key, position, role_of, twin
+from bellmark.formats.reading.titles import is_part_of_state, key, next_column, position, role_of
 
 ColumnNames: TypeAlias = Mapping[str, str | int | Sequence[str | int] | None] | Sequence[str | None]
 
@@ -149,7 +149,7 @@ class Wanted:
         """The refusal of a table without the usual columns, with a guess at what would do."""
         missing, names = self.missing(header), header.names
         spare = list(filter(None, map(header.titles.get, header.keys(OTHER))))
-        later = {name: names[at] for name in spare if (at := twin(name, names)) is not None}
+        later = {name: names[at] for name in spare if (at := next_column(name, names)) is not None}
         guess: dict[str, Any] = {}
         if "state" in missing and later:
             guess = {"state": list(later), "next_state": list(later.values())}
@@ -193,9 +193,13 @@ class Wanted:
         if "state" not in {*roles, *settled} and (parts := self._state_columns(names, roles)):
             roles["state"] = parts
         if "next_state" in self.usual + self.optional and "next_state" not in settled:
-            twins = [twin(names[at], names) for at in roles.get("state", [])]
-            if twins and None not in twins and (len(twins) > 1 or "next_state" not in roles):
-                roles["next_state"] = [at for at in twins if at is not None]
+            following = [next_column(names[at], names) for at in roles.get("state", [])]
+            if (
+                following
+                and None not in following
+                and (len(following) > 1 or "next_state" not in roles)
+            ):
+                roles["next_state"] = [at for at in following if at is not None]
         return roles
 
     def _state_columns(self, names: list[str], roles: dict[str, list[int]]) -> list[int]:

@@ -12,13 +12,8 @@ FLAGS = "terminated", "done", "continues", "truncated"
 # Words in a title that show what its column may be.
 _COSTS = {"cost", "costs", "penalty", "penalties"}
 _REWARDS = {"reward", "rewards", "bonus"}
-_INCOME = {
-    "revenue",
-    "profit",
-    "income",
-    "payoff",
-    "sales",
-}  # Beside a reward, these are its parts.
+# Beside a reward, these are its parts.
+_INCOME = {"revenue", "profit", "income", "payoff", "sales"}
 _WEIGHTS = {"n", "num", "w", "times", "visits", "count", "counts", "freq", "frequency", "weight"}
 _ENDS = {"end", "ends", "done", "terminal", "terminated", "final", "absorbing", "stop", "stops"}
 _CUTS = {"truncated", "trunc", "timeout", "timed", "limit", "cut", "cutoff", "censored"}

@@ -11,7 +11,7 @@ from bellmark.base import settings
 from bellmark.base.arrays import Flags
 from bellmark.base.errors import ModelError, SettingError, keyword
 from bellmark.formats.catalogue import is_umb
-from bellmark.formats.reading import meanings, slips, wide
+from bellmark.formats.reading import meanings, typos, wide
 from bellmark.formats.reading.cells import as_known, terminal_positions
 from bellmark.formats.reading.headers import ColumnNames, Wanted
 from bellmark.formats.reading.rewards import rewards_from
@@ -122,7 +122,7 @@ def read_model(
     except ModelError as error:
         raise ModelError(f"{table.source}: {error}") from None
     if len(states) <= TYPED_BY_HAND:
-        slips.warn_of_false_ends(mdp.pairs, table.source)
+        typos.warn_of_false_ends(mdp.pairs, table.source)
     parts = tuple(str(table.titles[column]) for column in table.keys("state"))
     return replace(
         mdp, reading=reading, terms=Terms(state=parts if parts[1:] else "state", is_cost=is_cost)

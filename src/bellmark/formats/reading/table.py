@@ -14,7 +14,7 @@ import polars as pl
 
 from bellmark.base.arrays import Flags, Floats
 from bellmark.base.errors import ModelError, keyword
-from bellmark.formats.reading import numbering, numerals, slips
+from bellmark.formats.reading import numbering, numerals, typos
 from bellmark.formats.reading.headers import NUMBERS, OTHER, Header, Wanted
 from bellmark.formats.reading.numbering import Codes
 from bellmark.formats.reading.titles import key
@@ -110,7 +110,7 @@ class InputTable:
                     raise self.gap(codes.argmin(), column)
         labels, codes_by_role = parts[0] if len(parts) == 1 else numbering.of_parts(parts)
         if len(labels) <= TYPED_BY_HAND and not self.verbatim:
-            slips.warn_of_twins(labels, self.source)
+            typos.warn_of_lookalikes(labels, self.source)
         return labels, codes_by_role
 
     def among(self, role: str, known: Labels) -> Codes:

@@ -51,21 +51,21 @@ def role_of(title: str) -> str | None:
 def is_part_of_state(title: str, names: list[str]) -> bool:
     """Such as ``state_1``, or ``state_x`` beside ``next_state_x``."""
     part = _PART.fullmatch(key(title))
-    return part is not None and (part[2].isdigit() or twin(title, names) is not None)
+    return part is not None and (part[2].isdigit() or next_column(title, names) is not None)
 
 
 def is_later(name: str, names: list[str]) -> bool:
     """Whether a column seems to hold what another holds, one step later."""
-    is_twin = any(key(name) in _later(other) for other in names if key(other))
-    return is_twin or bool(re.match(r"(?i:next)[\W_A-Z]", name))
+    is_paired = any(key(name) in _later(other) for other in names if key(other))
+    return is_paired or bool(re.match(r"(?i:next)[\W_A-Z]", name))
 
 
 def _later(name: str) -> tuple[str, ...]:
-    gist = key(name)
-    return f"next{gist}", f"{gist}next", f"new{gist}", f"{gist}'", f"{gist}prime"
+    stem = key(name)
+    return f"next{stem}", f"{stem}next", f"new{stem}", f"{stem}'", f"{stem}prime"
 
 
-def twin(name: str, names: list[str]) -> int | None:
+def next_column(name: str, names: list[str]) -> int | None:
     """Where ``next_stock`` is, for ``stock``."""
     later = _later(name) if key(name) else ()
     return next((at for at, other in enumerate(names) if key(other) in later), None)

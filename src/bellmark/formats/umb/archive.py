@@ -3,8 +3,6 @@
 import gzip
 import json
 import lzma
-import math
-import os
 import tarfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -13,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from bellmark.base.errors import ModelError
+from bellmark.base.memory import total_memory
 
 CHUNK = 1 << 24  # The most bytes to read at once, and so the most in an index or a header.
 OPENERS = {b"\x1f\x8b": gzip.open, b"\xfd7": lzma.open}
@@ -35,7 +34,7 @@ def read_index(path: Path) -> Any:
 
 def read_files(path: Path, sizes: Mapping[str, int | None]) -> dict[str, bytearray]:
     """Those of these files that are there. Each must have its size, or with None a small one."""
-    if (needed := 3 * sum(size or 0 for size in sizes.values())) > _memory():
+    if (needed := 3 * sum(size or 0 for size in sizes.values())) > total_memory():
         raise ModelError(f"its model needs about {needed / 1e9:,.0f} GB, more than there is here")
     found = {}
     with _opened(path) as (archive, stream):
@@ -98,9 +97,3 @@ def _contents(archive: tarfile.TarFile, member: tarfile.TarInfo) -> bytearray:
     while file and (chunk := file.read(CHUNK // 4)):
         contents += chunk
     return contents
-
-
-def _memory() -> float:
-    if not hasattr(os, "sysconf"):
-        return math.inf
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")

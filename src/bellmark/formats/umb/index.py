@@ -16,7 +16,7 @@ class Numbers(NamedTuple):
     width: int  # bytes
 
 
-class Index:
+class FileIndex:
     """It refuses any model but a Markov chain or decision process in discrete time."""
 
     def __init__(self, index: Any) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from bellmark.base.arrays import Counts, Flags, Floats
 from bellmark.base.errors import ModelError, SettingError, keyword
 from bellmark.formats.umb.archive import DamagedError, read_files, read_index
-from bellmark.formats.umb.index import Index, Numbers
+from bellmark.formats.umb.index import FileIndex, Numbers
 from bellmark.models.labels import Labels
 from bellmark.models.mdp import MDP, checked_discount
 from bellmark.models.pairs import Pairs
@@ -60,7 +60,7 @@ class _Arrays:
 
     def __init__(self, path: Path, structure: Structure) -> None:
         try:
-            self.index = index = Index(read_index(path))
+            self.index = index = FileIndex(read_index(path))
             self._each_step, self._paid, self._kind = _reward_files(index, structure)
         except (ModelError, SettingError):
             raise
@@ -175,7 +175,7 @@ def _distinct(names: list[Any], code: Counts) -> tuple[list[Any], Counts]:
     return list(places), np.array([places[name] for name in names], np.int64)[code]
 
 
-def _reward_files(index: Index, structure: Structure) -> tuple[float, dict[str, str], Numbers]:
+def _reward_files(index: FileIndex, structure: Structure) -> tuple[float, dict[str, str], Numbers]:
     """What every step is paid, and the files that add to it."""
     names = list(index.rewards)
     if structure is None and len(names) == 1:

@@ -12,7 +12,7 @@ from bellmark.models.labels import Label, unwrapped
 from bellmark.models.mdp import MDP
 
 
-class Steps(NamedTuple):
+class LogRows(NamedTuple):
     """Some rows of a log, without labels. Each state is a row of cells."""
 
     episode: NDArray[np.int32]
@@ -35,7 +35,7 @@ class Steps(NamedTuple):
         return type(self)(*(column[rows] for column in self))  # type: ignore[arg-type]
 
 
-def of_model(pieces: Iterable[Steps], mdp: MDP, taken: Indices) -> pl.DataFrame:
+def of_model(pieces: Iterable[LogRows], mdp: MDP, taken: Indices) -> pl.DataFrame:
     """States are positions, and so is each action's entry in `taken`.
 
     An action of -1 marks an episode that began at an end.
@@ -58,9 +58,9 @@ def of_model(pieces: Iterable[Steps], mdp: MDP, taken: Indices) -> pl.DataFrame:
     return pl.concat(frames, rechunk=False).rename({"reward": "cost"} if mdp.has_costs else {})
 
 
-def of_observations(pieces: Iterable[Steps], actions: Sequence[Label]) -> pl.DataFrame:
+def of_observations(pieces: Iterable[LogRows], actions: Sequence[Label]) -> pl.DataFrame:
     """States are numbers, or else labels already. Actions are numbers, which may have names."""
-    rows = Steps._make(map(np.concatenate, zip(*pieces, strict=True)))
+    rows = LogRows._make(map(np.concatenate, zip(*pieces, strict=True)))
     seen, count = np.concatenate([rows.state, rows.next_state]), len(rows.state)
     if seen.dtype == object:
         both = _series(seen.ravel().tolist())

@@ -11,6 +11,7 @@ from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
 from bellmark.base.errors import ModelError
+from bellmark.models.digest import uncached
 from bellmark.models.dynamics import Dynamics, plain_dynamics
 from bellmark.models.labels import Labels
 from bellmark.models.simulator import Simulator
@@ -47,11 +48,7 @@ class ProblemEnv(gymnasium.Env[Any, Any]):
 
     def __getstate__(self) -> dict[str, Any]:
         """All but what is cached, which may be large or hold closures."""
-        return {
-            name: part
-            for name, part in vars(self).items()
-            if not isinstance(getattr(type(self), name, None), functools.cached_property)
-        }
+        return uncached(self, vars(self))
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         super().reset(seed=seed)

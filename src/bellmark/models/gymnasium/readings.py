@@ -11,7 +11,7 @@ from bellmark.models.policies.policy import ObservingPolicy
 from bellmark.models.values import ByState
 
 
-class Reading(NamedTuple):
+class Interpretation(NamedTuple):
     """What a policy does, if it is taken one way."""
 
     fit: tuple[int, bool]  # In how many states its answer makes sense, and whether in all.
@@ -40,8 +40,8 @@ def is_labelled(policy: Any, pairs: Pairs, *, is_plain: bool = True, remedy: str
     if not (is_plain or isinstance(policy, Mapping)):
         return False  # A function takes what the wrappers show.
 
-    by_label = _read(policy, pairs, pairs.states, pairs.actions)
-    by_number = _read(policy, pairs, positions, numbers)
+    by_label = _interpreted(policy, pairs, pairs.states, pairs.actions)
+    by_number = _interpreted(policy, pairs, positions, numbers)
     if not (by_label.choices and by_number.choices):
         return bool(by_label.choices)
     if is_plain:
@@ -59,7 +59,9 @@ def is_labelled(policy: Any, pairs: Pairs, *, is_plain: bool = True, remedy: str
     )
 
 
-def _read(policy: Any, pairs: Pairs, states: Sequence[Label], actions: Labels) -> Reading:
+def _interpreted(
+    policy: Any, pairs: Pairs, states: Sequence[Label], actions: Labels
+) -> Interpretation:
     """`states` and `actions` are what the policy is taken to call them."""
     ask, choices, ends, illegal = _asker(policy, states), {}, 0, 0
     for at, is_terminal in enumerate(pairs.terminal.tolist()):
@@ -76,7 +78,7 @@ def _read(policy: Any, pairs: Pairs, states: Sequence[Label], actions: Labels) -
             choices[at] = choice
             illegal += any(pairs.find(at, pairs.actions[a]) is None for a in choice)
     is_whole = len(choices) == len(states) - pairs.terminal.sum()
-    return Reading((len(choices) + ends, bool(is_whole)), illegal, choices)
+    return Interpretation((len(choices) + ends, bool(is_whole)), illegal, choices)
 
 
 def _asker(policy: Any, states: Sequence[Label]) -> Callable[[int], Any]:

@@ -114,14 +114,14 @@ def check_by_playing(env: Any) -> None:
     core, rng = env.unwrapped, random.Random(0)
     if not (_defines(core, "reset") and _defines(core, "step")):
         return
-    twin = Adapter(_twin(core))
-    with twin.seeded(0):
-        state, _ = twin.reset()
+    scratch = Adapter(_scratch_copy(core))
+    with scratch.seeded(0):
+        state, _ = scratch.reset()
         for _ in range(TRIAL_STEPS):
             if not (legal := [action for action, row in _entries(core.P[state]) if len(row)]):
                 return
             action = rng.choice(legal)
-            after, reward, ending, _ = twin.step(action)
+            after, reward, ending, _ = scratch.step(action)
             terminated = ending == TERMINATED
             if not any(
                 (s, bool(ends)) == (after, terminated) and math.isclose(r, reward, rel_tol=1e-6)
@@ -132,7 +132,7 @@ def check_by_playing(env: Any) -> None:
                     f"{reward} and terminated={terminated}, which its table P rules out",
                     INSTEAD,
                 )
-            state = twin.reset()[0] if ending else after
+            state = scratch.reset()[0] if ending else after
 
 
 def _bare(adapter: Adapter) -> Any:
@@ -159,20 +159,20 @@ def _defines(core: Any, method: str) -> bool:
     return method in vars(core) or getattr(type(core), method) is not getattr(gymnasium.Env, method)
 
 
-def _twin(core: Any) -> Any:
+def _scratch_copy(core: Any) -> Any:
     """A copy to play on, so that the user's own is undisturbed.
 
     It is made part by part, since `EzPickle` would forget what was set after construction.
     """
-    twin = core.__new__(type(core))
-    copies = {id(core): twin, id(core.P): core.P}
+    scratch = core.__new__(type(core))
+    copies = {id(core): scratch, id(core.P): core.P}
     for name, part in vars(core).items():
         try:
-            vars(twin)[name] = copy.deepcopy(part, copies)
+            vars(scratch)[name] = copy.deepcopy(part, copies)
         except Exception:  # A window, a lock or the like is shared.
-            vars(twin)[name] = copies[id(part)] = part
-    twin.render_mode = None
-    return twin
+            vars(scratch)[name] = copies[id(part)] = part
+    scratch.render_mode = None
+    return scratch
 
 
 def _labels(space: Any) -> Labels:
@@ -210,9 +210,9 @@ def _start(core: Any, pairs: Pairs) -> Floats:
     home = getattr(core.reset, "__module__", None) or ""
     if not _defines(core, "reset") or (name and home.startswith(_DRAW_AS_STATED)):
         return stated
-    twin = Adapter(_twin(core))
-    with twin.seeded(0):
-        seen = Counter(unwrapped(twin.reset()[0]) for _ in range(TRIAL_RESETS))
+    scratch = Adapter(_scratch_copy(core))
+    with scratch.seeded(0):
+        seen = Counter(unwrapped(scratch.reset()[0]) for _ in range(TRIAL_RESETS))
     shares = start_distribution(pairs, {state: n / TRIAL_RESETS for state, n in seen.items()})
     if name and _could_give(stated, np.rint(shares * TRIAL_RESETS)):
         return stated

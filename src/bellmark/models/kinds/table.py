@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 NEGLIGIBLE = 1e-10  # By default, play stops where discounting has left this share of a reward.
 
-Moment = tuple[int, int]  # A state's position, and the episode's steps so far.
+TimedState = tuple[int, int]  # A state's position, and the episode's steps so far.
 
 
 class TableProblem(Problem):
@@ -100,28 +100,30 @@ class TableDynamics(NamedTuple):
     ends: Flags
     stream: Stream
 
-    def reset(self, rng: np.random.Generator) -> Moment:
+    def reset(self, rng: np.random.Generator) -> TimedState:
         state, _ = draw(self.starts, Index(0), Index(len(self.starts)), self.stream)
         return np.int64(state), 0  # type: ignore[return-value]
 
-    def step(self, at: Moment, pair: int, rng: np.random.Generator) -> tuple[Moment, float, bool]:
+    def step(
+        self, at: TimedState, pair: int, rng: np.random.Generator
+    ) -> tuple[TimedState, float, bool]:
         if pair < 0:
             return at, 0.0, True
         first = self.first[pair]
         state, reward = draw(self.outcomes, first, Index(self.first[pair + 1] - first), self.stream)
         return (np.int64(state), at[1] + 1), reward, self.ends[state]  # type: ignore[return-value]
 
-    def observe(self, at: Moment) -> Moment:
+    def observe(self, at: TimedState) -> TimedState:
         return at
 
-    def score(self, at: Moment) -> float:
+    def score(self, at: TimedState) -> float:
         return 0.0
 
 
 @record
 class TableController(NamedTuple):
     choices: Any  # Alias slots, whose "next state" is a pair.
-    sure: Indices  # Each slot's own pair again, packed closely, for a state that has only one.
+    sure: Indices  # The pairs in the order of the slots. A state with only one reads it here.
     first: Indices  # By distinct policy, and then by state.
     offset: Counts  # Where each step's policy begins in `first`. The last holds from then on.
     terminal: Flags

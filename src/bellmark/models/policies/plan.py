@@ -57,7 +57,7 @@ class Plan(FixedPolicy):
 
 
 class RandomPlan(RandomPolicy):
-    """The same where each step's policy gives ``{action: probability}``."""
+    """A plan whose policy for each step gives ``{action: probability}``."""
 
     def __init__(self, pairs: Pairs, choices: Sequence[Floats]) -> None:
         self.choices = choices  # For each step, each pair's probability.

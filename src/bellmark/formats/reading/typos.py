@@ -12,15 +12,15 @@ _UNSEEN = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x1f\u200b\ufeff]")  # Colour codes 
 _WORD = re.compile(r"[^\W\d][a-zß-ÿ _]{3,40}")
 
 
-def warn_of_twins(labels: Labels, source: str) -> None:
+def warn_of_lookalikes(labels: Labels, source: str) -> None:
     """Of two labels that differ only in case, a final full stop or what cannot be seen."""
     spellings: dict[str, str] = {}
     for label in labels:
         if isinstance(label, str) and len(label) > 1:
-            gist = unicodedata.normalize("NFKC", _UNSEEN.sub("", label)).casefold().rstrip(".")
-            if (other := spellings.setdefault(gist, label)) != label:
-                slip = f"{other!r} and {label!r} are read as two labels; is one a slip?"
-                warnings.warn(f"{source}: {slip}", stacklevel=4)
+            folded = unicodedata.normalize("NFKC", _UNSEEN.sub("", label)).casefold().rstrip(".")
+            if (other := spellings.setdefault(folded, label)) != label:
+                doubt = f"{other!r} and {label!r} are read as two labels; is one a typo?"
+                warnings.warn(f"{source}: {doubt}", stacklevel=4)
                 return
 
 
@@ -29,13 +29,13 @@ def warn_of_false_ends(pairs: Pairs, source: str) -> None:
     if not (ends := set(itertools.compress(pairs.states, pairs.terminal))):
         return
     for state in itertools.compress(pairs.states, ~pairs.terminal):
-        if isinstance(state, str) and _WORD.fullmatch(state) and (slips := ends & _slips(state)):
-            slip = f"{min(slips)!r} has no rows, so it is terminal; is it a slip for {state!r}?"
-            warnings.warn(f"{source}: {slip}", stacklevel=3)
+        if isinstance(state, str) and _WORD.fullmatch(state) and (typos := ends & _typos(state)):
+            doubt = f"{min(typos)!r} has no rows, so it is terminal; is it a typo for {state!r}?"
+            warnings.warn(f"{source}: {doubt}", stacklevel=3)
             return
 
 
-def _slips(word: str) -> set[str]:
+def _typos(word: str) -> set[str]:
     """The word with an inner letter lost or doubled, or swapped with the next."""
     return {
         word[:at] + typed + word[at + 2 :]
