@@ -27,12 +27,14 @@ from .formats.reading.policies import read_policy as read_policy
 from .formats.writing.frames import to_frame as to_frame
 from .formats.writing.tables import write_table as write_table
 from .game.playing import play as play
+from .learning.agents.agent import Agent as Agent
 from .learning.exploration import EpsilonGreedy as EpsilonGreedy
 from .learning.exploration import Greedy as Greedy
 from .learning.exploration import Softmax as Softmax
 from .learning.exploration import UpperConfidence as UpperConfidence
 from .learning.learn import learn as learn
 from .learning.learner import Learner as Learner
+from .learning.learners.actor_critic import ActorCritic as ActorCritic
 from .learning.learners.custom import Rule as Rule
 from .learning.learners.differential_q_learning import (
     DifferentialQLearning as DifferentialQLearning,
@@ -47,6 +49,7 @@ from .learning.learners.prediction import MonteCarloPrediction as MonteCarloPred
 from .learning.learners.prediction import TDPrediction as TDPrediction
 from .learning.learners.prioritised_sweeping import PrioritisedSweeping as PrioritisedSweeping
 from .learning.learners.q_learning import QLearning as QLearning
+from .learning.learners.reinforce import Reinforce as Reinforce
 from .learning.learners.sarsa import Sarsa as Sarsa
 from .learning.representations.grid import Grid as Grid
 from .learning.representations.network import Network as Network

@@ -82,3 +82,19 @@ def test_regret_and_time_are_written_for_each_checkpoint(bellmark, answer):
     for written in map(pl.read_csv, ["run.csv", "study.csv"]):
         assert written["regret"][-1] == pytest.approx(found["regret"])
         assert written["seconds"][-1] > 0
+
+
+@pytest.mark.uncompiled
+def test_an_agent_comes_from_a_file(answer):
+    Path("agents.py").write_text(
+        "import bellmark as bm\n"
+        "class Always(bm.Agent):\n"
+        "    def __init__(self, place=0): self.place = place\n"
+        "    def act(self, state, actions): return actions[self.place]\n"
+        "    policy = act\n"
+    )
+    learn = "learn forest --steps 20 --learner agents.py:Always(place=1)"
+    assert answer(f"{learn} --save run.bellmark")["gap"] > 0
+    assert answer(f"{learn} --resume run.bellmark")["steps"] == 40
+    found = answer("sweep forest --steps 20 --seeds 1 --learner agents.py:Always --vary place=0,1")
+    assert found["best"] == "place=0"

@@ -51,7 +51,7 @@ def read_part(text: str | None, option: str) -> Any:
         return None
     head, bracket, rest = text.strip().partition("(")
     maker = scripts.find(head) if scripts.is_reference(head) else _part(head)
-    if isinstance(maker, Settings) and not bracket:
+    if isinstance(maker, Settings | bellmark.Agent) and not bracket:
         return maker
     try:
         call = ast.parse(f"part({rest if bracket else ')'}", mode="eval").body

@@ -21,6 +21,8 @@ Blame = dict[str, Floats]  # For each cause, how much of the loss each state bri
 
 
 def blame(seen: Evidence) -> Blame:
+    if not seen.run.has_q:
+        return _without_q(seen)
     losses, starved = _losses(seen), _starved(seen)
     direct = {"loop": seen.is_right, **{kind: at & ~seen.is_right for kind, at in starved.items()}}
     found = {kind: losses * at for kind, at in direct.items()}
@@ -29,6 +31,25 @@ def blame(seen: Evidence) -> Blame:
         for kind, amounts in _inherited(seen, unexplained, starved).items():
             found[kind] = found.get(kind, 0) + amounts
     return found
+
+
+def _without_q(seen: Evidence) -> Blame:
+    """With no Q values to trace an error through, each state answers for its own choice."""
+    losses = seen.grade.losses.array
+    if np.isinf(losses).any():
+        losses = 1.0 * np.isinf(losses)
+    is_rare = seen.state_visits < FEW_TRIES * seen.widths
+    is_untried = ~is_rare & (seen.visits[seen.best] == 0)
+    is_mixed = seen.grade.policy.chances[seen.chosen] < 1
+    rest = ~(is_rare | is_untried)
+    kinds = {
+        "rarely-visited": is_rare,
+        "never-tried": is_untried,
+        "undecided": rest & seen.is_right & is_mixed,
+        "loop": rest & seen.is_right & ~is_mixed,
+        "misjudged": rest & ~seen.is_right,
+    }
+    return {kind: losses * states for kind, states in kinds.items()}
 
 
 def _losses(seen: Evidence) -> Floats:

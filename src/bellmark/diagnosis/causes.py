@@ -64,7 +64,9 @@ def _never_tried(case: Case) -> Wording:
         f"An optimal action was never tried. In {case.visits:,} visits to {case.state} the learner "
         f"never took {case.action(case.best)}, which is worth {regret:.3g} more than its "
         f"{case.action(case.chosen)}.",
-        "Explore more, or raise initial_value so that untried actions look good.",
+        "Explore more"
+        + ", or raise initial_value so that untried actions look good" * case.seen.run.has_q
+        + ".",
         {"visits": case.visits, "action_gap": regret},
     )
 
@@ -152,6 +154,27 @@ def _loop(case: Case) -> Wording:
     )
 
 
+def _undecided(case: Case) -> Wording:
+    chance = float(case.seen.grade.policy.chances[case.chosen])
+    return (
+        f"The policy is still random. In {case.state} it takes the best "
+        f"{case.action(case.chosen)} with a chance of {chance:.3g}.",
+        "Learn for longer. If an Agent explores, give it a method policy that does not.",
+        {"chance": chance},
+    )
+
+
+def _misjudged(case: Case) -> Wording:
+    tries, regret = int(case.seen.visits[case.best]), float(case.seen.regret[case.chosen])
+    return (
+        f"The learner has settled on a worse action. In {case.visits:,} visits to {case.state} it "
+        f"tried {case.action(case.best)} {_times(tries)}, but prefers {case.action(case.chosen)}, "
+        f"which is worth {regret:.3g} less.",
+        "Lower the step size, or explore for longer.",
+        {"visits": case.visits, "tries": tries, "action_gap": regret},
+    )
+
+
 def _times(count: int) -> str:
     return "once" if count == 1 else f"{count:,} times"
 
@@ -165,4 +188,6 @@ WORDINGS: dict[str, Callable[[Case], Wording]] = {
     "discount": _discount,
     "exploration-cost": _exploration_cost,
     "loop": _loop,
+    "undecided": _undecided,
+    "misjudged": _misjudged,
 }

@@ -24,8 +24,8 @@ class Evidence:
     def __init__(self, run: Run, grade: Grade) -> None:
         self.run, self.grade, self.mdp = run, grade, grade.optimum.mdp
         self.pairs, self.system = self.mdp.pairs, System.of(self.mdp)
-        own = run.q.pairs.matching(self.pairs)
-        self.q: Floats = run.q.array[own]
+        own = run.visits.pairs.matching(self.pairs)
+        self.q: Floats = run.q.array[own] if run.has_q else np.zeros(len(own))
         self.visits: Counts = run.visits.array[own]
         self.state_visits = self.pairs.by_state(self.visits)
         self.widths = np.diff(self.pairs.first)  # By state, as are the next two.

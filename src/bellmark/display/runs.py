@@ -31,7 +31,7 @@ def is_quick_to_grade(run: Run) -> bool:
         return True
     if not ((problem := problem_of(run.problem)) and problem.has_table and run.has_table):
         return False
-    size = problem.own_model.stored.outcome_count if problem.own_model else len(run.q.pairs)
+    size = problem.own_model.stored.outcome_count if problem.own_model else len(run.visits.pairs)
     return size <= SMALL_MODEL and grade_of(run) is not None
 
 

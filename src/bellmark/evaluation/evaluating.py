@@ -20,7 +20,7 @@ from bellmark.exact.objectives.base import Criterion, Play
 from bellmark.exact.structure.graph import Graph
 from bellmark.exact.system import System
 from bellmark.models.mdp import MDP
-from bellmark.models.policies.memory import remembers
+from bellmark.models.policies.memory import is_plain
 from bellmark.models.policies.reading import PolicyLike, horizon_of, read_steps
 from bellmark.models.policies.tabular import TabularPolicy
 from bellmark.models.problem import Problem, Source, as_problem
@@ -203,7 +203,7 @@ def evaluate(
     usual["terminal_values"] = terminal_values, None
     calls.refuse_unless_usual("play, or to a problem that has no table", **usual)
     sampler = problem.sampler(policy, labels)
-    if problem.solver and sampler.is_compiled and not (effort.is_given or remembers(policy)):
+    if problem.solver and sampler.is_compiled and is_plain(policy) and not effort.is_given:
         score = "the exact score of a game; to play, pass episodes= too"
         calls.refuse_unless_usual(score, discount=(problem.discount, problem.own_discount))
         return calls.named(problem.solver.evaluate(sampler.controller), problem)

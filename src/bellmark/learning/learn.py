@@ -6,6 +6,9 @@ from typing import Any
 
 from bellmark.base import settings
 from bellmark.base.errors import SettingError
+from bellmark.learning.agents.agent import Agent
+from bellmark.learning.agents.hosting import Hosted
+from bellmark.learning.agents.training import AgentTraining
 from bellmark.learning.defaults import default_learner, default_representation
 from bellmark.learning.engine.task import Task
 from bellmark.learning.engine.training import Training
@@ -14,14 +17,14 @@ from bellmark.learning.representations.feature_map import Function
 from bellmark.learning.representations.representation import Representation
 from bellmark.learning.run import Run, train
 from bellmark.learning.world_model.learner import Unprepared, WorldModel
-from bellmark.learning.worlds.choice import has_states, task_for
+from bellmark.learning.worlds.choice import has_states, task_for, unchanged_task
 from bellmark.models.labels import Label
 from bellmark.models.problem import Problem, Source, as_problem
 
 
 def learn(
     problem: Source,
-    learner: Learner | None = None,
+    learner: Learner | Agent | None = None,
     *,
     steps: int | None = None,
     episodes: int | None = None,
@@ -41,7 +44,7 @@ def learn(
         problem: An MDP, a Simulator, or a Gymnasium environment with discrete actions.
         learner: By default one that needs no tuning: `WorldModel` for vectors of numbers, and
             `Planner` for discrete states or a Grid. With Tiles or a Network, or past two million
-            pairs, it is `QLearning`.
+            pairs, it is `QLearning`. An `Agent` of your own serves too.
         steps: How many steps to take.
         episodes: How many episodes to play. With both limits, the first one reached ends the run.
         seed: Fixes the run, bit for bit. By default one is drawn, and kept as `run.seed`.
@@ -83,7 +86,7 @@ def learn(
 
 def prepare(
     problem: "Source | Problem",
-    learner: Learner | None = None,
+    learner: Learner | Agent | None = None,
     *,
     seed: int | None = None,
     representation: Representation | None = None,
@@ -95,7 +98,9 @@ def prepare(
     """A run that has taken no step yet."""
     _check_kinds(learner, representation, action_mask)
     problem = as_problem(problem, discount)
-    if representation is None and not isinstance(learner, WorldModel):
+    if isinstance(learner, Agent):
+        learner = Hosted(learner)
+    elif representation is None and not isinstance(learner, WorldModel):
         representation = problem.recommended.get("representation")
         learner = learner or problem.recommended.get("learner")
     own_discount = learner.discount if learner else None
@@ -117,7 +122,7 @@ def prepare(
     if start is not None:
         task = task.starting_at(start)
     seed = secrets.randbits(32) if seed is None else settings.whole("seed", seed)
-    return Training(task, learner, seed)
+    return (AgentTraining if isinstance(learner, Hosted) else Training)(task, learner, seed)
 
 
 def _task(
@@ -127,18 +132,28 @@ def _task(
     action_mask: Function | bool,
 ) -> tuple[Task, Representation | None]:
     """With the representation that it has, if that is one that a user could give."""
+    if representation is None and isinstance(learner, Hosted):
+        return unchanged_task(problem, action_mask), None
     is_modelled = isinstance(learner, WorldModel) and problem.own_model is None
     if representation is None and (is_modelled or not has_states(problem)):
         task = task_for(problem, Unprepared(), action_mask)
         if is_modelled or learner is None:
             return task, None
         representation = default_representation(len(task.observations.low))
-    return task_for(problem, representation, action_mask), representation
+    held = learner.adapted(representation) if learner and representation else representation
+    return task_for(problem, held, action_mask), representation
+
+
+def check_learner(learner: object) -> None:
+    if isinstance(learner, type) and issubclass(learner, Learner | Agent):
+        raise SettingError(f"expected a learner, not its class; pass {learner.__name__}()")
+    if not isinstance(learner, Learner | Agent | None):
+        advice = "; derive its class from bm.Agent" * hasattr(learner, "act")
+        raise SettingError(f"expected a learner such as bm.QLearning(), not {learner!r}{advice}")
 
 
 def _check_kinds(learner: Any, representation: Any, action_mask: Any) -> None:
-    if not isinstance(learner, Learner | None):
-        raise SettingError(f"expected a learner such as bm.QLearning(), not {learner!r}")
+    check_learner(learner)
     if not isinstance(representation, Representation | None):
         raise SettingError(f"expected a Grid, Tiles or a Network, not {representation!r}")
     if not (callable(action_mask) or action_mask in (True, False, None)):

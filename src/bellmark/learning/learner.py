@@ -48,6 +48,7 @@ class Learner(settings.Settings):
     criterion: ClassVar[str] = "total"
     needs_table: ClassVar[bool] = False
     seeks_policy: ClassVar[bool] = True  # Whether its greedy policy is what the run is for.
+    is_random: ClassVar[bool] = False  # Whether its policy is the softmax of its table's values.
     plans_result: ClassVar[bool] = False  # Whether `learned` computes Q values of its own.
 
     def __post_init__(self) -> None:
@@ -66,6 +67,10 @@ class Learner(settings.Settings):
         if self.needs_table and not spec.representation.is_table:
             name = type(self).__name__
             raise SettingError(f"{name} needs a table or a Grid, not {spec.representation!r}")
+
+    def adapted(self, representation: Representation) -> Representation:
+        """The representation in the form that this learner needs."""
+        return representation
 
     def step_limit(self, spec: TaskSpec) -> int:
         """Where to cut off episodes if the problem does not say, so that every one ends."""

@@ -10,6 +10,7 @@ import numpy as np
 from bellmark.base.arrays import Counts, Flags, Floats, Indices
 from bellmark.base.errors import ModelError
 from bellmark.compile.jit import lean_kernel, record
+from bellmark.compile.streams import Stream, new_stream
 from bellmark.learning.engine.table import Index, QTable, best_pair
 from bellmark.learning.representations.feature_map import (
     CompiledFeatureMap,
@@ -19,12 +20,13 @@ from bellmark.learning.representations.feature_map import (
     Mask,
     legal_actions,
 )
+from bellmark.learning.softmax import ByPreference, by_preference, softmax
 from bellmark.learning.world_model.actor import Actor
 from bellmark.models.gymnasium.labeller import Labeller
 from bellmark.models.labels import Label, Labels
 from bellmark.models.pairs import Pairs
 from bellmark.models.policies.policy import ObservingPolicy
-from bellmark.models.policies.tabular import FixedPolicy
+from bellmark.models.policies.tabular import FixedPolicy, RandomPolicy
 
 
 class EnvironmentPolicy(FixedPolicy, ObservingPolicy):
@@ -65,11 +67,53 @@ class EnvironmentPolicy(FixedPolicy, ObservingPolicy):
     def __call__(self, observation: Any, info: Info | None = None) -> Label:
         if self.mask is None or (self.reads_info and "action_mask" not in (info or {})):
             return self[observation]
-        legal = np.flatnonzero(legal_actions(self.mask, observation, info, self.ranks.shape[1]))
-        if not len(legal):
-            raise ModelError("the action mask allows no action, though the episode goes on")
+        legal = legal_positions(self.mask, observation, info, self.ranks.shape[1])
         at = self.pairs.states.find(self.label(observation))
         return self.pairs.actions[legal[0 if at is None else self.ranks[at, legal].argmax()]]
+
+
+class RandomEnvironmentPolicy(RandomPolicy, ObservingPolicy):
+    """The same for a random policy. Where the run never came, all actions are as likely."""
+
+    def __init__(
+        self,
+        pairs: Pairs,
+        array: Floats,
+        label: Labeller,
+        mask: Mask = None,
+        preferences: Any = None,
+    ) -> None:
+        super().__init__(pairs, array)
+        self.label, self.mask = label, mask
+        self.preferences: Floats = preferences  # With a mask: by state and action.
+
+    def __getitem__(self, observation: Any) -> dict[Label, float]:
+        label = self.label(observation)
+        return super().__getitem__(label) if label in self.pairs.states else self.__missing__(label)
+
+    def __missing__(self, label: Label) -> dict[Label, float]:
+        return dict.fromkeys(self.pairs.actions, 1 / len(self.pairs.actions))
+
+    def __contains__(self, observation: Any) -> bool:
+        return self.label(observation) in self.pairs.states
+
+    @property
+    def reads_info(self) -> bool:
+        return isinstance(self.mask, InfoMask)
+
+    def __call__(self, observation: Any, info: Info | None = None) -> dict[Label, float]:
+        if self.mask is None or (self.reads_info and "action_mask" not in (info or {})):
+            return self[observation]
+        legal = legal_positions(self.mask, observation, info, len(self.pairs.actions))
+        at = self.pairs.states.find(self.label(observation))
+        chances = softmax(np.zeros(len(legal)) if at is None else self.preferences[at, legal])
+        return {self.pairs.actions[a]: p for a, p in zip(legal, chances, strict=True) if p}
+
+
+def legal_positions(mask: Mask, observation: Any, info: Info | None, actions: int) -> list[int]:
+    if not (legal := np.flatnonzero(legal_actions(mask, observation, info, actions)).tolist()):
+        raise ModelError("the action mask allows no action, though the episode goes on")
+    return legal
 
 
 @record
@@ -119,7 +163,11 @@ class ObservationPolicy(ObservingPolicy):
         # Code that was not saved says so here, and not from within Numba.
         self.feature_map.see(self.example)
         self.feature_map.legal(self.example)
-        return CompiledPolicy(self.feature_map.compile(self.example), self.greedy)
+        return CompiledPolicy(self.feature_map.compile(self.example), self._chooser)
+
+    @property
+    def _chooser(self) -> "GreedyPolicy | SoftmaxPolicy":
+        return self.greedy
 
     @property
     def memory(self) -> int:
@@ -131,7 +179,7 @@ class ObservationPolicy(ObservingPolicy):
     def fresh_flag(self) -> Flags | None:
         return self.greedy.representation.is_fresh if self.memory else None
 
-    def __call__(self, observation: Any, info: Info | None = None) -> int:
+    def __call__(self, observation: Any, info: Info | None = None) -> Label:
         legal = self.feature_map.legal(observation, info)
         features = self.feature_map.see(observation)
         return self.first_action + _greedy_action(self.greedy, features, legal)[1]
@@ -148,14 +196,46 @@ class ObservationPolicy(ObservingPolicy):
         return f"{type(self).__name__}({sizes})"
 
 
+class RandomObservationPolicy(ObservationPolicy):
+    """Call it with an observation to get ``{action: probability}``. `q` gives the preferences."""
+
+    is_random = True
+
+    def __call__(self, observation: Any, info: Info | None = None) -> dict[int, float]:
+        legal = legal_positions(self.mask, observation, info, self.feature_map.actions)
+        chances = softmax(self.q(observation)[legal])
+        return {self.first_action + a: p for a, p in zip(legal, chances, strict=True) if p}
+
+    def seed(self, seed: int) -> None:
+        self._chooser.stream.words[:] = new_stream(np.random.SeedSequence([seed, 1])).words
+
+    @functools.cached_property
+    def _chooser(self) -> "SoftmaxPolicy":
+        held, q, _ = self.greedy
+        return SoftmaxPolicy(held, q, by_preference(q), new_stream(np.random.SeedSequence(0)))
+
+
+@record
+class SoftmaxPolicy(NamedTuple):
+    """Draws an action for a row of the table."""
+
+    representation: Any
+    q: QTable
+    softmax: ByPreference
+    stream: Stream
+
+    def action(self, state: Index) -> Any:
+        return np.int64(self.softmax.draw(self.q, state, self.stream)) - self.q.first[state]
+
+
 @record
 class CompiledPolicy(NamedTuple):
     feature_map: CompiledFeatureMap
-    greedy: GreedyPolicy
+    chooser: GreedyPolicy | SoftmaxPolicy
 
     def act(self, observation: Any) -> int:
-        greedy = self.greedy
-        return greedy.action(self.feature_map.locate(observation, greedy.representation, greedy.q))
+        held, q = self.chooser.representation, self.chooser.q
+        return self.chooser.action(self.feature_map.locate(observation, held, q))
 
 
 @lean_kernel

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self, TypeVar, cast
 
 from numpy.typing import NDArray
 
@@ -17,6 +17,11 @@ from bellmark.evaluation.evaluating import Evaluation
 from bellmark.evaluation.grader import Grader
 from bellmark.evaluation.grading import Grade, grade
 from bellmark.evaluation.performance import Performance
+from bellmark.exact.system import first_best
+from bellmark.learning.agents.agent import Agent
+from bellmark.learning.agents.asking import AgentPolicy
+from bellmark.learning.agents.hosting import Hosted
+from bellmark.learning.agents.training import AgentTraining
 from bellmark.learning.engine.checkpoints import (
     Checkpoint,
     QSnapshot,
@@ -30,14 +35,16 @@ from bellmark.learning.engine.episodes import episode_columns
 from bellmark.learning.engine.state import SavedState
 from bellmark.learning.engine.training import Observer, Training, checked_lengths
 from bellmark.learning.learner import Learner
-from bellmark.learning.policies import EnvironmentPolicy, ObservationPolicy
+from bellmark.learning.policies import RandomObservationPolicy
 from bellmark.learning.representations.feature_map import Function
 from bellmark.learning.representations.representation import Representation
+from bellmark.learning.softmax import all_chances
 from bellmark.learning.world_model.insight import Insight
 from bellmark.learning.world_model.learner import Unprepared
 from bellmark.models.columns import Columns
 from bellmark.models.labels import Label
-from bellmark.models.policies.tabular import FixedPolicy
+from bellmark.models.policies.policy import ObservingPolicy
+from bellmark.models.policies.tabular import FixedPolicy, RandomPolicy, TabularPolicy
 from bellmark.models.problem import Source, as_problem
 from bellmark.models.result import Quantity, Result
 from bellmark.models.values import ActionValues, StateValues
@@ -45,11 +52,13 @@ from bellmark.models.values import ActionValues, StateValues
 if TYPE_CHECKING:
     import polars as pl
 
+V = TypeVar("V")
+
 
 class LearnedTable(NamedTuple):
     greedy: FixedPolicy
-    q: ActionValues
-    values: StateValues
+    q: ActionValues | None  # An agent keeps its own.
+    values: StateValues | None
     visits: ActionValues
 
 
@@ -75,7 +84,8 @@ class Run(Result):
 
     Attributes:
         policy: The best action in each state, among those that the learner tried there. With a
-            representation it is a function of the observation, and has ``q(observation)``.
+            representation it is a function of the observation, and has ``q(observation)``. A random
+            policy gives ``{action: probability}``.
         problem: As given to `learn`, like `learner` and `action_mask`.
         representation: The one that was used, or None for a plain table.
         criterion: What the run is graded by: "total" or "average".
@@ -103,7 +113,7 @@ class Run(Result):
     """
 
     problem: Source
-    learner: Learner
+    learner: Learner | Agent
     representation: Representation | None
     action_mask: Function | bool | None
     criterion: str
@@ -117,7 +127,7 @@ class Run(Result):
     saw_reward: bool
     interrupted: bool
     looks_ahead: bool
-    policy: FixedPolicy | EnvironmentPolicy | ObservationPolicy
+    policy: TabularPolicy | ObservingPolicy
     watched_state: Label
     insight: Insight | None = None
     _table: LearnedTable | None
@@ -131,12 +141,12 @@ class Run(Result):
         """The run so far. It shares the training's arrays."""
         task, learner, agent = training.task, training.learner, training.agent
         steps, episodes, *_, best_score, saw_reward = agent.clock.item()
-        policy = task.policy(training.rows, training.greedy())
-        table = _learned_table(training, policy) if task.representation.is_table else None
+        policy = training.policy()
+        table = _learned_table(training, policy)
         at, is_average = training.watched, learner.criterion == "average"
         return cls(
             problem=task.problem,
-            learner=learner,
+            learner=learner.given if isinstance(learner, Hosted) else learner,
             **task.options,
             criterion=learner.criterion,
             learning_discount=task.discount,
@@ -149,7 +159,7 @@ class Run(Result):
             interrupted=training.interrupted,
             looks_ahead=bool(training.rule.looks_ahead()),
             policy=policy,
-            watched_state=None if table is None or at is None else table.q.pairs.states[at],
+            watched_state=None if table is None or at is None else table.visits.pairs.states[at],
             insight=learner.insight(training.rule),
             _table=table,
             _average_reward=float(training.rule.average_reward[0]) if is_average else None,
@@ -160,18 +170,36 @@ class Run(Result):
 
     @property
     def has_table(self) -> bool:
-        """Whether there are `q`, `values`, `visits` and `greedy`. Tiles and networks have none."""
+        """Whether there are `visits` and `greedy`. Tiles and networks have none."""
         return self._table is not None
 
     @property
+    def has_q(self) -> bool:
+        """Whether `q` holds Q values. An `Agent` keeps its own; a random policy has preferences."""
+        is_random = isinstance(self.policy, RandomPolicy | RandomObservationPolicy)
+        return self._table is not None and self._table.q is not None and not is_random
+
+    @functools.cached_property
+    def agent(self) -> Agent:
+        """If the learner is an `Agent`: a copy of it, with all that it has learned."""
+        if isinstance(self._training, Suspended):
+            self._training.resumed()  # Raises, and says why.
+        if not isinstance(self._training, AgentTraining):
+            raise AttributeError(f"{self.learner!r} is not an Agent")
+        return self._training.memory.copy().agent
+
+    @property
     def q(self) -> ActionValues:
-        """What the learner takes each action to be worth: ``q[state, action]``."""
-        return self._tabular.q
+        """What the learner takes each action to be worth: ``q[state, action]``.
+
+        Of `Reinforce` and `ActorCritic`, these are the preferences whose softmax is the policy.
+        """
+        return _own(self._tabular.q)
 
     @property
     def values(self) -> StateValues:
         """What the learner takes each state to be worth."""
-        return self._tabular.values
+        return _own(self._tabular.values)
 
     @property
     def visits(self) -> ActionValues:
@@ -180,7 +208,10 @@ class Run(Result):
 
     @property
     def greedy(self) -> FixedPolicy:
-        """The `policy` by the states of `q`. With a Grid these are cells, not observations."""
+        """The `policy` by the states of `q`. With a Grid these are cells, not observations.
+
+        Of a random policy, it has the likeliest actions.
+        """
         return self._tabular.greedy
 
     @property
@@ -225,7 +256,7 @@ class Run(Result):
     @functools.cached_property
     def grade(self) -> Grade | None:
         """The policy beside the optimum, as from `bm.grade`; None if the problem has no table."""
-        return self._grader.grade(self.greedy) if self._grader else None
+        return self._grader.grade(self._by_state) if self._grader else None
 
     @functools.cached_property
     def performance(self) -> Performance | None:
@@ -275,7 +306,8 @@ class Run(Result):
         return watch_table(self._snapshots, pairs.actions_at(pairs.locate(self.watched_state)))
 
     def columns(self) -> Columns:
-        return self.greedy.columns_with(**self.values.column())
+        values = self._tabular.values
+        return self._by_state.columns_with(**{} if values is None else values.column())
 
     def resume(
         self,
@@ -314,7 +346,8 @@ class Run(Result):
         task = training.task
         if start is not None:
             training.task = task.starting_at(start)
-            watch = start if watch is None and start in training.rows.states else watch
+            if watch is None and training.has_values and start in training.rows.states:
+                watch = start
             training.cut_episode()
         run = train(training, steps, episodes, watch, checkpoints, progress)
         training.task = task
@@ -323,8 +356,15 @@ class Run(Result):
     @property
     def _tabular(self) -> LearnedTable:
         if self._table is None:
-            raise _no_table(self.representation)
+            is_agents = isinstance(self.policy, AgentPolicy)
+            raise _kept_by_agent() if is_agents else _no_table(self.representation)
         return self._table
+
+    @property
+    def _by_state(self) -> TabularPolicy:
+        if isinstance(policy := self.policy, RandomObservationPolicy):
+            return RandomPolicy(self.greedy.pairs, all_chances(policy.greedy.q))
+        return policy if isinstance(policy, RandomPolicy) else self.greedy
 
     @property
     def _earned(self) -> Evaluation | Performance:
@@ -389,6 +429,8 @@ def train(
     """Check what the user asked for, do it, and tell them what they need to know."""
     steps, episodes = checked_lengths(steps, episodes)
     if watch is not None:
+        if not training.has_values:
+            raise SettingError("watch= follows Q values, and an Agent keeps its own")
         if not training.task.representation.is_table:
             raise _no_table(training.task.representation)
         pairs = training.task.labelled(training.rows)
@@ -411,10 +453,17 @@ def train(
     return run
 
 
-def _learned_table(training: Training, policy: FixedPolicy | ObservationPolicy) -> LearnedTable:
+def _learned_table(training: Training, policy: Any) -> LearnedTable | None:
     """Without the rows that stand for no state."""
+    if not training.has_table:
+        return None
+    if not training.has_values:
+        rows, visits = training.rows, training.agent.q.visits[:-1]
+        likeliest = FixedPolicy(rows, first_best(rows.first, policy.chances))
+        return LearnedTable(likeliest, None, None, ActionValues(rows, visits))
     if not isinstance(policy, FixedPolicy):
-        policy = FixedPolicy(training.rows, training.best_pairs())
+        rows = policy.pairs if isinstance(policy, RandomPolicy) else training.rows
+        policy = FixedPolicy(rows, training.best_pairs()[: len(rows.states)])
     pairs, q = policy.pairs, training.greedy().q
     values = training.learner.state_values(q, training.rule, policy.array)
     has_costs = getattr(training.task.problem, "has_costs", False)
@@ -424,6 +473,16 @@ def _learned_table(training: Training, policy: FixedPolicy | ObservationPolicy) 
         StateValues(pairs, values, has_costs),
         ActionValues(pairs, training.agent.q.visits[: len(pairs)]),
     )
+
+
+def _own(values: V | None) -> V:
+    if values is None:
+        raise _kept_by_agent()
+    return values
+
+
+def _kept_by_agent() -> SettingError:
+    return SettingError("an Agent keeps its own values; find them in run.agent")
 
 
 def _no_table(representation: Representation | None) -> SettingError:

@@ -5,6 +5,7 @@ from .chains import gambler as gambler
 from .chains import maximisation_bias as maximisation_bias
 from .chains import random_walk as random_walk
 from .chains import river_swim as river_swim
+from .corridor import short_corridor as short_corridor
 from .darts import lawn_darts as lawn_darts
 from .eggs import egg_drop as egg_drop
 from .grids import cliff_walk as cliff_walk

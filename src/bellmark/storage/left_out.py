@@ -8,6 +8,8 @@ from typing import Any, NoReturn
 import numpy as np
 
 from bellmark.base.errors import SettingError
+from bellmark.learning.agents.agent import Agent, arguments_of, parameters_of
+from bellmark.learning.agents.varying import SCALARS
 from bellmark.models.problem import as_problem, is_environment
 
 
@@ -21,7 +23,7 @@ class LeftOut:
 
     Attributes:
         name: The function's or the class's, or an environment's id.
-        options: What an environment was made with, if that is known.
+        options: What an environment or an agent was made with, as far as that is known.
     """
 
     name: str
@@ -29,6 +31,9 @@ class LeftOut:
 
     @classmethod
     def of(cls, thing: object) -> "LeftOut":
+        if isinstance(thing, Agent):
+            plain = {k: v for k, v in arguments_of(thing).items() if type(v) in SCALARS}
+            return cls(type(thing).__name__, plain)
         if not is_environment(thing):
             return cls(getattr(thing, "__name__", type(thing).__name__))
         problem = as_problem(thing)  # type: ignore[arg-type]
@@ -62,6 +67,8 @@ def supplied(name: str, saved: Any, given: Any) -> Any:
 
 def _agree(saved: Any, given: Any) -> bool:
     """Whether the settings are the same. Code cannot be compared."""
+    if isinstance(saved, LeftOut) and isinstance(given, Agent):
+        return _is_same_agent(saved, given)
     if isinstance(saved, LeftOut):
         return saved.options is None or _is_same_environment(saved, given)
     ours, theirs = _members(saved), _members(given)
@@ -71,6 +78,13 @@ def _agree(saved: Any, given: Any) -> bool:
     return (
         is_alike and ours.keys() == theirs.keys() and all(_agree(ours[k], theirs[k]) for k in ours)
     )
+
+
+def _is_same_agent(saved: LeftOut, agent: Agent) -> bool:
+    """A run goes on with the settings that it had, so others would be ignored in silence."""
+    defaults = {name: each.default for name, each in parameters_of(agent).parameters.items()}
+    ours, theirs = (defaults | (each.options or {}) for each in (saved, LeftOut.of(agent)))
+    return saved.name == type(agent).__name__ and _agree(ours, theirs)
 
 
 def _is_same_environment(saved: LeftOut, env: Any) -> bool:

@@ -1,14 +1,17 @@
 """Give loaded runs and policies their code back, and make runs ready to go on."""
 
 import dataclasses
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bellmark.base.errors import CompileError
+from bellmark.learning.agents.agent import Agent
+from bellmark.learning.agents.asking import AgentPolicy
 from bellmark.learning.engine.training import Training
 from bellmark.learning.learn import prepare
-from bellmark.learning.policies import EnvironmentPolicy
+from bellmark.learning.policies import EnvironmentPolicy, RandomEnvironmentPolicy
 from bellmark.learning.representations.feature_map import FeatureMap
 from bellmark.learning.run import Run, Suspended
 from bellmark.models.problem import as_problem, is_environment
@@ -31,7 +34,13 @@ def with_code(thing: Any, given: Code) -> Any:
     """An object that has just been loaded, with the code that it lacks if that was given."""
     if isinstance(thing, Run):
         _revive(thing, given)
-    elif isinstance(thing, EnvironmentPolicy) and lacks_code(thing.mask):
+    elif isinstance(thing, AgentPolicy):
+        if lacks_code(thing.mask) and callable(given.action_mask):
+            thing.mask = given.action_mask
+        if isinstance(given.learner, Agent):
+            with suppress(ValueError):  # It is another's, or could not be saved. The run says so.
+                thing.take_code_from(given.learner)
+    elif isinstance(thing, EnvironmentPolicy | RandomEnvironmentPolicy) and lacks_code(thing.mask):
         thing.mask = given.action_mask if callable(given.action_mask) else None
     elif isinstance(thing, FeatureMap):
         features = getattr(given.representation, "features", None)
@@ -62,7 +71,7 @@ def _revive(run: Run, given: Code) -> None:
 def _restored(run: Run, code: dict[str, Any]) -> Training:
     training = prepare(**code, seed=run.seed, discount=run.discount, step_limit=run.step_limit)
     if run.has_table and lacks_code(run.problem):
-        ours, theirs = run.q.pairs.first, training.rows.first
+        ours, theirs = run.visits.pairs.first, training.rows.first
         if not np.array_equal(ours, theirs if training.task.lists_states else theirs[: len(ours)]):
             raise MismatchError(
                 "the problem passed to load has other states or actions than the run's"

@@ -7,6 +7,7 @@ from typing import Any
 
 from bellmark.base.errors import CompileError, ModelError, SettingError
 from bellmark.formats.catalogue import TABLES
+from bellmark.learning.agents.agent import Agent
 from bellmark.learning.learner import Learner
 from bellmark.learning.representations.representation import Representation
 from bellmark.learning.run import Run
@@ -61,7 +62,7 @@ def check_labels(pairs: Pairs) -> None:
 def load(
     path: str | os.PathLike[str],
     problem: "Source | None" = None,
-    learner: Learner | None = None,
+    learner: Learner | Agent | None = None,
     *,
     representation: Representation | None = None,
     action_mask: Callable[[Any], Any] | None = None,
@@ -74,7 +75,7 @@ def load(
     Args:
         path: The file.
         problem: Your simulator or Gymnasium environment.
-        learner: A learner with your own rule or schedule.
+        learner: Your `Agent`, as you made it, or a learner with your own rule or schedule.
         representation: One with your own features.
         action_mask: Your mask.
 

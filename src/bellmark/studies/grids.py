@@ -13,8 +13,11 @@ import numpy as np
 
 from bellmark.base import settings
 from bellmark.base.errors import ModelError, SettingError
+from bellmark.learning.agents import varying
+from bellmark.learning.agents.agent import Agent
+from bellmark.learning.learn import check_learner
 from bellmark.learning.learner import Learner
-from bellmark.models.problem import as_problem, is_environment
+from bellmark.models.problem import as_problem, is_environment, is_problem
 from bellmark.studies.running.copying import UNCOPYABLE, Copies
 from bellmark.studies.variant import (
     LENGTHS,
@@ -145,7 +148,7 @@ def _with_companions(variant: Variant, env: object) -> Variant:
 def _named(learners: object) -> dict[str, object]:
     if learners is None:
         return {"default": None}
-    if isinstance(learners, Learner):
+    if isinstance(learners, Learner | Agent | type):
         return {type(learners).__name__: learners}
     if isinstance(learners, list | tuple):
         kinds = [type(learner).__name__ for learner in learners]
@@ -163,8 +166,7 @@ def keywords_for(shared: Keywords, entry: object) -> Keywords:
     keywords = {**shared, **(entry if isinstance(entry, Mapping) else {"learner": entry})}
     for key in keywords:
         settings.one_of("a keyword for each run", key, KEYWORDS)
-    if not isinstance(learner := keywords.get("learner"), Learner | None):
-        raise SettingError(f"expected a learner such as bm.QLearning(), not {learner!r}")
+    check_learner(keywords.get("learner"))
     return {key: value for key, value in keywords.items() if value is not None}
 
 
@@ -197,11 +199,15 @@ def labels_for(values: list[Any]) -> list[Any]:
 def _replaced(record: Any, path: list[str], value: Any) -> Any:
     if not path:
         return value
-    part = _replaced(getattr(record, path[0]), path[1:], value)
+    part = _replaced(getattr(record, path[0], None), path[1:], value)
+    if isinstance(record, Agent):
+        return varying.with_setting(record, path[0], part)
     return replace(record, **{path[0]: part})
 
 
 def _setting_names(record: Any, prefix: str = "") -> Iterator[str]:
-    for field in fields(record) if is_dataclass(record) else ():
-        yield prefix + field.name
-        yield from _setting_names(getattr(record, field.name), f"{prefix}{field.name}.")
+    names = [field.name for field in fields(record)] if is_dataclass(record) else []
+    for name in varying.setting_names(record) if isinstance(record, Agent) else names:
+        yield prefix + name
+        if not is_problem(part := getattr(record, name, None)):
+            yield from _setting_names(part, f"{prefix}{name}.")

@@ -14,6 +14,7 @@ from bellmark.base.errors import SettingError
 from bellmark.base.extras import require
 from bellmark.base.interval import Interval
 from bellmark.base.progress import Progress
+from bellmark.learning.agents.agent import Agent
 from bellmark.learning.learner import Learner
 from bellmark.models.summary import Summarised
 from bellmark.studies.grids import MAX_VARIANTS, VariantBuilder, keywords_for, labels_for
@@ -53,7 +54,7 @@ class Tuning(Summarised):
     study: Study
 
     @property
-    def learner(self) -> Learner | None:
+    def learner(self) -> Learner | Agent | None:
         """The learner with the best settings."""
         return self.study.variant("tuned").keywords.get("learner")
 

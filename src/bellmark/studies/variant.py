@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
 
+from bellmark.learning.agents.agent import Agent
 from bellmark.learning.engine.training import Training, checked_lengths
 from bellmark.learning.learn import learn, prepare
 from bellmark.learning.learner import Learner
@@ -25,7 +26,7 @@ OPENING = 100  # steps
 Keywords = dict[str, Any]
 Measures = Mapping[str, Callable[[Run], float]]
 ProblemOrMaker: TypeAlias = "Source | Callable[..., Source]"
-Contender = Learner | Mapping[str, object]  # A learner, or the keywords of `learn` with one.
+Contender = Learner | Agent | Mapping[str, object]  # Or the keywords of `learn`, with a learner.
 
 
 class LearnKeywords(TypedDict, total=False):

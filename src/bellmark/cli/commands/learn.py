@@ -55,8 +55,6 @@ def learn(
         files.check(world)
         if resume is None and problems.is_saved_run(problem):
             resume = Path(problem)
-        if steps is None and episodes is None:
-            steps = COMPILED_STEPS if world.is_compiled else PYTHON_STEPS
         parts = {
             "learner": expressions.read_part(learner, "--learner"),
             "representation": expressions.read_part(representation, "--representation"),
@@ -67,9 +65,12 @@ def learn(
         else:
             how["action_mask"] = action_mask or None
             training = reopened(_saved_run(resume, world.source, parts, how))
-        if files.tables and not (held := training.task.representation).is_table:
+        if steps is None and episodes is None:
+            steps = COMPILED_STEPS if world.is_compiled and training.is_compiled else PYTHON_STEPS
+        if files.tables and not training.has_table:
+            name = training.task.representation.title if training.has_values else "this agent"
             raise SettingError(
-                f"cannot write {files.tables[0]}: {held.title} has no table of states; "
+                f"cannot write {files.tables[0]}: {name} has no table of states; "
                 "keep the run with --save run.bellmark"
             )
         run = autosave.train_and_keep(training, steps, episodes, files)

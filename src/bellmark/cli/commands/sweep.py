@@ -57,12 +57,14 @@ def sweep(
         maker = problems.maker(problem, assigned, discount)
         grid = expressions.read_grid(vary)
         files.check_tables(seeds * len(learner or [None]) * math.prod(map(len, grid.values())))
+        learners = expressions.read_learners(learner or [])
         if steps is None and episodes is None and not grid.keys() & {"steps", "episodes"}:
             is_compiled = problems.load(problem, assigned, discount).is_compiled
+            is_compiled &= not any(isinstance(each, bm.Agent) for each in learners.values())
             steps = COMPILED_STEPS if is_compiled else PYTHON_STEPS
         study = bm.sweep(
             maker,
-            expressions.read_learners(learner or []) or None,
+            learners or None,
             grid=grid,
             seeds=range(seed, seed + settings.whole("--seeds", seeds, 1, 10**7)),
             steps=steps,

@@ -79,12 +79,17 @@ def q(result: Solution | Run, state: Label = None, ax: Axes | None = None) -> Ax
         optimal = best.optimal_actions(state)
         is_best = [action in optimal for action in actions]
         draw("best", best.q[state], is_best, color=style.colour(2), alpha=0.4, markersize=size + 6)
+    if isinstance(result, Run) and not result.has_q and not best:
+        return style.remark(ax, "This learner has no Q values to show.")
     if isinstance(result, Run):
-        learned, tries = result.q[state], result.visits[state]
-        tried = np.array([tries[action] > 0 for action in actions])
-        draw("learned", learned, tried, color=style.colour(0))
-        draw("never tried", learned, ~tried, color=style.colour(0), markerfacecolor="white")
         is_chosen = [action == subject.pairs.action_of(subject.chosen[at]) for action in actions]
+        learned, tries = (
+            (best if best and not result.has_q else result).q[state],
+            result.visits[state],
+        )
+        tried = np.array([tries[action] > 0 for action in actions])
+        draw("learned" if result.has_q else "tried", learned, tried, color=style.colour(0))
+        draw("never tried", learned, ~tried, color=style.colour(0), markerfacecolor="white")
         draw("chosen", learned, is_chosen, color=style.colour(1), marker="D", markersize=6)
     scale.mark(ax.xaxis)
     ax.margins(x=0.05 + 0.4 / len(actions))

@@ -14,6 +14,7 @@ from bellmark.evaluation.grading import Grade
 from bellmark.evaluation.solution import Solution
 from bellmark.evaluation.table_result import TableResult
 from bellmark.exact.system import first_best
+from bellmark.learning.learner import Learner
 from bellmark.learning.representations.grid import Grid
 from bellmark.learning.run import Run
 from bellmark.models.mdp import MDP
@@ -108,14 +109,15 @@ def _graded(grade: Grade, whose: str) -> Subject:
 
 def _estimated(run: Run) -> Subject:
     """With no model to go by, the learner's own estimates for the states that it has seen."""
-    pairs = run.q.pairs
+    pairs = run.visits.pairs
     seen = pairs.by_state(run.visits.array) > 0
     chosen = run.greedy.array
-    values = np.where(seen, run.q.array[chosen], np.nan)
+    is_agents = not isinstance(run.learner, Learner) and not run.has_q
+    values = np.where(seen, np.nan if is_agents else run.values.array, np.nan)
     terms, representation = reward_terms(run.problem), run.representation
     if isinstance(representation, Grid):  # Its states are bins, perhaps of other features.
         parts = range(len(pairs.states[0]))
         is_named = isinstance(terms.state, tuple) and not representation.features
         names = terms.state if is_named else [f"feature {part}" for part in parts]
         terms = replace(terms, state=tuple(f"{name} bin" for name in names))
-    return Subject(pairs, terms, seen, chosen, values)
+    return Subject(pairs, terms, seen, chosen, values, is_random=not (run.has_q or is_agents))

@@ -86,10 +86,11 @@ def panels(run: Run) -> Iterator[Panel]:
             yield plots.features, FEATURES
         yield plots.returns, "What the learner earned between one checkpoint and the next."
         if run.has_table:
-            yield plots.policy, "The action with the highest Q value in each state visited."
+            yield plots.policy, "The action that the learner prefers in each state visited."
             yield plots.values, "What the learner believes each state is worth."
     if run.has_table:
         yield plots.visits, "Where the learner's experience comes from."
+    if run.has_q:
         yield plots.q, "What the learner believes of each action in one state that matters."
     if run.watched_state is not None:
         yield plots.watched, "How its beliefs about the watched state changed."

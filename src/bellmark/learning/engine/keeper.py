@@ -72,12 +72,11 @@ class Keeper:
                 return None
         return self.kept
 
-    def frozen(self, agent: AgentState, trust_untried: bool) -> "tuple[AgentState, Idle] | None":
-        """What the loop runs during a trial."""
-        if self.on_trial is None:
-            return None
+    def frozen(self, agent: AgentState, choosing: Any) -> "tuple[AgentState, Idle]":
+        """What the loop runs during a trial, where `choosing` stands in for exploration."""
+        assert self.on_trial
         held, q, _ = self.on_trial
-        return agent._replace(q=q, representation=held, exploration=Best(trust_untried)), Idle()
+        return agent._replace(q=q, representation=held, exploration=choosing), Idle()
 
     def copy(self) -> "Keeper":
         """A kept snapshot never changes, so it is shared."""

@@ -1,5 +1,6 @@
 """A problem, made ready for learning."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -10,10 +11,12 @@ from bellmark.compile.streams import new_stream
 from bellmark.learning.engine.spec import TaskSpec
 from bellmark.learning.engine.state import Arrays
 from bellmark.learning.engine.table import QTable
-from bellmark.learning.policies import GreedyPolicy
+from bellmark.learning.policies import GreedyPolicy, RandomObservationPolicy
+from bellmark.learning.representations.feature_map import FeatureMap, Mask
 from bellmark.learning.representations.representation import Observations, Representation
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
+from bellmark.models.policies.tabular import TabularPolicy
 
 
 class Task:
@@ -22,8 +25,8 @@ class Task:
     A world is a record with a `step_limit` and these methods, where `rng` is its random source:
     ``reset(rng) -> env_state``, ``step(env_state, pair, action, rng) -> (env_state, reward,
     terminated, truncated)``, ``show(env_state, agent) -> state`` to find the agent's row for what
-    it can see, and ``score(env_state, episode_return)``. One that shows vectors also has
-    ``report(env_state, viewer)``, which hands the observation to ``viewer.remember``.
+    it can see, and ``score(env_state, episode_return)``. ``report(env_state, viewer)`` hands
+    the observation to ``viewer.remember``; a table can do so only after a termination.
     """
 
     problem: Any
@@ -36,11 +39,19 @@ class Task:
     state_count = pair_count = 0  # Where they are known beforehand.
     may_have_model = False
     lists_states = True  # Whether `rows` has their labels before learning begins.
+    feature_map: FeatureMap  # Where there is a representation.
+    label: Any = None  # Makes a state of an observation that is kept `Unchanged`, if need be.
+    first_action = 0  # Its number.
     continues_episodes = True  # Whether the world is still as a run left it when it resumes.
 
     @property
     def has_score(self) -> bool:
         return False
+
+    @property
+    def mask(self) -> Mask:
+        """How a policy can tell the legal actions, where the rows do not."""
+        return None
 
     @property
     def step_limit(self) -> int:
@@ -70,6 +81,18 @@ class Task:
         """Take up what a loaded run, which learned this policy, had found out or been told."""
 
     def policy(self, rows: Pairs, greedy: GreedyPolicy) -> Any:
+        raise NotImplementedError
+
+    def random_policy(self, rows: Pairs, greedy: GreedyPolicy) -> Any:
+        """The same where the table holds preferences, and the policy is their softmax."""
+        return RandomObservationPolicy(**vars(self.policy(rows, greedy)))
+
+    def answering(self, table: TabularPolicy) -> Any:
+        """The policy that makes these choices, where there may be a model."""
+        return table
+
+    def observer(self, latest: Any) -> Callable[[], Any]:
+        """What gives the state, where observations are kept `Unchanged` in `latest`."""
         raise NotImplementedError
 
     def model(self) -> MDP | None:

@@ -22,7 +22,7 @@ from bellmark.learning.engine.agent import AgentState
 from bellmark.learning.engine.checkpoints import Checkpoint, CheckpointBuffer, QSnapshot
 from bellmark.learning.engine.clock import Clock
 from bellmark.learning.engine.episodes import new_log
-from bellmark.learning.engine.keeper import Keeper, Snapshot
+from bellmark.learning.engine.keeper import Best, Keeper, Snapshot
 from bellmark.learning.engine.state import Arrays, SavedState, arrays_of, fields_of, fill, is_sound
 from bellmark.learning.engine.survey import new_survey
 from bellmark.learning.engine.table import Index, QTable, best_pair, best_pairs
@@ -31,6 +31,7 @@ from bellmark.learning.exploration import Exploration
 from bellmark.learning.learner import NEVER, Learner
 from bellmark.learning.policies import GreedyPolicy
 from bellmark.learning.representations.representation import Observations
+from bellmark.learning.softmax import all_chances
 
 STATE_VERSION = 1  # Of the arrays that every run saves.
 CHUNK_SECONDS = 0.05  # The loop cannot hear Ctrl-C, so it returns about this often.
@@ -56,6 +57,8 @@ def checked_lengths(steps: Any, episodes: Any) -> tuple[int | None, int | None]:
 
 class Training:
     """All that a run changes. Checkpoints and chunks only look at it, so they alter no result."""
+
+    has_values = is_compiled = True  # Of the learner.
 
     def __init__(self, task: Task, learner: Learner, seed: int) -> None:
         learner.check(spec := task.spec)
@@ -93,6 +96,11 @@ class Training:
     @property
     def _bounds(self) -> Floats:
         return np.array(self.survey.bounds if self.survey else self.task.observations)
+
+    @property
+    def has_table(self) -> bool:
+        """Whether the run will have visits and a policy by state."""
+        return self.task.representation.is_table
 
     def copy(self) -> Self:
         twin = copy.copy(self)
@@ -169,19 +177,25 @@ class Training:
         return self._learned[1]
 
     def greedy(self) -> GreedyPolicy:
-        """The policy to return."""
+        """What the policy to return is read from."""
         held, q, _ = (self.keeper and self.keeper.choice(self.agent.clock)) or self._snapshot()
         return GreedyPolicy(held, q, self._trusts_untried)
+
+    def policy(self) -> Any:
+        """The policy to return, in the problem's own terms."""
+        make = self.task.random_policy if self.learner.is_random else self.task.policy
+        return make(self.rows, self.greedy())
 
     def _snapshot(self) -> Snapshot:
         return Snapshot(self.learner.held(self.agent, self.rule), self.learned(), self._bounds)
 
     @property
     def _trusts_untried(self) -> bool:
-        return self.learner.starts_informed or not self.task.representation.is_table
+        learner = self.learner
+        return learner.starts_informed or learner.is_random or not self.task.representation.is_table
 
     def best_pairs(self) -> Counts:
-        return best_pairs(self.greedy().q, self.learner.starts_informed)
+        return best_pairs(self.greedy().q, self.learner.starts_informed or self.learner.is_random)
 
     def cut_episode(self) -> None:
         """End the episode under way, if one is, so that the next step begins a new one."""
@@ -327,12 +341,17 @@ class Training:
             self.cut_episode()
             keeper.turn(clock, self._snapshot)
 
+    def _players(self) -> tuple[Any, Any]:
+        """The agent and the rule that the loop is to run now."""
+        if not (self.keeper and self.keeper.on_trial):
+            return self.agent, self.rule
+        choosing = self.agent.exploration if self.learner.is_random else Best(self._trusts_untried)
+        return self.keeper.frozen(self.agent, choosing)
+
     def _advance(
         self, last_step: int, last_episode: int, buffer: CheckpointBuffer = NO_BUFFER
     ) -> None:
-        frozen = self.keeper and self.keeper.frozen(self.agent, self._trusts_untried)
-        agent, rule = frozen or (self.agent, self.rule)
-        parts = self.task.world, self.rng, agent, rule, self.log, buffer, self.cursor
+        parts = self.task.world, self.rng, *self._players(), self.log, buffer, self.cursor
         with self.task.running(), jit.wrapping():
             env_state, state, pair = loop.advance(*parts, last_step, last_episode)
         self.cursor = loop.Cursor(env_state, Index(state), Index(pair))
@@ -354,9 +373,11 @@ class Training:
         self.checkpoints = checkpoints.thinned(self.checkpoints)
 
     def _choices_and_values(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        chosen = self.best_pairs()
-        values = self.learner.state_values(self.greedy().q, self.rule, chosen)
-        return checkpoints.choices(self.rows, chosen), values
+        q, chosen = self.greedy().q, self.best_pairs()
+        choices = (
+            all_chances(q) if self.learner.is_random else checkpoints.choices(self.rows, chosen)
+        )
+        return choices, self.learner.state_values(q, self.rule, chosen)
 
     def _take_snapshot(self) -> None:
         if self.watched is not None:

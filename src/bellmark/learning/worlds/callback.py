@@ -1,8 +1,8 @@
 """A Gymnasium environment as a world: the compiled loop calls back into Python for each step."""
 
 import ctypes
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from bellmark.base.errors import ModelError
 from bellmark.compile.jit import record
 from bellmark.compile.streams import Stream
 from bellmark.learning.engine.agent import AgentState
+from bellmark.learning.engine.callbacks import Failures, unless_failed
 from bellmark.learning.engine.table import Index
 from bellmark.learning.representations.feature_map import (
     Function,
@@ -24,12 +25,8 @@ from bellmark.models.gymnasium.adapter import Adapter
 from bellmark.models.problem import GOES_ON, TERMINATED, TRUNCATED
 
 RESET, SCORE, OBSERVE = -1, -2, -3  # The loop sends an action, or one of these.
-FAILED = -1  # It gets back GOES_ON, TERMINATED, TRUNCATED, or this.
+NOTE = "This came up while bellmark was stepping or resetting the environment."
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
-
-
-class _CallbackError(Exception):
-    """Unwinds the loop. No exception can pass through a callback, so the server holds the cause."""
 
 
 @record
@@ -41,10 +38,8 @@ class EnvironmentWorld(NamedTuple):
     step_limit: int = 0
 
     def ask(self, request: int) -> int:
-        status = self.call(request)
-        if status == FAILED:
-            raise _CallbackError
-        return status
+        """Gives GOES_ON, TERMINATED or TRUNCATED."""
+        return unless_failed(self.call(request))
 
     def reset(self, rng: Stream) -> int:
         return self.ask(RESET)
@@ -77,7 +72,7 @@ class Server:
 
     def __init__(self, adapter: Adapter, action_mask: Function | bool) -> None:
         self._adapter, self._mask = adapter, action_mask
-        self._failure: BaseException | None = None
+        self.failures = Failures()
         self.saw_score = False
         self.masks: set[tuple[bool, ...]] = set()  # The first two different ones.
 
@@ -120,21 +115,9 @@ class Server:
                         self.masks.add(tuple(legal.tolist()))
                 return ending
             except BaseException as failure:
-                self._failure = failure
-                return FAILED
+                return self.failures.hold(failure, NOTE)
 
         return EnvironmentWorld(_Callback(serve), number, seen, legal)
-
-    @contextmanager
-    def raising_failures(self) -> Iterator[None]:
-        with suppress(_CallbackError):
-            yield
-        failure, self._failure = self._failure, None
-        if failure is not None:
-            failure.add_note(
-                "This came up while bellmark was stepping or resetting the environment."
-            )
-            raise failure
 
     def _read_mask(self, observation: Any, info: dict[str, Any]) -> Any:
         if callable(self._mask):

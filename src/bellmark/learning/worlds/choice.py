@@ -6,6 +6,7 @@ from bellmark.base.errors import SettingError
 from bellmark.learning.engine.task import Task
 from bellmark.learning.representations.feature_map import Function
 from bellmark.learning.representations.representation import Representation
+from bellmark.learning.representations.unchanged import Unchanged
 from bellmark.learning.worlds.simulators import SimulatorTask
 from bellmark.learning.worlds.tables import TableTask
 from bellmark.models.kinds.simulator import SimulatorProblem
@@ -39,7 +40,17 @@ def task_for(
     env = problem.exported(truncates=False)  # The loop cuts episodes off.
     task = _environment_task(as_problem(env, problem.discount), representation, action_mask)
     task.problem, task.stated_step_limit = problem.source, problem.step_limit
+    task.label = SimulatorTask.label
     return task
+
+
+def unchanged_task(problem: Problem, action_mask: Function | bool) -> Task:
+    """For a learner that needs no representation. Only a model's states are given rows."""
+    if has_states(problem) and problem.has_table:
+        task = task_for(problem, None, action_mask)
+        if task.may_have_model:
+            return task
+    return task_for(problem, Unchanged(), action_mask)
 
 
 def _environment_task(
@@ -49,4 +60,6 @@ def _environment_task(
 
     if representation is None:
         return environments.DiscreteEnvironmentTask(problem, action_mask)
+    if isinstance(representation, Unchanged):
+        return environments.UnchangedEnvironmentTask(problem, action_mask)
     return environments.RepresentedEnvironmentTask(problem, action_mask, representation)

@@ -1,7 +1,9 @@
 """Learning on Gymnasium environments, with their own states or through a representation."""
 
+import collections
 import copy
 import dataclasses
+from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from typing import Any
 
@@ -13,11 +15,17 @@ from bellmark.compile.streams import Stream
 from bellmark.learning.engine.state import Arrays
 from bellmark.learning.engine.table import QTable, best_pairs
 from bellmark.learning.engine.task import Task
-from bellmark.learning.policies import EnvironmentPolicy, GreedyPolicy, ObservationPolicy
+from bellmark.learning.policies import (
+    EnvironmentPolicy,
+    GreedyPolicy,
+    ObservationPolicy,
+    RandomEnvironmentPolicy,
+)
 from bellmark.learning.representations.feature_map import (
     FeatureMap,
     Function,
     InfoMask,
+    Mask,
     checked_mask,
 )
 from bellmark.learning.representations.representation import (
@@ -26,14 +34,18 @@ from bellmark.learning.representations.representation import (
     Representation,
     full_rows,
 )
+from bellmark.learning.representations.unchanged import Unchanged
+from bellmark.learning.softmax import all_chances
 from bellmark.learning.worlds.callback import Server
 from bellmark.models.gymnasium import observed_states
 from bellmark.models.gymnasium.bounds import Flattener, flat_bounds, require_numbers
+from bellmark.models.gymnasium.labeller import Labeller
 from bellmark.models.gymnasium.tables import stated_mask
 from bellmark.models.kinds.environment import EnvironmentProblem
 from bellmark.models.labels import Labels
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
+from bellmark.models.policies.tabular import FixedPolicy, TabularPolicy
 
 
 class EnvironmentTask(Task):
@@ -44,6 +56,11 @@ class EnvironmentTask(Task):
         self.problem, self.discount = problem.source, problem.discount
         self.stated_step_limit = problem.step_limit
         self._actions, self._server = adapter.actions, Server(adapter, action_mask)
+        self.first_action = adapter.actions.start
+
+    @property
+    def mask(self) -> Mask:
+        return self._server.mask
 
     @property
     def has_score(self) -> bool:
@@ -65,7 +82,7 @@ class EnvironmentTask(Task):
             return self._adapter.seeded(int(rng.bits()))
 
     def running(self) -> AbstractContextManager[Any]:
-        return self._server.raising_failures()
+        return self._server.failures.raised()
 
 
 class DiscreteEnvironmentTask(EnvironmentTask):
@@ -125,11 +142,47 @@ class DiscreteEnvironmentTask(EnvironmentTask):
         ranks = None if mask is None else greedy.ranks(count, len(pairs.actions))
         return EnvironmentPolicy(pairs, chosen[:count], self._states.label, mask, ranks)
 
+    def random_policy(self, rows: Pairs, greedy: GreedyPolicy) -> RandomEnvironmentPolicy:
+        pairs, mask = self.labelled(rows), self._server.mask
+        chances, preferences = all_chances(greedy.q)[: len(pairs)], greedy.q.values[: len(pairs)]
+        kept = None if mask is None else preferences.reshape(len(pairs.states), -1).copy()
+        return RandomEnvironmentPolicy(pairs, chances, self._states.label, mask, kept)
+
+    def answering(self, table: TabularPolicy) -> EnvironmentPolicy | RandomEnvironmentPolicy:
+        kind = EnvironmentPolicy if isinstance(table, FixedPolicy) else RandomEnvironmentPolicy
+        return kind(table.pairs, table.array, self._states.label)
+
     def model(self) -> MDP | None:
         if self.may_have_model:
             with suppress(ModelError):  # Its table does not tell the whole story.
                 return self._model()
         return None
+
+
+class UnchangedEnvironmentTask(EnvironmentTask):
+    """Observations of any space stay in Python. Discrete ones become labels."""
+
+    representation = Unchanged()
+    observations = Observations.unbounded(0)
+
+    def __init__(self, problem: EnvironmentProblem, action_mask: Function | bool) -> None:
+        super().__init__(problem, action_mask)
+        if observed_states.count(space := problem.source.observation_space):
+            self.label = Labeller.of(space)
+        self._latest: collections.deque[Any] = collections.deque(maxlen=1)
+        self.world = self._server.world(np.zeros(0), self._latest.append)
+
+    def rows(self, reach: int) -> Pairs:
+        return self.representation.rows(self.observations, Labels(self._actions), reach)
+
+    def observer(self, latest: Any) -> Callable[[], Any]:
+        label, seen = self.label or _own_copy, self._latest
+        return lambda: label(seen[0])
+
+
+def _own_copy(observation: Any) -> Any:
+    """An environment may write the next observation into the same arrays."""
+    return observation.copy() if isinstance(observation, np.ndarray) else copy.deepcopy(observation)
 
 
 class RepresentedEnvironmentTask(EnvironmentTask):
@@ -158,7 +211,7 @@ class RepresentedEnvironmentTask(EnvironmentTask):
             feature_map = FeatureMap(flatten, mask, len(low), len(self._actions))
             self.observations = Observations.stated(low, high, feature_map.size)
         self.pair_count = representation.cell_count(self.observations) * len(self._actions)
-        self._feature_map, seen = feature_map, np.zeros(feature_map.size)
+        self.feature_map, seen = feature_map, np.zeros(feature_map.size)
 
         def show(observation: Any) -> None:
             is_ready = (
@@ -172,6 +225,6 @@ class RepresentedEnvironmentTask(EnvironmentTask):
         return self.representation.rows(self.observations, Labels(self._actions), reach)
 
     def policy(self, rows: Pairs, greedy: GreedyPolicy) -> ObservationPolicy:
-        feature_map = dataclasses.replace(self._feature_map, action_mask=self._server.mask)
+        feature_map = dataclasses.replace(self.feature_map, action_mask=self._server.mask)
         actions = self._adapter.action_labels()
         return ObservationPolicy(feature_map, copy.deepcopy(greedy), self._actions.start, actions)

@@ -1,6 +1,7 @@
 """A compiled simulator as a world."""
 
 import copy
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +11,15 @@ from bellmark.learning.engine.agent import AgentState
 from bellmark.learning.engine.table import Index
 from bellmark.learning.engine.task import Task
 from bellmark.learning.policies import GreedyPolicy, ObservationPolicy
-from bellmark.learning.representations.feature_map import CompiledFeatureMap, FeatureMap, Function
+from bellmark.learning.representations.feature_map import (
+    CompiledFeatureMap,
+    FeatureMap,
+    Function,
+    Mask,
+)
 from bellmark.learning.representations.representation import Observations, Representation
 from bellmark.models.dynamics import Dynamics, State, dynamics
+from bellmark.models.gymnasium.labeller import Labeller
 from bellmark.models.pairs import Pairs
 from bellmark.models.simulator import Simulator
 
@@ -47,6 +54,7 @@ class SimulatorWorld(NamedTuple):
 
 class SimulatorTask(Task):
     problem: Simulator
+    label = Labeller(is_array=True)
 
     def __init__(
         self,
@@ -63,24 +71,32 @@ class SimulatorTask(Task):
         motion = dynamics(simulator)
         self._env_state = motion.reset(np.random.default_rng(0))
         self._example = example = motion.observe(self._env_state)
-        self._feature_map = FeatureMap.fitted(
+        self.feature_map = FeatureMap.fitted(
             representation.features, action_mask, example, len(simulator.action_names)
         )
-        self.observations = Observations.unbounded(self._feature_map.size)
+        self.observations = Observations.unbounded(self.feature_map.size)
         if simulator.bounds and not representation.features:
-            self.observations = Observations.stated(*simulator.bounds, self._feature_map.size)
-        self.pair_count = representation.cell_count(self.observations) * self._feature_map.actions
-        self.world = SimulatorWorld(motion, self._feature_map.compile(example), self.has_score)
+            self.observations = Observations.stated(*simulator.bounds, self.feature_map.size)
+        self.pair_count = representation.cell_count(self.observations) * self.feature_map.actions
+        self.world = SimulatorWorld(motion, self.feature_map.compile(example), self.has_score)
 
     @property
     def has_score(self) -> bool:
         return self.problem.score is not None
 
+    @property
+    def mask(self) -> Mask:
+        return self.feature_map.action_mask
+
+    def observer(self, latest: Any) -> Callable[[], Any]:
+        numbers = latest.numbers.data
+        return lambda: tuple(numbers)
+
     def rows(self, reach: int) -> Pairs:
         return self.representation.rows(self.observations, self.problem.action_names, reach)
 
     def policy(self, rows: Pairs, greedy: GreedyPolicy) -> ObservationPolicy:
-        return ObservationPolicy(self._feature_map, copy.deepcopy(greedy), example=self._example)
+        return ObservationPolicy(self.feature_map, copy.deepcopy(greedy), example=self._example)
 
     def new_rng(self, seed: np.random.SeedSequence) -> np.random.Generator:
         return np.random.Generator(np.random.SFC64(seed))

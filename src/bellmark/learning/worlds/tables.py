@@ -16,10 +16,11 @@ from bellmark.learning.engine.table import Index, best_pairs
 from bellmark.learning.engine.task import Task
 from bellmark.learning.policies import GreedyPolicy
 from bellmark.learning.representations.representation import Discrete, Observations
+from bellmark.learning.softmax import all_chances
 from bellmark.models.alias import SLOT, alias_slots, draw
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
-from bellmark.models.policies.tabular import FixedPolicy
+from bellmark.models.policies.tabular import FixedPolicy, RandomPolicy
 from bellmark.models.start import start_distribution
 
 
@@ -30,7 +31,7 @@ class TableWorld(NamedTuple):
     width: Index  # How many that is, if the same for all pairs, which saves a look-up; else 0.
     is_even: bool  # All slots are also equally likely, so no alias is needed.
     starts: Any  # Slots too.
-    end: Index  # Stands for every terminal state.
+    end: Index  # A state that ends the episode is numbered this much higher.
     step_limit: int = 0
 
     def reset(self, rng: Stream) -> Index:
@@ -49,10 +50,13 @@ class TableWorld(NamedTuple):
         else:
             first, stop = self.first[pair], self.first[pair + 1]
             state, reward = draw(self.slots, first, Index(stop - first), rng)
-        return state, reward, state == self.end, False
+        return state, reward, bool(state >= self.end), False
 
     def show(self, state: Index, agent: AgentState) -> Index:
         return state
+
+    def report(self, state: Index, viewer: Any) -> None:
+        viewer.remember((state - self.end,))
 
     def score(self, state: Index, episode_return: float) -> float:
         return episode_return
@@ -77,6 +81,9 @@ class TableTask(Task):
 
     def policy(self, rows: Pairs, greedy: GreedyPolicy) -> FixedPolicy:
         return FixedPolicy(rows, best_pairs(greedy.q, greedy.trust_untried))
+
+    def random_policy(self, rows: Pairs, greedy: GreedyPolicy) -> RandomPolicy:
+        return RandomPolicy(rows, all_chances(greedy.q))
 
     def model(self) -> MDP:
         return self.problem
@@ -108,7 +115,7 @@ def _new_world(mdp: MDP) -> TableWorld:
     first, next_state, probability, *_ = mdp.transitions
     starts, end = _start_slots(mdp.pairs, mdp.start), Index(len(mdp.states))
     sizes, reward = np.diff(first), mdp.transitions.payments()
-    next_state = np.where(mdp.transitions.ends(mdp.pairs)[next_state], end, next_state)
+    next_state = np.where(mdp.transitions.ends(mdp.pairs)[next_state], end + next_state, next_state)
     columns = probability, next_state, reward
 
     width = int(sizes.max())

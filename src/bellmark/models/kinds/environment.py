@@ -16,7 +16,7 @@ from bellmark.models.gymnasium.tables import INSTEAD, stated_mask
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
 from bellmark.models.policies.controller import FunctionController, action_codes, state_chooser
-from bellmark.models.policies.memory import announcing
+from bellmark.models.policies.memory import announcing, seeding
 from bellmark.models.policies.plan import AnyPlan
 from bellmark.models.policies.policy import ObservingPolicy
 from bellmark.models.policies.reading import PolicyLike
@@ -71,8 +71,9 @@ class EnvironmentProblem(Problem):
         else:
             choose = _chooser(adapter, policy, labels)
         dynamics = EnvironmentDynamics(adapter)
-        parts = announcing(dynamics, policy), FunctionController(choose), False, adapter.seeded
-        sampler = Sampler(*parts, lambda: dynamics.saw_score, limit, hard_limit=limit)
+        parts = announcing(dynamics, policy), FunctionController(choose), False
+        seeded = seeding(adapter.seeded, policy)
+        sampler = Sampler(*parts, seeded, lambda: dynamics.saw_score, limit, hard_limit=limit)
         labeller = Labeller.of(adapter.env.observation_space)
         return sampler._replace(label=lambda moment: labeller(moment[0]))
 

@@ -10,7 +10,7 @@ from bellmark.base.errors import CompileError
 from bellmark.models.dynamics import dynamics, plain_dynamics
 from bellmark.models.gymnasium.seeding import global_streams
 from bellmark.models.policies.controller import FunctionController, action_chooser, controller
-from bellmark.models.policies.memory import announcing
+from bellmark.models.policies.memory import announcing, seeding
 from bellmark.models.policies.reading import PolicyLike
 from bellmark.models.problem import Problem, Sampler
 from bellmark.models.simulator import Simulator
@@ -54,7 +54,7 @@ class SimulatorProblem(Problem):
     def sampler(self, policy: PolicyLike, labels: bool | None = None) -> Sampler:
         simulator, names = self.source, self.source.action_names
         plain, note = plain_dynamics(simulator), ""
-        shared = _seeded, lambda: simulator.score is not None, self.step_limit
+        shared = seeding(_seeded, policy), lambda: simulator.score is not None, self.step_limit
         if simulator.compiled:
             example = plain.observe(plain.reset(np.random.default_rng(0)))
             try:

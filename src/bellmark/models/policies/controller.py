@@ -59,6 +59,8 @@ def controller(
         return CheckedController(own, len(actions))
     if isinstance(policy, Mapping):
         raise CompileError("A mapping cannot be compiled.")
+    if isinstance(policy, ObservingPolicy):
+        raise CompileError("The policy has no compiled form.")
     function = _compiled(policy, codes, len(actions), example) if jit.ENABLED else ask
     return CheckedController(FunctionController(function), len(actions))
 

@@ -1,9 +1,14 @@
-"""Play a policy that remembers observations."""
+"""Play a policy that remembers observations, or has a random stream of its own."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 from bellmark.base.arrays import Flags
 from bellmark.compile.jit import record
+from bellmark.models.policies.policy import ObservingPolicy
+
+Seeded = Callable[[int], AbstractContextManager[None]]
 
 
 @record
@@ -29,6 +34,20 @@ class Announcing(NamedTuple):
 
 def remembers(policy: object) -> bool:
     return getattr(policy, "fresh_flag", None) is not None
+
+
+def is_plain(policy: object) -> bool:
+    """Whether its action follows from the observation alone."""
+    return not (remembers(policy) or getattr(policy, "is_random", False))
+
+
+def seeding(seeded: Seeded, policy: object) -> Seeded:
+    def both(seed: int) -> AbstractContextManager[None]:
+        if isinstance(policy, ObservingPolicy):
+            policy.seed(seed)
+        return seeded(seed)
+
+    return both
 
 
 def announcing(dynamics: Any, policy: Any) -> Any:

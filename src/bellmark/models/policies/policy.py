@@ -16,7 +16,8 @@ class Policy(Saveable):
     - A `FixedPolicy` has one action for each state, and is also a mapping: ``policy[state]``.
     - A `RandomPolicy` gives ``{action: probability}`` in the same ways.
     - A `Plan` depends on the step: ``plan(state, step)``.
-    - A policy on observations gives an action's number: ``policy(observation)``.
+    - A policy on observations gives an action's number: ``policy(observation)``, or
+      ``{number: probability}`` if it is random.
 
     Examples:
         >>> policy = bm.solve(bm.problems.egg_drop(floors=100)).policy
@@ -32,6 +33,11 @@ class Policy(Saveable):
 
 class ObservingPolicy(Policy):
     """Takes an observation, and perhaps an environment's info, and gives an action's number."""
+
+    is_random = False  # Whether its compiled form draws its actions.
+
+    def seed(self, seed: int) -> None:
+        """Fix any random stream of its own. Play calls this first."""
 
     @property
     def fresh_flag(self) -> Flags | None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bellmark.problems import car, pole
+from bellmark.problems import car, corridor, pole
 from bellmark.problems.monkey import lattice, rules, simulator, solver
 from bellmark.storage.kind import Kind, is_array
 from bellmark.storage.version_1 import monkey
@@ -12,6 +12,9 @@ FUNCTIONS = {
     "cart-pole.step": pole.step,
     "mountain-car.reset": car.reset,
     "mountain-car.step": car.step,
+    "short-corridor.reset": corridor.reset,
+    "short-corridor.step": corridor.step,
+    "short-corridor.observe": corridor.observe,
     "swingy-monkey.reset": simulator.reset,
     "swingy-monkey.step": simulator.step,
     "swingy-monkey.observe": simulator.observe,

@@ -1,5 +1,6 @@
 """Runs, and the policies that they learn. What resuming needs is declared beside each learner."""
 
+import functools
 import itertools
 import math
 from typing import Any
@@ -7,10 +8,17 @@ from typing import Any
 import numpy as np
 
 from bellmark.evaluation.grading import Grade
+from bellmark.learning.agents.asking import AgentPolicy, CellLabeller
 from bellmark.learning.engine.checkpoints import Checkpoint, QSnapshot
 from bellmark.learning.engine.state import SavedState, arrays_of, fill, is_sound
 from bellmark.learning.engine.table import QTable, new_table
-from bellmark.learning.policies import EnvironmentPolicy, GreedyPolicy, ObservationPolicy
+from bellmark.learning.policies import (
+    EnvironmentPolicy,
+    GreedyPolicy,
+    ObservationPolicy,
+    RandomEnvironmentPolicy,
+    RandomObservationPolicy,
+)
 from bellmark.learning.representations.feature_map import FeatureMap, InfoMask
 from bellmark.learning.representations.grid import CellLabels, EdgedCells, EvenCells
 from bellmark.learning.representations.network import Neural, new_neural
@@ -22,7 +30,8 @@ from bellmark.learning.world_model.coach import lags_for
 from bellmark.learning.world_model.insight import Insight
 from bellmark.models.gymnasium.labeller import Labeller
 from bellmark.models.labels import Labels
-from bellmark.models.policies.tabular import FixedPolicy
+from bellmark.models.policies.policy import ObservingPolicy
+from bellmark.models.policies.tabular import TabularPolicy
 from bellmark.storage.kind import Kind, attributes, is_array
 from bellmark.storage.kinds.models import is_sound_policy
 
@@ -53,7 +62,7 @@ def _is_sound_run(run: Run) -> bool:
         and (grades is None or is_array(grades, np.float64, len(checkpoints), 2))
         and all(column.shape == (len(run._returns["episode"]),) for column in run._returns.values())
         and all(isinstance(name, str) for name in run._returns)
-        and isinstance(run.policy, FixedPolicy | ObservationPolicy)
+        and isinstance(run.policy, TabularPolicy | ObservingPolicy)
         and isinstance(run.insight, Insight | None)
         and isinstance(vars(run).get("grade"), Grade | None)
     )
@@ -91,6 +100,12 @@ def _holds_functions(held: FeatureMap) -> bool:
 def _is_sound_environment_policy(policy: EnvironmentPolicy) -> bool:
     shape = len(policy.pairs.states), len(policy.pairs.actions)
     return is_sound_policy(policy) and (policy.mask is None or np.shape(policy.ranks) == shape)
+
+
+def _is_sound_random_environment_policy(policy: RandomEnvironmentPolicy) -> bool:
+    shape = len(policy.pairs.states), len(policy.pairs.actions)
+    has_preferences = policy.mask is None or is_array(policy.preferences, np.float64, *shape)
+    return has_preferences and is_array(policy.array, np.float64, len(policy.pairs))
 
 
 def _is_sound_observation_policy(policy: ObservationPolicy) -> bool:
@@ -156,7 +171,7 @@ KINDS = [
         "learned-table",
         LearnedTable,
         "greedy q values visits",
-        check=lambda table: all(part.pairs is table.q.pairs for part in table),
+        check=lambda table: all(part is None or part.pairs is table.visits.pairs for part in table),
     ),
     Kind(
         "checkpoint",
@@ -181,6 +196,25 @@ KINDS = [
         "feature_map greedy first_action actions example",
         check=_is_sound_observation_policy,
     ),
+    Kind(
+        "random-environment-policy",
+        RandomEnvironmentPolicy,
+        "pairs array label mask preferences",
+        check=_is_sound_random_environment_policy,
+    ),
+    Kind(
+        "random-observation-policy",
+        RandomObservationPolicy,
+        "feature_map greedy first_action actions example",
+        check=_is_sound_observation_policy,
+    ),
+    Kind(
+        "agent-policy",
+        AgentPolicy,
+        "memory=saved_memory label mask actions first_action",
+        build=functools.partial(AgentPolicy, given=None),
+    ),
+    Kind("cell-labeller", CellLabeller, "feature_map cells"),
     Kind("feature-map", FeatureMap, "features action_mask size actions", check=_holds_functions),
     Kind("greedy-policy", GreedyPolicy, "representation q trust_untried"),
     Kind("q-table", QTable, "rows=end values visits legal", build=_q_table),

@@ -13,7 +13,7 @@ from bellmark.studies.running.trial import Trial
 from bellmark.studies.variant import Variant
 
 STEPS_AN_EPISODE = 100  # A guess, for when only the episodes are known.
-WORTH_PROCESSES = 300_000  # Steps of a Python environment, which take seconds, as starting does.
+WORTH_PROCESSES = 300_000  # Steps in Python code, which take seconds, as starting does.
 
 
 def plan(
@@ -37,9 +37,10 @@ def plan(
             if key not in graders:
                 graders[key] = _grader(task.model(), criterion)
             problem = as_problem(task.problem)
-        shared = (task, training.learner) if problem.is_compiled else None
+        is_compiled = problem.is_compiled and training.is_compiled
+        shared = (task, training.learner) if is_compiled else None
         played = 0 if graders[key] or problem.own_model else games
-        trials.append(Trial(variant, marks, played, graders[key], problem.is_compiled, shared))
+        trials.append(Trial(variant, marks, played, graders[key], is_compiled, shared))
     if not trials:
         raise faults[variants[0]]
     return trials, faults
