@@ -32,14 +32,16 @@ def plan(
     is_fixed: Flags,
     fixed_value: float,
     scale: float,
+    start: Floats | float = 0.0,
 ) -> PlannedValues:
     """Solve ``Q = offset + trust * (mean reward + discounted next value)`` with the exact solver.
 
     The states flagged in `is_fixed` are not solved for, and are worth `fixed_value`. `scale`
-    is the size of the values that matter, and sets the precision.
+    is the size of the values that matter, and sets the precision. The solver finds only what
+    the values differ by from `start`, which is quicker the nearer they are.
     """
     trust = np.minimum(trust, MAX_TRUST)
-    known = np.where(is_fixed, fixed_value, 0.0)
+    known = np.where(is_fixed, fixed_value, start)
     known[-1] = 0.0
     reward = offset + trust * model.targets(known)[0]
     free = np.flatnonzero(~is_fixed[model.owner])
@@ -47,7 +49,8 @@ def plan(
         return PlannedValues(known, reward, free)
     first_pair = np.searchsorted(model.owner[free], np.arange(model.states + 1)).astype(Index)
     rows = _trusted_rows(model, free, trust)
-    system = System(first_pair, *rows, reward[free], np.empty(0), model.discount)
+    advantage = reward[free] - known[model.owner[free]]
+    system = System(first_pair, *rows, advantage, np.empty(0), model.discount)
     tolerance = PRECISION * (abs(fixed_value) + scale)
     answer = optimise(system, Request(tolerance=tolerance))
     values = known + answer.values

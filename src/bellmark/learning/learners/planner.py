@@ -168,7 +168,9 @@ def replan(agent: AgentState, rule: PlannerRule) -> None:
 
     doubt = 1 / (1 + 10 * model.times)
     typical, unit = outlook.typical, _least_reward(model)
-    nominal = plan(model, 1 - doubt, doubt * typical, visits == 0, typical, unit)
+    nominal = plan(
+        model, 1 - doubt, doubt * typical, visits == 0, typical, unit, rule.nominal_values
+    )
     rule.nominal_values[:], rule.nominal_q[model.pairs] = nominal.values, nominal.q
     outlook.typical, top, scale = _magnitudes(rule, visits, unit)
 
@@ -181,7 +183,8 @@ def replan(agent: AgentState, rule: PlannerRule) -> None:
     terms = optimistic_terms(model.times, noise, nominal.q, guess, rule.fade)
 
     untried = np.bincount(rule.counts.owner[q.legal & (q.visits == 0)], minlength=model.states)
-    optimistic = plan(model, *terms, (untried > 0) | (visits == 0), top + outlook.bonus, scale)
+    is_unknown = (untried > 0) | (visits == 0)
+    optimistic = plan(model, *terms, is_unknown, top + outlook.bonus, scale, nominal.values)
     q.values[:-1], q.runner_up[:] = top + outlook.bonus, np.inf
     q.values[model.pairs], rule.noise[model.pairs] = optimistic.q, noise
 
