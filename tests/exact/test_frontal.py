@@ -31,14 +31,26 @@ def random_chain(seed):
     return chain_of(successors, rng.dirichlet(np.ones(3), size), rng.normal(size=size), 0.99, ends)
 
 
+def solved_densely(chain):
+    moves = np.zeros((chain.size, chain.size))
+    moves[chain.live] = chain.discount * chain.matrix().toarray()
+    return np.linalg.solve(np.eye(chain.size) - moves, chain.by_state(chain.reward))
+
+
 @pytest.mark.parametrize("seed", range(25))
 def test_it_agrees_with_a_dense_solve(seed, monkeypatch):
     monkeypatch.setattr(frontal, "CHUNK", 500)
     chain = random_chain(seed)
-    moves = np.zeros((chain.size, chain.size))
-    moves[chain.live] = chain.matrix().toarray()
-    expected = np.linalg.solve(np.eye(chain.size) - 0.99 * moves, chain.by_state(chain.reward))
-    assert Factorisation(chain, 1e9).values() == pytest.approx(expected, rel=1e-10, abs=1e-12)
+    expected = solved_densely(chain)
+    assert Factorisation(chain, 1e9).values(chain) == pytest.approx(expected, rel=1e-10, abs=1e-12)
+
+
+def test_one_plan_serves_every_policy_of_a_model():
+    system = System.of(lake(9, 0.2)[0].mdp())._replace(discount=0.99)
+    plan, rng = Factorisation(system, 1e9), np.random.default_rng(0)
+    for _ in range(4):
+        chain = system.following(system.best_pairs(rng.random(len(system.reward))))
+        assert plan.values(chain) == pytest.approx(solved_densely(chain), rel=1e-10, abs=1e-15)
 
 
 def test_an_episode_of_1e57_steps_loses_no_accuracy():
@@ -46,7 +58,7 @@ def test_an_episode_of_1e57_steps_loses_no_accuracy():
     successors = np.clip(np.arange(size)[:, None] + [-1, 1], 0, size - 1)
     chain = chain_of(successors, np.tile([0.9, 0.1], size), np.ones(size), 1, [size - 1])
     climbs = [(9 ** (level + 1) - 1) / 0.8 for level in range(size - 1)]
-    assert Factorisation(chain, 1e9).values()[0] == pytest.approx(sum(climbs), rel=1e-12)
+    assert Factorisation(chain, 1e9).values(chain)[0] == pytest.approx(sum(climbs), rel=1e-12)
 
 
 def test_a_chain_with_no_narrow_cut_is_refused():

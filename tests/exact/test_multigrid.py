@@ -46,7 +46,7 @@ def chain_of(shape, discount, terminal=None):
 def test_multigrid_alone_solves_a_slowly_mixing_chain(shape, monkeypatch):
     monkeypatch.setattr(frontal, "MOST_ENTRIES", 0)
     chain, expected = chain_of(shape, 0.99999)
-    found = SparseSolver()
+    found = SparseSolver(chain)
     assert found.solve(chain, np.zeros(SIZE)) == pytest.approx(expected, rel=1e-8)
     assert str(found) == "multigrid"
 
@@ -56,6 +56,6 @@ def test_where_multigrid_is_stuck_a_chain_is_factorised_if_there_is_room(monkeyp
     monkeypatch.setattr(frontal, "MOST_ENTRIES", room)
     monkeypatch.setattr(krylov, "STUCK", 0)
     chain, expected = chain_of(diffusion, 1, terminal=0)
-    found = SparseSolver()
+    found = SparseSolver(chain)
     assert found.solve(chain, np.zeros(SIZE)) == pytest.approx(expected, rel=1e-8)
     assert str(found) == method

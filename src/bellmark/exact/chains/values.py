@@ -17,7 +17,7 @@ def elimination_budget(chain: System) -> float:
 def chain_values(chain: System) -> Floats:
     """The values of a chain that is discounted, or sure to end."""
     values = eliminate(chain, elimination_budget(chain))
-    return SparseSolver().solve(chain, np.zeros(chain.size)) if values is None else values
+    return SparseSolver(chain).solve(chain, np.zeros(chain.size)) if values is None else values
 
 
 def idle_states(chain: System) -> Flags:

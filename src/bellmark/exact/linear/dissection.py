@@ -4,14 +4,17 @@ A set of states that cuts a component in two is eliminated last, so that no fill
 each half is cut likewise. The cuts are levels of a breadth-first search (George and Liu, 1978).
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from bellmark.base.arrays import Counts, Indices
+from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.compile.jit import inlined, lean_kernel
 from bellmark.exact.structure.components import Components
-from bellmark.exact.system import signed, span
+from bellmark.exact.structure.graph import Graph
+from bellmark.exact.system import System, outcomes, signed, span
+
+X = TypeVar("X", float, Floats)
 
 LEAF = 12  # A part this small is not cut again.
 HUB = 8  # Times the mean number of links. Such states would bring all others close together.
@@ -50,10 +53,16 @@ class Fronts(NamedTuple):
     def widths(self) -> Counts:
         return self.pivots + np.diff(self.first_border)
 
+    @property
+    def work(self) -> float:
+        """What it takes to eliminate them, in passes over one transition."""
+        widths = self.widths.astype(float)
+        return float(_elimination_work(widths, widths - self.pivots).sum())
 
-def dissect(links: Links, parts: Components, budget: float) -> tuple[Fronts, float]:
+
+def dissect(system: System, parts: Components, budget: float) -> tuple[Fronts, float]:
     """The fronts, and the work of finding and eliminating them. It stops once over the budget."""
-    size = len(parts.order)
+    size, links = system.size, _links(system, parts.label)
     place = np.empty_like(parts.order)
     place[parts.order] = np.arange(size)
     border = np.empty(4 * len(links.neighbour) + 16 * size, np.uint32)
@@ -64,8 +73,51 @@ def dissect(links: Links, parts: Components, budget: float) -> tuple[Fronts, flo
         [parts.first[:-1], parts.first[1:], np.full(len(parts.first) - 1, NO_PARENT)]
     )
     count, work = _dissect(links, fronts, waiting, len(parts.first) - 1, levels, seen, budget)
-    listed = begin[:count], end[:count], parent[:count], first[: count + 1]
-    return Fronts(fronts.order, place, *listed, border), work
+    begin, end, parent = (each[:count].copy() for each in (begin, end, parent))
+    first, border = first[: count + 1].copy(), border[: first[count]].copy()
+    return Fronts(fronts.order, place, begin, end, parent, first, border), work
+
+
+def _links(system: System, label: Indices) -> Links:
+    graph = Graph(system)
+    first, seen = np.zeros((2, system.size + 1), np.uint32)
+    links = Links(first, np.empty(2 * int(graph.arrivals[0][-1]), np.uint32))
+    _list_links(system, *graph.arrivals, graph.owner, label, seen, links)
+    return Links(first, links.neighbour[: first[-1]].copy())
+
+
+@lean_kernel
+def _list_links(
+    system: System,
+    first: Indices,
+    sources: Indices,
+    owner: Indices,
+    label: Indices,
+    seen: Indices,
+    links: Links,
+) -> None:
+    filled = 0
+    for state in range(len(label)):
+        seen[state] = state + 1
+        for pair in span(system.first_pair, state):
+            for outcome in outcomes(system, pair):
+                filled = _link(state, system.next_state[outcome], label, seen, links, filled)
+        for arrival in span(first, state):
+            filled = _link(state, owner[sources[arrival]], label, seen, links, filled)
+        links.first[state + 1] = filled
+
+
+@inlined
+def _link(state: int, other: int, label: Indices, seen: Indices, links: Links, filled: int) -> int:
+    if seen[other] == state + 1 or label[other] != label[state]:
+        return filled
+    links.neighbour[filled], seen[other] = other, state + 1
+    return filled + 1
+
+
+@inlined
+def _elimination_work(width: X, border: X) -> X:
+    return ENTRY_WORK * width**2 + PRODUCT_WORK * (width**3 - border**3) / 3
 
 
 @lean_kernel
@@ -99,7 +151,7 @@ def _dissect(
             waiting[top, 0], waiting[top, 1], waiting[top, 2], top = low, cut, front, top + 1
         rim, front = float(filled - fronts.first_border[front]), front + 1
         fronts.first_border[front], width = filled, rim + high - cut
-        work += ENTRY_WORK * width**2 + PRODUCT_WORK * (width**3 - rim**3) / 3
+        work += _elimination_work(width, rim)
         if width > WIDEST or filled + len(fronts.order) > len(fronts.border):
             return front, np.inf
     return front, work

@@ -13,18 +13,18 @@ import numpy as np
 from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.compile.jit import inlined, lean_kernel
 from bellmark.exact.linear import dense
-from bellmark.exact.linear.dissection import NO_PARENT, Fronts, Links, dissect
+from bellmark.exact.linear.dissection import NO_PARENT, Fronts, dissect
 from bellmark.exact.structure.components import components
 from bellmark.exact.system import System, signed, span
 
-SET_UP = 40  # Passes over the chain that it takes to get as far as the first cut.
+SET_UP = 12  # Passes over the chain that it takes to get as far as the first cut.
 CHUNK = 1e9  # Products between two looks for Ctrl-C.
 MOST_ENTRIES = 6e7  # Of the factor.
 CONSTANT, ESCAPE = -2, -1  # A block's last two columns.
 
 
 class Moves(NamedTuple):
-    """A chain's discounted chances within its components, by the state that they lead to."""
+    """A chain's chances, by the state that they lead to."""
 
     first: Indices
     source: Indices
@@ -40,25 +40,30 @@ class Storage(NamedTuple):
 
 
 class Factorisation:
-    """The plan for a chain that is discounted, or sure to end.
+    """The plan for any chain that makes only moves which a system can make.
 
     Attributes:
         work: What it costs, in passes over one transition. Planning stops once that is over the
             budget, and it is then only a lower bound.
     """
 
-    def __init__(self, chain: System, budget: float) -> None:
-        self._chain, self.work = chain, float(SET_UP * len(chain.next_state))
+    def __init__(self, system: System, budget: float) -> None:
+        self.work = float(SET_UP * system.transitions)
         if self.work > budget:
             return
-        parts = components(chain)
-        self._label, (self._moves, links) = parts.label, _inner_moves(chain, parts.label)
-        self._fronts, work = dissect(links, parts, budget - self.work)
+        parts = components(system)
+        self._label, (self._fronts, work) = parts.label, dissect(system, parts, budget - self.work)
         entries = self._fronts.pivots @ (self._fronts.widths + 2)
         self.work += work if entries <= MOST_ENTRIES else np.inf
 
-    def values(self) -> Floats:
-        chain, fronts = self._chain, self._fronts
+    @property
+    def repeated_work(self) -> float:
+        """The part of the work that each further chain takes."""
+        return self._fronts.work
+
+    def values(self, chain: System) -> Floats:
+        """The values of a chain that is discounted, or sure to end."""
+        fronts, moves = self._fronts, _moves(chain)
         pivots, widths, values = fronts.pivots, fronts.widths, np.zeros(chain.size)
         first_row = np.append(0, np.cumsum(pivots * (widths + 2)))
         offset, local = np.empty(len(pivots), np.int64), np.empty(chain.size, np.uint32)
@@ -66,22 +71,13 @@ class Factorisation:
         storage = Storage(pool, offset, np.empty(first_row[-1]), first_row, local)
         cuts = np.flatnonzero(np.diff(np.cumsum(pivots * widths**2) // CHUNK)) + 1
         for stop, start in itertools.pairwise([len(pivots), *cuts[::-1].tolist(), 0]):
-            _eliminate(chain, self._label, self._moves, fronts, storage, values, start, stop)
+            _eliminate(chain, self._label, moves, fronts, storage, values, start, stop)
         return values
 
 
-def _inner_moves(chain: System, label: Indices) -> tuple[Moves, Links]:
-    from scipy.sparse import csr_array
-
-    source, target = chain.owners().repeat(chain.row_lengths), chain.next_state
-    inner = (label[source] == label[target]) & (source != target)
-    entries = chain.probability[inner], (target[inner], source[inner])
-    into = csr_array(entries, (chain.size, chain.size))
-    both = into + into.T
-    first, sources, *links = (
-        each.astype(np.uint32) for each in (into.indptr, into.indices, both.indptr, both.indices)
-    )
-    return Moves(first, sources, chain.discount * into.data), Links(*links)
+def _moves(chain: System) -> Moves:
+    into = chain.matrix().tocsc()
+    return Moves(into.indptr.astype(np.uint32), chain.owners()[into.indices], into.data)
 
 
 @lean_kernel
@@ -164,8 +160,9 @@ def _assemble(
             elif signed(fronts.place[target]) >= fronts.begin[front]:
                 block[row, local[target]] += chance
         for move in span(moves.first, state):
-            if signed(fronts.place[moves.source[move]]) >= fronts.end[front]:
-                block[local[moves.source[move]], row] += moves.chance[move]
+            source = moves.source[move]
+            if signed(fronts.place[source]) >= fronts.end[front] and label[source] == label[state]:
+                block[local[source], row] += chain.discount * moves.chance[move]
 
 
 @inlined

@@ -4,8 +4,8 @@ import numpy as np
 
 from bellmark.base.arrays import Floats
 from bellmark.exact import backups
-from bellmark.exact.linear.frontal import Factorisation
 from bellmark.exact.linear.krylov import Krylov
+from bellmark.exact.linear.plans import Plans
 from bellmark.exact.system import TINY, System, magnitude
 
 FINEST = 1e-12  # The least share that one solve is asked to leave.
@@ -15,16 +15,15 @@ LAST_RESORT = 2e9  # The work that it may take where iteration cannot reach the 
 
 
 class SparseSolver:
-    """Solves one chain after another on the same states, and keeps what it learns of their shape.
+    """Solves one of a system's chains after another, and keeps what it learns of their shape.
 
     It iterates, until the known cost of elimination is less than that of the steps still to come.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, system: System) -> None:
         self.is_used = self.factorises = False
-        self._krylov = Krylov()
+        self._krylov, self._plans = Krylov(), Plans(system)
         self._standing = 0.0  # A budget within which elimination goes first.
-        self._refused = 0.0  # A budget that it has failed to meet.
 
     def __str__(self) -> str:
         if self.factorises:
@@ -68,7 +67,7 @@ class SparseSolver:
         self.is_used = True
         if (exact := self._eliminated(chain, self._standing)) is not None:
             return exact
-        self._standing, self.factorises = 0.0, False
+        self._standing = 0.0
         if not 0 < (scale := magnitude(residual)) < np.inf:
             return values
         correction, steps = np.zeros(chain.size), SET_UP
@@ -81,10 +80,5 @@ class SparseSolver:
         return values + scale * correction
 
     def _eliminated(self, chain: System, budget: float) -> Floats | None:
-        if budget <= 1.5 * self._refused:
-            return None
-        plan = Factorisation(chain, budget)
-        self.factorises = plan.work <= budget
-        if not self.factorises:  # The next policy's may cost less, but hardly a hundred times.
-            self._refused = min(max(budget, plan.work / 2), 100 * budget)
-        return plan.values() if self.factorises else None
+        self.factorises = (plan := self._plans.within(chain, budget)) is not None
+        return plan.values(chain) if plan else None

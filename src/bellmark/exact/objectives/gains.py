@@ -106,7 +106,7 @@ def _evened_out(system: System, label: Indices, request: Request) -> Iterator[Ea
     periods; its discount moves towards 1 whenever that helps too little.
     """
     bias, reach, before = np.zeros(system.size), FIRST_REACH, np.inf
-    owner, live, solver = system.owners(), system.live, SparseSolver()
+    owner, live, solver = system.owners(), system.live, SparseSolver(system)
     while True:
         earned, doubt = backups.advantages(system, bias)
         policy = system.best_pairs(earned)

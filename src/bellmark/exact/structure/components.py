@@ -47,7 +47,7 @@ def recurrent_classes(chain: System) -> tuple[Flags, Indices]:
 
 
 def _of_graph(first_edge: Indices, target: Indices, stop_at_cycle: bool) -> Components:
-    order, first, label, *work = np.zeros((7, len(first_edge)), np.uint32)
+    order, first, label, *work = (np.zeros(len(first_edge), np.uint32) for _ in range(7))
     found = Components(order[:-1], first, label[:-1])
     count = _search(first_edge, target, stop_at_cycle, *found, *work)
     return Components(found.order, first[: count + 1], found.label)

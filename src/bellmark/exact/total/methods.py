@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator, Iterator
 
 import numpy as np
 
+from bellmark.base.arrays import Counts
 from bellmark.exact import backups
 from bellmark.exact.system import System
 from bellmark.exact.total.programming import optimal_values
@@ -16,7 +17,7 @@ Rounds = Iterator[str]  # Each round says what it did.
 SMALL = 30_000  # Below this many transitions, elimination costs less than finding out if it pays.
 DEEP = 30  # From this many steps across, the order of a sweep matters.
 PATIENCE = 100  # The most rounds that `auto` gives one strategy.
-POLICY_SWEEPS = 20  # Between two improvements.
+POLICY_SWEEPS, FEW_SWEEPS = 20, 4  # Between two improvements.
 SETTLED = 0.05  # A policy that changes in less than this share of states needs no full sweeps.
 ROUGH, FINE = 0.03, 1e-10  # The most and least of the residual that a rough evaluation leaves.
 SHRINKAGE = 0.03  # Sweeping a policy further than this is wasted if the policy then changes.
@@ -51,8 +52,9 @@ def policy_iteration(search: Search, sweeper: Sweeper | None = None) -> Rounds:
         yield f"policy iteration by {solver}"
         if np.array_equal(evaluated, search.policy):
             return
-        if sweeper:
-            sweeper.sweep(POLICY_SWEEPS if solver.is_used else 1)  # As much as a round costs.
+        if sweeper:  # For about as long as a round takes, or less if there is little to pass on.
+            sweeps = FEW_SWEEPS if _has_settled(search, evaluated) else POLICY_SWEEPS
+            sweeper.sweep(sweeps if solver.is_used else 1)
 
 
 def modified_policy_iteration(search: Search) -> Rounds:
@@ -155,7 +157,7 @@ def _sweep_while_quick(search: Search, sweeper: Sweeper) -> Rounds:
             sweeper.settle_pockets()
         sweeper.follow(POLICY_SWEEPS)
         yield "Gauss-Seidel outward from the goal"
-        has_settled = int(np.count_nonzero(policy != search.policy)) < SETTLED * len(policy)
+        has_settled = _has_settled(search, policy)
         is_slow = not search.residual < residual / 2
         if is_slow and round_ > 4 + sweeper.depth / POLICY_SWEEPS:
             return
@@ -183,6 +185,10 @@ def _evaluate_roughly(search: Search, sweeper: Sweeper) -> Rounds:
         share, stalls = max(share / 30, FINE) if fall > 1 else share, stalls + 1
         if stalls > 2:
             sweeper.sweep(POLICY_SWEEPS)
+
+
+def _has_settled(search: Search, earlier: Counts) -> bool:
+    return int(np.count_nonzero(earlier != search.policy)) < SETTLED * len(earlier)
 
 
 def _costs_to_go_on(system: System) -> bool:

@@ -41,7 +41,7 @@ def optimise(
 
 def _proven(system: System, request: Request, policy: Counts | None = None) -> Answer:
     """Iterate, and work on the proof if rounding has left it too wide."""
-    solver = SparseSolver()
+    solver = SparseSolver(system)
     answer = iterate(system, request._replace(can_refine=True), policy, solver)
     if not len(answer.stakes):
         return answer

@@ -37,7 +37,7 @@ class Search:
         self.scale = 0.0  # The size of the values that were last improved on.
         self.aim = 0.0  # A spread from `low` to `high` that would be small enough.
         self.precision = system.precision(longest_row) + backups.tie(system.discount)
-        self.sparse_solver = solver or SparseSolver()
+        self.sparse_solver = solver or SparseSolver(system)
         self._improved_on, self._drift = np.zeros(system.size), 0.0
         self._reward_error = magnitude(system.reward_error) + self.precision * system.cancellation()
         self._follow: Pass = backups.follow
