@@ -211,6 +211,13 @@ def offsets(counts: Flags | Counts | Indices) -> Indices:
     return first
 
 
+def inverse(order: Indices) -> Indices:
+    """Each state's place in an order."""
+    place = np.empty_like(order)
+    place[order] = np.arange(len(order), dtype=order.dtype)
+    return place
+
+
 def first_best(first: Indices, score: Floats) -> Counts:
     """Each group's first member with the highest score, or -1 if it is empty."""
     chosen = np.empty(len(first) - 1, np.int64)

@@ -12,7 +12,7 @@ from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.compile.jit import inlined, lean_kernel
 from bellmark.exact.structure.components import Components
 from bellmark.exact.structure.graph import Graph
-from bellmark.exact.system import System, outcomes, signed, span
+from bellmark.exact.system import System, inverse, outcomes, signed, span
 
 X = TypeVar("X", float, Floats)
 
@@ -63,8 +63,7 @@ class Fronts(NamedTuple):
 def dissect(system: System, parts: Components, budget: float) -> tuple[Fronts, float]:
     """The fronts, and the work of finding and eliminating them. It stops once over the budget."""
     size, links = system.size, _links(system, parts.label)
-    place = np.empty_like(parts.order)
-    place[parts.order] = np.arange(size)
+    place = inverse(parts.order)
     border = np.empty(4 * len(links.neighbour) + 16 * size, np.uint32)
     begin, end, parent, first = np.zeros((4, size + 1), np.int64)
     fronts = Fronts(parts.order.copy(), place, begin, end, parent, first, border)

@@ -6,7 +6,7 @@ import numpy as np
 
 from bellmark.base.arrays import Floats, Indices
 from bellmark.compile.jit import inlined, lean_kernel
-from bellmark.exact.system import System, span, unsigned
+from bellmark.exact.system import System, inverse, span, unsigned
 
 
 class Equations(NamedTuple):
@@ -36,10 +36,8 @@ def empty_equations(size: int, entries: int) -> Equations:
 
 def equations_of(chain: System, order: Indices) -> Equations:
     """Row i belongs to the state ``order[i]``."""
-    place = np.empty_like(order)
-    place[order] = np.arange(len(order), dtype=np.uint32)
     equations = empty_equations(chain.size, len(chain.next_state) + 1)
-    _fill(chain, order, place, equations)
+    _fill(chain, order, inverse(order), equations)
     return equations
 
 

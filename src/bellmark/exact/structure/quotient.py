@@ -52,3 +52,20 @@ class Quotient:
         arrived[graph.owner[exits]] = True
         walk = graph.heading_for(arrived, self._inside)
         return np.where(walk == NO_PAIR, policy, walk)
+
+
+class Stopping:
+    """The quotient where no states merge and no pair goes. It copies far less."""
+
+    def __init__(self, size: int, stops: Flags) -> None:
+        self.group, self._stops = np.arange(size, dtype=np.uint32), stops
+
+    def merged(self, system: System) -> System:
+        system = system.unshared()
+        next_state = system.next_state.copy()
+        next_state[np.repeat(self._stops, system.row_lengths)] = system.size
+        first_pair = np.append(system.first_pair, system.first_pair[-1])
+        return system._replace(first_pair=first_pair, next_state=next_state)
+
+    def policy(self, merged: Counts) -> Counts:
+        return merged[:-1]

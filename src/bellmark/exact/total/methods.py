@@ -174,6 +174,7 @@ def _evaluate_roughly(search: Search, sweeper: Sweeper) -> Rounds:
     for round_ in range(PATIENCE):
         if (before := search.high - search.low) <= NOISE * search.rounding:
             return
+        sweeper.release()
         is_settled = np.array_equal(evaluated, evaluated := search.policy.copy())
         needed = max(search.aim / before / 4, FINE)
         search.evaluate_roughly(min(share, needed) if is_settled else share)

@@ -14,7 +14,7 @@ from bellmark.exact.backups import advantages, expected
 from bellmark.exact.chains import chain_values
 from bellmark.exact.structure.components import recurrent_classes
 from bellmark.exact.structure.graph import Graph
-from bellmark.exact.structure.quotient import Quotient
+from bellmark.exact.structure.quotient import Quotient, Stopping
 from bellmark.exact.system import EPSILON, NONE, System
 from bellmark.exact.total.certificate import certify
 from bellmark.models.pairs import NO_PAIR
@@ -46,9 +46,8 @@ class Reduction:
         self._doomed = ~ends & ~graph.states_of(safe)
         self._refuse_swings(self._doomed)
 
-        self.system, self._quotient = system, None
-        if loops.inside.any() or not safe.all():
-            self._quotient = Quotient(graph, loops.inside, loops.label, safe, stops=rests)
+        self.system, self._quotient = system, _quotient(graph, loops, safe, rests)
+        if self._quotient:
             self.system = self._quotient.merged(_levelled(graph, loops, rests))
 
     def restored(self, answer: Answer) -> Answer:
@@ -80,6 +79,12 @@ class Reduction:
         """Going round until just before a state worth 0 or less is no worse than leaving."""
         if not self._must_end and (states := np.flatnonzero(self._swinging & tempted)).size:
             raise EndlessError(states, unbounded=False)
+
+
+def _quotient(graph: Graph, loops: Loops, safe: Flags, rests: Flags) -> Quotient | Stopping | None:
+    if not safe.all() or (loops.inside & (graph.moves | ~rests)).any():
+        return Quotient(graph, loops.inside, loops.label, safe, stops=rests)
+    return Stopping(graph.system.size, rests) if rests.any() else None
 
 
 def _even_loops(graph: Graph, free: Loops) -> Loops:

@@ -12,7 +12,7 @@ from bellmark.exact.chains import elimination_budget
 from bellmark.exact.linear.elimination import eliminate
 from bellmark.exact.linear.orders import likeliest_moves
 from bellmark.exact.structure.components import components, crossings
-from bellmark.exact.system import System, group_maxima, offsets, span
+from bellmark.exact.system import System, group_maxima, inverse, offsets, span
 from bellmark.exact.total.search import Search
 from bellmark.models.pairs import NO_PAIR
 
@@ -62,6 +62,11 @@ class Sweeper:
         for _ in range(times):
             backups.follow(chain, own_pair, values, values, 0, chain.size)
         search.values[order] = values
+
+    def release(self) -> None:
+        """Free the memory that sweeps need, as none is expected soon."""
+        vars(self).pop("_in_order", None)
+        vars(self._search).pop("graph", None)
 
     def settle_pockets(self) -> None:
         """Solve exactly around the cycles that the policy stays in, where sweeps are slow."""
@@ -126,8 +131,7 @@ class Sweeper:
         first = offsets(counts)
         offset = (system.first_pair[order].astype(np.int64) - first[:-1]) * (counts > 0)
         copy = system.selecting(np.arange(len(system.reward)) + offset.repeat(counts), first)
-        place = np.empty(system.size, np.uint32)
-        place[order] = np.arange(system.size)
+        place = inverse(order.astype(np.uint32))
         return copy._replace(next_state=place[copy.next_state]), order, offset
 
 

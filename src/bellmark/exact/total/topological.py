@@ -14,7 +14,7 @@ from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.compile.jit import lean_kernel
 from bellmark.exact.answer import Answer, EndlessError, Request, is_within
 from bellmark.exact.structure.components import Components, components
-from bellmark.exact.system import System, offsets, span
+from bellmark.exact.system import System, inverse, offsets, span
 from bellmark.exact.total import optimum
 from bellmark.models.pairs import NO_PAIR
 
@@ -37,8 +37,7 @@ def _by_parts(system: System, request: Request, ending: optimum.Ending) -> Answe
     if len(batches) == 1 and batches[0][1] - batches[0][0] > system.size / 2:
         return None
     (values, shares), policy = np.zeros((2, system.size)), np.full(system.size, NO_PAIR)
-    place, precision = np.empty_like(order), system.precision()
-    place[order] = np.arange(system.size, dtype=np.uint32)
+    place, precision = inverse(order), system.precision()
     each = request._replace(tolerance=None, relative=request.relative / (len(batches) + 1))
     done, iterations, methods = 0, 1, dict[str, None]()
     for begin, end in [*batches, (system.size, system.size)]:
