@@ -17,7 +17,9 @@ Rounds = Iterator[str]  # Each round says what it did.
 SMALL = 30_000  # Below this many transitions, elimination costs less than finding out if it pays.
 DEEP = 30  # From this many steps across, the order of a sweep matters.
 PATIENCE = 100  # The most rounds that `auto` gives one strategy.
-POLICY_SWEEPS, FEW_SWEEPS = 20, 4  # Between two improvements.
+POLICY_SWEEPS = 20  # Between two improvements.
+ROUND = 70  # About how many passes over a chain it takes to evaluate it.
+FEW_SWEEPS = 4  # Enough to pass on the changes to a policy that has settled.
 SETTLED = 0.05  # A policy that changes in less than this share of states needs no full sweeps.
 ROUGH, FINE = 0.03, 1e-10  # The most and least of the residual that a rough evaluation leaves.
 SHRINKAGE = 0.03  # Sweeping a policy further than this is wasted if the policy then changes.
@@ -52,9 +54,9 @@ def policy_iteration(search: Search, sweeper: Sweeper | None = None) -> Rounds:
         yield f"policy iteration by {solver}"
         if np.array_equal(evaluated, search.policy):
             return
-        if sweeper:  # For about as long as a round takes, or less if there is little to pass on.
-            sweeps = FEW_SWEEPS if _has_settled(search, evaluated) else POLICY_SWEEPS
-            sweeper.sweep(sweeps if solver.is_used else 1)
+        if sweeper:
+            sweeps = _sweeps_in_a_round(search.system) if solver.is_used else 1
+            sweeper.sweep(min(sweeps, FEW_SWEEPS) if _has_settled(search, evaluated) else sweeps)
 
 
 def modified_policy_iteration(search: Search) -> Rounds:
@@ -177,15 +179,22 @@ def _evaluate_roughly(search: Search, sweeper: Sweeper) -> Rounds:
         sweeper.release()
         is_settled = np.array_equal(evaluated, evaluated := search.policy.copy())
         needed = max(search.aim / before / 4, FINE)
+        level = search.values.mean()
         search.evaluate_roughly(min(share, needed) if is_settled else share)
         yield f"policy iteration by {search.sparse_solver}"
         fall = (search.high - search.low) / before
         if fall < 0.5 or round_ == 0:
             share = min(10 * share, ROUGH)
             continue
-        share, stalls = max(share / 30, FINE) if fall > 1 else share, stalls + 1
-        if stalls > 2:
-            sweeper.sweep(POLICY_SWEEPS)
+        if fall > 1:  # Exact policy iteration does that too, but it never lowers the values.
+            share = max(share / (2 if search.values.mean() > level else 30), FINE)
+        if (stalls := stalls + 1) > 2:
+            sweeper.sweep(_sweeps_in_a_round(search.system))
+
+
+def _sweeps_in_a_round(system: System) -> int:
+    """As many as cost about what one policy's evaluation does."""
+    return min(POLICY_SWEEPS, 1 + ROUND * system.size // len(system.reward))
 
 
 def _has_settled(search: Search, earlier: Counts) -> bool:
