@@ -47,10 +47,13 @@ def recurrent_classes(chain: System) -> tuple[Flags, Indices]:
 
 
 def _of_graph(first_edge: Indices, target: Indices, stop_at_cycle: bool) -> Components:
-    order, first, label, *work = (np.zeros(len(first_edge), np.uint32) for _ in range(7))
-    found = Components(order[:-1], first, label[:-1])
-    count = _search(first_edge, target, stop_at_cycle, *found, *work)
-    return Components(found.order, first[: count + 1], found.label)
+    kept, work = (
+        np.empty((3, len(first_edge)), np.uint32),
+        np.empty((4, len(first_edge)), np.uint32),
+    )
+    found = Components(kept[0, :-1], kept[1], kept[2, :-1])
+    count = _search(first_edge, target, stop_at_cycle, *found, work)
+    return Components(found.order, found.first[: count + 1], found.label)
 
 
 def _through_shared_rows(system: System) -> Components:
@@ -71,12 +74,14 @@ def _search(
     order: Indices,
     first: Indices,
     label: Indices,
-    low: Indices,  # For each state, the lowest place in `pending` that it is known to reach.
-    pending: Indices,  # From place 1 up, the states that await their component.
-    path: Indices,
-    resume: Indices,  # For each state on the path, the edge that it is following.
+    work: Indices,
 ) -> int:
-    count = placed = 0
+    low = work[0]  # For each state, the lowest place in `pending` that it is known to reach.
+    pending = work[1]  # From place 1 up, the states that await their component.
+    path, resume = work[2], work[3]  # The states being searched from, and the edge each follows.
+    count = placed = first[0] = 0
+    for state in range(len(order)):
+        low[state] = UNSEEN
     for root in range(len(order)):
         if low[root] != UNSEEN:
             continue

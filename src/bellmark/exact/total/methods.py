@@ -138,7 +138,7 @@ def _eliminate_while_cheap(search: Search, sweeper: Sweeper) -> Generator[str, N
         if np.array_equal(evaluated, before):
             break
         before = evaluated
-        if round_ >= choices**0.5 - 1 and not sweeper.spread() and round_ >= 3:
+        if round_ >= int(choices**0.5) - 1 and not sweeper.spread() and round_ >= 3:
             sweeper.sweep()
     return True
 
