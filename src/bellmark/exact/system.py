@@ -218,6 +218,13 @@ def inverse(order: Indices) -> Indices:
     return place
 
 
+def members_of(group: Indices, count: int) -> tuple[Indices, Indices]:
+    """Where each of the first groups begins, and their members in turn, by a counting sort."""
+    first, members = np.zeros(count + 2, np.uint32), np.empty_like(group)
+    _sort_by_group(group, first, members)
+    return first[:-1], members
+
+
 def first_best(first: Indices, score: Floats) -> Counts:
     """Each group's first member with the highest score, or -1 if it is empty."""
     chosen = np.empty(len(first) - 1, np.int64)
@@ -274,6 +281,21 @@ def _first_best(first: Indices, score: Floats, chosen: Counts) -> None:
             if score[member] > best:
                 argmax, best = signed(member), score[member]
         chosen[group] = argmax if argmax < first[group + 1] else NO_PAIR
+
+
+@lean_kernel
+def _sort_by_group(group: Indices, first: Indices, members: Indices) -> None:
+    # Counted two places up, so that filling the groups leaves each start in its proper place.
+    count = len(first) - 2
+    for own in group:
+        if own < count:
+            first[own + 2] += 1
+    for at in range(2, len(first)):
+        first[at] += first[at - 1]
+    for member, own in enumerate(group):
+        if own < count:
+            members[first[own + 1]] = member
+            first[own + 1] += 1
 
 
 @lean_kernel

@@ -1,7 +1,9 @@
-"""Arithmetic on whole vectors, for kernels."""
+"""Arithmetic on whole vectors."""
+
+import numpy as np
 
 from bellmark.base.arrays import Floats
-from bellmark.compile.jit import summing
+from bellmark.compile.jit import lean_kernel, summing
 
 
 @summing
@@ -16,3 +18,8 @@ def dot(one: Floats, other: Floats) -> float:
 def add_multiple(target: Floats, times: float, source: Floats) -> None:
     for at in range(len(target)):
         target[at] += times * source[at]
+
+
+@lean_kernel
+def norm(vector: Floats) -> float:
+    return np.sqrt(dot(vector, vector))

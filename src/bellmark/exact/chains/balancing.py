@@ -13,8 +13,9 @@ from bellmark.compile.jit import inlined, lean_kernel
 from bellmark.exact.chains.grouping import FEWEST, grouped, groups_of
 from bellmark.exact.chains.moves import Moves, advanced
 from bellmark.exact.chains.visits import add_exactly
+from bellmark.exact.linear import gcr
 from bellmark.exact.system import TINY, span, unsigned
-from bellmark.exact.vectors import add_multiple, dot
+from bellmark.exact.vectors import add_multiple
 
 ACCURACY = 1e-10  # What the last correction of a class's shares may come to.
 STEPS, MOST_ROUNDS = 8, 40
@@ -86,19 +87,15 @@ class _Level:
         self.flows: Floats = _relaxed(jumps, flows * rise[self._group])
 
     def solve(self, surplus: Floats, steps: int, share: float) -> Floats:
-        """Extra flows that leave this share of a surplus, by generalised conjugate residuals."""
-        directions, images = np.zeros((2, steps, len(surplus)))
-        flows, enough = np.zeros(len(surplus)), share**2 * np.einsum("i,i", surplus, surplus)
-        for step in range(steps):
-            left, sums = images[step], np.zeros(self._count)
-            left[:] = surplus
-            _sweep_down(self._jumps, left, directions[step], self._group, sums)
-            extra = self._below.solve(sums, self._visits, 0.25)
-            _sweep_up(self._jumps, left, directions[step], self._group, self._shares, extra)
-            np.subtract(surplus, left, out=left)
-            if not _descend(directions, images, step, flows, surplus) > enough:
-                break
-        return flows
+        """Extra flows that leave this share of a surplus."""
+        return gcr.solve(self._precondition, surplus, share, steps)[0]
+
+    def _precondition(self, surplus: Floats, flows: Floats, removed: Floats) -> None:
+        left, sums, flows[:] = surplus.copy(), np.zeros(self._count), 0
+        _sweep_down(self._jumps, left, flows, self._group, sums)
+        extra = self._below.solve(sums, self._visits, 0.25)
+        _sweep_up(self._jumps, left, flows, self._group, self._shares, extra)
+        np.subtract(surplus, left, out=removed)
 
 
 class _Dense:
@@ -159,21 +156,6 @@ def _sweep_up(
         _send(jumps, state, shares[state] * extra[group[state]], surplus, flows)
     for state in range(len(flows) - 1, -1, -1):
         _send(jumps, unsigned(state), surplus[unsigned(state)], surplus, flows)
-
-
-@lean_kernel
-def _descend(directions: Floats, images: Floats, step: int, flows: Floats, left: Floats) -> float:
-    """Go as far as helps along what is new in a direction. Gives the square of what is left."""
-    for earlier in range(step):
-        overlap = dot(images[earlier], images[step]) / (
-            dot(images[earlier], images[earlier]) + TINY
-        )
-        add_multiple(images[step], -overlap, images[earlier])
-        add_multiple(directions[step], -overlap, directions[earlier])
-    stride = dot(images[step], left) / (dot(images[step], images[step]) + TINY)
-    add_multiple(flows, stride, directions[step])
-    add_multiple(left, -stride, images[step])
-    return dot(left, left)
 
 
 @lean_kernel

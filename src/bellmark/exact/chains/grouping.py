@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bellmark.base.arrays import Counts, Floats, Indices
+from bellmark.base.arrays import Floats, Indices
 from bellmark.compile.jit import lean_kernel
 from bellmark.exact.chains.moves import Moves
-from bellmark.exact.system import TINY, offsets, signed, span, unsigned
+from bellmark.exact.system import TINY, members_of, signed, span, unsigned
 
 FEWEST = 96  # This many groups are solved directly.
 STRONG = 0.25  # Of a state's largest chance.
@@ -28,9 +28,9 @@ def groups_of(jumps: Moves, flows: Floats) -> Indices:
 
 def grouped(moves: Moves, weights: Floats, group: Indices, count: int) -> tuple[Moves, Floats]:
     """The chain of moves between groups whose states have these weights, and each's outflow."""
-    first, room = offsets(np.bincount(group, minlength=count)), len(moves.next_state) + 1
+    (first, members), room = members_of(group, count), len(moves.next_state) + 1
     coarse = Moves(np.zeros(count + 1, np.uint32), np.empty(room, np.uint32), np.empty(room))
-    members, outflow = np.argsort(group, kind="stable"), np.zeros(count)
+    outflow = np.zeros(count)
     _add_up(moves, weights, group, first, members, coarse, outflow, np.zeros(count))
     return coarse, outflow
 
@@ -70,7 +70,7 @@ def _add_up(
     weights: Floats,
     group: Indices,
     first: Indices,
-    members: Counts,
+    members: Indices,
     coarse: Moves,
     outflow: Floats,
     total: Floats,

@@ -10,7 +10,7 @@ from bellmark.base.arrays import Floats, Indices
 from bellmark.compile.jit import lean_kernel
 from bellmark.exact.linear.equations import Equations, empty_equations, normalise
 from bellmark.exact.linear.smoothing import LEFT_OUT
-from bellmark.exact.system import offsets, signed, span, unsigned
+from bellmark.exact.system import members_of, signed, span, unsigned
 
 FEWEST = 96  # Rows. This many are solved directly.
 SHRINKAGE = 3  # Each level has at most this fraction of the entries of the one above, if it can.
@@ -43,9 +43,7 @@ def groups_of(equations: Equations) -> Indices:
 
 def coarsened(equations: Equations, group: Indices, count: int) -> Equations:
     """Add up each group's rows and columns. A move to a row that is left out is a leak."""
-    rows = np.flatnonzero(group != LEFT_OUT)
-    first, members = offsets(np.bincount(group[rows], minlength=count)), np.empty_like(group)
-    _sort_by_group(group, first.copy(), members)
+    first, members = members_of(group, count)
     coarse = empty_equations(count, min(int(equations.first[-1]), count * count))
     _add_up(
         equations, group, first, members, coarse, np.zeros(count), np.empty(count + 1, np.uint32)
@@ -77,14 +75,6 @@ def _pair_up(equations: Equations, mobility: Floats, group: Indices) -> int:
                 group[row] = group[mate] = count
                 count += 1
     return count
-
-
-@lean_kernel
-def _sort_by_group(group: Indices, free: Indices, members: Indices) -> None:
-    for row in range(len(group)):
-        if group[row] != LEFT_OUT:
-            members[free[group[row]]] = row
-            free[group[row]] += 1
 
 
 @lean_kernel

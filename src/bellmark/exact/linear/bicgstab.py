@@ -10,8 +10,8 @@ import numpy as np
 
 from bellmark.base.arrays import Floats
 from bellmark.compile.jit import lean_kernel
-from bellmark.exact.linear.multigrid import Level, norm
-from bellmark.exact.vectors import add_multiple, dot
+from bellmark.exact.linear.multigrid import Level
+from bellmark.exact.vectors import add_multiple, dot, norm
 
 
 class Bicgstab:

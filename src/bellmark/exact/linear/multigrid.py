@@ -8,14 +8,13 @@ import numpy as np
 
 from bellmark.base.arrays import Floats, Indices
 from bellmark.compile.jit import lean_kernel
-from bellmark.exact.linear import aggregation
+from bellmark.exact.linear import aggregation, gcr
 from bellmark.exact.linear.dense import eliminate
 from bellmark.exact.linear.equations import Equations
 from bellmark.exact.linear.smoothing import LEFT_OUT, add_up, returns_of, smooth
 from bellmark.exact.system import span
-from bellmark.exact.vectors import add_multiple, dot
+from bellmark.exact.vectors import dot
 
-DIRECTIONS = 12  # How many the outermost level remembers.
 ENOUGH = 0.25  # An inner level takes no second step if the first leaves this share.
 MOST_LEVELS = 30
 
@@ -42,22 +41,9 @@ class Level:
         # A level that is not much smaller than the one above cannot afford a second step.
         self._visits = 2 if 2.5 * coarse.first[-1] <= equations.first[-1] else 1
         self._returns, self._spare = returns_of(equations), np.empty(equations.size)
-        room = 2 if depth else DIRECTIONS
-        self._directions, self._images = np.empty((2, room, equations.size))
 
     def solve(self, b: Floats, share: float, steps: int) -> tuple[Floats, float]:
-        """Generalised conjugate residuals. Gives x, and the share of b that is left in b."""
-        x, size = np.zeros(len(b)), norm(b)
-        left = size
-        for step in range(steps):
-            if not left > share * size:
-                break
-            at = step % len(self._images)
-            self.precondition(b, self._directions[at], self._images[at])
-            left = _descend(
-                self._directions, self._images, at, min(step, len(self._images) - 1), x, b
-            )
-        return x, left / size if size else 0.0
+        return gcr.solve(self.precondition, b, share, steps)
 
     def precondition(self, b: Floats, x: Floats, image: Floats) -> None:
         """Solve roughly for x, and put the left side in `image`."""
@@ -97,28 +83,3 @@ def _substitute(factors: Floats, b: Floats) -> None:
         b[row] = (b[row] + dot(factors[row, :row], b[:row])) / factors[row, row]
     for row in range(len(b) - 1, -1, -1):
         b[row] += dot(factors[row, row + 1 : -1], b[row + 1 :])
-
-
-@lean_kernel
-def _descend(
-    directions: Floats, images: Floats, at: int, known: int, x: Floats, b: Floats
-) -> float:
-    """Make a direction's image orthogonal to those known, and go along it as far as helps."""
-    direction, image = directions[at], images[at]
-    for back in range(known, 0, -1):
-        other = (at - back) % len(images)
-        overlap = dot(images[other], image)
-        add_multiple(image, -overlap, images[other])
-        add_multiple(direction, -overlap, directions[other])
-    length = np.sqrt(dot(image, image))
-    scale = 1 / length if 0 < length < np.inf else 0.0
-    stride = scale * dot(image, b)
-    for row in range(len(x)):
-        direction[row], image[row] = scale * direction[row], scale * image[row]
-        x[row], b[row] = x[row] + stride * direction[row], b[row] - stride * image[row]
-    return np.sqrt(dot(b, b))
-
-
-@lean_kernel
-def norm(vector: Floats) -> float:
-    return np.sqrt(dot(vector, vector))

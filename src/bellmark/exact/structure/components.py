@@ -47,10 +47,7 @@ def recurrent_classes(chain: System) -> tuple[Flags, Indices]:
 
 
 def _of_graph(first_edge: Indices, target: Indices, stop_at_cycle: bool) -> Components:
-    kept, work = (
-        np.empty((3, len(first_edge)), np.uint32),
-        np.empty((4, len(first_edge)), np.uint32),
-    )
+    kept, work = (np.empty((rows, len(first_edge)), np.uint32) for rows in (3, 4))
     found = Components(kept[0, :-1], kept[1], kept[2, :-1])
     count = _search(first_edge, target, stop_at_cycle, *found, work)
     return Components(found.order, found.first[: count + 1], found.label)

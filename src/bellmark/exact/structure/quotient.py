@@ -55,7 +55,7 @@ class Quotient:
 
 
 class Stopping:
-    """The quotient where no states merge and no pair goes. It copies far less."""
+    """The quotient where each end component is one absorbing state. It copies far less."""
 
     def __init__(self, size: int, stops: Flags) -> None:
         self.group, self._stops = np.arange(size, dtype=np.uint32), stops

@@ -82,7 +82,8 @@ class Reduction:
 
 
 def _quotient(graph: Graph, loops: Loops, safe: Flags, rests: Flags) -> Quotient | Stopping | None:
-    if not safe.all() or (loops.inside & (graph.moves | ~rests)).any():
+    absorbing = ~graph.states_of(graph.moves | ~rests)
+    if not (safe.all() and absorbing[graph.owner[loops.inside]].all()):
         return Quotient(graph, loops.inside, loops.label, safe, stops=rests)
     return Stopping(graph.system.size, rests) if rests.any() else None
 
