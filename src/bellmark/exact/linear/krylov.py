@@ -40,7 +40,8 @@ class _Prepared(NamedTuple):
 class Krylov:
     """Multigrid begins with a single group of states, and looks for more only when it is slow.
 
-    The groups are kept from one chain to the next. Where it is stuck even so, BiCGSTAB goes on.
+    Order and groups are kept from one chain to the next, until they prove slow. Where it is stuck
+    even with fresh ones, BiCGSTAB goes on.
     """
 
     def __init__(self) -> None:
@@ -78,7 +79,12 @@ class Krylov:
                 return 1.0
             share /= left
             if left > SLOW and not is_fresh:
-                self._groupings, self._last, is_fresh = [], None, True
+                self._order, self._groupings, self._last, is_fresh = (
+                    by_levels(chain),
+                    [],
+                    None,
+                    True,
+                )
                 self._last = self._prepared(chain)
                 yield 2 * STRETCH, 0
             elif left > STUCK:

@@ -8,6 +8,7 @@ from bellmark.exact.structure.components import components
 from bellmark.exact.system import System, deterministic, first_best, span
 
 CERTAIN = 0.75
+RARE = 0.1  # Of a state's likeliest move. Rare jumps would bring distant states together.
 
 
 def likeliest_moves(chain: System) -> System:
@@ -30,9 +31,26 @@ def downstream(chain: System) -> Indices:
 
 def by_levels(chain: System) -> Indices:
     """Component by component, and within each so that most states come after their successors."""
-    order = np.empty(chain.size, np.uint32)
+    order, chain = (
+        np.empty(chain.size, np.uint32),
+        chain._replace(next_state=chain.next_state.copy()),
+    )
+    _undo_rare_moves(chain)
     _breadth_first(chain, components(chain).order, np.zeros(chain.size, np.bool_), order)
     return order
+
+
+@lean_kernel
+def _undo_rare_moves(chain: System) -> None:
+    for state in range(len(chain.first_pair) - 1):
+        for pair in span(chain.first_pair, state):
+            likeliest = 0.0
+            for outcome in span(chain.first_outcome, pair):
+                if chain.next_state[outcome] != state:
+                    likeliest = max(likeliest, chain.probability[outcome])
+            for outcome in span(chain.first_outcome, pair):
+                if chain.probability[outcome] < RARE * likeliest:
+                    chain.next_state[outcome] = state
 
 
 @lean_kernel
