@@ -15,7 +15,7 @@ from bellmark.exact.total.sweeping import Sweeper
 Rounds = Iterator[str]  # Each round says what it did.
 
 SMALL = 30_000  # Below this many transitions, elimination costs less than finding out if it pays.
-DEEP = 30  # From this many steps across, the order of a sweep matters.
+DEEP = 30  # From this many steps across, ordered sweeps may succeed where plain ones failed.
 PATIENCE = 100  # The most rounds that `auto` gives one strategy.
 POLICY_SWEEPS = 20  # Between two improvements.
 ROUND = 70  # About how many passes over a chain it takes to evaluate it.
@@ -86,7 +86,7 @@ def auto(search: Search) -> Rounds:
         if is_discounted:
             yield from follow_while_quick(search)
             search.unpack_policy()
-        if sweeper.has_goal and sweeper.depth >= DEEP:
+        if sweeper.has_goal and (sweeper.depth >= DEEP or not is_discounted):
             if not is_low:
                 sweeper.start_low()
             yield from _sweep_while_quick(search, sweeper)
@@ -171,14 +171,18 @@ def _evaluate_roughly(search: Search, sweeper: Sweeper) -> Rounds:
     That can diverge, so whenever the residual fails to fall, evaluation becomes more exact. And
     sweeps then carry the improvements further than one step a round.
     """
-    share, stalls = ROUGH, 0
-    evaluated = search.policy if search.system.is_chain else np.empty(0, np.int64)
+    system, share, stalls = search.system, ROUGH, 0
+    evaluated = search.policy if system.is_chain else np.empty(0, np.int64)
     for round_ in range(PATIENCE):
         if (before := search.high - search.low) <= NOISE * search.rounding:
             return
         sweeper.release()
         is_settled = np.array_equal(evaluated, evaluated := search.policy.copy())
         needed = max(search.aim / before / 4, FINE)
+        if stalls and not system.live.all():
+            # What is left counts as a reward at every step, and so could outweigh ever ending.
+            paid = np.abs(system.reward[search.policy[system.live]]).mean()
+            share = max(min(share, paid / before), FINE)
         level = search.values.mean()
         search.evaluate_roughly(min(share, needed) if is_settled else share)
         yield f"policy iteration by {search.sparse_solver}"
@@ -189,7 +193,7 @@ def _evaluate_roughly(search: Search, sweeper: Sweeper) -> Rounds:
         if fall > 1:  # Exact policy iteration does that too, but it never lowers the values.
             share = max(share / (2 if search.values.mean() > level else 30), FINE)
         if (stalls := stalls + 1) > 2:
-            sweeper.sweep(_sweeps_in_a_round(search.system))
+            sweeper.sweep(_sweeps_in_a_round(system))
 
 
 def _sweeps_in_a_round(system: System) -> int:
