@@ -115,3 +115,15 @@ def test_a_cycle_of_mixed_sign_that_is_worse_than_leaving(model, method, back, l
     best = bm.solve(model(swing(back, leave)), method)
     assert (best.values["A"], best.values["B"]) == pytest.approx((leave, leave + back))
     assert best.policy["A"] == "leave"
+
+
+def test_a_first_policy_whose_cost_overflows_is_no_obstacle(method):
+    def outcomes(height, action):
+        up, cost = (0.999, 1) if action == "drift" else (0, 2)
+        return [(up, min(height + 1, 120), -cost), (1 - up, height - 1, -cost)]
+
+    def actions(height):
+        return ["drift", "walk"] * (height > 0)
+
+    mdp = bm.MDP.from_function(outcomes, start=120, actions=actions, discount=1)
+    assert bm.solve(mdp, method).value == pytest.approx(-240)

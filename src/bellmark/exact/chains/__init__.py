@@ -1,7 +1,7 @@
 """One policy's chain: its values, where it spends its time, and how its return is spread."""
 
 from bellmark.exact.chains.shares import long_run_shares
-from bellmark.exact.chains.values import chain_values, elimination_budget, idle_states
+from bellmark.exact.chains.values import chain_values, elimination_budget
 from bellmark.exact.chains.visits import arrivals, flow
 
 __all__ = [
@@ -9,6 +9,5 @@ __all__ = [
     "chain_values",
     "elimination_budget",
     "flow",
-    "idle_states",
     "long_run_shares",
 ]

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from bellmark.base.arrays import Flags, Floats
+from bellmark.base.arrays import Floats
 from bellmark.exact.linear.elimination import eliminate
 from bellmark.exact.linear.solver import SparseSolver
-from bellmark.exact.structure.graph import Graph
 from bellmark.exact.system import System
 
 
@@ -18,9 +17,3 @@ def chain_values(chain: System) -> Floats:
     """The values of a chain that is discounted, or sure to end."""
     values = eliminate(chain, elimination_budget(chain))
     return SparseSolver(chain).solve(chain, np.zeros(chain.size)) if values is None else values
-
-
-def idle_states(chain: System) -> Flags:
-    """The states from which a chain is never paid again, and which are so worth exactly 0."""
-    is_paid = chain.by_state(chain.reward) != 0
-    return ~is_paid if chain.reward.all() else ~Graph(chain).reaching(is_paid)

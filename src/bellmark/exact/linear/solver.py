@@ -1,11 +1,14 @@
 """A chain's values, where elimination within a small budget is not to be had."""
 
+import functools
+
 import numpy as np
 
 from bellmark.base.arrays import Floats
 from bellmark.exact import backups
 from bellmark.exact.linear.krylov import Krylov
 from bellmark.exact.linear.plans import Plans
+from bellmark.exact.structure.graph import idle_states
 from bellmark.exact.system import TINY, System, magnitude
 
 FINEST = 1e-12  # The least share that one solve is asked to leave.
@@ -45,6 +48,7 @@ class SparseSolver:
         drown the residuals of states with smaller values.
         """
         own, precision, before = chain.best_pairs(chain.reward), chain.precision(), np.inf
+        idle = functools.cache(lambda: idle_states(chain))
         while True:
             residual = np.empty(chain.size)
             backups.follow(chain, own, values, residual, 0, chain.size)
@@ -58,6 +62,7 @@ class SparseSolver:
             values, before = self._corrected(chain, values, residual, share), size
             if self.factorises:
                 return values
+            values = np.where(idle(), 0, values)  # Rounds would only bring them nearer to it.
         if np.all(np.abs(residual) <= 100 * rounding):
             return values
         exact = self._eliminated(chain, LAST_RESORT)

@@ -132,3 +132,9 @@ class Graph:
         sources = np.empty(self.system.transitions, np.uint32)
         searches.transpose(self.system, self.owner, first, sources)
         return first, sources
+
+
+def idle_states(chain: System) -> Flags:
+    """The states from which a chain is never paid again, and which are so worth exactly 0."""
+    is_paid = chain.by_state(chain.reward) != 0
+    return ~is_paid if chain.reward.all() else ~Graph(chain).reaching(is_paid)

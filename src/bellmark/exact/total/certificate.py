@@ -148,7 +148,7 @@ def _rough_values(
         rise = search.backed_up - search.values * (1 + search.precision)
         if is_within(rise, slack + TINY / 2) or not search.scale <= most:
             break
-    return np.maximum(search.values, 0)
+    return np.maximum(np.nan_to_num(search.values, nan=np.inf, posinf=np.inf), 0)
 
 
 @lean_kernel

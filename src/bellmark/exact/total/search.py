@@ -8,10 +8,10 @@ import numpy as np
 from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.compile.jit import lean_kernel
 from bellmark.exact import backups
-from bellmark.exact.chains import elimination_budget, idle_states
+from bellmark.exact.chains import elimination_budget
 from bellmark.exact.linear.elimination import eliminate
 from bellmark.exact.linear.solver import SparseSolver
-from bellmark.exact.structure.graph import Graph
+from bellmark.exact.structure.graph import Graph, idle_states
 from bellmark.exact.system import EPSILON, System, magnitude, signed, widened
 from bellmark.exact.threads import Pass, SharedPass
 from bellmark.exact.total import packing
@@ -109,7 +109,7 @@ class Search:
         if (values := eliminate(chain, elimination_budget(chain))) is None:
             return False
         if not math.isfinite(values.sum()):
-            return self._mend_policy() and self.evaluate_cheaply()
+            return (self._mend_policy() or self._hasten(values)) and self.evaluate_cheaply()
         self.values = values
         return True
 
@@ -117,8 +117,10 @@ class Search:
         """Take the policy's exact values, whatever it costs."""
         if self.sparse_solver.is_used or not self.evaluate_cheaply():
             self._mend_policy()
-            self.clear_idle_states()
-            self.values = self.sparse_solver.solve(self.system.following(self.policy), self.values)
+            values = self.sparse_solver.solve(self.system.following(self.policy), self.values)
+            if not math.isfinite(values.sum()) and self._hasten(values):
+                values = self.sparse_solver.solve(self.system.following(self.policy), self.values)
+            self.values = values
 
     def evaluate_roughly(self, share: float) -> None:
         """Move towards the policy's values, until only this share of the residual is left."""
@@ -148,6 +150,13 @@ class Search:
         if stuck.any():
             self.policy[stuck] = self.graph.heading_for(~stuck)[stuck]
         return bool(stuck.any())
+
+    def _hasten(self, values: Floats) -> bool:
+        """Head for an end if the policy loses too much to count, and say if that is a change."""
+        if self.system.discount < 1 or (values == np.inf).any():
+            return False
+        before, self.policy = self.policy, self.graph.heading_for(~self.system.live)
+        return not np.array_equal(before, self.policy)
 
     def estimate(self) -> tuple[Floats, float, float]:
         """The best guess at the optimal values, what discounting proves of its error, and its size.
