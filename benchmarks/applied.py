@@ -11,7 +11,7 @@ import numpy as np
 
 import bellmark as bm
 from benchmarks import applications as models
-from benchmarks.measure import show, side_by_side
+from benchmarks.measure import model_bytes, peak_bytes, show, side_by_side
 from benchmarks.solver_peers import quantecon, scipy, stormpy
 from benchmarks.solving import ms
 
@@ -42,9 +42,19 @@ def main(quick, builders=tuple(CONTENDERS)):
     mean = statistics.geometric_mean(row[-1] for row in rows)
     show(
         "Applied models",
-        ["Model", "Transitions", "Converged", "Ours", "Peer", "Its time", "Its error", "Gain"],
+        [
+            "Model",
+            "Transitions",
+            "Converged",
+            "Memory",
+            "Ours",
+            "Peer",
+            "Its time",
+            "Its error",
+            "Gain",
+        ],
         [[*row[:-1], f"{row[-1]:.1f}x"] for row in rows]
-        + [["geometric mean", *[""] * 6, f"{mean:.1f}x"]],
+        + [["geometric mean", *[""] * 7, f"{mean:.1f}x"]],
     )
 
 
@@ -56,7 +66,8 @@ def compare(build):
         return bm.solve(mdp, criterion=criterion)
 
     best, label = ours(), " ".join([peer.__name__, *map(str, method)])
-    about = build.__name__, f"{model.transitions.nnz:,}", best.converged
+    memory = peak_bytes(ours) / model_bytes(mdp)
+    about = build.__name__, f"{model.transitions.nnz:,}", best.converged, f"{memory:.1f}x"
     if not importlib.util.find_spec(peer.__name__):
         return *about, ms(*side_by_side(ours, repeats=3)), "", "", "", np.nan
     size = np.abs(best.values.array).max()

@@ -3,6 +3,7 @@
 import os
 import statistics
 import time
+import tracemalloc
 
 from rich import box
 from rich.console import Console
@@ -18,6 +19,20 @@ def side_by_side(*jobs, repeats=5):
             job()
             times.append(time.perf_counter() - began)
     return [statistics.median(times[1:]) for times in seconds]
+
+
+def peak_bytes(job):
+    """The most that a job has allocated at once, whether or not it touched all of that."""
+    tracemalloc.start()
+    job()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak
+
+
+def model_bytes(mdp):
+    arrays = *mdp.transitions, mdp.pairs.first, mdp.pairs.action, mdp.start
+    return sum(array.nbytes for array in arrays)
 
 
 def show(title, header, rows):

@@ -1,11 +1,10 @@
 """Time and memory of `bm.solve` at ten times each family's size, and at 100 million transitions."""
 
 import time
-import tracemalloc
 
 import bellmark as bm
 from benchmarks.families import FAMILIES
-from benchmarks.measure import show
+from benchmarks.measure import model_bytes, peak_bytes, show
 from benchmarks.solver_peers import TOLERANCE
 
 LARGE = [*((name, 10) for name in FAMILIES), ("garnet", 12.51)]
@@ -20,13 +19,9 @@ def main(quick, sizes=LARGE):
 def measure(name, scale):
     bm.solve(FAMILIES[name](min(scale, 0.5)).mdp(), tolerance=TOLERANCE)  # Compiles.
     mdp = FAMILIES[name](scale).mdp()
-    own = sum(
-        array.nbytes for array in (*mdp.transitions, mdp.pairs.first, mdp.pairs.action, mdp.start)
-    )
-    tracemalloc.start()
     began = time.perf_counter()
     best = bm.solve(mdp, tolerance=TOLERANCE)
-    seconds, (_, peak) = time.perf_counter() - began, tracemalloc.get_traced_memory()
-    tracemalloc.stop()
+    seconds = time.perf_counter() - began
+    own, peak = model_bytes(mdp), peak_bytes(lambda: bm.solve(mdp, tolerance=TOLERANCE))
     size, bound = f"{len(mdp.transitions.next_state):,}", f"{best.error_bound:.0e}"
     return name, size, f"{seconds:.3g} s", bound, f"{own / 1e6:,.0f} MB", f"{1 + peak / own:.2f}x"

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 import bellmark as bm
-from bellmark.exact.linear import frontal
+from bellmark.exact.linear import dissection, frontal
 from bellmark.exact.linear.frontal import Factorisation
 from bellmark.exact.system import System
 from benchmarks.applications import lake
@@ -40,6 +40,7 @@ def solved_densely(chain):
 @pytest.mark.parametrize("seed", range(25))
 def test_it_agrees_with_a_dense_solve(seed, monkeypatch):
     monkeypatch.setattr(frontal, "CHUNK", 500)
+    monkeypatch.setattr(dissection, "CHUNK", 50)
     chain = random_chain(seed)
     expected = solved_densely(chain)
     assert Factorisation(chain, 1e9).values(chain) == pytest.approx(expected, rel=1e-10, abs=1e-12)

@@ -20,6 +20,7 @@ LEAF = 12  # A part this small is not cut again.
 HUB = 8  # Times the mean number of links. Such states would bring all others close together.
 LINK_WORK, ENTRY_WORK, PRODUCT_WORK = 2.0, 2.0, 0.25  # In passes over one transition.
 WIDEST = 2500  # So that one front takes under a second, and Ctrl-C is answered.
+CHUNK = 3_000_000  # Links followed between two looks for Ctrl-C.
 NO_PARENT = -1
 
 
@@ -71,7 +72,10 @@ def dissect(system: System, parts: Components, budget: float) -> tuple[Fronts, f
     waiting[: len(parts.first) - 1] = np.transpose(
         [parts.first[:-1], parts.first[1:], np.full(len(parts.first) - 1, NO_PARENT)]
     )
-    count, work = _dissect(links, fronts, waiting, len(parts.first) - 1, levels, seen, budget)
+    top, count, work = len(parts.first) - 1, 0, 0.0
+    while top and work <= budget:
+        top, count, more = _dissect(links, fronts, waiting, top, count, levels, seen, budget - work)
+        work += more
     begin, end, parent = (each[:count].copy() for each in (begin, end, parent))
     first, border = first[: count + 1].copy(), border[: first[count]].copy()
     return Fronts(fronts.order, place, begin, end, parent, first, border), work
@@ -125,12 +129,14 @@ def _dissect(
     fronts: Fronts,
     waiting: Counts,
     top: int,
+    front: int,
     levels: Counts,
     seen: Counts,
     budget: float,
-) -> tuple[int, float]:
-    front, work = 0, 0.0
-    while top and work <= budget:
+) -> tuple[int, int, float]:
+    """Cut waiting parts for a while. Gives how many wait, the fronts so far, and the work added."""
+    work, searched = 0.0, 0
+    while top and work <= budget and searched < CHUNK:
         top -= 1
         low, high, parent = waiting[top, 0], waiting[top, 1], waiting[top, 2]
         depth, _ = _search(links, fronts, low, high, levels)
@@ -144,7 +150,7 @@ def _dissect(
             _swap(fronts, low, high - 1)  # The state that was found last is a remote one.
             depth, followed = _search(links, fronts, low, high, levels)
             cut = _move_level_last(links, fronts, levels, depth)
-            work += 3 * LINK_WORK * followed
+            work, searched = work + 3 * LINK_WORK * followed, searched + followed
         fronts.begin[front], fronts.end[front], fronts.parent[front] = cut, high, parent
         if cut > low:
             waiting[top, 0], waiting[top, 1], waiting[top, 2], top = low, cut, front, top + 1
@@ -152,8 +158,8 @@ def _dissect(
         fronts.first_border[front], width = filled, rim + high - cut
         work += _elimination_work(width, rim)
         if width > WIDEST or filled + len(fronts.order) > len(fronts.border):
-            return front, np.inf
-    return front, work
+            return top, front, np.inf
+    return top, front, work
 
 
 @inlined

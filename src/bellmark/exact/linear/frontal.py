@@ -18,7 +18,7 @@ from bellmark.exact.structure.components import components
 from bellmark.exact.system import System, signed, span
 
 SET_UP = 12  # Passes over the chain that it takes to get as far as the first cut.
-CHUNK = 1e9  # Products between two looks for Ctrl-C.
+CHUNK = 3e8  # Products between two looks for Ctrl-C.
 MOST_ENTRIES = 6e7  # Of the factor.
 CONSTANT, ESCAPE = -2, -1  # A block's last two columns.
 
