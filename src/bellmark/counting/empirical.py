@@ -24,8 +24,10 @@ class EmpiricalModel(NamedTuple):
     discount: float
 
     @classmethod
-    def of(cls, counts: TransitionCounts, discount: float) -> Self:
-        pairs = np.flatnonzero(counts.outcomes.times[: len(counts.owner)])
+    def of(cls, counts: TransitionCounts, discount: float, visits: Counts | None = None) -> Self:
+        """The `visits` by pair, if they are at hand, tell sooner which were tried."""
+        times = counts.outcomes.times[: len(counts.owner)] if visits is None else visits
+        pairs = np.flatnonzero(times != 0)
         rows = _rows(counts, pairs)
         return cls(pairs, counts.owner[pairs], *rows, len(counts.arrivals), discount)
 

@@ -47,22 +47,30 @@ def plan(
     free = np.flatnonzero(~is_fixed[model.owner])
     if not len(free):
         return PlannedValues(known, reward, free)
-    first_pair = np.searchsorted(model.owner[free], np.arange(model.states + 1)).astype(Index)
-    rows = _trusted_rows(model, free, trust)
+    # The solver sees only the free states and one end, as most may not have been visited yet.
+    begins = np.flatnonzero(np.diff(model.owner[free], prepend=-1))
+    states, place = model.owner[free[begins]], np.full(model.states, len(begins), Index)
+    place[states] = np.arange(len(states))
+    first_pair = np.append(begins, [len(free)] * 2).astype(Index)
+    rows = _trusted_rows(model, free, trust, place)
     advantage = reward[free] - known[model.owner[free]]
     system = System(first_pair, *rows, advantage, np.empty(0), model.discount)
     tolerance = PRECISION * (abs(fixed_value) + scale)
     answer = optimise(system, Request(tolerance=tolerance))
-    values = known + answer.values
+    values = known.copy()
+    values[states] += answer.values[:-1]
     chosen = free[answer.policy[answer.policy != NO_PAIR]]
     return PlannedValues(values, offset + trust * model.targets(values)[0], chosen)
 
 
 @kernel
 def _trusted_rows(
-    model: EmpiricalModel, rows: Counts, trust: Floats
+    model: EmpiricalModel, rows: Counts, trust: Floats, place: Indices
 ) -> tuple[Indices, Indices, Floats]:
-    """Some of the rows, scaled by their trust. The rest of each one's probability terminates."""
+    """Some of the rows, scaled by their trust, and with each next state at its `place`.
+
+    The rest of each row's probability terminates.
+    """
     room = len(model.probability) + len(rows)
     first = np.zeros(len(rows) + 1, Index)
     next_state, probability = np.empty(room, Index), np.empty(room)
@@ -70,10 +78,10 @@ def _trusted_rows(
     for position in range(len(rows)):
         row = rows[position]
         for at in range(model.first[row], model.first[row + 1]):
-            next_state[filled] = model.next_state[at]
+            next_state[filled] = place[model.next_state[at]]
             probability[filled] = trust[row] * model.probability[at]
             filled += 1
-        next_state[filled], probability[filled] = model.states - 1, 1 - trust[row]
+        next_state[filled], probability[filled] = place[-1], 1 - trust[row]
         filled += 1
         first[position + 1] = filled
     return first, next_state[:filled], probability[:filled]

@@ -17,8 +17,8 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
-from bellmark.base.arrays import Floats
-from bellmark.compile.jit import inlined, record
+from bellmark.base.arrays import Flags, Floats
+from bellmark.compile.jit import inlined, kernel, record
 from bellmark.compile.streams import Stream
 from bellmark.counting.counts import NONE, TransitionCounts
 from bellmark.counting.empirical import EmpiricalModel
@@ -27,7 +27,7 @@ from bellmark.learning.engine.agent import AgentState, Experience
 from bellmark.learning.engine.clock import new_clock
 from bellmark.learning.engine.spec import TaskSpec
 from bellmark.learning.engine.state import Saved
-from bellmark.learning.engine.table import QTable, new_table
+from bellmark.learning.engine.table import Index, QTable, new_table
 from bellmark.learning.exploration import Greedy
 from bellmark.learning.learners.counting import CountingLearner, counts_for, sum_of_targets
 from bellmark.learning.schedules import compile_rate
@@ -103,7 +103,7 @@ class Planner(CountingLearner):
     def learned(self, agent: AgentState, rule: Any) -> QTable:
         values = np.zeros_like(agent.q.values)
         if agent.q.visits.any():
-            model = EmpiricalModel.of(rule.counts, agent.discount)
+            model = EmpiricalModel.of(rule.counts, agent.discount, agent.q.visits)
             values[model.pairs] = _pessimistic_q(model, rule)
         return agent.q._replace(values=values)
 
@@ -162,7 +162,7 @@ def optimistic_terms(times: X, noise: X, nominal_q: X, guess: X, fade: float) ->
 def replan(agent: AgentState, rule: PlannerRule) -> None:
     """Plan afresh, and write the optimistic Q values into the table that the agent acts on."""
     q, outlook, steps = agent.q, rule.outlook, int(agent.clock.steps)
-    model = EmpiricalModel.of(rule.counts, agent.discount)
+    model = EmpiricalModel.of(rule.counts, agent.discount, q.visits)
     rng = np.random.default_rng(agent.stream.words)
     visits = np.bincount(model.owner, model.times, model.states)
 
@@ -182,8 +182,7 @@ def replan(agent: AgentState, rule: PlannerRule) -> None:
     guess = nominal.values[model.owner] + outlook.bonus
     terms = optimistic_terms(model.times, noise, nominal.q, guess, rule.fade)
 
-    untried = np.bincount(rule.counts.owner[q.legal & (q.visits == 0)], minlength=model.states)
-    is_unknown = (untried > 0) | (visits == 0)
+    is_unknown = _has_untried(q) | (visits == 0)
     optimistic = plan(model, *terms, is_unknown, top + outlook.bonus, scale, nominal.values)
     q.values[:-1], q.runner_up[:] = top + outlook.bonus, np.inf
     q.values[model.pairs], rule.noise[model.pairs] = optimistic.q, noise
@@ -192,6 +191,18 @@ def replan(agent: AgentState, rule: PlannerRule) -> None:
     size = len(model.probability)
     least_wait = max(size * min(size / 2**19, 1), len(q.values) / 256)
     outlook.replan_at = steps + int(max(min(steps, 32), REPLAN_GROWTH * steps, least_wait))
+
+
+@kernel
+def _has_untried(q: QTable) -> Flags:
+    """By state: whether a legal action has yet to be taken there."""
+    found = np.zeros(len(q.first) - 1, np.bool_)
+    for state in range(len(found)):
+        for pair in q.row(Index(state)):
+            if q.legal[pair] and q.visits[pair] == 0:
+                found[state] = True
+                break
+    return found
 
 
 def _least_reward(model: EmpiricalModel) -> float:
