@@ -82,10 +82,15 @@ def every_learner(steps, repeats):
         bm.NStepSarsa(),
         bm.MonteCarlo(),
         bm.DynaQ(),
+        bm.DynaQPlus(),
         bm.PrioritisedSweeping(),
         bm.DifferentialQLearning(),
         bm.TDPrediction(),
         bm.MonteCarloPrediction(),
+        bm.TDPrediction(behaviour="uniform"),
+        bm.MonteCarloPrediction(behaviour="uniform"),
+        bm.Reinforce(),
+        bm.ActorCritic(),
         bm.Rule(own_q_learning),
     ]
     taxi, inventory, rows = table("Taxi-v4"), bm.problems.inventory(), []

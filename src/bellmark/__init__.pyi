@@ -41,6 +41,7 @@ from .learning.learners.differential_q_learning import (
 )
 from .learning.learners.double_q_learning import DoubleQLearning as DoubleQLearning
 from .learning.learners.dyna_q import DynaQ as DynaQ
+from .learning.learners.dyna_q_plus import DynaQPlus as DynaQPlus
 from .learning.learners.expected_sarsa import ExpectedSarsa as ExpectedSarsa
 from .learning.learners.monte_carlo import MonteCarlo as MonteCarlo
 from .learning.learners.n_step_sarsa import NStepSarsa as NStepSarsa

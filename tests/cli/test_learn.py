@@ -42,6 +42,13 @@ def test_a_run_is_not_resumed_with_other_settings(bellmark, change, complaint):
     assert complaint in bellmark(f"learn egg-drop --resume run.bellmark {change}", code=2).stderr
 
 
+def test_a_run_goes_on_in_a_changed_problem_if_told(bellmark, answer):
+    bellmark("learn egg-drop --set floors=3 --learner q-learning --steps 100 --save run.bellmark")
+    found = answer("learn egg-drop --set floors=4 --resume run.bellmark --changed --steps 100")
+    assert (found["steps"], found["optimal_value"]) == (200, pytest.approx(-2))
+    assert "--resume" in bellmark("learn egg-drop --changed", code=2).stderr
+
+
 def test_a_run_on_an_environment_keeps_its_gaps_and_its_options(bellmark, answer):
     lake, firm = "learn gym:FrozenLake-v1 --steps 300", "--set is_slippery=False"
     gap = answer(f"{lake} {firm} --learner sarsa --seed 1 --save run.bellmark")["gap"]

@@ -171,12 +171,32 @@ def test_a_network_finds_known_values(replay):
         (bm.DynaQ(), bm.Tiles(**BOUNDS), "DynaQ needs a table"),
         (bm.Sarsa(step_size=bm.Power(1)), bm.Tiles(**BOUNDS), "counts visits"),
         (bm.Sarsa(exploration=bm.UpperConfidence()), bm.Network(), "UpperConfidence"),
-        (bm.Sarsa(trace_decay=0.5, traces="replacing"), bm.Tiles(**BOUNDS), "replacing traces"),
         (bm.Sarsa(), bm.Network(), r"Network\(replay=0\)"),
         (bm.MonteCarlo(), bm.Network(), "single steps"),
-        (bm.TDPrediction(), bm.Grid(3, **BOUNDS), "can be listed"),
+        (bm.TDPrediction(behaviour="uniform"), bm.Grid(3, **BOUNDS), "needs a table of states"),
+        (bm.TDPrediction(step_size=bm.Power(1)), bm.Tiles(), "counts visits"),
     ],
 )
 def test_what_makes_no_sense_is_refused_by_name(learner, representation, message):
     with pytest.raises((bm.SettingError, bm.ModelError), match=message):
         bm.learn(CART, learner, steps=10, seed=0, representation=representation)
+
+
+@pytest.mark.uncompiled
+def test_replacing_traces_set_each_active_weight_to_one(tmp_path):
+    """Sutton and Barto's Sarsa(lambda) with binary features. The tilings part 01|23 and 0|12|3."""
+    line = bm.Simulator(walk_reset, lambda at, *_: (at + 1, 1.0, at == 3), actions=1, discount=0.9)
+    learner = bm.Sarsa(step_size=0.5, trace_decay=0.8, traces="replacing")
+    tiles = bm.Tiles(2, tilings=2, low=0, high=4)
+    bm.learn(line, learner, representation=tiles, steps=6, seed=0).save(tmp_path / "run")
+    run = bm.load(tmp_path / "run", line).resume(steps=6)
+    features = np.array(
+        [[1, 0, 1, 0, 0], [1, 0, 0, 1, 0], [0, 1, 0, 1, 0], [0, 1, 0, 0, 1], [0] * 5]
+    )
+    weights = traces = np.zeros(5)
+    for at in [0, 1, 2, 3] * 3:
+        traces = np.maximum(0.9 * 0.8 * traces * (at > 0), features[at])
+        weights = (
+            weights + 0.5 / 2 * (1 + (0.9 * features[at + 1] - features[at]) @ weights) * traces
+        )
+    assert [run.policy.q([at])[0] for at in range(4)] == pytest.approx(features[:4] @ weights)

@@ -58,6 +58,43 @@ def test_blackjack_prediction():
     assert run.values[13, 2, 1] == pytest.approx(-0.277, abs=0.005)
 
 
+@pytest.mark.filterwarnings("ignore:.*never saw a reward")
+def test_weighted_importance_sampling_errs_less_at_first_and_both_converge():
+    """Example 5.4 and figure 5.3."""
+    game, hand, errors = bm.problems.blackjack(), (13, 2, 1), {}
+    policy = bm.evaluate(game, lambda hand: int(hand[0] < 20)).policy
+    for sampling in "ordinary", "weighted":
+        learner = bm.MonteCarloPrediction(policy, behaviour="uniform", importance_sampling=sampling)
+        for episodes, seeds in (2, 60), (1_000_000, 1):
+            how = {"episodes": episodes, "start": hand, "checkpoints": 1}
+            runs = (bm.learn(game, learner, seed=seed, **how) for seed in range(seeds))
+            errors[sampling, episodes] = np.mean([(r.values[hand] + 0.27726) ** 2 for r in runs])
+        assert errors[sampling, 1_000_000] < 0.01**2
+    assert errors["weighted", 2] < 0.6 < 1.5 < errors["ordinary", 2]
+
+
+@pytest.mark.filterwarnings("ignore:.*never saw a reward")
+def test_dyna_q_plus_gets_round_the_block_and_alone_finds_the_shortcut():
+    """Figures 8.4 and 8.5."""
+
+    def runs(maze, learner, change, steps):
+        begun = (bm.learn(maze(), learner, steps=change, seed=s, checkpoints=1) for s in range(9))
+        after = maze(changed=True)
+        return [run.resume(problem=after, steps=steps, checkpoints=1).returns for run in begun]
+
+    shared = {"planning_steps": 50, "step_size": 1}
+    plus, plain = bm.DynaQPlus(**shared), bm.DynaQ(recall="latest", **shared)
+    earned, shortest = [], []
+    for learner in plus, plain:
+        blocked = runs(bm.problems.blocking_maze, learner, 1000, 2000)
+        opened = runs(bm.problems.shortcut_maze, learner, 3000, 3000)
+        earned.append(np.mean([episodes["return"].sum() for episodes in blocked]))
+        shortest.append(np.median([episodes["length"][-20:].min() for episodes in opened]))
+    assert earned[0] == pytest.approx(150, rel=0.15)
+    assert earned[1] < 0.8 * earned[0]
+    assert shortest == [10, 16]
+
+
 @pytest.mark.parametrize(
     "learner", [bm.TDPrediction(trace_decay=0.5), bm.MonteCarloPrediction()], ids=repr
 )

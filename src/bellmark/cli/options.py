@@ -104,6 +104,9 @@ ActionMask = Annotated[
     bool, option(None, LEARNING, "Honour an environment's action_mask.", "--action-mask")
 ]
 Resume = Annotated[Path | None, option("FILE", LEARNING, "Go on with a saved run.")]
+Changed = Annotated[
+    bool, option(None, LEARNING, "With --resume: the problem has changed.", "--changed")
+]
 
 Json = Annotated[bool, option(None, OUTPUT, "Print one JSON object and nothing else.", "--json")]
 Rows = Annotated[int, counted("The most rows to print of a table.", OUTPUT)]

@@ -87,6 +87,17 @@ class TransitionCounts(NamedTuple):
         links = {"next_state": o.next_state, "sibling": o.sibling, "cousin": o.cousin}
         return {"outcomes": seen | links, "used": self.used, "arrivals": self.arrivals}
 
+    def take_over(self, old: "TransitionCounts", moves: tuple[Indices, Indices]) -> None:
+        """Become the counts of a narrower table, given where its states and pairs are here."""
+        (states, pairs), extra = moves, int(old.used[0]) - len(old.owner)
+        places = np.concatenate([pairs, len(self.owner) + np.arange(extra), [NONE]])
+        outcomes = old.outcomes[: old.used[0]].copy()
+        outcomes.pair, outcomes.next_state = pairs[outcomes.pair], states[outcomes.next_state]
+        for link in outcomes.sibling, outcomes.cousin:
+            link[:] = places.take(link, mode="clip")
+        self.outcomes[places[:-1]], self.used[0] = outcomes, len(self.owner) + extra
+        self.arrivals[states] = places.take(old.arrivals, mode="clip")
+
     def agree_with(self, visits: Counts) -> bool:
         """Whether loaded counts are of these visits, and their lists are safe to follow."""
         outcomes, pairs, (used,) = self.outcomes, len(visits), self.used.tolist()

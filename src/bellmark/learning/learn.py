@@ -13,10 +13,12 @@ from bellmark.learning.defaults import default_learner, default_representation
 from bellmark.learning.engine.task import Task
 from bellmark.learning.engine.training import Training
 from bellmark.learning.learner import Learner
+from bellmark.learning.learners.critics import approximation
 from bellmark.learning.representations.feature_map import Function
 from bellmark.learning.representations.representation import Representation
 from bellmark.learning.run import Run, train
 from bellmark.learning.world_model.learner import Unprepared, WorldModel
+from bellmark.learning.worlds.advised import advised_task
 from bellmark.learning.worlds.choice import has_states, task_for, unchanged_task
 from bellmark.models.labels import Label
 from bellmark.models.problem import Problem, Source, as_problem
@@ -50,6 +52,7 @@ def learn(
         seed: Fixes the run, bit for bit. By default one is drawn, and kept as `run.seed`.
         representation: A Grid, Tiles or a Network, for observations that are not discrete. A
             learner that needs one gets a Grid by default, or past eight features a Network.
+            Prediction takes one on an MDP too, whose states are then the observations.
         action_mask: ``action_mask(observation)`` gives a flag for each action: is it legal? Or
             True, to honour an environment's ``info["action_mask"]``. The policy keeps to it.
         discount: In place of the problem's own. An environment has none, and gets 0.99.
@@ -141,7 +144,14 @@ def _task(
             return task, None
         representation = default_representation(len(task.observations.low))
     held = learner.adapted(representation) if learner and representation else representation
-    return task_for(problem, held, action_mask), representation
+    if learner and held and learner.approximates_models and problem.own_model is not None:
+        task = task_for(problem, None, action_mask)
+        task.approximation = approximation(held, problem.own_model.pairs)
+    elif learner and held and learner.follows is not None:
+        task = advised_task(problem, held, action_mask, learner.follows)
+    else:
+        task = task_for(problem, held, action_mask)
+    return task, representation
 
 
 def check_learner(learner: object) -> None:

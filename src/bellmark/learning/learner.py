@@ -23,6 +23,7 @@ from bellmark.models.pairs import NO_PAIR, Pairs
 from bellmark.models.values import ActionValues
 
 if TYPE_CHECKING:
+    from bellmark.learning.policies import GreedyPolicy
     from bellmark.learning.world_model.insight import Insight
     from bellmark.models.policies.reading import PolicyLike
 
@@ -49,6 +50,7 @@ class Learner(settings.Settings):
     needs_table: ClassVar[bool] = False
     seeks_policy: ClassVar[bool] = True  # Whether its greedy policy is what the run is for.
     is_random: ClassVar[bool] = False  # Whether its policy is the softmax of its table's values.
+    approximates_models: ClassVar[bool] = False  # Whether it takes a representation on an MDP.
     plans_result: ClassVar[bool] = False  # Whether `learned` computes Q values of its own.
 
     def __post_init__(self) -> None:
@@ -110,6 +112,15 @@ class Learner(settings.Settings):
     def state_values(self, q: QTable, rule: Any, chosen: Counts) -> Floats:
         """What each state is worth, given its chosen pair."""
         return np.where(chosen == NO_PAIR, 0.0, q.values[chosen])
+
+    def predictor(self, agent: AgentState) -> "GreedyPolicy | None":
+        """State values that are held by observation, as the Q values of a lone action."""
+        return None
+
+    @property
+    def follows(self) -> "PolicyLike | None":
+        """A policy that must be asked about each observation."""
+        return None
 
     def predicts(self, pairs: Pairs) -> "PolicyLike | None":
         """The policy whose values it learns, if that is not the best one."""

@@ -5,9 +5,10 @@ import math
 import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self, TypeVar, cast
 
+import numpy as np
 from numpy.typing import NDArray
 
 from bellmark.base.arrays import Floats
@@ -25,6 +26,7 @@ from bellmark.learning.agents.training import AgentTraining
 from bellmark.learning.engine.checkpoints import (
     Checkpoint,
     QSnapshot,
+    earlier_grades,
     history_table,
     measured,
     measures,
@@ -35,7 +37,7 @@ from bellmark.learning.engine.episodes import episode_columns
 from bellmark.learning.engine.state import SavedState
 from bellmark.learning.engine.training import Observer, Training, checked_lengths
 from bellmark.learning.learner import Learner
-from bellmark.learning.policies import RandomObservationPolicy
+from bellmark.learning.policies import GreedyPolicy, ObservationPolicy, RandomObservationPolicy
 from bellmark.learning.representations.feature_map import Function
 from bellmark.learning.representations.representation import Representation
 from bellmark.learning.softmax import all_chances
@@ -130,6 +132,7 @@ class Run(Result):
     policy: TabularPolicy | ObservingPolicy
     watched_state: Label
     insight: Insight | None = None
+    _predictor: ObservationPolicy | None = None
     _table: LearnedTable | None
     _average_reward: float | None
     _checkpoints: list[Checkpoint]
@@ -161,6 +164,7 @@ class Run(Result):
             policy=policy,
             watched_state=None if table is None or at is None else table.visits.pairs.states[at],
             insight=learner.insight(training.rule),
+            _predictor=_predictor(policy, learner.predictor(agent)),
             _table=table,
             _average_reward=float(training.rule.average_reward[0]) if is_average else None,
             _checkpoints=training.checkpoints,
@@ -200,6 +204,27 @@ class Run(Result):
     def values(self) -> StateValues:
         """What the learner takes each state to be worth."""
         return _own(self._tabular.values)
+
+    def predict(self, observation: Any) -> float:
+        """What a prediction takes an observation to be worth. Of a state, it is its `values`.
+
+        Args:
+            observation: As the problem gives it.
+
+        Returns:
+            The learned value of the policy from there.
+
+        Examples:
+            >>> run = bm.learn(bm.problems.random_walk(), bm.TDPrediction(), steps=100_000, seed=0)
+            >>> round(run.predict(3), 1)
+            0.5
+        """
+        if self._predictor is not None:
+            return float(self._predictor.q(observation)[0])
+        if isinstance(self.policy, ObservationPolicy):
+            raise SettingError("this run is no prediction; use run.policy.q(observation)")
+        label = getattr(self.policy, "label", None)
+        return self.values[label(observation) if label else observation]
 
     @property
     def visits(self) -> ActionValues:
@@ -314,6 +339,7 @@ class Run(Result):
         *,
         steps: int | None = None,
         episodes: int | None = None,
+        problem: "Source | None" = None,
         start: Label | Mapping[Label, float] | None = None,
         watch: Label = None,
         checkpoints: int | Iterable[int] | None = None,
@@ -327,6 +353,8 @@ class Run(Result):
         Args:
             steps: How many more steps to take.
             episodes: How many more episodes to play. The first limit reached ends the run.
+            problem: A changed problem to go on with, from a new episode. The learner is not told.
+                The new rows of `history` are graded on it. States and actions go by their labels.
             start: Begin an MDP's episodes in this state, or in ``{state: probability}``, for this
                 stretch only. A single state is also watched.
             watch: A state whose Q values to record in `watched`.
@@ -342,7 +370,7 @@ class Run(Result):
             >>> run.resume(steps=50).steps, run.steps
             (150, 100)
         """
-        training = reopened(self)
+        training = reopened(self, problem)
         task = training.task
         if start is not None:
             training.task = task.starting_at(start)
@@ -388,8 +416,9 @@ class Run(Result):
         """A value and a gap for each checkpoint."""
         with suppress(ModelError):  # The best total is unbounded or has no limit.
             if self._grader:
-                choices = [each.choices for each in self._measured()]
-                return self._grader.grade_all(self.visits.pairs, choices)
+                choices = [each.choices for each in self._measured() if len(each.choices)]
+                earlier = earlier_grades(self._checkpoints[: -len(choices)])
+                return np.vstack([earlier, self._grader.grade_all(self.visits.pairs, choices)])
         return None
 
     def _measured(self) -> list[Checkpoint]:
@@ -412,9 +441,11 @@ class Run(Result):
         return f"Run({self.learner!r}: {', '.join(remarks)})"
 
 
-def reopened(run: Run) -> Training:
-    """A copy of the run's working state, to go on with."""
-    return run._training.resumed()
+def reopened(run: Run, problem: "Source | None" = None) -> Training:
+    """A copy of the run's working state, to go on with, perhaps on a changed problem."""
+    from bellmark.learning.changing import changed  # It prepares a run, and so imports this file.
+
+    return run._training.resumed() if problem is None else changed(run, problem)
 
 
 def train(
@@ -475,6 +506,12 @@ def _learned_table(training: Training, policy: Any) -> LearnedTable | None:
     )
 
 
+def _predictor(policy: Any, values: GreedyPolicy | None) -> ObservationPolicy | None:
+    if values is None:
+        return None
+    return ObservationPolicy(replace(policy.feature_map, action_mask=None, actions=1), values)
+
+
 def _own(values: V | None) -> V:
     if values is None:
         raise _kept_by_agent()
@@ -487,4 +524,5 @@ def _kept_by_agent() -> SettingError:
 
 def _no_table(representation: Representation | None) -> SettingError:
     name = (representation or Unprepared()).title
-    return SettingError(f"{name} has no table of states; use run.policy.q(observation)")
+    instead = "run.policy.q(observation), or of a prediction run.predict(observation)"
+    return SettingError(f"{name} has no table of states; use {instead}")

@@ -8,10 +8,12 @@ from .chains import river_swim as river_swim
 from .corridor import short_corridor as short_corridor
 from .darts import lawn_darts as lawn_darts
 from .eggs import egg_drop as egg_drop
+from .grids import blocking_maze as blocking_maze
 from .grids import cliff_walk as cliff_walk
 from .grids import dyna_maze as dyna_maze
 from .grids import gridworld as gridworld
 from .grids import jump_gridworld as jump_gridworld
+from .grids import shortcut_maze as shortcut_maze
 from .grids import windy_gridworld as windy_gridworld
 from .monkey.simulator import swingy_monkey as swingy_monkey
 from .pole import cart_pole as cart_pole

@@ -110,7 +110,7 @@ def gambler(heads: float = 0.4, goal: int = 100) -> MDP:
 
 
 @described(state="position")
-def random_walk(states: int = 5, left_reward: float = 0) -> MDP:
+def random_walk(states: int = 5, left_reward: float = 0, stride: int = 1) -> MDP:
     """Wander left and right from the middle until falling off an end: a test of prediction.
 
     Sutton and Barto's example 6.2. The only action is "step". The walk ends in state 0 or in
@@ -119,6 +119,8 @@ def random_walk(states: int = 5, left_reward: float = 0) -> MDP:
     Args:
         states: How many states lie between the ends.
         left_reward: For ending in state 0. Their example 7.1 has 19 states and -1.
+        stride: The longest step. Each length is as likely. Their example 9.1 has 1,000 states, -1
+            and 100.
 
     Returns:
         An undiscounted model with one policy.
@@ -129,9 +131,11 @@ def random_walk(states: int = 5, left_reward: float = 0) -> MDP:
     """
     states = settings.whole("states", states, 1)
     prizes = {0: settings.number("left_reward", left_reward), states + 1: 1}
+    stride = settings.whole("stride", stride, 1, 10_000)
+    steps = [*range(-stride, 0), *range(1, stride + 1)]
 
     def walk(place: int, _: str, draw: Draw) -> tuple[int, float]:
-        place += draw([-1, 1])
+        place = min(max(place + draw(steps), 0), states + 1)
         return place, prizes.get(place, 0)
 
     def actions(place: int) -> list[str]:

@@ -126,6 +126,46 @@ def dyna_maze(discount: float = 0.95) -> MDP:
     return gridworld(layout, step_reward=0, rewards={"G": 1}, discount=discount)
 
 
+@described()
+def blocking_maze(changed: bool = False, discount: float = 0.95) -> MDP:
+    """Get round a wall to the goal (+1). The change shuts the short way, and opens a long one.
+
+    Sutton and Barto's example 8.2, where it changes after 1,000 steps. See `Run.resume`.
+
+    Args:
+        changed: Whether the gap in the wall is on the left, and not on the right.
+        discount: From 0 to 1.
+
+    Returns:
+        A model whose states are ``(row, column)`` and actions "up", "right", "down" and "left".
+
+    Examples:
+        >>> round(bm.solve(bm.problems.blocking_maze(changed=True)).value, 3)
+        0.463
+    """
+    return _walled("########.", ".########", changed, discount)
+
+
+@described()
+def shortcut_maze(changed: bool = False, discount: float = 0.95) -> MDP:
+    """Get round a wall to the goal (+1). The change opens a short way, and leaves the long one.
+
+    Sutton and Barto's example 8.3, where it changes after 3,000 steps. See `Run.resume`.
+
+    Args:
+        changed: Whether the wall has a gap on the right, besides the one on the left.
+        discount: From 0 to 1.
+
+    Returns:
+        A model whose states are ``(row, column)`` and actions "up", "right", "down" and "left".
+
+    Examples:
+        >>> round(bm.solve(bm.problems.shortcut_maze(changed=True)).value, 3)
+        0.63
+    """
+    return _walled(".########", ".#######.", changed, discount)
+
+
 @described(state=("row", "column"), action="move", unit="steps", is_cost=True)
 def windy_gridworld() -> MDP:
     """Reach the goal in the fewest steps while a wind blows up the middle columns.
@@ -179,6 +219,13 @@ def jump_gridworld(discount: float = 0.9) -> MDP:
         return [(1, ahead, 0) if ahead in start else (1, cell, -1)]
 
     return MDP.from_function(walk, start=start, actions=MOVES, discount=discount)
+
+
+def _walled(before: str, after: str, changed: bool, discount: float) -> MDP:
+    settings.one_of("changed", changed, (True, False))
+    floor, wall = ".........", after if changed else before
+    layout = "........G", floor, floor, wall, floor, "...S....."
+    return gridworld(layout, step_reward=0, rewards={"G": 1}, discount=discount)
 
 
 def _read_map(layout: str | Sequence[str], known: set[str]) -> dict[Cell, str]:

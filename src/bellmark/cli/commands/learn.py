@@ -29,6 +29,7 @@ def learn(
     step_limit: options.StepLimit = None,
     action_mask: options.ActionMask = False,
     resume: options.Resume = None,
+    changed: options.Changed = False,
     as_json: options.Json = False,
     rows: options.Rows = 5,
     out: options.Out = None,
@@ -53,6 +54,8 @@ def learn(
         )
         world = problems.load(problem, assigned, discount)
         files.check(world)
+        if changed and resume is None:
+            raise SettingError("--changed needs the earlier run, as --resume FILE")
         if resume is None and problems.is_saved_run(problem):
             resume = Path(problem)
         parts = {
@@ -64,7 +67,8 @@ def learn(
             training = prepare(world, action_mask=action_mask, **parts, **how)
         else:
             how["action_mask"] = action_mask or None
-            training = reopened(_saved_run(resume, world.source, parts, how))
+            saved = _saved_run(resume, None if changed else world.source, parts, how)
+            training = reopened(saved, world.source if changed else None)
         if steps is None and episodes is None:
             steps = COMPILED_STEPS if world.is_compiled and training.is_compiled else PYTHON_STEPS
         if files.tables and not training.has_table:
@@ -78,7 +82,9 @@ def learn(
     delivery.present(run, as_json, rows, files, again, outline, run.interrupted)
 
 
-def _saved_run(path: Path, world: "Source", parts: dict[str, Any], given: dict[str, Any]) -> "Run":
+def _saved_run(
+    path: Path, world: "Source | None", parts: dict[str, Any], given: dict[str, Any]
+) -> "Run":
     """A run goes on as it began, so whatever else is asked for must agree with it."""
     import bellmark as bm
     from bellmark.cli.problems import existing_file
@@ -94,8 +100,9 @@ def _saved_run(path: Path, world: "Source", parts: dict[str, Any], given: dict[s
         saved = getattr(run, name)
         if asked is not None and asked != saved and repr(asked) != repr(saved):
             raise SettingError(f"{path} has the {name} {saved!r}, and cannot go on with {asked!r}")
-    if run.problem is not world and identity(run.problem) != identity(world):
+    if world is not None and run.problem is not world and identity(run.problem) != identity(world):
         raise SettingError(
-            f"{path} is a run on another problem; 'bellmark learn {path}' resumes it"
+            f"{path} is a run on another problem; 'bellmark learn {path}' resumes it, and "
+            "--changed goes on with this one"
         )
     return run

@@ -12,6 +12,7 @@ from bellmark.display.views.description import Description, Panel, TextTable
 from bellmark.display.views.grade import add_grade
 from bellmark.display.views.play import add_performance
 from bellmark.evaluation.performance import Performance
+from bellmark.learning.learners.prediction import Prediction
 from bellmark.learning.run import Run
 from bellmark.learning.world_model.insight import Insight
 
@@ -64,6 +65,11 @@ def describe(run: Run, rows: int) -> Description:
     if (regret := run.regret) is not None:
         description.add("regret", words.figure(regret), "lost by all the steps of learning")
         description.data["regret"] = regret
+        if isinstance(run.learner, Prediction) and (error := run.history["value_error"][-1]):
+            description.add(
+                "value error", words.figure(error), "root mean square, of the prediction"
+            )
+            description.data["value_error"] = error
     if rows:
         found = diagnose(run)
         # With a grade, the headline has already given the verdict's figures.
@@ -75,6 +81,11 @@ def describe(run: Run, rows: int) -> Description:
 
 def panels(run: Run) -> Iterator[Panel]:
     if grade_of(run):
+        if isinstance(run.learner, Prediction):
+            yield (
+                plots.value_error,
+                "How far the predicted values were from the policy's true ones.",
+            )
         yield plots.gap, "How much worse than optimal the policy was, over time."
         yield plots.policy, "Only a mistake in a state that the policy reaches costs anything."
         yield plots.values, "What the learned policy really earns from each state."

@@ -47,6 +47,9 @@ class Checkpoint(NamedTuple):
     values: NDArray[Any] = NOTHING  # and by state. `measured` boils these two down to the next.
     regret: float = math.nan
     value_error: float = math.nan
+    value: float = math.nan  # These two stand in for the choices once the problem has changed.
+    gap: float = math.nan
+    regret_offset: float = 0.0  # What corrects for the visits that were made before it did.
 
 
 @record
@@ -159,9 +162,10 @@ def measures(
     checkpoints: Sequence[Checkpoint], grader: Grader, rows: Pairs, learner: Learner | None
 ) -> Floats:
     """The regret and the error of the values at each checkpoint, or NaN."""
-    found = np.array([each[-2:] for each in checkpoints]).reshape(-1, 2)
+    found = np.array([(each.regret, each.value_error) for each in checkpoints]).reshape(-1, 2)
     if waiting := [at for at, each in enumerate(checkpoints) if len(each.visits)]:
         found[waiting, 0] = grader.regrets(rows, [checkpoints[at].visits for at in waiting])
+        found[waiting, 0] += [checkpoints[at].regret_offset for at in waiting]
     if waiting := [at for at, each in enumerate(checkpoints) if len(each.values)]:
         values, policy = (
             [checkpoints[at].values for at in waiting],
@@ -179,12 +183,17 @@ def measured(checkpoints: Sequence[Checkpoint], found: Floats) -> list[Checkpoin
     ]
 
 
+def earlier_grades(checkpoints: Sequence[Checkpoint]) -> Floats:
+    """The value and the gap of each that was taken on an earlier problem, and else NaN."""
+    return np.array([(each.value, each.gap) for each in checkpoints], float).reshape(-1, 2)
+
+
 def history_table(checkpoints: Sequence[Checkpoint], grades: Floats | None) -> "pl.DataFrame":
     """`grades` holds a value and a gap for each checkpoint, if they can be graded."""
     import polars as pl
 
     steps, episodes, returns, rewards = (np.array([c[i] for c in checkpoints]) for i in range(4))
-    values, gaps = np.full((2, len(steps)), np.nan) if grades is None else grades.T
+    values, gaps = (earlier_grades(checkpoints) if grades is None else grades).T
 
     def lately(total: Any, count: Any) -> Floats:
         with np.errstate(invalid="ignore"):

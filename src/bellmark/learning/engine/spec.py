@@ -2,7 +2,15 @@
 
 from typing import NamedTuple
 
+from bellmark.base.arrays import Floats
 from bellmark.learning.representations.representation import Observations, Representation
+
+
+class Approximation(NamedTuple):
+    """How to hold the values of a model's states, in place of a table."""
+
+    representation: Representation
+    features: Floats  # By state. A terminal one has NaN.
 
 
 class TaskSpec(NamedTuple):
@@ -12,3 +20,4 @@ class TaskSpec(NamedTuple):
     lists_states: bool  # Whether the states have their labels before learning begins.
     representation: Representation
     observations: Observations
+    approximation: Approximation | None = None

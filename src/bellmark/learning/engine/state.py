@@ -4,7 +4,8 @@ A record lists the arrays that learning changes in a method ``saved()``, under n
 of the saved format. It may list other records, and dicts, too. A record without that method has
 all its arrays saved by position. To resume, a new run is prepared from the settings and the arrays
 are copied into it, so their shapes and types are right. Kernels check no index, so a record that
-holds indices checks them in a method ``is_sound(agent)``.
+holds indices checks them in a method ``is_sound(agent)``, and renumbers them for a changed problem
+in a method ``take_over(old, moves)``.
 """
 
 import json
@@ -22,6 +23,13 @@ class SavedState(NamedTuple):
     versions: dict[str, int]  # Of each part. A part's version rises when its arrays change meaning.
     arrays: Arrays
     env_state: tuple[float, ...]  # A compiled simulator's, flattened.
+
+
+class Moves(NamedTuple):
+    """Where each state and pair of a table is in a wider one. The ends come last in both."""
+
+    states: NDArray[np.uint32]
+    pairs: NDArray[np.uint32]
 
 
 def arrays_of(part: object) -> Arrays:
@@ -49,6 +57,25 @@ def fill(part: object, arrays: Arrays) -> None:
 
 def copy_into(part: object, source: object) -> None:
     fill(part, arrays_of(source))
+
+
+def carry(part: Any, old: Any, moves: Moves) -> None:
+    """Like `copy_into`, for a new part of a wider table. An array's length tells what it is by."""
+    if hasattr(part, "take_over"):
+        part.take_over(old, moves)
+    elif hasattr(part, "forget"):
+        pass  # It holds only the episode under way.
+    elif hasattr(part, "saved"):
+        carry(part.saved(), old.saved(), moves)
+    elif isinstance(part, dict | tuple):
+        for name in part if isinstance(part, dict) else range(len(part)):
+            carry(part[name], old[name], moves)
+    elif isinstance(part, np.ndarray):
+        lengths = old.shape[-1:], part.shape[-1:]
+        by = [each for each in moves[::-1] if lengths == (each.shape, (each[-1] + 1,))]
+        part[(..., by[0]) if by else ...] = old
+    else:
+        copy_into(part, old)
 
 
 def fields_of(record: Any) -> Saved:

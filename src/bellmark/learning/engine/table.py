@@ -10,7 +10,7 @@ from bellmark.base.errors import ModelError
 from bellmark.compile.branching import rarely
 from bellmark.compile.jit import inlined, kernel, record
 from bellmark.compile.streams import Stream
-from bellmark.learning.engine.state import Saved
+from bellmark.learning.engine.state import Moves, Saved
 from bellmark.models.pairs import NO_PAIR, Pairs
 
 
@@ -101,6 +101,11 @@ class QTable(NamedTuple):
             "argmax": self.argmax,
             "runner_up": self.runner_up,
         }
+
+    def take_over(self, old: "QTable", moves: Moves) -> None:
+        is_by_state = np.all(np.diff(self.first) == 1)  # As a critic's table is.
+        places = moves.states if is_by_state and len(old.values) == old.end + 1 else moves.pairs
+        self.values[places], self.visits[places] = old.values, old.visits
 
     def is_sound(self, agent: object) -> bool:
         first, stop = self.first[:-1], np.maximum(self.first[1:], self.first[:-1] + 1)

@@ -8,7 +8,7 @@ import numpy as np
 
 from bellmark.base.errors import SettingError
 from bellmark.compile.streams import new_stream
-from bellmark.learning.engine.spec import TaskSpec
+from bellmark.learning.engine.spec import Approximation, TaskSpec
 from bellmark.learning.engine.state import Arrays
 from bellmark.learning.engine.table import QTable
 from bellmark.learning.policies import GreedyPolicy, RandomObservationPolicy
@@ -33,6 +33,7 @@ class Task:
     world: Any
     representation: Representation
     observations: Observations
+    approximation: Approximation | None = None
     discount: float  # The one to learn with.
     options: dict[str, Any]  # The keywords of `learn` that would make this task again.
     stated_step_limit: int | None  # The problem's own.

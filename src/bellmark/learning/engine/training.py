@@ -23,7 +23,17 @@ from bellmark.learning.engine.checkpoints import Checkpoint, CheckpointBuffer, Q
 from bellmark.learning.engine.clock import Clock
 from bellmark.learning.engine.episodes import new_log
 from bellmark.learning.engine.keeper import Best, Keeper, Snapshot
-from bellmark.learning.engine.state import Arrays, SavedState, arrays_of, fields_of, fill, is_sound
+from bellmark.learning.engine.state import (
+    Arrays,
+    Moves,
+    SavedState,
+    arrays_of,
+    carry,
+    copy_into,
+    fields_of,
+    fill,
+    is_sound,
+)
 from bellmark.learning.engine.survey import new_survey
 from bellmark.learning.engine.table import Index, QTable, best_pair, best_pairs
 from bellmark.learning.engine.task import Task
@@ -37,7 +47,7 @@ STATE_VERSION = 1  # Of the arrays that every run saves.
 CHUNK_SECONDS = 0.05  # The loop cannot hear Ctrl-C, so it returns about this often.
 FIRST_CHUNK = 16  # steps
 SNAPSHOTS, FEWEST_SNAPSHOTS = 1000, 20
-# Beyond this many pairs, a learner that plans for each checkpoint gets fewer checkpoints.
+# Beyond this many pairs, a learner that computes each checkpoint's values gets fewer checkpoints.
 COSTLY_PAIRS = 20_000
 PLANNED_PAIRS = 1_000_000  # The most pairs that such a learner plans for, over all snapshots.
 NO_BUFFER = checkpoints.new_buffer([], "steps", 0, 0, False)
@@ -144,6 +154,12 @@ class Training:
         ):
             raise ValueError("its arrays do not fit each other")
 
+    def take_over(self, old: Self, moves: Moves) -> None:
+        """Make a new run into one with a narrower table, which stands between two episodes."""
+        self.rule = self.learner.with_room_for(self.rule, old.state.arrays)
+        copy_into((self.rng, self.log), (old.rng, old.log))
+        carry((self.agent, self.rule), (old.agent, old.rule), moves)
+
     def _make_room_for(self, arrays: Arrays) -> None:
         """A run that was saved without a survey or a keeper goes on without."""
         self.survey = self.survey if "survey.bounds" in arrays else None
@@ -226,7 +242,8 @@ class Training:
         wanted = {unit: n for unit, n in (("steps", steps), ("episodes", episodes)) if n}
         ends = {unit: begun[unit] + wanted.get(unit, NEVER) for unit in begun}
         unit = "episodes" if episodes else "steps"
-        is_costly = self.learner.plans_result and len(self.rows) > COSTLY_PAIRS
+        computes_values = self.learner.plans_result or self.task.approximation is not None
+        is_costly = computes_values and len(self.rows) > COSTLY_PAIRS
         usual = checkpoints.SPARSE if is_costly else checkpoints.DENSE
         planned = checkpoints.plan(marks, begun[unit], ends[unit], usual)
         buffer, self._buffer_seconds = self._new_buffer(planned[:-1], unit), []
@@ -267,7 +284,7 @@ class Training:
         if self.checkpoints:
             earliest = max(earliest, self.checkpoints[-1].steps + 1)
         buffered = checkpoints.buffered(buffer, self.rows, self._buffer_seconds)
-        self.checkpoints = self.checkpoints + [each for each in buffered if each.steps >= earliest]
+        self._record(each for each in buffered if each.steps >= earliest)
         self._take_checkpoint()
 
     def _plan_snapshots(self, done: int, last: int) -> list[int]:
@@ -369,8 +386,13 @@ class Training:
             choices, values = self._choices_and_values()
             visits = self.agent.q.visits[:-1].astype(np.min_scalar_type(steps))
         totals = steps, episodes, earlier_returns, earlier_returns + episode_return
-        self.checkpoints.append(Checkpoint(*totals, choices, self.seconds, visits, values))
+        self._record([Checkpoint(*totals, choices, self.seconds, visits, values)])
         self.checkpoints = checkpoints.thinned(self.checkpoints)
+
+    def _record(self, taken: Iterable[Checkpoint]) -> None:
+        if self.checkpoints and (offset := self.checkpoints[-1].regret_offset):
+            taken = (each._replace(regret_offset=offset) for each in taken)
+        self.checkpoints = [*self.checkpoints, *taken]
 
     def _choices_and_values(self) -> tuple[NDArray[Any], NDArray[Any]]:
         q, chosen = self.greedy().q, self.best_pairs()

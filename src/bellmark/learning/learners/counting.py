@@ -29,7 +29,7 @@ class CountingLearner(Learner):
 
     def with_room_for(self, rule: Any, arrays: Arrays) -> Any:
         owner, states = rule.counts.owner, len(rule.counts.arrivals)
-        room = len(arrays["rule.counts.outcomes.times"]) - len(owner)
+        room = len(arrays["rule.counts.outcomes.times"]) - len(arrays["agent.q.values"])
         return rule._replace(counts=new_counts(owner, states, room))
 
 

@@ -1,7 +1,7 @@
 """Dyna-Q (Sutton, 1990): Q-learning on each real step, and then on steps recalled at random."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,10 +11,11 @@ from bellmark.compile.jit import inlined, record
 from bellmark.counting.counts import TransitionCounts
 from bellmark.learning.engine.agent import AgentState, Experience
 from bellmark.learning.engine.spec import TaskSpec
-from bellmark.learning.engine.state import Saved
+from bellmark.learning.engine.state import Arrays, Moves, Saved
 from bellmark.learning.engine.table import Index
-from bellmark.learning.learner import ValueLearner
+from bellmark.learning.learner import NEVER, ValueLearner
 from bellmark.learning.learners.counting import CountingLearner, counts_for
+from bellmark.learning.learners.dyna_q_plus import LatestStepsRule, latest_steps_rule
 from bellmark.learning.learners.q_learning import QLearningRule
 from bellmark.learning.learners.traces import LastStep
 
@@ -23,10 +24,10 @@ from bellmark.learning.learners.traces import LastStep
 class DynaQ(ValueLearner, CountingLearner):
     """Q-learning that rehearses `planning_steps` remembered steps after each real one.
 
-    It recalls a pair's outcomes as often as it saw them, so it suits random problems too.
-
     Args:
         planning_steps: How many remembered steps to learn from after each real one.
+        recall: "all" of a pair's outcomes, each as often as it was seen, which suits random
+            problems. Or only the "latest", as in Sutton and Barto, which suits changing ones.
         step_size: A number or a schedule. By default ``Power(0.6)``.
         exploration: How actions are picked while learning. By default ``EpsilonGreedy(0.1)``.
         initial_value: Where Q starts: a number, ``function(state, action)``, or the `q` of a
@@ -42,16 +43,26 @@ class DynaQ(ValueLearner, CountingLearner):
     """
 
     planning_steps: int = 10
+    recall: str = "all"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         settings.whole("planning_steps", self.planning_steps, 0, 100_000)
+        settings.one_of("recall", self.recall, ("all", "latest"))
 
-    def rule(self, spec: TaskSpec, agent: AgentState) -> "DynaQRule":
+    def rule(self, spec: TaskSpec, agent: AgentState) -> "DynaQRule | LatestStepsRule":
+        if self.recall == "latest":
+            return latest_steps_rule(agent, self.planning_steps)
         tried, size = np.zeros(len(agent.q.values), Index), np.zeros(1, np.int64)
         return DynaQRule(
             QLearningRule(LastStep()), counts_for(agent.q), tried, size, int(self.planning_steps)
         )
+
+    def next_pause(self, agent: AgentState, rule: Any) -> int:
+        return NEVER if self.recall == "latest" else super().next_pause(agent, rule)
+
+    def with_room_for(self, rule: Any, arrays: Arrays) -> Any:
+        return rule if self.recall == "latest" else super().with_room_for(rule, arrays)
 
 
 @record
@@ -78,6 +89,10 @@ class DynaQRule(NamedTuple):
 
     def saved(self) -> Saved:
         return {"counts": self.counts, "tried": self.tried, "size": self.size}
+
+    def take_over(self, old: "DynaQRule", moves: Moves) -> None:
+        self.counts.take_over(old.counts, moves)
+        self.tried[: len(old.tried)], self.size[:] = moves.pairs[old.tried], old.size
 
     def is_sound(self, agent: AgentState) -> bool:
         tried = np.flatnonzero(agent.q.visits)

@@ -9,7 +9,7 @@ Like most implementations, and unlike the book, these do not weight a step by di
 """
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -24,12 +24,11 @@ from bellmark.learning.engine.spec import TaskSpec
 from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.table import Index, QTable, new_table
 from bellmark.learning.learner import Learner
+from bellmark.learning.learners.critics import ActorAndCritic, on_policy
 from bellmark.learning.representations.network import Network
 from bellmark.learning.representations.representation import (
-    Observations,
     Representation,
     full_rows,
-    recent_rows,
 )
 from bellmark.learning.schedules import Power, Rate, check_rate, compile_rate, counts_visits
 from bellmark.learning.softmax import by_preference
@@ -69,9 +68,7 @@ class PolicyGradient(Learner):
             )
 
     def adapted(self, representation: Representation) -> Representation:
-        if not isinstance(representation, Network):
-            return representation
-        return OnPolicyNetwork(**{f.name: getattr(representation, f.name) for f in fields(Network)})
+        return on_policy(representation)
 
     def agent(self, spec: TaskSpec, pairs: Pairs, stream: Stream) -> AgentState:
         held, states = spec.representation, Labels(range(len(pairs.states)))
@@ -153,29 +150,6 @@ class Gradient(NamedTuple):
 
 
 @record
-class ActorAndCritic(NamedTuple):
-    """Two representations that see the same observations, and so agree on each one's row."""
-
-    actor: Any
-    critic: Any
-    values: QTable  # The critic's, with one pair for each state.
-
-    def locate(self, q: QTable, observation: Any) -> Index:
-        self.critic.locate(self.values, observation)
-        return self.actor.locate(q, observation)
-
-    def refresh(self, q: QTable, state: Index) -> None:
-        self.critic.refresh(self.values, state)
-        self.actor.refresh(q, state)
-
-    def see_ending(self, world: Any, env_state: Any) -> None:
-        pass
-
-    def saved(self) -> Saved:
-        return {"actor": self.actor, "critic": self.critic, "values": self.values}
-
-
-@record
 class AtOnce(NamedTuple):
     """A table and tiles change as they are adjusted."""
 
@@ -195,18 +169,3 @@ class InBatches(NamedTuple):
         if updates % self.size == 0:
             both.actor.adam.ascend(both.actor.layers, both.actor.step_size[0])
             both.critic.adam.ascend(both.critic.layers, both.critic.step_size[0])
-
-
-@dataclass(frozen=True, repr=False)
-class OnPolicyNetwork(Network):
-    """Learns from each step once, with no replay and no target network."""
-
-    @property
-    def title(self) -> str:
-        return "Network"
-
-    def rows(self, observations: Observations, actions: Labels, reach: int) -> Pairs:
-        return recent_rows(self, reach + 2, actions)
-
-    def around(self, rule: Any, agent: AgentState) -> Any:
-        return rule

@@ -6,7 +6,7 @@ import numpy as np
 
 from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.compile.jit import record
-from bellmark.learning.engine.state import Saved
+from bellmark.learning.engine.state import Moves, Saved
 from bellmark.learning.engine.table import Index
 
 
@@ -50,6 +50,11 @@ class Queue(NamedTuple):
 
     def saved(self) -> Saved:
         return {"priority": self.priority, "heap": self.heap, "place": self.place}
+
+    def take_over(self, old: "Queue", moves: Moves) -> None:
+        self.priority[moves.pairs] = old.priority
+        self.heap[:] = np.argsort(-self.priority, kind="stable")
+        self.place[self.heap] = np.arange(len(self.heap))
 
     def is_sound(self, agent: object) -> bool:
         pairs = np.arange(len(self.heap))

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bellmark.base import settings
-from bellmark.base.arrays import Counts, Floats
-from bellmark.base.errors import SettingError
+from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.compile.branching import rarely
 from bellmark.compile.jit import record
 from bellmark.learning.engine.agent import AgentState, Experience
@@ -16,6 +15,7 @@ from bellmark.learning.engine.spec import TaskSpec
 from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.table import Index
 from bellmark.learning.learner import ValueLearner
+from bellmark.learning.representations.tiles import TileCoded
 
 # The step size is the latest that the pair was given, or else 0.
 _TRACE = np.dtype([("state", Index), ("pair", Index), ("visits", np.int64), ("step_size", float)])
@@ -52,17 +52,18 @@ class TraceLearner(ValueLearner):
     def credit(self, spec: TaskSpec, agent: AgentState) -> Any:
         if self.trace_decay == 0:
             return LastStep()
-        if self.traces == "replacing" and not spec.representation.is_table:
-            raise SettingError(
-                f"replacing traces need a table or a Grid, not {spec.representation!r}"
-            )
+        decay, cutoff = spec.discount * self.trace_decay, float(self.trace_cutoff)
+        if self.traces == "replacing" and isinstance(agent.representation, TileCoded):
+            weights, size = agent.representation.weights, np.zeros(1, np.int64)
+            live = np.zeros((weights.size, 2), Index)
+            return TileTraces(np.zeros(weights.shape), live, size, decay, cutoff)
         pairs = len(agent.q.values)
         return Traces(
             eligibility=np.zeros(pairs),
             live=np.zeros(pairs, _TRACE).view(np.recarray),
             size=np.zeros(1, np.int64),
-            decay=spec.discount * self.trace_decay,
-            cutoff=float(self.trace_cutoff),
+            decay=decay,
+            cutoff=cutoff,
             accumulate=self.traces == "accumulating",
         )
 
@@ -75,6 +76,9 @@ class LastStep(NamedTuple):
 
     def assign(self, agent: AgentState, step: Experience, error: float) -> None:
         agent.correct(step.state, step.pair, error, agent.q.visits[step.pair])
+
+    def scale(self, ratio: float) -> None:
+        pass
 
     def forget_unless_greedy(self, agent: AgentState, step: Experience) -> None:
         pass
@@ -123,6 +127,13 @@ class Traces(NamedTuple):
             self.eligibility[step.pair] if self.accumulate else 0.0
         )
 
+    def scale(self, ratio: float) -> None:
+        if ratio == 0:
+            self.forget()
+        for at in range(self.size[0]):
+            pair = self.live[at].pair
+            self.eligibility[pair] = max(self.eligibility[pair] * ratio, 1e-300)  # Still live.
+
     def place(self, at: Index, state: Index, pair: Index, visits: int, step_size: float) -> None:
         trace = self.live[at]
         trace.state, trace.pair, trace.visits, trace.step_size = state, pair, visits, step_size
@@ -147,3 +158,52 @@ class Traces(NamedTuple):
             and agent.q.owns(live.state, live.pair)
             and np.array_equal(np.sort(live.pair), np.flatnonzero(self.eligibility))
         )
+
+
+@record
+class TileTraces(NamedTuple):
+    """Replacing traces by weight, since two observations may share only some of their tiles."""
+
+    eligibility: Floats  # By tile and action.
+    live: Indices  # The tile and the action of each.
+    size: Counts  # One number: how many are live.
+    decay: float
+    cutoff: float
+
+    def assign(self, agent: AgentState, step: Experience, error: float) -> None:
+        tiles, q = agent.representation, agent.q
+        self.mark(tiles.active[step.state], Index(step.pair - q.first[step.state]))
+        share = agent.step_size.now(agent.clock, q, step.state, 0) * error / len(tiles.shifts)
+        decay, kept = 0.0 if step.is_last else self.decay, Index(0)
+        for at in range(Index(self.size[0])):
+            tile, action = self.live[at, 0], self.live[at, 1]
+            eligibility = self.eligibility[tile, action]
+            tiles.weights[tile, action] += share * eligibility
+            lasts = eligibility * decay > self.cutoff
+            self.eligibility[tile, action] = eligibility * decay * lasts
+            self.live[kept, 0], self.live[kept, 1] = tile, action
+            kept = Index(kept + lasts)
+        self.size[0] = kept
+
+    def mark(self, active: Indices, action: Index) -> None:
+        for tile in active:
+            if self.eligibility[tile, action] == 0:
+                self.live[self.size[0], 0], self.live[self.size[0], 1] = tile, action
+                self.size[0] += 1
+            self.eligibility[tile, action] = 1.0
+
+    def forget_unless_greedy(self, agent: AgentState, step: Experience) -> None:
+        if agent.q.values[step.pair] < agent.q.best_value(step.state):
+            self.forget()
+
+    def forget(self) -> None:
+        for at in range(self.size[0]):
+            self.eligibility[self.live[at, 0], self.live[at, 1]] = 0.0
+        self.size[0] = 0
+
+    def saved(self) -> Saved:
+        return {"eligibility": self.eligibility, "live": self.live, "size": self.size}
+
+    def is_sound(self, agent: AgentState) -> bool:
+        live = self.live[: self.size[0]].tolist()
+        return len(live) == self.size[0] and sorted(live) == np.argwhere(self.eligibility).tolist()

@@ -74,6 +74,7 @@ class Server:
         self._adapter, self._mask = adapter, action_mask
         self.failures = Failures()
         self.saw_score = False
+        self.onlooker: Callable[[Any, dict[str, Any]], None] | None = None  # Of each observation.
         self.masks: set[tuple[bool, ...]] = set()  # The first two different ones.
 
     @property
@@ -109,6 +110,8 @@ class Server:
                     reply[0] = info.get("score", reply[0])
                     return GOES_ON
                 show(observation)
+                if self.onlooker:
+                    self.onlooker(observation, info)
                 if self._mask:
                     legal[:] = checked_mask(self._read_mask(observation, info), len(actions))
                     if len(self.masks) < 2:

@@ -28,7 +28,8 @@ def task_for(
     if (mdp := problem.own_model) is not None:
         if representation or callable(action_mask):
             raise SettingError(
-                "an MDP lists its states and actions, so takes no representation or action_mask"
+                "an MDP lists its states and actions, so takes no representation or action_mask; "
+                "only TDPrediction and MonteCarloPrediction take a representation of its states"
             )
         return TableTask(mdp)
     if representation is None or not isinstance(problem, SimulatorProblem):

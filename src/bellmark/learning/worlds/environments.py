@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from bellmark.base.arrays import Counts
 from bellmark.base.errors import ModelError
 from bellmark.compile.streams import Stream
 from bellmark.learning.engine.state import Arrays
@@ -45,6 +46,7 @@ from bellmark.models.kinds.environment import EnvironmentProblem
 from bellmark.models.labels import Labels
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import Pairs
+from bellmark.models.policies.reading import PolicyLike
 from bellmark.models.policies.tabular import FixedPolicy, TabularPolicy
 
 
@@ -53,6 +55,7 @@ class EnvironmentTask(Task):
 
     def __init__(self, problem: EnvironmentProblem, action_mask: Function | bool) -> None:
         self._adapter = adapter = problem.adapter
+        self._sampler = problem.sampler
         self.problem, self.discount = problem.source, problem.discount
         self.stated_step_limit = problem.step_limit
         self._actions, self._server = adapter.actions, Server(adapter, action_mask)
@@ -73,6 +76,17 @@ class EnvironmentTask(Task):
         self._server.saw_score = bool(arrays["has_score"])
         if isinstance(policy.mask, InfoMask):
             self._server.masks.update(policy.mask.seen)
+
+    def ask_at_each_step(self, policy: PolicyLike) -> Counts:
+        """Gives one number, which from now on is the position of the policy's latest answer."""
+        act: Any = self._sampler(policy).controller.act
+        answer = np.zeros(1, np.int64)
+
+        def ask(observation: Any, info: dict[str, Any]) -> None:
+            answer[0] = act((observation, info, 0)) - self.first_action
+
+        self._server.onlooker = ask
+        return answer
 
     def try_out(self) -> None:
         self._adapter.check_api()

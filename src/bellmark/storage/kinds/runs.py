@@ -39,7 +39,7 @@ _RUN = (
     "problem learner representation action_mask criterion discount learning_discount step_limit "
     "seed steps episodes best_score saw_reward interrupted looks_ahead policy watched_state "
     "table=_table average_reward=_average_reward checkpoints=_checkpoints returns=_returns "
-    "watched=_snapshots insight"
+    "watched=_snapshots insight predictor=_predictor"
 )
 
 
@@ -56,13 +56,14 @@ def _is_sound_run(run: Run) -> bool:
     return bool(
         all(type(each) is Checkpoint for each in checkpoints)
         and numbers.dtype != object
-        and len({len(each.choices) > 0 for each in checkpoints}) <= 1
+        and np.all(np.diff([int(len(each.choices) > 0) for each in checkpoints]) >= 0)
         and np.all(np.diff(numbers[:, 0]) >= 0)
         and all(_fits(each, run) for each in checkpoints)
         and (grades is None or is_array(grades, np.float64, len(checkpoints), 2))
         and all(column.shape == (len(run._returns["episode"]),) for column in run._returns.values())
         and all(isinstance(name, str) for name in run._returns)
         and isinstance(run.policy, TabularPolicy | ObservingPolicy)
+        and isinstance(run._predictor, ObservationPolicy | None)
         and isinstance(run.insight, Insight | None)
         and isinstance(vars(run).get("grade"), Grade | None)
     )
@@ -177,7 +178,7 @@ KINDS = [
         "checkpoint",
         Checkpoint,
         "steps episodes earlier_returns total_reward choices "
-        "seconds visits values regret value_error",
+        "seconds visits values regret value_error value gap regret_offset",
     ),
     Kind("q-snapshot", QSnapshot, "steps episodes values greedy"),
     Kind("state", SavedState, "versions arrays env_state"),
