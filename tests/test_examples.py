@@ -8,6 +8,7 @@ import pytest
 EXAMPLES = Path(__file__).parents[1] / "examples"
 CASES = [
     ("cliff_walk", "cliff-walk", "Expected SARSA"),
+    ("textbook", "textbook", "Dyna-Q+"),
     ("egg_drop", "egg-drop", "risking the last egg pays below 5.800"),
     ("lawn_darts", "lawn-darts", "0.9178185"),
     ("swingy_monkey", "swingy-monkey-study", "| network"),
