@@ -15,6 +15,7 @@ NAMES = [
     "bounds",
     "learning",
     "planner",
+    "agents",
     "games",
     "monkey",
     "vectors",

@@ -46,6 +46,7 @@ from .learning.learners.expected_sarsa import ExpectedSarsa as ExpectedSarsa
 from .learning.learners.monte_carlo import MonteCarlo as MonteCarlo
 from .learning.learners.n_step_sarsa import NStepSarsa as NStepSarsa
 from .learning.learners.planner import Planner as Planner
+from .learning.learners.posterior_sampling import PosteriorSampling as PosteriorSampling
 from .learning.learners.prediction import MonteCarloPrediction as MonteCarloPrediction
 from .learning.learners.prediction import TDPrediction as TDPrediction
 from .learning.learners.prioritised_sweeping import PrioritisedSweeping as PrioritisedSweeping

@@ -309,13 +309,15 @@ def test_ordinary_data_and_closures_survive_saving(tmp_path):
     assert theirs.root.children[2].parent is theirs.root
 
 
-def test_what_is_not_data_costs_only_resuming(tmp_path):
+def test_what_is_not_data_costs_only_resuming_from_a_file(tmp_path):
     class Odd(Diarist):
         def begin(self, rng):
             self.best = bm.solve(EGGS)
 
+    run = bm.learn(errand(), Odd(), steps=2)
+    assert len(run.resume(steps=1, problem=errand()).agent.steps) == 3
     with pytest.warns(UserWarning, match="cannot be resumed: it holds a Solution"):
-        bm.learn(errand(), Odd(), steps=2).save(tmp_path / "run.bellmark")
+        run.save(tmp_path / "run.bellmark")
     loaded = bm.load(tmp_path / "run.bellmark", learner=Odd())
     assert loaded.value == 4
     with pytest.raises(bm.ModelError, match="could not be saved"):

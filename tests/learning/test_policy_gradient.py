@@ -118,7 +118,14 @@ def test_on_an_environment_it_keeps_to_the_mask(tmp_path):
     assert run.history["value"][-1] == pytest.approx(bm.grade(taxi, run.policy).value)
 
 
+def test_the_first_policy_can_be_given():
+    learner = bm.ActorCritic(step_size=0, initial_policy={"b": 0.9, "a": 0.1})
+    assert bm.learn(two_steps(), learner, steps=1).policy[1] == pytest.approx({"a": 0.1, "b": 0.9})
+
+
 def test_bad_settings_are_refused():
+    with pytest.raises(bm.SettingError, match="a chance for each action"):
+        bm.learn(two_steps(), bm.Reinforce(initial_policy={"a": 1}), steps=1)
     with pytest.raises(bm.SettingError, match="value_step_size"):
         bm.Reinforce(value_step_size=-1)
     with pytest.raises(bm.SettingError, match="counts visits needs a table"):

@@ -63,6 +63,15 @@ def plan(
     return PlannedValues(values, offset + trust * model.targets(values)[0], chosen)
 
 
+def ranked(model: EmpiricalModel, q: Floats, chosen: Counts) -> Floats:
+    """Among ties the solver picks one that makes progress, so let no other look as good."""
+    ceiling = np.zeros(model.states)
+    ceiling[model.owner[chosen]] = np.nextafter(q[chosen], -np.inf)
+    lowered = np.minimum(q, ceiling[model.owner])
+    lowered[chosen] = q[chosen]
+    return lowered
+
+
 @kernel
 def _trusted_rows(
     model: EmpiricalModel, rows: Counts, trust: Floats, place: Indices

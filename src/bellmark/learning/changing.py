@@ -36,8 +36,7 @@ def changed(run: Run, source: Source) -> Training:
     new = prepare(source, run.learner, seed=run.seed, step_limit=run.step_limit, **old.task.options)
     if _are_alike(old, new):
         own = new.task.saved() if mdp is not None else {}  # Its episodes begin at its own start.
-        arrays = {**old.state.arrays, **own}
-        new.restore(new.state._replace(arrays=arrays), [], run.policy)
+        new.go_on_from(old, own, run.policy)
         # A policy that did well on the earlier problem has no claim to be kept.
         new.keeper = new.keeper and Keeper.of(new.agent.clock, new.task.pair_count)
     elif mdp is not None and run.representation is None:

@@ -16,7 +16,7 @@ from bellmark.learning.engine import checkpoints
 from bellmark.learning.engine.callbacks import Failures
 from bellmark.learning.engine.checkpoints import Checkpoint, CheckpointBuffer
 from bellmark.learning.engine.clock import Clock
-from bellmark.learning.engine.state import Moves, SavedState
+from bellmark.learning.engine.state import Arrays, Moves, SavedState
 from bellmark.learning.engine.training import NO_BUFFER, Training
 from bellmark.learning.representations.grid import Grid
 from bellmark.learning.representations.unchanged import Unchanged
@@ -58,6 +58,10 @@ class AgentTraining(Training):
     def restore(self, state: SavedState, checkpoints: list[Checkpoint], policy: Any) -> None:
         super().restore(state, checkpoints, policy)
         self._use(Memory.restored(state.arrays, self.learner.given))
+
+    def go_on_from(self, old: Self, own: Arrays, policy: Any) -> None:
+        super().go_on_from(old, own, policy)
+        self._use(old.memory)
 
     def take_over(self, old: Self, moves: Moves) -> None:
         super().take_over(old, moves)

@@ -131,6 +131,9 @@ class Training:
     @property
     def state(self) -> SavedState:
         """What `restore` needs. It shares this run's arrays."""
+        return self._compiled_state()
+
+    def _compiled_state(self) -> SavedState:
         env_state, *place = self.cursor
         arrays = {**arrays_of(self._parts()), **self.task.saved(), "cursor": np.array(place, Index)}
         return SavedState(self._versions(), arrays, tuple(packing.flatten(env_state)))
@@ -154,9 +157,14 @@ class Training:
         ):
             raise ValueError("its arrays do not fit each other")
 
+    def go_on_from(self, old: Self, own: Arrays, policy: Any) -> None:
+        """Make a new run into one with a like table, but for some arrays that it keeps."""
+        state = self._compiled_state()._replace(arrays={**old._compiled_state().arrays, **own})
+        Training.restore(self, state, [], policy)
+
     def take_over(self, old: Self, moves: Moves) -> None:
         """Make a new run into one with a narrower table, which stands between two episodes."""
-        self.rule = self.learner.with_room_for(self.rule, old.state.arrays)
+        self.rule = self.learner.with_room_for(self.rule, old._compiled_state().arrays)
         copy_into((self.rng, self.log), (old.rng, old.log))
         carry((self.agent, self.rule), (old.agent, old.rule), moves)
 

@@ -41,12 +41,14 @@ def counts_for(q: QTable) -> TransitionCounts:
 
 
 @inlined
-def sum_of_targets(counts: TransitionCounts, agent: AgentState, pair: Index) -> tuple[int, float]:
+def sum_of_targets(
+    counts: TransitionCounts, q: QTable, discount: float, pair: Index
+) -> tuple[int, float]:
     """How often a pair was tried, and the sum over those tries of reward plus discounted value."""
     times, total, at = 0, 0.0, pair
     while at != NONE:
         outcome = counts.outcomes[at]
-        target = outcome.reward + agent.discount * agent.q.best_value(outcome.next_state)
+        target = outcome.reward + discount * q.best_value(outcome.next_state)
         times += outcome.times
         total += outcome.times * target
         at = outcome.sibling

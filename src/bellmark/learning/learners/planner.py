@@ -13,29 +13,24 @@ Every amount comes from the rewards seen, so their unit and sign do not matter.
 
 import math
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from bellmark.base.arrays import Flags, Floats
-from bellmark.compile.jit import inlined, kernel, record
-from bellmark.compile.streams import Stream
+from bellmark.base.arrays import Floats
+from bellmark.compile.jit import inlined, record
 from bellmark.counting.counts import NONE, TransitionCounts
 from bellmark.counting.empirical import EmpiricalModel
-from bellmark.counting.planning import MAX_TRUST, plan
+from bellmark.counting.planning import MAX_TRUST, plan, ranked
 from bellmark.learning.engine.agent import AgentState, Experience
-from bellmark.learning.engine.clock import new_clock
 from bellmark.learning.engine.spec import TaskSpec
 from bellmark.learning.engine.state import Saved
-from bellmark.learning.engine.table import Index, QTable, new_table
-from bellmark.learning.exploration import Greedy
-from bellmark.learning.learners.counting import CountingLearner, counts_for, sum_of_targets
-from bellmark.learning.schedules import compile_rate
-from bellmark.models.pairs import Pairs
+from bellmark.learning.engine.table import QTable
+from bellmark.learning.learners.counting import counts_for, sum_of_targets
+from bellmark.learning.learners.replanning import ReplanningLearner, has_untried, next_plan
 
 X = TypeVar("X", float, Floats)
 
-REPLAN_GROWTH = 0.04  # A plan lasts for this share of the steps so far.
 OPTIMISM_HORIZON = 50  # Steps. Without one, an endless loop would collect unbounded optimism.
 PESSIMISM = 0.5  # Standard errors.
 WORST_GUESS = 100  # The pessimistic guess is at most this many scales below a typical value.
@@ -50,7 +45,7 @@ _OUTLOOK = np.dtype(
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Planner(CountingLearner):
+class Planner(ReplanningLearner):
     """The learner that needs no tuning. It plans on a model that it counts from its own samples.
 
     It explores to find the best policy, not to earn well meanwhile. Its Q values are
@@ -66,8 +61,6 @@ class Planner(CountingLearner):
         'right'
     """
 
-    plans_result: ClassVar[bool] = True
-
     def step_limit(self, spec: TaskSpec) -> int:
         """Restart once discounting leaves little to gain, so that no trap takes all the steps."""
         horizon = 1 / (1 - spec.discount) if spec.discount < 1 else 200
@@ -77,14 +70,6 @@ class Planner(CountingLearner):
             else super().step_limit(spec)
         )
 
-    def agent(self, spec: TaskSpec, pairs: Pairs, stream: Stream) -> AgentState:
-        q = new_table(pairs, 1.0, random_ties=True)
-        representation = spec.representation.compile(spec.observations, q, stream)
-        greedy = Greedy().compile(pairs, q.values)
-        return AgentState(
-            q, representation, greedy, compile_rate(1), spec.discount, new_clock(), stream
-        )
-
     def rule(self, spec: TaskSpec, agent: AgentState) -> "PlannerRule":
         outlook = np.array([(1.0, 0.0, agent.clock.steps + 1)], _OUTLOOK).view(np.recarray)[0]
         noise, nominal_q = np.zeros((2, len(agent.q.values)))
@@ -92,13 +77,8 @@ class Planner(CountingLearner):
         fade = float(1 - min(1, (1 - 1 / OPTIMISM_HORIZON) / max(spec.discount, 0.5)))
         return PlannerRule(counts_for(agent.q), outlook, noise, nominal_q, nominal_values, fade)
 
-    def next_pause(self, agent: AgentState, rule: Any) -> int:
-        return min(super().next_pause(agent, rule), int(rule.outlook.replan_at))
-
-    def pause(self, agent: AgentState, rule: Any) -> Any:
-        if agent.clock.steps >= rule.outlook.replan_at:
-            replan(agent, rule)
-        return super().pause(agent, rule)
+    def replan(self, agent: AgentState, rule: Any) -> None:
+        replan(agent, rule)
 
     def learned(self, agent: AgentState, rule: Any) -> QTable:
         values = np.zeros_like(agent.q.values)
@@ -125,7 +105,7 @@ class PlannerRule(NamedTuple):
     def update(self, agent: AgentState, step: Experience) -> None:
         pair = step.pair
         self.counts.add(pair, step.next_state, step.reward)
-        times, total = sum_of_targets(self.counts, agent, pair)
+        times, total = sum_of_targets(self.counts, agent.q, agent.discount, pair)
         if times == 1:
             self.nominal_q[pair] = total
         guess = self.nominal_values[step.state] + self.outlook.bonus
@@ -182,27 +162,11 @@ def replan(agent: AgentState, rule: PlannerRule) -> None:
     guess = nominal.values[model.owner] + outlook.bonus
     terms = optimistic_terms(model.times, noise, nominal.q, guess, rule.fade)
 
-    is_unknown = _has_untried(q) | (visits == 0)
+    is_unknown = has_untried(q) | (visits == 0)
     optimistic = plan(model, *terms, is_unknown, top + outlook.bonus, scale, nominal.values)
     q.values[:-1], q.runner_up[:] = top + outlook.bonus, np.inf
     q.values[model.pairs], rule.noise[model.pairs] = optimistic.q, noise
-
-    # A large model is planned more seldom, which bounds planning's cost for each step.
-    size = len(model.probability)
-    least_wait = max(size * min(size / 2**19, 1), len(q.values) / 256)
-    outlook.replan_at = steps + int(max(min(steps, 32), REPLAN_GROWTH * steps, least_wait))
-
-
-@kernel
-def _has_untried(q: QTable) -> Flags:
-    """By state: whether a legal action has yet to be taken there."""
-    found = np.zeros(len(q.first) - 1, np.bool_)
-    for state in range(len(found)):
-        for pair in q.row(Index(state)):
-            if q.legal[pair] and q.visits[pair] == 0:
-                found[state] = True
-                break
-    return found
+    outlook.replan_at = next_plan(steps, model, q, soonest=32)
 
 
 def _least_reward(model: EmpiricalModel) -> float:
@@ -232,10 +196,4 @@ def _pessimistic_q(model: EmpiricalModel, rule: PlannerRule) -> Floats:
     margin = PESSIMISM * deviation / np.sqrt(model.times)
     offset = (1 - trust) * np.minimum(worst, mean) - trust * margin
     _, q, chosen = plan(model, trust, offset, visits == 0, worst, scale)
-
-    # Among ties the solver picks one that makes progress, so let no other look as good.
-    ceiling = np.zeros(model.states)
-    ceiling[model.owner[chosen]] = np.nextafter(q[chosen], -np.inf)
-    ranked = np.minimum(q, ceiling[model.owner])
-    ranked[chosen] = q[chosen]
-    return ranked
+    return ranked(model, q, chosen)

@@ -9,11 +9,13 @@ Like most implementations, and unlike the book, these do not weight a step by di
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from bellmark.base import settings
 from bellmark.base.arrays import Counts, Floats
 from bellmark.base.errors import SettingError
 from bellmark.compile.jit import record
@@ -32,7 +34,7 @@ from bellmark.learning.representations.representation import (
 )
 from bellmark.learning.schedules import Power, Rate, check_rate, compile_rate, counts_visits
 from bellmark.learning.softmax import by_preference
-from bellmark.models.labels import Labels
+from bellmark.models.labels import Label, Labels
 from bellmark.models.pairs import NO_PAIR, Pairs
 
 TABLE_STEP, TILES_STEP, NETWORK_STEP, NETWORK_VALUE_STEP = Power(0.5, 0.2, 100), 0.05, 3e-4, 3e-3
@@ -46,10 +48,12 @@ class PolicyGradient(Learner):
     Args:
         step_size: For the preferences. By default, errors are measured by their own recent size.
         value_step_size: For the critic.
+        initial_policy: Where the policy starts, the same in every state.
     """
 
     step_size: Rate | None = None
     value_step_size: Rate | None = None
+    initial_policy: Mapping[Label, float] | None = None
 
     is_random: ClassVar[bool] = True
 
@@ -60,6 +64,9 @@ class PolicyGradient(Learner):
                 check_rate(name, getattr(self, name))
 
     def check(self, spec: TaskSpec) -> None:
+        if self.initial_policy is not None and not spec.representation.is_table:
+            name = spec.representation.title
+            raise SettingError(f"initial_policy needs a table or a Grid, not {name}")
         rates = self.step_size, self.value_step_size
         if any(map(counts_visits, rates)) and not spec.representation.is_table:
             name = spec.representation.title
@@ -72,7 +79,7 @@ class PolicyGradient(Learner):
 
     def agent(self, spec: TaskSpec, pairs: Pairs, stream: Stream) -> AgentState:
         held, states = spec.representation, Labels(range(len(pairs.states)))
-        preferences = new_table(pairs, 0.0, random_ties=False)
+        preferences = new_table(pairs, self._initial_preferences(pairs), random_ties=False)
         values = new_table(full_rows(states, Labels([None])), 0.0, random_ties=False)
         actor, critic = (held.compile(spec.observations, q, stream) for q in (preferences, values))
         usual = TABLE_STEP if held.is_table else TILES_STEP if held.has_cells else NETWORK_STEP
@@ -98,6 +105,16 @@ class PolicyGradient(Learner):
             updates=np.zeros(1, np.int64),
             batches=InBatches(held.batch) if isinstance(held, Network) else AtOnce(),
         )
+
+    def _initial_preferences(self, pairs: Pairs) -> Floats | float:
+        if (given := self.initial_policy) is None:
+            return 0.0
+        if not (isinstance(given, Mapping) and set(given) == set(pairs.actions)):
+            raise SettingError(
+                f"initial_policy needs a chance for each action of {pairs.actions!r}"
+            )
+        chances = [settings.positive("an initial chance", given[each]) for each in pairs.actions]
+        return np.log(chances)[pairs.action]
 
     def held(self, agent: AgentState, rule: Any) -> Any:
         return agent.representation.actor

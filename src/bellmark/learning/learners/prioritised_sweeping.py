@@ -83,7 +83,7 @@ class SweepingRule(NamedTuple):
         q, state = agent.q, self.counts.owner[pair]
         self.queue.rest(pair)
         before = q.best_value(state)
-        times, total = sum_of_targets(self.counts, agent, pair)
+        times, total = sum_of_targets(self.counts, agent.q, agent.discount, pair)
         agent.correct(state, pair, total / times - q.values[pair], times - 1)
 
         change = agent.discount * abs(q.best_value(state) - before)

@@ -27,6 +27,8 @@ class Reinforce(PolicyGradient):
         step_size: For the preferences: a number or a schedule. The default suits the
             representation, and does not depend on the rewards' unit.
         value_step_size: The same for the baseline.
+        initial_policy: ``{action: probability}`` to start from in every state of a table or a
+            Grid. By default, all are as likely.
         discount: Learn with this discount and not the problem's, by which it is still graded.
 
     Examples:
