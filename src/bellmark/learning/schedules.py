@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bellmark.base import settings
-from bellmark.base.arrays import Floats
 from bellmark.base.errors import SettingError
 from bellmark.compile.jit import record
 from bellmark.learning.approximations import Spline, fit_cubics
@@ -213,7 +212,7 @@ def _limits(start: float, floor: float) -> tuple[float, float]:
 
 
 @functools.lru_cache(32)
-def _power_cubics(start: float, power: float, speed: float) -> Floats:
+def _power_cubics(start: float, power: float, speed: float) -> Any:
     return fit_cubics(lambda n: start * np.float_power(1 + speed * n, -power))
 
 
