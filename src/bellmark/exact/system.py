@@ -72,6 +72,11 @@ class System(NamedTuple):
         return self.first_pair[1:] != self.first_pair[:-1]
 
     @property
+    def first_choices(self) -> Counts:
+        """The policy that takes each state's first pair."""
+        return np.where(self.live, self.first_pair[:-1].astype(np.int64), NO_PAIR)
+
+    @property
     def is_chain(self) -> bool:
         return len(self.reward) == np.count_nonzero(self.live)
 

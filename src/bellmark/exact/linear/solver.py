@@ -47,7 +47,7 @@ class SparseSolver:
         Each round leaves out the states that are right already, whose rounding would otherwise
         drown the residuals of states with smaller values.
         """
-        own, precision, before = chain.best_pairs(chain.reward), chain.precision(), np.inf
+        own, precision, before = chain.first_choices, chain.precision(), np.inf
         idle = functools.cache(lambda: idle_states(chain))
         while True:
             residual = np.empty(chain.size)

@@ -53,7 +53,7 @@ class FiniteHorizon(Criterion):
             answer = self._localised(system, answer, request)
             if is_within(answer.error_bound, request.tolerance_for(answer.stakes)):
                 return answer
-        first = np.where(system.live, system.first_pair[:-1].astype(np.int64), -1)
+        first = system.first_choices
         chains = _systems(answer.plan[::-1], lambda choice: system.following(first + choice))
         return self._proven(system, answer, itertools.repeat(system, self.horizon), chains)
 
@@ -71,7 +71,7 @@ class FiniteHorizon(Criterion):
 
     def _stage_by_stage(self, system: System, request: Request) -> Answer:
         narrow = np.min_scalar_type(np.diff(system.first_pair).max())
-        first = np.where(system.live, system.first_pair[:-1].astype(np.int64), -1)
+        first = system.first_choices
         values, bound, history = self._final(system), 0.0, []
         plan: list[Any] = []
         with Progress("Solving") as progress:

@@ -46,7 +46,7 @@ def induce(system: System, final: Floats, horizon: int) -> Answer:
             distinct = [plan[-1], *rows[:count].copy()]
             plan += map(distinct.__getitem__, row_at[:steps].tolist())
             progress.update(done / horizon)
-    policy = np.where(system.live, system.first_pair[:-1] + choice.astype(np.int64), -1)
+    policy = system.first_choices + choice
     found = values, policy, float(totals[BOUND]), "backward induction", horizon
     return Answer(*found, onward=onward, plan=plan[:0:-1], onward_bound=totals[EARLIER_BOUND])
 

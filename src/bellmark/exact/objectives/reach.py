@@ -97,7 +97,7 @@ class BoundedReach(Reach):
     def optimise(self, system: System, request: Request) -> Answer:
         running = self.running(system)
         found = self._total.optimise(self._rewarded(system.keeping(running)), request)
-        first = np.where(system.live, system.first_pair[:-1].astype(np.int64), NO_PAIR)
+        first = system.first_choices
         number = np.append(np.flatnonzero(running), NO_PAIR)
 
         def restored(part: Standing) -> Standing:

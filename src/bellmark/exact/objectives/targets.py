@@ -93,7 +93,7 @@ class Settled(NamedTuple):
     def completed(self, system: System, solve: Callable[[], Answer], sign: int) -> Answer:
         """Fill in the open states from the remainder's answer, whose values have this sign."""
         states, pairs = np.flatnonzero(self.open), np.flatnonzero(self.pairs)
-        any_pair = np.where(system.live, system.first_pair[:-1].astype(np.int64), NO_PAIR)
+        any_pair = system.first_choices
         policy = np.where(self.policy == NO_PAIR, any_pair, self.policy)
         if not len(states):
             return Answer(self.values, policy, 0.0, "graph search")

@@ -33,7 +33,7 @@ class Windows(NamedTuple):
     chances: Floats
 
 
-class Induction:
+class Convolution:
     def __init__(self, worth: Floats, spacing: float) -> None:
         """Begin with one sure value for each state, or none where it is not finite."""
         self.spacing, self.scatter = spacing, 0.0
@@ -74,28 +74,28 @@ def gridded(process: Process) -> Distribution | None:
         return None
     worth = np.where(chain.live, np.nan if missing else weights[-1] * process.final, process.final)
     scale = magnitude(worth[np.isfinite(worth)]) + magnitude(chain.payments()) * weights.sum()
-    induction, before = Induction(worth, 2.0 ** (math.frexp(scale)[1] - 44)), None
+    convolution, before = Convolution(worth, 2.0 ** (math.frexp(scale)[1] - 44)), None
     may_end = np.isfinite(process.final)
     with Progress("Evaluating") as progress:
         for step in reversed(range(int(steps))):
             if (chain := process.chain_at(step)) is not before:
                 before, moves, paid = chain, Moves.of(chain), chain.payments()
-            induction.back_up(moves, paid, may_end, weights[step], allowances[step])
+            convolution.back_up(moves, paid, may_end, weights[step], allowances[step])
             progress.update(1 - step / steps)
     begins = np.flatnonzero(process.start).astype(np.uint32)
     moves = Moves(np.array([0, len(begins)], np.uint32), begins, process.start[begins])
-    induction.back_up(moves, np.zeros(len(begins)), may_end[:1], 1.0, WORK)
+    convolution.back_up(moves, np.zeros(len(begins)), may_end[:1], 1.0, WORK)
 
-    (low,), (length,), (begin,), chances = induction.windows
+    (low,), (length,), (begin,), chances = convolution.windows
     points = np.flatnonzero(chances := chances[begin : begin + length])
-    values, chances = (low + points) * induction.spacing, chances[points]
+    values, chances = (low + points) * convolution.spacing, chances[points]
     middle = values[np.searchsorted(np.cumsum(chances), np.array([0.01, 0.99]) * chances.sum())]
-    if 2 * math.sqrt(induction.scatter) > ROUGHEST * np.ptp(middle):
+    if 2 * math.sqrt(convolution.scatter) > ROUGHEST * np.ptp(middle):
         return None
     if process.may_be_lost:
         values, chances = np.append(-np.inf, values), np.append(max(1 - chances.sum(), 0), chances)
     missing += 2 * TRIMMED * (steps + 2)
-    return Distribution(values, chances, "a grid", shift, induction.scatter, missing)
+    return Distribution(values, chances, "a grid", shift, convolution.scatter, missing)
 
 
 @lean_kernel

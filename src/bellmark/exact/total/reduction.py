@@ -126,7 +126,7 @@ def _most_collectable(graph: Graph, inside: Flags) -> tuple[Floats, Floats, Flag
         if (cycling := recurrent_classes(chain)[0]).any():
             raise EndlessError(np.flatnonzero(cycling), unbounded=True)
         height = chain_values(chain)
-        error[:] = certify(chain, height, chain.best_pairs(chain.reward), enough=0)
+        error[:] = certify(chain, height, chain.first_choices, enough=0)
 
 
 def _levelled(graph: Graph, loops: Loops, stops: Flags) -> System:

@@ -89,7 +89,7 @@ def with_plateaus_merged(system: System, answer: Answer, enough: Bounds) -> Answ
     if system.discount < 1 or system.is_chain:
         return answer
     values, chain = answer.values, system.following(answer.policy)
-    below = certify(chain, values, chain.best_pairs(chain.reward), enough)
+    below = certify(chain, values, chain.first_choices, enough)
     graph, none, bound = Graph(system), np.zeros(len(system.reward), np.bool_), answer.error_bound
     for share in PLATEAUS:
         if is_within(bound, np.maximum(below, enough)):

@@ -58,7 +58,7 @@ class Sweeper:
         search, (system, order, offset) = self._search, self._in_order
         values, chain = search.values[order], system.following(search.policy[order] - offset)
         _fold_self_loops(chain)
-        own_pair = chain.best_pairs(chain.reward)
+        own_pair = chain.first_choices
         for _ in range(times):
             backups.follow(chain, own_pair, values, values, 0, chain.size)
         search.values[order] = values
