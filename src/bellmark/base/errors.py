@@ -55,7 +55,7 @@ class MissingExtraError(ModuleNotFoundError):
 
 
 class NotCompiledWarning(UserWarning):
-    """A model's function runs as plain Python. The message names the line that stood in the way."""
+    """``compiled=True`` could not compile a model's function. The message names the line."""
 
 
 class ConvergenceWarning(RuntimeWarning):

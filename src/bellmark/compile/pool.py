@@ -46,7 +46,7 @@ class Pool(NamedTuple):
             _rehash(self.slots, slots)
             pool = pool._replace(slots=slots, first=first)
         if (filled := self.first.item(size)) + words > len(self.words):
-            pool = pool._replace(words=np.empty(2 * filled + words, self.words.dtype))
+            pool = pool._replace(words=np.empty(4 * filled + words, self.words.dtype))
             pool.words[:filled] = self.words[:filled]
         return pool
 
@@ -72,6 +72,12 @@ def hash_of(key: Any, begin: int, length: int) -> int:
     code: Any = np.int64(0)
     for at in range(begin, begin + length):
         code = mixed(code, np.int64(key[np.uint64(at)]))  # type: ignore[arg-type]
+    return shortened(code)
+
+
+@inlined
+def shortened(code: Any) -> int:
+    """The best 31 bits of a hash."""
     return (code >> 33) & (_LOW >> 1)
 
 

@@ -5,6 +5,7 @@ import copy
 import dataclasses
 import enum
 import functools
+import heapq
 import itertools
 import math
 import operator
@@ -125,6 +126,47 @@ def collatz(n):
     return steps
 
 
+def identical(n):
+    one, other = Purse(n), Purse(n)
+    twin = copy.deepcopy(one).earn(1)
+    return one is other, one in [other, one], [one, other].count(one), twin.coins, one.coins
+
+
+def shallow(n):
+    pair, groups = ([n], 0), collections.defaultdict(list)
+    groups[0].append(n)
+    copy.copy(pair)[0].append(1)
+    copy.copy(groups)[0].append(2)
+    return *pair[0], *groups[0]
+
+
+def added_to_array(n):
+    stock = [n, 1]
+    stock += np.array([1, 2])
+    return tuple(stock)
+
+
+def changed_ahead(n):
+    queue, total = collections.deque([n, 1, 2]), 0
+    for waiting in queue:
+        queue[-1] += 1
+        total += waiting
+    return total
+
+
+def heaped(n):
+    heapq.heapify(heap := [3, n, 1])
+    heapq.heappush(heap, 2)
+    return heapq.heappop(heap), *heap
+
+
+def matched_class(n):
+    match Point(n, 1) if n else n:
+        case Point(2, y=y) | int(y):
+            return y, getattr(Purse(n), "coins", None), hasattr([n], "mro")
+    return tuple(dict.fromkeys(itertools.chain.from_iterable([[n], [1]])))
+
+
 TABLE, PURSE = np.arange(24.0).reshape(2, 3, 4), Purse(3)
 MANY = {(k, "a"): [k, "odd", (k, None)][k % 3] for k in range(100)} | {(True, "b"): 0, "end": 1}
 KEYS = list(MANY)[::-1]
@@ -137,6 +179,13 @@ LABELS = {
     "large dict": lambda n: (MANY[n, "a"], MANY.get((n + 97.0, "a"), n), (n, "b") in MANY),
     "large list": lambda n: (KEYS.index((n, "a")), KEYS[9 * n], np.arange(40 + n)[30 + n]),
     "match": matched,
+    "class pattern": matched_class,
+    "identity": identical,
+    "shallow copy": shallow,
+    "list += array": added_to_array,
+    "deque changed in a loop": changed_ahead,
+    "heap": heaped,
+    "complex": lambda n: n * 1j,
     "while": collatz,
     "equal labels of many types": lambda n: [1, 1.0, True, np.int64(1), -0.0, 0][5 - n],
     "named tuple": lambda n: Point(n)._replace(y=Point(y=n, x=1)._asdict()["y"]),
@@ -232,6 +281,67 @@ def test_long_lists_of_actions_and_outcomes_are_the_same():
     assert contents(build(True)) == contents(build(False))
 
 
+def test_actions_from_an_iterator_are_numbered_in_their_order():
+    def build(compiled):
+        return bm.MDP.from_function(
+            lambda s, a: [(1, (s + 1) % 3, 0)],
+            start=0,
+            actions=lambda s: iter([s * 10**6 - 1, "stay", [1.0, True, 1][s]]),
+            discount=0.5,
+            compiled=compiled,
+        )
+
+    assert contents(build(True)) == contents(build(False))
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_draw_gives_the_steps_own_object(compiled):
+    def step(state, action, draw):
+        queues, tally = [[], []], {state[0]: 0}
+        draw(queues).append("job")
+        tally[draw([0, 1])] = 1
+        return tuple(map(len, queues)), len(tally)
+
+    mdp = bm.MDP.from_step(step, start=(0, 0), actions=[0], discount=0.5, compiled=compiled)
+    ways = [(0.25, queues, count) for queues in [(1, 0), (0, 1)] for count in (1, 2)]
+    assert mdp.outcomes((0, 0), 0) == ways
+
+
+def test_states_off_the_grid_or_between_its_points_keep_their_own_numbers(monkeypatch):
+    monkeypatch.setattr(explorer, "BATCH", 10)
+
+    def outcomes(state, _):
+        x, y = state
+        moves = (min(x + 1, 4), y), (max(x - 1, -3), "b"), (x // 1 + 0.5 * (x == 3), y), (1e-300, y)
+        return [(0.25, move, 0) for move in moves[: 3 + (x == 4)]] + [(0.25 * (x != 4), state, 0)]
+
+    options = {"start": (0, "a"), "actions": [0], "discount": 0.5}
+    both = [bm.MDP.from_function(outcomes, **options, compiled=way) for way in (True, False)]
+    assert contents(both[0]) == contents(both[1])
+
+
+class Span(NamedTuple):
+    low: int
+    high: int
+
+    def __contains__(self, number):
+        return self.low <= number <= self.high
+
+
+def tidy(n):
+    try:
+        yield n
+    finally:
+        pass
+
+
+def emptied(n):
+    left = {n, 9}
+    for member in left:
+        left.discard(member)
+    return 0
+
+
 LOG, MEMO, COUNT, NUMBERS = [], {}, itertools.count(), np.zeros(2)
 BY_DEFAULT = collections.defaultdict(int)
 
@@ -249,6 +359,13 @@ BY_DEFAULT = collections.defaultdict(int)
         (lambda n: np.add(NUMBERS, n, out=NUMBERS)[0] * 0, "read-only"),
         (lambda n: (np.put(own := np.zeros(2), 0, n), own[0]), "read-only"),
         (lambda n: n * 2**52 + 1, "2\\*\\*53"),
+        (lambda n: (x := math.nan * n) in [x], "undefined"),
+        (lambda n: len({(x := math.nan * n), x}), "NaN"),
+        (lambda n: collections.deque([own := [n]]).copy()[0] is own, "keeps hold"),
+        (lambda n: np.array([own := {0: n}, None])[0] is own, "keeps hold"),
+        (lambda n: Purse(n).__dict__["coins"], "relies on Purse.__dict__"),
+        (lambda n: 2 in Span(0, n), "calls Span"),
+        (lambda n: next(tidy(n)), "generator has a `try`"),
     ],
 )
 def test_what_cannot_be_compiled_still_builds_with_a_note_of_the_line(label, reason):
@@ -271,6 +388,8 @@ def test_a_sample_that_python_does_not_repeat_discards_what_was_compiled():
         (lambda s, a, draw: (s + 1, 1 / (3 - s)), [0], ZeroDivisionError, "division by zero"),
         (lambda s, a, draw: (s + 1, TABLE[0, 0][s]), [0], IndexError, "out of bounds"),
         (lambda s, a, draw: (s + 1, math.log(3 - s)), [0], ValueError, "domain|positive"),
+        (lambda s, a, draw: (emptied(s), 0), [0], RuntimeError, "changed size"),
+        (lambda s, a, draw: (0, 0), lambda s: [[s]], bm.ModelError, r"action \[0\] is not hash"),
         (lambda s, a, draw: ([s], 0), [0], bm.ModelError, r"state 0, action 0: \[0\] is not hash"),
         (lambda s, a, draw: (draw({1: 1 - s / 2}), 0), [0], bm.ModelError, "state 1, .*sum to 0.5"),
         (lambda s, a, draw: (s + 1, 0), lambda s: [s, 2], bm.ModelError, "state 2, action 2 is"),

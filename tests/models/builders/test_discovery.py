@@ -1,4 +1,6 @@
+import contextlib
 import dataclasses
+import itertools
 import math
 import pickle
 
@@ -6,11 +8,10 @@ import numpy as np
 import pytest
 
 import bellmark as bm
-from bellmark.base.errors import NotCompiledWarning
 from bellmark.compile import jit
 from bellmark.compile.partial import explorer
 from bellmark.models import shared
-from bellmark.models.builders import discovery, gathering, limits
+from bellmark.models.builders import discovery, functions, gathering, limits, scouting
 from benchmarks.programs import contents
 
 BOTH_WAYS = pytest.mark.parametrize("compiled", [False, True])
@@ -148,23 +149,44 @@ def test_a_model_is_refused_by_projection_but_not_for_a_heavy_start(monkeypatch)
     assert len(build(lambda state: [] if state else [0]).states) == 20_001
 
 
+@BOTH_WAYS
 @pytest.mark.parametrize("top", [30, 10**6])
-def test_a_scout_finds_too_many_states_early_and_changes_no_model(monkeypatch, top):
-    monkeypatch.setattr(limits, "FIRST_SCOUT", 1)
-    monkeypatch.setattr(explorer, "BATCH", 100)
-    monkeypatch.setattr(gathering.Gathering, "add", adding := _counted(gathering.Gathering.add))
-
+def test_a_scout_finds_too_many_states_early_and_changes_no_model(monkeypatch, top, compiled):
     def build(compiled):
         step = lambda s, a, draw: (min(s + a, top), draw([0, 1]))  # noqa: E731
         options = {"discount": 0.5, "max_states": 200, "compiled": compiled}
-        return bm.MDP.from_step(step, start=0, actions=range(20), **options)
+        return bm.MDP.from_step(step, start=0, actions=range(1, 9), **options)
 
-    if top == 30:
-        assert contents(build(True)) == contents(build(False))
+    unscouted = top == 30 and contents(build(False))
+    monkeypatch.setattr(limits, "FIRST_SCOUT", 1)
+    monkeypatch.setattr(explorer, "BATCH", 100)
+    monkeypatch.setattr(functions, "BATCH", 100)
+    monkeypatch.setattr(gathering.Gathering, "add", adding := _counted(gathering.Gathering.add))
+    if unscouted:
+        assert contents(build(compiled)) == unscouted
     else:
         with pytest.raises(bm.ModelError, match="more than 200 states"):
-            build(True)
+            build(compiled)
         assert adding.calls == 1
+
+
+@pytest.mark.parametrize("length", [2, 6])
+def test_a_census_refuses_only_a_model_that_is_past_the_limit(monkeypatch, length):
+    monkeypatch.setattr(limits, "FIRST_SCOUT", 1)
+    monkeypatch.setattr(limits, "CENSUS_AT", 1)
+    monkeypatch.setattr(scouting, "CENSUS", scouting.Walks(90, length))
+    monkeypatch.setattr(explorer, "BATCH", 10)
+
+    def build():
+        step = lambda s, a, draw: ((*s[1:], a), draw([0]))  # noqa: E731
+        options = {"discount": 0.5, "max_states": 64, "compiled": True}
+        return bm.MDP.from_step(step, start=(0,) * length, actions=range(8), **options)
+
+    if length == 2:
+        assert len(build().states) == 64
+    else:
+        with pytest.raises(bm.ModelError, match=r"at least 2\.\de\+02 states"):
+            build()
 
 
 def _counted(function):
@@ -177,7 +199,7 @@ def _counted(function):
 
 
 @pytest.mark.skipif(not jit.ENABLED, reason="then auto never compiles")
-def test_auto_compiles_only_what_takes_long_and_says_what_stood_in_the_way(monkeypatch):
+def test_auto_compiles_only_what_takes_long_and_says_what_stood_in_the_way(monkeypatch, capsys):
     calls = []
 
     def outcomes(state, _):
@@ -189,9 +211,36 @@ def test_auto_compiles_only_what_takes_long_and_says_what_stood_in_the_way(monke
     plain = contents(bm.MDP.from_function(outcomes, **options))
     monkeypatch.setattr(discovery, "PATIENCE", dict.fromkeys(discovery.PATIENCE, 1e-9))
     monkeypatch.setattr(discovery, "WORTH_A_NOTE", 0)
-    with pytest.warns(NotCompiledWarning, match=r"calls\.append\(state\)"):
-        assert contents(bm.MDP.from_function(outcomes, **options)) == plain
+    assert contents(bm.MDP.from_function(outcomes, **options)) == plain  # And with no warning.
+    assert "calls.append(state)" in capsys.readouterr().err
     assert calls == 2 * list(range(51))
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("stops", [2, 7])
+def test_turns_of_compiled_code_and_python_make_the_same_model(monkeypatch, stops):
+    def turn_to_python(self, *arguments):
+        original(self, *arguments)
+        if next(count) % stops == 0:
+            raise explorer.Stopped("it lags", None, is_slow=True)
+
+    def build(compiled):
+        step = lambda s, a, draw: (str((int(s) + a * draw([1, 2])) % 20), a)  # noqa: E731
+        return bm.MDP.from_step(step, start="0", actions=[1, 3], discount=0.5, compiled=compiled)
+
+    count, original = itertools.count(1), explorer.Explorer._turn_to_python
+    monkeypatch.setattr(explorer.Explorer, "_turn_to_python", turn_to_python)
+    monkeypatch.setattr(discovery._Discovery, "_walk_by_turns", _alternate)
+    assert contents(build("auto")) == contents(build(False))
+
+
+def _alternate(self, threads):
+    compiled = discovery.CompiledWalk(self._walk, threads)
+    while self.gathered.states < len(self._walk.states):
+        self._add(self._walk.expand(self.gathered.states, 0), self._walk.states)
+        with contextlib.suppress(explorer.Stopped):
+            return self._walk_compiled(compiled, 100)
+    return None
 
 
 @pytest.mark.parametrize("last", [1 / 3, 1 / 3 + 1e-13])

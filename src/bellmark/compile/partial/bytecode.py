@@ -36,6 +36,8 @@ class Routine:
         module = str(scope.get("__name__"))
         self.is_users = module.partition(".")[0] not in ("bellmark", *sys.stdlib_module_names)
         self.is_generator = bool(code.co_flags & inspect.CO_GENERATOR)
+        if self.is_generator and dis.opmap["PUSH_EXC_INFO"] in code.co_code[::2]:
+            raise CompileError("a generator has a `try`, which runs when it is dropped")
         self.steps = self._decode()
         self.joins = {step.argument for step in self.steps if step.name in _JUMPS}
         self.live = self._liveness()
@@ -226,6 +228,8 @@ def _other(name: str, number: int, value: Any) -> list[Draft]:
             return [_apply(tuple, 1), ("spread", (number, None))]
         case "UNPACK_EX":
             return [_apply(tuple, 1), ("spread", (number & 255, number >> 8))]
+        case "MATCH_CLASS":
+            return [("constant", number), _apply(syntax.matched, 4)]
         case "BUILD_MAP":
             return [_apply(syntax.new_dict, 2 * number)]
         case "BUILD_CONST_KEY_MAP":

@@ -31,6 +31,11 @@ from bellmark.compile.partial.values import (
 )
 
 
+class Walks(NamedTuple):
+    number: int
+    length: int
+
+
 class Draws(NamedTuple):
     read: Callable[[Any], tuple[list[tuple[Any, float]], float]]  # The choices, and the tail cut.
     exact: float  # Chances whose sum is this near 1 need not be read.
@@ -44,25 +49,64 @@ class Source:
 
     function: Callable[..., Any]
     actions: Any
-    number_action: Callable[[Any], int]
     longest: int
     draws: Draws | None
-    is_scouted: bool = False  # Then only two actions of each state are taken.
+    walks: Walks | None = None  # Taken from each state, in place of all its actions.
 
 
 def expand(source: Source) -> None:
     state = _current_state()
-    legal = _listed(source.actions(state)) if callable(source.actions) else source.actions
-    if len(legal) >= source.longest:
-        raise ValueError
-    for member in _two_of(legal) if source.is_scouted else _in_turn(legal):
+    if source.walks is not None:
+        _wander(source, state, *source.walks)
+        return
+    legal = _legal(source, state)
+    for member in _in_turn(legal):
         action = member.item() if isinstance(legal, np.ndarray) else member
-        _begin_pair(source, action)
+        _begin_pair(action)
         if source.draws is None:
             _add_outcomes(source.function(state, action))
         else:
-            _add_path(source, state, action)
-        _end_pair()
+            chance, next_state, reward = _path(source, state, action, _choose)
+            if chance:  # It may be too small for a float.
+                _add(chance, next_state, reward)
+            _next_path()
+
+
+def _legal(source: Source, state: Any) -> Any:
+    legal = _listed(source.actions(state)) if callable(source.actions) else source.actions
+    if len(legal) >= source.longest:
+        raise ValueError
+    return legal
+
+
+def _wander(source: Source, state: Any, count: int, length: int) -> None:
+    """List the ends of some random walks, as the outcomes of one pair."""
+    _begin_pair(0)
+    for _ in range(count):
+        end = state
+        for _ in range(length):
+            end = _some_successor(source, end)
+        _add(1.0, end, 0.0)
+
+
+def _some_successor(source: Source, state: Any) -> Any:
+    if not len(legal := _legal(source, state)):
+        return state
+    member = legal[_pick(len(legal))]
+    action = member.item() if isinstance(legal, np.ndarray) else member
+    if source.draws is None:
+        outcomes = list(source.function(state, action))
+        chance, next_state, _ = outcomes[_pick(len(outcomes))]
+    else:
+        chance, next_state, _ = _path(source, state, action, _pick)
+    return next_state if chance else state
+
+
+@intrinsic
+def _pick(trace: Trace, count: Any) -> Variable:
+    if not trace.decide(count):
+        raise ValueError
+    return trace.act(op.PICK, count)
 
 
 def _listed(actions: Any) -> Any:
@@ -71,7 +115,7 @@ def _listed(actions: Any) -> Any:
     if isinstance(actions, np.ndarray):
         is_of_numbers = actions.ndim == 1 and actions.dtype.kind in "biuf"
         return actions if is_of_numbers and len(actions) > SHORT else _settled(actions.tolist())
-    return _settled(actions if type(actions) in (range, tuple, list) else list(actions))
+    return _settled(actions if isinstance(actions, (range, tuple, list)) else list(actions))
 
 
 @intrinsic
@@ -87,18 +131,6 @@ def _settled(trace: Trace, actions: Any) -> Any:
     return spilled
 
 
-def _two_of(actions: Any) -> Any:
-    """One at random, and the last, which most often leads furthest."""
-    if len(actions) <= 2:
-        return actions
-    return actions[_new_number() * 7919 % (len(actions) - 1)], actions[-1]
-
-
-@intrinsic
-def _new_number(trace: Trace) -> Variable:
-    return trace.new_number()
-
-
 def _in_order(actions: Any) -> list[Any]:
     return sorted(actions, key=repr)
 
@@ -111,7 +143,7 @@ def _add_outcomes(outcomes: Any) -> None:
             raise TypeError
 
 
-def _add_path(source: Any, state: Any, action: Any) -> None:
+def _path(source: Any, state: Any, action: Any, choose: Any) -> Any:
     chance = 1.0
 
     def draw(distribution: Any) -> Any:
@@ -120,23 +152,23 @@ def _add_path(source: Any, state: Any, action: Any) -> None:
             values, chances, cut = _table(source, distribution)
             if cut:
                 _add_cut(cut * chance)
-            choice = _choose(values.length)
+            choice = choose(values.length)
             chance *= _read(chances, choice)
             return _read(values, choice)
         if isinstance(distribution, dict):
             total = _checked_total(source, distribution.values())
             choices = [(value, share) for value, share in distribution.items() if share]
-            value, share = choices[_choose(len(choices))]
+            value, share = choices[choose(len(choices))]
             chance *= float(share) / total
             return value
         chance *= 1 / len(distribution)
-        return distribution[_choose(len(distribution))]
+        return distribution[choose(len(distribution))]
 
     result = source.function(state, action, draw)
     if not isinstance(result, (tuple, list)):
         raise TypeError
     next_state, reward = result
-    _add(chance, next_state, reward)
+    return chance, next_state, reward
 
 
 def _checked_total(source: Any, shares: Any) -> float:
@@ -179,24 +211,33 @@ def _current_state(trace: Trace) -> Any:
 
 
 @intrinsic
-def _begin_pair(trace: Trace, source: Source, action: Any) -> None:
-    trace.act(op.PAIR, trace.ask_number(source.number_action, action))
+def _begin_pair(trace: Trace, action: Any) -> None:
+    is_whole = type(action) is Variable and action.kind is int
+    if not (is_whole and trace.decide(trace.calculate(op.BELOW, bool, action, op.SMALL_ACTIONS))):
+        action = trace.ask_number(_list_action, trace.program, action)
+    trace.act(op.PAIR, action)
+
+
+def _list_action(program: Program, action: Any) -> int:
+    program.actions.append(action)
+    return op.SMALL_ACTIONS + len(program.actions) - 1
 
 
 @intrinsic
-def _end_pair(trace: Trace) -> None:
-    trace.act(op.END_PAIR)
+def _next_path(trace: Trace) -> None:
+    trace.act(op.NEXT_PATH)
 
 
 @intrinsic
 def _add(trace: Trace, chance: Any, state: Any, reward: Any) -> None:
     entry, length = entry_of(trace, state)
-    amounts = (
+    amounts = [
         amount if kind_of(amount) in NUMBERS else trace.ask_number(_as_float, amount)
         for amount in (chance, reward)
-    )
-    registers = list(map(trace.program.register, [*amounts, *entry]))
-    trace.emit(op.OUTCOME, length, *trace.program.listed(registers))
+    ]
+    entry.insert(length, Variable(op.END, int))
+    successor = trace.calculate_from(op.LOCATE, int, entry)
+    trace.emit(op.OUTCOME, *map(trace.program.register, [successor, *amounts]))
 
 
 def _as_float(number: Any) -> float:

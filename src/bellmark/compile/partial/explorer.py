@@ -3,9 +3,9 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence, Sized
-from concurrent.futures import Executor
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, wait
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,10 @@ from bellmark.compile.jit import lean_kernel
 from bellmark.compile.partial import instructions as op
 from bellmark.compile.partial import states
 from bellmark.compile.partial import workspace as w
+from bellmark.compile.partial.actions import ActionNumbers
 from bellmark.compile.partial.columns import Group
 from bellmark.compile.partial.expansion import Source, expand
+from bellmark.compile.partial.grid import Grid
 from bellmark.compile.partial.interpreter import Interpreter
 from bellmark.compile.partial.program import Place
 from bellmark.compile.partial.values import Call
@@ -38,33 +40,45 @@ class Stopped(Exception):  # noqa: N818
         self.reason, self.place, self.is_slow = reason, place, is_slow
 
 
+class _Batch(NamedTuple):
+    begin: int  # Its first state.
+    rows: w.Rows
+    numbers: Counts | None  # Of the states that were kept apart.
+
+
 class Explorer(Sequence[Any]):
     """The states found so far. They have the numbers that one walk would give them."""
 
     def __init__(
         self,
         source: Source,
-        actions: Sized,
+        number_action: Callable[[Any], int],
         threads: Executor,
         after_python: Callable[[int], None],
         *,
         is_closed: bool,
     ) -> None:
         self.deadline = math.inf  # By `time.thread_time`, for turning to Python.
-        self._actions, self._threads, self._after_python = actions, threads, after_python
+        self.pace = 0.0  # Seconds by which each pair or outcome puts it off.
+        self._threads, self._after_python = threads, after_python
         self._interpreter = Interpreter(Call(expand, (source,)))
         self._program = self._interpreter.program
+        self._actions = ActionNumbers(self._program.actions, number_action)
         self._workers = [Worker(source, is_closed=is_closed) for _ in range(CORES)]
         self._stops: Counter[Place | None] = Counter()
         self._work_per_state = 0.0
 
     def begin(self, labels: Sequence[Any]) -> None:
+        """Take on the states found so far. What has been compiled is kept from turn to turn."""
         try:
             self._known = states.pool_of(self._program, labels)
-            self._interpreter.begin()
+            if not self._program.places:
+                self._interpreter.begin()
         except Exception as error:
             raise Stopped(_reason(error), None) from error
         self._size = len(labels)  # The pool's own may be changing.
+        self._grid = Grid.empty()
+        self._fitted = self._marked = 0  # How many states there were at the time.
 
     def __len__(self) -> int:
         return self._size
@@ -76,26 +90,47 @@ class Explorer(Sequence[Any]):
     def __getitem__(self, state: Any) -> Any:
         return states.label_of(self._program, self._known, range(len(self))[state])
 
-    def groups(self) -> list[Group]:
-        return states.groups_of(self._program, self._known)
+    def groups(self, begin: int) -> list[Group]:
+        return states.groups_of(self._program, self._known, begin)
 
     def expand(self, begin: int) -> Iterator[w.Rows]:
         """The rows of the states from this one on. The threads go on while each batch is used."""
-        batches: list[w.Rows] = []
-        while begin < len(self):
+        batches: list[_Batch] = []
+        stopped = None
+        while begin < len(self) and not stopped:
+            self._update_grid()
             workers = self._assigned(begin)
             running = [self._threads.submit(x.run, self._program, self._known) for x in workers]
-            yield from batches
-            statuses = [future.result() for future in running]
-            # Python is asked in the order of the states, since it numbers actions as it meets them.
+            try:
+                yield from map(self._renumbered, batches)
+            finally:
+                wait(running)
+            # Python is asked in the order of the states, so that a doubt names the first.
             finished: list[Worker] = []
-            for worker, status in zip(workers, statuses, strict=True):
+            for worker, future in zip(workers, running, strict=True):
                 if worker.counters[w.BEGIN] == begin:  # Unless the one before stopped short.
-                    self._finish(worker, status, is_late=bool(finished))
+                    stopped = self._finish(worker, future.result(), is_late=bool(finished))
                     finished.append(worker)
                     begin = worker.state
-            batches, self._size = list(map(self._rows, finished)), self._known.size
-        yield from batches
+                    self.deadline += self.pace * worker.work
+            batches, self._size = list(map(self._batch, finished)), self._known.size
+        yield from map(self._renumbered, batches)
+        if stopped:
+            raise stopped
+
+    def expand_first(self) -> w.Rows:
+        """The rows of the first state alone."""
+        (worker := self._workers[0]).assign(0, 1, 1, 0, self._grid)
+        if stopped := self._finish(worker, w.PAUSED, is_late=False):
+            raise stopped
+        return worker.rows()
+
+    def _update_grid(self) -> None:
+        if len(self) > 1.2 * self._fitted:
+            old, self._grid, self._fitted = self._grid, self._grid.around(self._known), len(self)
+            self._marked *= self._grid is old
+        self._grid.mark(self._known, self._marked)
+        self._marked = len(self)
 
     def _assigned(self, begin: int) -> list[Worker]:
         waiting, work = len(self) - begin, self._work_per_state
@@ -105,28 +140,38 @@ class Explorer(Sequence[Any]):
             share = min(waiting / count, math.ceil(BATCH / work))
             for at, worker in enumerate(workers):
                 first, end = (begin + round(share * place) for place in (at, at + 1))
-                worker.assign(first, end, 4 * BATCH, _APART)
+                worker.assign(first, end, 4 * BATCH, _APART, self._grid)
         else:
-            workers[0].assign(begin, _ENDLESS, BATCH, 0)
-        for worker in workers:
-            worker.catch_up(self._program, len(self._actions))
+            workers[0].assign(begin, _ENDLESS, BATCH, 0, self._grid)
         return workers
 
-    def _finish(self, worker: Worker, status: int, *, is_late: bool) -> None:
-        while status != w.DONE:
-            if not is_late:  # Otherwise Python may have seen to it already.
-                self._serve(worker, status)
-            worker.catch_up(self._program, len(self._actions))
-            status, is_late = worker.run(self._program, self._known), False
+    def _finish(self, worker: Worker, status: int, *, is_late: bool) -> Stopped | None:
+        try:
+            while status != w.DONE:
+                if not is_late:  # Otherwise Python may have seen to it already.
+                    self._serve(worker, status)
+                status, is_late = worker.run(self._program, self._known), False
+        except Stopped as stopped:
+            worker.drop_last_state()
+            return stopped
+        return None
 
-    def _rows(self, worker: Worker) -> w.Rows:
-        rows, found = worker.rows(), worker.found
+    def _batch(self, worker: Worker) -> _Batch:
+        rows, found, numbers = worker.rows(), worker.found, None
         self._work_per_state = rows.work / len(rows.first_pair)
         if found.size:
             first = found.first[: found.size + 1]
             self._known, numbers = states.including(self._known, found.filled, first)
-            _renumber(rows.successor, numbers)
-        return rows
+        return _Batch(worker.counters.item(w.BEGIN), rows, numbers)
+
+    def _renumbered(self, batch: _Batch) -> w.Rows:
+        if batch.numbers is not None:
+            _renumber(batch.rows.successor, batch.numbers)
+        try:
+            self._actions.renumber(batch.rows, batch.begin)
+        except Exception as error:
+            raise Stopped(_reason(error), None) from error
+        return batch.rows
 
     def _serve(self, worker: Worker, status: int) -> None:
         if status == w.FAULT:
@@ -139,13 +184,13 @@ class Explorer(Sequence[Any]):
             self._turn_to_python(worker, status)
 
     def _turn_to_python(self, worker: Worker, status: int) -> None:
-        program, machine, pc = self._program, worker.machine, worker.counters.item(w.PC)
+        program, pc = self._program, worker.counters.item(w.PC)
         place, (_, _, a, b) = program.places[pc], program.code.instructions[pc].tolist()
         try:
             if status == w.ASKING:
-                program.answer(machine.key[:b].view(float).tolist())
+                worker.take_answer(program, b)
             elif status == w.UNEXPLORED:
-                self._interpreter.explore(pc, machine.registers.item(a))
+                self._interpreter.explore(pc, worker.machine.registers.item(a))
             else:
                 worker.make_room(status)
         except Exception as error:
@@ -154,7 +199,7 @@ class Explorer(Sequence[Any]):
         finally:
             self._after_python(worker.state)
         self._stops[place] += 1
-        if time.thread_time() > self.deadline:
+        if time.thread_time() > self.deadline + self.pace * worker.work:
             [(place, _)] = self._stops.most_common(1)
             raise Stopped("it needs Python too often", place, is_slow=True)
 

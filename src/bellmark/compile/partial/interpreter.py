@@ -81,7 +81,7 @@ class Interpreter:
         trace = self.trace
         for count in range(MOST_STEPS):
             if not trace.frames:
-                return trace.emit(op.JUMP)  # To the next state.
+                return trace.emit(op.JUMP, 0, *self.program.listed([]))  # To the next state.
             routine, at = trace.frames[-1].tag
             if self._has_branched and count and at in routine.joins:  # The first is a second try.
                 self._has_branched = False

@@ -98,7 +98,11 @@ def _jump(trace: Trace, leaves: list[Any], version: Version) -> None:
         for ours, theirs, is_set in zip(leaves, version.leaves, version.is_set, strict=True)
         if is_set and trace.program.register(ours) != theirs.register
     ]
-    registers = [source for source, _ in moves] + [target for _, target in moves]
+    targets = {target for _, target in moves}
+    registers = []
+    for source, target in moves:  # One that is also a target is saved first.
+        saved = source in targets and trace.act(op.COPY, Variable(source, float))
+        registers += [saved.register if saved else source, target]
     trace.emit(op.JUMP, version.pc, *trace.program.listed(registers))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from bellmark.base.errors import CompileError
 from bellmark.compile.partial import instructions as op
 from bellmark.compile.partial.columns import Group
+from bellmark.compile.partial.instructions import KEY_LENGTHS
 from bellmark.compile.partial.program import Program
 from bellmark.compile.partial.trace import Trace
 from bellmark.compile.partial.values import (
@@ -25,7 +26,6 @@ from bellmark.compile.partial.values import (
 )
 
 OWN_KEYS = WHOLES | {str, type(None)}  # For these kinds, a register already holds the key.
-KEY_LENGTHS = 2 * op.MOST_PARTS  # A header is its key's length, plus a multiple of this.
 
 
 class Layout(NamedTuple):
@@ -80,7 +80,7 @@ def entries_of(program: Program, group: Group) -> Any:
 
 def key_of(program: Program, leaf: Any) -> float:
     """The same number for all constants that are equal."""
-    number = float(leaf) if isinstance(leaf, numbers.Number | np.bool_) else None  # type: ignore[arg-type]
+    number = complex(leaf).real if isinstance(leaf, numbers.Number | np.bool_) else None  # type: ignore[arg-type]
     if number is not None and leaf == number and (abs(number) < op.HANDLE or math.isinf(number)):
         return number + 0.0
     if isinstance(leaf, str) and type(leaf).__eq__ in (str.__eq__, np.str_.__eq__):

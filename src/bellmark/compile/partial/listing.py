@@ -1,90 +1,67 @@
-"""Turn the outcomes that the machine notes into rows: number their next states, and merge them.
+"""Turn the outcomes that the machine finds into rows: number their next states, and merge them."""
 
-They are taken a hundred or so at a time, so that the waits for memory overlap.
-"""
+from typing import Any
 
 import numpy as np
 
 from bellmark.base.arrays import Indices
-from bellmark.compile.jit import inlined, outlined
+from bellmark.compile.jit import inlined
+from bellmark.compile.partial import instructions as op
 from bellmark.compile.partial import workspace as w
-from bellmark.compile.partial.workspace import Machine, bits_of, number_of, unsigned
-from bellmark.compile.pool import ABSENT, Pool, add, expect, find, hash_of, mixed
-
-NOTES = 1024  # Words, after which the notes are read.
-_PAIR, _SIZE, _KEY_LENGTH, _CODE, _CHANCE, _REWARD, _ENTRY = range(7)  # A note's words.
+from bellmark.compile.partial.grid import place_of
+from bellmark.compile.partial.workspace import Machine, bits_of, unsigned
+from bellmark.compile.pool import ABSENT, Pool, add, find, mixed, shortened
 
 
 @inlined
-def note(
-    machine: Machine, known: Pool, operands: Indices, begin: int, count: int, key_length: int
-) -> None:
-    """Note an outcome, from a list of registers that hold a chance, a reward and an entry."""
-    notes, at = machine.notes, machine.counters[w.NOTED]
-    for word in range(count):
-        register = operands[unsigned(begin + word)]
-        notes[unsigned(at + _CHANCE + word)] = bits_of(machine.registers[register])
-    code = hash_of(notes, at + _ENTRY, key_length)
-    expect(known, code)
-    notes[unsigned(at + _PAIR)], notes[unsigned(at + _SIZE)] = machine.counters[w.PAIRS], count
-    notes[unsigned(at + _KEY_LENGTH)], notes[unsigned(at + _CODE)] = key_length, code
-    machine.counters[w.NOTED] = at + _CHANCE + count
-
-
-@outlined
-def read_notes(machine: Machine, known: Pool, found: Pool) -> int:
-    counters, notes, rows = machine.counters, machine.notes, machine.rows
-    at, outcome, status = counters[w.READ], counters[w.OUTCOMES], w.RUNNING
-    while at < counters[w.NOTED]:
-        begin_rows(machine, notes[unsigned(at + _PAIR)], outcome)
-        successor, length = _successor(machine, known, found, at), outcome - counters[w.ROW]
-        if successor == ABSENT or length >= counters[w.MAX_ROW]:
-            is_fault = counters[w.IS_CLOSED] or successor != ABSENT
-            status = w.FAULT if is_fault else w.STATES_FULL
-            break
-        if outcome == len(rows.successor):
-            status = w.ROWS_FULL
-            break
-        chance, reward = number_of(notes[at + _CHANCE]), number_of(notes[at + _REWARD])
-        same = outcome
-        if counters[w.MERGES]:
-            if 4 * length > len(machine.merging):
-                status = w.MERGING_FULL
-                break
-            same = _same_outcome(machine, successor, reward, outcome)
-        if same == outcome:
-            rows.successor[unsigned(same)], rows.reward[unsigned(same)] = successor, reward
-            rows.probability[unsigned(same)], outcome = chance, outcome + 1
-        else:
-            rows.probability[unsigned(same)] += chance
-        at += _CHANCE + notes[unsigned(at + _SIZE)]
-    counters[w.READ], counters[w.OUTCOMES] = at, outcome
-    if status == w.RUNNING:
-        counters[w.READ] = counters[w.NOTED] = 0
-    return status
+def read_list(operands: Indices, begin: int, machine: Machine, at: int) -> tuple[int, int]:
+    """Copy a list of registers into the key, from this place on. Give their end and their hash."""
+    code: Any = np.int64(0)
+    end: Any = np.int64(at)
+    while True:  # A counted loop would be unrolled, which slows so short a one.
+        register = operands[unsigned(begin + end)]
+        if register == op.END:
+            return end, shortened(code)
+        machine.key[unsigned(end)] = word = bits_of(machine.registers[register])
+        code, end = mixed(code, word), end + 1
 
 
 @inlined
-def begin_rows(machine: Machine, count: int, outcome: int) -> None:
-    """Have so many rows begun. Those that had not begin at this outcome."""
-    counters = machine.counters
-    while counters[w.ROWS] < count:
-        machine.rows.first_outcome[unsigned(counters[w.ROWS])] = counters[w.ROW] = outcome
-        counters[w.ROWS] += 1
-
-
-@inlined
-def _successor(machine: Machine, known: Pool, found: Pool, at: int) -> int:
-    """The number of a note's next state, or ABSENT if it is new and cannot be added."""
-    notes, offset = machine.notes, machine.counters[w.OFFSET]
-    length, code = notes[unsigned(at + _KEY_LENGTH)], notes[unsigned(at + _CODE)]
-    state = find(known, notes, at + _ENTRY, length, code)
+def locate(operands: Indices, begin: int, machine: Machine, known: Pool, found: Pool) -> int:
+    """The number of a state, or ABSENT if it is new and cannot be added."""
+    grid, offset = machine.grid, machine.counters[w.OFFSET]
+    place = place_of(grid, operands, begin, machine.registers, 0)
+    if place != ABSENT and grid.numbers[unsigned(place)]:
+        return np.int64(grid.numbers[unsigned(place)]) - 1  # type: ignore[return-value]
+    length, code = read_list(operands, begin, machine, 0)
+    state = find(known, machine.key, 0, length, code) if place == ABSENT else ABSENT
     if state != ABSENT or machine.counters[w.IS_CLOSED]:
         return state
-    state = find(found, notes, at + _ENTRY, length, code) if offset else ABSENT
+    state = find(found, machine.key, 0, length, code) if offset else ABSENT
     if state == ABSENT:
-        state = add(found, notes, at + _ENTRY, notes[at + _SIZE] + _CHANCE - _ENTRY, code)
+        length, _ = read_list(operands, begin + 1, machine, length)
+        state = add(found, machine.key, 0, length, code)
+        if place != ABSENT and not offset:
+            grid.numbers[unsigned(place)] = state + 1
     return ABSENT if state == ABSENT else state + offset
+
+
+@inlined
+def add_outcome(machine: Machine, chance: float, successor: int, reward: float) -> int:
+    counters, rows = machine.counters, machine.rows
+    new = counters[w.OUTCOMES]
+    if new == len(rows.successor):
+        return w.ROWS_FULL
+    if counters[w.MERGES]:
+        if 4 * (new - counters[w.ROW]) > len(machine.merging):
+            return w.MERGING_FULL
+        same = _same_outcome(machine, successor, reward, new)
+        if same != new:
+            rows.probability[unsigned(same)] += chance
+            return w.RUNNING
+    rows.successor[unsigned(new)], rows.reward[unsigned(new)] = successor, reward
+    rows.probability[unsigned(new)], counters[w.OUTCOMES] = chance, new + 1
+    return w.RUNNING if new + 1 - counters[w.ROW] < counters[w.MAX_ROW] else w.FAULT
 
 
 @inlined

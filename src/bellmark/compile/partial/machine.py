@@ -1,6 +1,7 @@
 """The kernel that runs a program on one state after another, and lists their outcomes."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -8,10 +9,10 @@ from bellmark.base.arrays import Floats, Indices
 from bellmark.compile.jit import inlined, lean_kernel, outlined
 from bellmark.compile.partial import instructions as op
 from bellmark.compile.partial import workspace as w
-from bellmark.compile.partial.listing import NOTES, begin_rows, note, read_notes
+from bellmark.compile.partial.listing import add_outcome, locate, read_list
 from bellmark.compile.partial.ufuncs import call_loop
 from bellmark.compile.partial.workspace import Code, Machine, bits_of, number_of, unsigned
-from bellmark.compile.pool import ABSENT, Pool, add, find, hash_of
+from bellmark.compile.pool import ABSENT, Pool, add, find, hash_of, mixed, shortened
 
 # A draw in progress is on the heap: these, and then the registers that it will need again.
 _EARLIER, _AT, _VALUE, _VALUES, _JUMPS, _HEADER = range(6)
@@ -56,6 +57,8 @@ def run(code: Code, machine: Machine, known: Pool, found: Pool) -> int:
         elif operation == op.WITHIN:
             registers[out] = index = registers[a] + (registers[b] if registers[a] < 0 else 0)
             status = w.RUNNING if 0 <= index < registers[b] else w.FAULT
+        elif operation == op.BELOW:
+            registers[out] = 0 <= registers[a] < registers[b]
         elif operation == op.LOAD:
             registers[out] = number_of(memory.words[unsigned(int(registers[a]) + b)])
         elif operation == op.READ:
@@ -74,39 +77,33 @@ def run(code: Code, machine: Machine, known: Pool, found: Pool) -> int:
                 following = unsigned(memory.words[memory.first[entry] + 2])
         elif operation == op.PAIR:
             status = _begin_pair(machine, int(registers[a]))
+        elif operation == op.LOCATE:
+            registers[out] = state = locate(code.operands, a, machine, known, found)
+            if state == ABSENT:
+                status = w.FAULT if counters[w.IS_CLOSED] else w.STATES_FULL
         elif operation == op.OUTCOME:
-            status = read_notes(machine, known, found) if counters[w.NOTED] > NOTES else w.RUNNING
-            # A step's chance may be too small for a float.
-            if status == w.RUNNING and (registers[code.operands[a]] or not counters[w.MERGES]):
-                note(machine, known, code.operands, a, b, out)
-        elif (operation == op.END_PAIR or operation == op.JUMP) and jumps == _STRIDE:
-            status = w.PAUSED
-        elif operation == op.END_PAIR:
+            status = add_outcome(machine, registers[a], int(registers[out]), registers[b])
+        elif operation == op.NEXT_PATH and jumps < _STRIDE:
             following, jumps = unsigned(_next_path(code, machine, following)), jumps + 1
             status = w.FAULT if counters[w.PATHS] >= counters[w.MAX_PATHS] else w.RUNNING
-        elif operation == op.JUMP:
-            _move(code.operands, a, b // 2, machine)
+        elif operation == op.JUMP and jumps < _STRIDE:
+            _move(code.operands, np.int64(a), machine)
             following, jumps = unsigned(out), jumps + 1
+        elif operation == op.NEXT_PATH or operation == op.JUMP:
+            status = w.PAUSED
         elif operation == op.STATE:
-            status = _begin_state(machine, known, found)
+            status = _begin_state(machine, known)
         elif operation < op.LOAD:
             registers[out] = value = _calculate(operation, registers[a], registers[b])
             status = w.FAULT if math.isnan(value) else w.RUNNING
         elif operation < op.ASK:
             status = _use_heap(machine, operation, out, registers[a], registers[b])
         else:
-            for at in range(b):
-                key[unsigned(at)] = bits_of(registers[code.operands[unsigned(a + at)]])
+            _, hashed = read_list(code.operands, a, machine, 0)
             if operation > op.FIND:
-                status = _use_list(machine, operation, out, b, pc)
+                status = _use_list(machine, operation, out, b, hashed, pc)
             else:
-                entry = find(memory, key, 0, b, hash_of(key, 0, b))
-                if entry == ABSENT:
-                    registers[out], status = ABSENT, w.ASKING if operation == op.ASK else w.RUNNING
-                elif operation == op.ASK:
-                    registers[out] = memory.first[entry] + b
-                else:
-                    registers[out] = number_of(memory.words[memory.first[entry] + b])
+                status = _recall(machine, memory, operation, out, b, hashed)
         if status == w.RUNNING:
             pc = following
     counters[w.PC] = pc
@@ -167,12 +164,26 @@ def _calculate(operation: int, x: float, y: float) -> float:
 
 
 @inlined
-def _move(operands: Indices, begin: int, count: int, machine: Machine) -> None:
-    """Copy registers as if all at once. Draws in progress must now restore theirs."""
-    for at in range(count):
-        machine.key[unsigned(at)] = bits_of(machine.registers[operands[unsigned(begin + at)]])
-    for at in range(count):
-        machine.registers[operands[unsigned(begin + count + at)]] = number_of(machine.key[at])
+def _recall(machine: Machine, memory: Pool, operation: int, out: int, count: int, code: int) -> int:
+    entry = find(memory, machine.key, 0, count, code)
+    if machine.counters[w.ANSWERED]:
+        entry = add(memory, machine.key, 0, machine.counters[w.ANSWERED], code)
+        machine.counters[w.ANSWERED] = 0
+    if entry == ABSENT:
+        machine.registers[out] = ABSENT
+        return w.ASKING if operation == op.ASK else w.RUNNING
+    address = memory.first[unsigned(entry)] + count
+    is_asked = operation == op.ASK
+    machine.registers[out] = address if is_asked else number_of(memory.words[unsigned(address)])
+    return w.RUNNING
+
+
+@inlined
+def _move(operands: Indices, at: Any, machine: Machine) -> None:
+    """Draws in progress must now restore their registers."""
+    while operands[unsigned(at)] != op.END:
+        machine.registers[operands[unsigned(at + 1)]] = machine.registers[operands[unsigned(at)]]
+        at += 2
     if machine.counters[w.CHOICE] != ABSENT:
         machine.heap[machine.counters[w.CHOICE] + _JUMPS] = 1
 
@@ -184,6 +195,10 @@ def _use_heap(machine: Machine, operation: int, out: int, x: float, y: float) ->
         machine.registers[out] = machine.dicts.words[int(x)]
     elif operation == op.POKE:
         machine.dicts.words[int(x)] = int(y)
+    elif operation == op.PICK:
+        machine.registers[op.SERIAL] += 1
+        serial = bits_of(machine.registers[op.SERIAL])
+        machine.registers[out] = shortened(mixed(mixed(serial, serial), serial)) % int(x)
     elif operation == op.CUT:
         machine.cut[0] += x
         machine.cut[1] = max(machine.cut[0], machine.cut[1])
@@ -197,13 +212,13 @@ def _use_heap(machine: Machine, operation: int, out: int, x: float, y: float) ->
 
 
 @inlined
-def _use_list(machine: Machine, operation: int, out: int, count: int, pc: int) -> int:
+def _use_list(machine: Machine, operation: int, out: int, count: int, code: int, pc: int) -> int:
     registers, counters, key, heap = machine.registers, machine.counters, machine.key, machine.heap
     if operation == op.UFUNC:
         registers[out] = value = number_of(call_loop(key, count))
         return w.RUNNING if math.isfinite(value) else w.FAULT
     if operation == op.SLOT:
-        code, key[count] = hash_of(key, 0, count), ABSENT
+        key[count] = ABSENT
         entry = find(machine.dicts, key, 0, count, code)
         if entry == ABSENT:
             entry = add(machine.dicts, key, 0, count + 1, code)
@@ -228,7 +243,7 @@ def _use_list(machine: Machine, operation: int, out: int, count: int, pc: int) -
 
 @inlined
 def _next_path(code: Code, machine: Machine, following: int) -> int:
-    """Go back to the last draw that has a value left, if any has. Give the next instruction."""
+    """Give the next instruction."""
     counters, heap, has_jumped = machine.counters, machine.heap, 0.0
     while counters[w.CHOICE] != ABSENT:
         choice = counters[w.CHOICE]
@@ -251,17 +266,12 @@ def _next_path(code: Code, machine: Machine, following: int) -> int:
 
 
 @inlined
-def _begin_state(machine: Machine, known: Pool, found: Pool) -> int:
+def _begin_state(machine: Machine, known: Pool) -> int:
     counters, done = machine.counters, machine.counters[w.STATES] + 1
     state, work = counters[w.BEGIN] + done, done + counters[w.PAIRS] + counters[w.OUTCOMES]
-    is_last = state >= counters[w.END] or work >= counters[w.ENOUGH]
-    if is_last or state >= known.used[0]:
-        status = read_notes(machine, known, found)
-        if status != w.RUNNING:
-            return status
     counters[w.STATES], machine.rows.first_pair[done] = done, counters[w.PAIRS]
-    if is_last or state >= known.used[0]:
-        begin_rows(machine, counters[w.PAIRS] + 1, counters[w.OUTCOMES])
+    if state >= min(counters[w.END], known.used[0]) or work >= counters[w.ENOUGH]:
+        machine.rows.first_outcome[counters[w.PAIRS]] = counters[w.OUTCOMES]
         return w.DONE
     begin, end = known.first[state], known.first[state + 1]
     for at in range(end - begin):
@@ -273,12 +283,11 @@ def _begin_state(machine: Machine, known: Pool, found: Pool) -> int:
 @inlined
 def _begin_pair(machine: Machine, action: int) -> int:
     counters, rows = machine.counters, machine.rows
-    pair, last = counters[w.PAIRS], machine.last_use[action]
+    pair = counters[w.PAIRS]
     if pair + 1 >= len(rows.action):
         return w.ROWS_FULL
-    if rows.first_pair[counters[w.STATES]] <= last < pair and rows.action[last] == action:
-        return w.FAULT
-    machine.last_use[action], rows.action[pair], counters[w.PAIRS] = pair, action, pair + 1
+    rows.action[unsigned(pair)], counters[w.PAIRS] = action, pair + 1
+    rows.first_outcome[unsigned(pair)] = counters[w.ROW] = counters[w.OUTCOMES]
     counters[w.PAIR_TOP], counters[w.PATHS], machine.cut[0] = counters[w.TOP], 0, 0
     if machine.dicts.used[0]:
         machine.dicts.used[0] = 0

@@ -4,7 +4,6 @@ import operator
 from collections import Counter, defaultdict
 from typing import Any
 
-from bellmark.base.errors import CompileError
 from bellmark.compile.partial import instructions as op
 from bellmark.compile.partial.keys import entry_of
 from bellmark.compile.partial.rules import rule, stands_in
@@ -126,11 +125,13 @@ def _get(trace: Trace, mapping: Any, key: Any, default: Any = None) -> Any:
 def _store(trace: Trace, mapping: Any, key: Any, value: Any) -> Any:
     if type(mapping) is not Dict:
         return NotImplemented
-    if mapping.tag.is_sealed:
-        raise CompileError("it fills a dict, whose keys vary, both before and after a draw")
+    if mapping.tag.is_sealed:  # Each path must change a copy.
+        trace.unspill(mapping)
     if not mapping.tag.is_spilled and any(map(is_changeable, Flattened(value).nodes)):
         key = _pinned(trace, key)
     place, is_there = _locate(trace, mapping, key, to_store=True)
+    if not is_there:
+        trace.check_not_iterated(mapping)
     if mapping.tag.is_spilled:
         trace.poke(place, value)
         if not is_there:
@@ -150,10 +151,12 @@ def _pinned(trace: Trace, key: Any) -> Any:
 
 @rule(operator.delitem, dict.pop)
 def _remove(trace: Trace, function: Any, mapping: Any, key: Any, *default: Any) -> Any:
-    if type(mapping) is not Dict or mapping.tag.is_spilled:
+    if type(mapping) is not Dict:
         return NotImplemented
+    trace.unspill(mapping)
     keys = tuple(key for key, _ in mapping.parts)
     if (place := trace.pin(trace.ask(_place_among, keys, key))) is not None:
+        trace.check_not_iterated(mapping)
         return mapping.parts.pop(place)[1]
     (value,) = default
     return value
@@ -196,6 +199,11 @@ def _update(mapping: Any, source: Any = (), /, **keywords: Any) -> None:
         mapping[key] = keywords[key]
 
 
+@stands_in(dict.fromkeys)
+def _from_keys(keys: Any, value: Any = None, /) -> Any:
+    return {key: value for key in keys}  # noqa: C420
+
+
 @stands_in(dict.setdefault)
 def _set_default(mapping: Any, key: Any, default: Any = None, /) -> Any:
     if key not in mapping:
@@ -219,9 +227,11 @@ def _edit_set(trace: Trace, function: Any, edited: Any, argument: Any) -> Any:
         return NotImplemented
     if is_iterator(argument):
         return Call(_edit_with_all, (function, edited, argument))
-    if type(argument) is Set:
+    trace.check_not_iterated(edited)
+    takes_many = function.__name__.endswith("update")
+    if type(argument) is Set and takes_many:
         argument = Set(None, argument.parts)
-    elif type(argument) is List and function.__name__.endswith("update"):
+    elif type(argument) is List and takes_many:
         argument = tuple(members_of(trace, argument))
     elif any(map(is_changeable, Flattened(argument).nodes)):
         return NotImplemented

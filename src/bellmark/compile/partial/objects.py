@@ -22,6 +22,7 @@ from bellmark.compile.partial.trace import Trace
 from bellmark.compile.partial.values import (
     NUMBERS,
     SHORT,
+    WHOLES,
     Call,
     Closure,
     Deque,
@@ -33,12 +34,13 @@ from bellmark.compile.partial.values import (
     Method,
     Node,
     Range,
-    Set,
     Variable,
     Vector,
     View,
     fields_of,
+    is_changeable,
     is_constant,
+    is_generated,
     is_named_tuple,
     is_tuple,
     kind_of,
@@ -47,7 +49,7 @@ from bellmark.compile.partial.values import (
 )
 
 _MISSING = object()
-_KNOWN_BY_IDENTITY = bool, type, object, FunctionType, BuiltinFunctionType
+_COPYING = "__copy__", "__deepcopy__", "__reduce__", "__reduce_ex__", "__getstate__", "__setstate__"
 _BINARY = "add sub mul truediv floordiv mod pow matmul lshift rshift and or xor"
 _IN_PLACE = {
     getattr(operator, f"__i{name}__"): getattr(operator, f"__{name}__") for name in _BINARY.split()
@@ -64,7 +66,7 @@ def construct(trace: Trace, kind: Any, arguments: Any, keywords: dict[str, Any])
     """Call a named tuple's class, or one of the user's."""
     if kind_of(kind).__call__ is not type.__call__:
         return NotImplemented
-    if is_named_tuple(kind) and kind.__new__.__code__.co_filename == "<string>":
+    if is_named_tuple(kind) and is_generated(kind.__new__):
         bound = inspect.signature(kind).bind(*arguments, **keywords)
         bound.apply_defaults()
         return tuple.__new__(kind, bound.args)
@@ -98,16 +100,30 @@ def _union_of_classes(trace: Trace, x: Any, y: Any) -> Any:
 
 @rule(callable)
 def _is_callable(trace: Trace, value: Any) -> Any:
-    return any("__call__" in vars(base) for base in kind_of(value).__mro__)
+    return _member(kind_of(value), "__call__") is not _MISSING
+
+
+def _member(kind: type, name: str) -> Any:
+    """What a class gives its objects under this name."""
+    return next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), _MISSING)
 
 
 @rule(hasattr)
 def _has_attribute(trace: Trace, value: Any, name: Any) -> Any:
-    name = trace.pin(name)
-    if type(value) is Instance:
-        return name in value.tag[1] or hasattr(value.kind, name)
-    is_built_in = isinstance(value, Node) or is_tuple(value) or kind_of(value) in NUMBERS
-    return hasattr(kind_of(value), name) if is_built_in else NotImplemented
+    """Python is asked about any object whose class may be the user's."""
+    is_built_in = type(value) is tuple or (isinstance(value, Node) and type(value) is not Instance)
+    if is_built_in or kind_of(value) in NUMBERS:
+        return _member(kind_of(value), trace.pin(name)) is not _MISSING
+    return NotImplemented
+
+
+@rule(getattr)
+def _attribute_or_default(trace: Trace, owner: Any, name: Any, default: Any) -> Any:
+    return Call(_attribute_if_any, (owner, name, default))
+
+
+def _attribute_if_any(owner: Any, name: str, default: Any) -> Any:
+    return getattr(owner, name) if hasattr(owner, name) else default
 
 
 @rule(getattr)
@@ -117,7 +133,7 @@ def _attribute(trace: Trace, owner: Any, name: Any) -> Any:
         return getattr(owner, name)
     if users_method(owner, "__getattribute__"):
         raise CompileError(f"it relies on {kind.__name__}.__getattribute__")
-    member = next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), _MISSING)
+    member = _member(kind, name)
     if isinstance(member, property) and is_users_code(member.fget):
         return Call(member.fget, (owner,))
     if type(owner) is Instance and name in owner.tag[1]:
@@ -132,8 +148,12 @@ def _attribute(trace: Trace, owner: Any, name: Any) -> Any:
         return Method(None, [method_of(kind, name), owner])
     if type(owner) is Vector and name in ("size", "shape", "ndim", "dtype"):
         return getattr(np.empty(len(owner.parts), owner.tag[0]), name)
-    if type(owner) is Instance and not hasattr(member, "__get__") and member is not _MISSING:
-        return member
+    if type(owner) is Instance:
+        is_of_class = isinstance(member, staticmethod | classmethod)
+        if is_of_class or not (member is _MISSING or hasattr(member, "__get__")):
+            return getattr(kind, name)
+        if fields_of(kind) is None:  # Python would be asked about a copy.
+            raise CompileError(f"it relies on {kind.__name__}.{name}")
     if not is_constant(owner):
         return trace.ask(getattr, owner, name)
     if member is _MISSING and name not in getattr(owner, "__dict__", ()):
@@ -208,10 +228,17 @@ def _copied(trace: Trace, function: Any, value: Any) -> Any:
     if function is copy.copy and kind_of(value) in (list, dict):
         return Call(kind_of(value), (value,))
     flat = trace.whole(value)
-    if not all(type(node) in (List, Dict) for node in flat.nodes):
+    if not (all(map(_is_copied_by_parts, flat.nodes)) and all(map(_family, flat.leaves))):
         return NotImplemented
-    is_plain = all(_family(leaf) for leaf in flat.leaves)
-    return rebuilt(flat.form, iter(flat.leaves)) if is_plain else NotImplemented
+    if function is copy.deepcopy:
+        return rebuilt(flat.form, iter(flat.leaves))
+    return type(value)(value.tag, value.parts) if isinstance(value, Node) else value
+
+
+def _is_copied_by_parts(node: Node) -> bool:
+    if type(node) is Instance:
+        return all(_member(node.kind, name) is _member(object, name) for name in _COPYING)
+    return isinstance(node, List | Dict | Deque)
 
 
 @rule(operator.is_)
@@ -219,11 +246,12 @@ def _is(trace: Trace, x: Any, y: Any) -> Any:
     kind = kind_of(x)
     if kind is not kind_of(y):
         return False
-    if kind in _KNOWN_BY_IDENTITY or issubclass(kind, enum.Enum):
-        return (
-            x is y if Variable not in map(type, (x, y)) else trace.calculate(op.EQUAL, bool, x, y)
-        )
-    if x is None or x is Ellipsis or all(isinstance(z, List | Dict | Set) for z in (x, y)):
+    if all(isinstance(z, Node) and is_changeable(z) for z in (x, y)):
+        return x is y
+    if kind is bool or issubclass(kind, enum.Enum) or _member(kind, "__eq__") is object.__eq__:
+        is_known = Variable not in map(type, (x, y))
+        return x is y if is_known else trace.calculate(op.EQUAL, bool, x, y)
+    if x is None or (kind is BuiltinFunctionType and is_constant((x, y))):
         return x is y
     raise CompileError(f"it compares two of {kind.__name__} with `is`")
 
@@ -264,6 +292,8 @@ def _combined(trace: Trace, operation: int, pairs: Any) -> Any:
     """Whether all the pairs are equal, for AND, or any is, for OR."""
     decisive, results = operation == op.OR, []
     for x, y in pairs:
+        if _may_be_nan(x) and _may_be_nan(y):  # Then Python would go by identity.
+            trace.calculate(op.AS_KEY, float, x)
         if kind_of(result := equal(trace, x, y)) not in NUMBERS:
             result = trace.ask(bool, result)
         if type(result) is Variable:
@@ -272,6 +302,10 @@ def _combined(trace: Trace, operation: int, pairs: Any) -> Any:
             return decisive
     join = functools.partial(trace.calculate, op.GREATER if decisive else op.LESSER, bool)
     return functools.reduce(join, results) if results else not decisive
+
+
+def _may_be_nan(value: Any) -> bool:
+    return kind_of(value) in NUMBERS - WHOLES and (type(value) is Variable or value != value)
 
 
 @rule(operator.eq, operator.ne)
@@ -301,7 +335,7 @@ def _is_in_range(number: Any, start: Any, stop: Any, step: Any) -> bool:
 
 
 def _is_among(member: Any, items: Any) -> bool:
-    return any(each == member for each in items)
+    return any(member in (each,) for each in items)
 
 
 @rule(bool, operator.truth, operator.not_)
@@ -320,6 +354,8 @@ def _in_place(trace: Trace, function: Any, x: Any, y: Any) -> Any:
     if type(x) is Vector:
         return Call(_assigned, (x, _IN_PLACE[function], y))
     edit = _EDITS.get((kind_of(x), function))
+    if edit is list.extend and hasattr(kind_of(y), "__radd__"):  # As arrays do, it goes first.
+        return NotImplemented if kind_of(y) is not np.ndarray else Call(operator.add, (x, y))
     if edit and (kind_of(x) is not set or kind_of(y) in (set, frozenset)):
         return Call(_edited, (x, edit, y))
     return NotImplemented
@@ -341,7 +377,7 @@ def _assigned(vector: Any, function: Any, argument: Any) -> Any:
 @rule(*OPERATORS, operator.getitem, operator.contains, operator.neg, abs)
 def _by_the_users_method(trace: Trace, function: Any, value: Any, *rest: Any) -> Any:
     method = users_method(value, f"__{function.__name__.rstrip('_')}__")
-    if method is None or method.__code__.co_filename == "<string>":
+    if method is None or is_generated(method):
         return NotImplemented
     if any(
         issubclass(kind_of(x), kind_of(value)) and kind_of(x) is not kind_of(value) for x in rest

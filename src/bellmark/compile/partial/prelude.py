@@ -3,6 +3,7 @@
 import bisect
 import collections
 import functools
+import heapq
 import itertools
 import math
 import operator
@@ -14,11 +15,12 @@ import numpy as np
 
 from bellmark.compile.partial import instructions as op
 from bellmark.compile.partial.rules import intrinsic, rule, stands_in
-from bellmark.compile.partial.sequences import is_iterator, sorted_at_once
+from bellmark.compile.partial.sequences import is_iterator, members_of, sorted_at_once
 from bellmark.compile.partial.trace import Trace
 from bellmark.compile.partial.values import (
     NUMBERS,
     Call,
+    List,
     Node,
     Set,
     Variable,
@@ -232,6 +234,11 @@ def _chain(*iterables: Any) -> Iterator[Any]:
     return (member for items in iterables for member in items)
 
 
+@stands_in(itertools.chain.from_iterable)
+def _chain_from(iterables: Any, /) -> Iterator[Any]:
+    return (member for items in iterables for member in items)
+
+
 @stands_in(itertools.count)
 def _count(start: Any = 0, step: Any = 1) -> Iterator[Any]:
     while True:
@@ -306,19 +313,34 @@ def _sort(items: Any, /, *, key: Any = None, reverse: bool = False) -> None:
 @stands_in(list.index, tuple.index)
 def _index(items: Any, wanted: Any, /) -> int:
     for position, member in enumerate(items):
-        if member == wanted:
+        if wanted in (member,):
             return position
     raise ValueError
 
 
 @stands_in(list.count, tuple.count)
 def _count_of(items: Any, wanted: Any, /) -> int:
-    return sum(bool(member == wanted) for member in items)
+    return sum(wanted in (member,) for member in items)
 
 
 @stands_in(list.remove)
 def _remove(items: Any, wanted: Any, /) -> None:
     del items[items.index(wanted)]
+
+
+@rule(heapq.heapify, heapq.heappush, heapq.heappop, heapq.heapreplace, bisect.insort)
+def _edit_by_python(trace: Trace, function: Any, items: Any, *rest: Any) -> Any:
+    if type(items) is not List:
+        return NotImplemented
+    members = tuple(members_of(trace, items))
+    result, edited = trace.ask(_edited, function.__name__, members, *rest)
+    items.parts = members_of(trace, edited)
+    return result
+
+
+def _edited(name: str, members: Any, *rest: Any) -> Any:
+    function = getattr(heapq if name.startswith("heap") else bisect, name)
+    return function(items := list(members), *rest), tuple(items)
 
 
 @stands_in(bisect.bisect_left)

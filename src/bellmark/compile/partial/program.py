@@ -2,8 +2,8 @@
 
 import itertools
 import sys
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,13 +15,16 @@ from bellmark.compile.partial.values import (
     NUMBERS,
     Flattened,
     Form,
+    Node,
     Variable,
+    Vector,
     exact_key,
+    is_changeable,
     kind_of,
     real,
     rebuilt,
 )
-from bellmark.compile.partial.workspace import Code
+from bellmark.compile.partial.workspace import Code, grown
 from bellmark.compile.pool import Pool
 
 MOST_INSTRUCTIONS = 500_000
@@ -35,23 +38,37 @@ class Listed(list[Any]):
     """All that a library's iterator gave."""
 
 
-class Question(NamedTuple):
+class Question:
     """A call that Python answers. The machine supplies the variables among its arguments."""
 
-    function: Callable[..., Any]
-    form: Form  # Of the arguments and the keywords.
-    leaves: list[Any]
+    def __init__(self, function: Callable[..., Any], call: Flattened) -> None:
+        self.function, self.form, self.leaves = function, call.form, call.leaves
+        _, _, arguments, keywords = call.form  # Many constants are one leaf.
+        is_flat = type(arguments) is tuple and all(isinstance(x, type) for x in arguments[2:])
+        self._takes_leaves = is_flat and keywords == (tuple, None)
 
-    def answer(self, leaves: Iterable[Any]) -> Any:
-        made: list[Any] = []
-        arguments, keywords = real(rebuilt(self.form, map(vetted, leaves)), made)
-        result = self.function(*arguments, **dict(keywords))
-        if isinstance(result, Iterator) and _makes_iterators(self.function):
+    def answer(self, leaves: list[Any]) -> Any:
+        for leaf in leaves if len(leaves) > 1 else ():
+            if isinstance(leaf, float) and leaf != leaf:
+                raise CompileError("it passes on a NaN, which collections know by its identity")
+        given = map(vetted, leaves)
+        result = self.function(*given) if self._takes_leaves else self._call_on_copies(given)
+        if hasattr(type(result), "__next__") and _makes_iterators(self.function):
             result = Listed(itertools.islice(result, MOST_LISTED))
             if len(result) == MOST_LISTED:
                 raise CompileError("it lists too many items")
-        if made and _holds(result, set(map(id, made))):
-            raise CompileError("a library hands back an object that the function may change")
+        return result
+
+    def _call_on_copies(self, leaves: Iterator[Any]) -> Any:
+        """Later changes would not reach the copies, so nothing may keep hold of one."""
+        made: dict[Node, Any] = {}
+        arguments, keywords = real(rebuilt(self.form, leaves), made)
+        # A Vector is marked as shared instead, so that it may have views.
+        copies = [made[node] for node in made if is_changeable(node) and type(node) is not Vector]
+        references = list(map(sys.getrefcount, copies))
+        result = self.function(*arguments, **dict(keywords))
+        if references != list(map(sys.getrefcount, copies)):
+            raise CompileError("a library keeps hold of an object that the function may change")
         return result
 
 
@@ -66,6 +83,7 @@ class Program:
         self.forms: list[Form] = []
         self.objects: list[Any] = []
         self.questions: list[Question] = []
+        self.actions: list[Any] = []  # Those that are not small whole numbers.
         self.first_equal: dict[Any, Any] = {}
         self._operands = self._bytes = 0
         self._numbers: dict[Hashable, Any] = {}  # Of constants, forms, objects and questions.
@@ -74,7 +92,8 @@ class Program:
     def append(self, operation: int, out: int, a: int, b: int, place: Place | None) -> None:
         if (pc := len(self.places)) == MOST_INSTRUCTIONS:
             raise CompileError("it has too many branches")
-        self.code = self.code._replace(instructions=_with_room(self.code.instructions, pc + 1))
+        if pc == len(self.code.instructions):
+            self.code = self.code._replace(instructions=grown(self.code.instructions, pc + 1))
         self.code.instructions[pc] = operation, out, a, b
         self.places.append(place)
 
@@ -82,15 +101,15 @@ class Program:
         """The operands that give an instruction this list of registers."""
         if len(registers) > 4 * op.MOST_PARTS:
             raise CompileError("it handles too many numbers at once")
-        begin, self._operands = self._operands, self._operands + len(registers)
-        self.code = self.code._replace(operands=_with_room(self.code.operands, self._operands))
-        self.code.operands[begin : self._operands] = registers
+        begin, self._operands = self._operands, self._operands + len(registers) + 1
+        self.code = self.code._replace(operands=grown(self.code.operands, self._operands))
+        self.code.operands[begin : self._operands] = *registers, op.END
         return begin, len(registers)
 
     def variable(self, kind: type) -> Variable:
         self.registers += 1
-        self.constants = _with_room(self.constants, self.registers)
-        self.is_constant = _with_room(self.is_constant, self.registers)
+        self.constants = grown(self.constants, self.registers)
+        self.is_constant = grown(self.is_constant, self.registers)
         return Variable(self.registers - 1, kind)
 
     def register(self, leaf: Any) -> int:
@@ -124,21 +143,31 @@ class Program:
 
     def record(self, value: Any) -> list[float]:
         """A constant as the number of its form, and then its leaves."""
+        if not isinstance(value, tuple):
+            return [self.form_number(kind_of(value)), self.number(value)]
         flat = Flattened(value)
         return [self.form_number(flat.form), *map(self.number, flat.leaves)]
 
-    def answer(self, key: Sequence[float]) -> None:
-        """Have Python answer the question that the machine has stopped at."""
+    def answer(self, key: Sequence[float]) -> list[float]:
+        """The record of the answer to a question's number and the numbers in its variables."""
         question, numbers = self.questions[int(key[0])], iter(key[1:])
         result = question.answer(
-            self.value(leaf.kind, next(numbers)) if type(leaf) is Variable else leaf
-            for leaf in question.leaves
+            [
+                self.value(x.kind, next(numbers)) if type(x) is Variable else x
+                for x in question.leaves
+            ]
         )
-        count = len(self.objects)
-        self.remember([*key, *self.record(result)], len(key))
-        self._bytes += sum(map(sys.getsizeof, self.objects[count:]))
+        count, record = len(self.objects), self.record(result)
+        if len(self.objects) > count:
+            self._bytes += sum(map(sys.getsizeof, self.objects[count:]))
         if self._bytes > MOST_BYTES or len(self.code.memory.words) > MOST_BYTES:
             raise CompileError("its calls of libraries give too many different results")
+        return record
+
+    def make_room(self, words: int) -> None:
+        """For one more entry in memory."""
+        if (memory := self.code.memory.with_room(1, words)) is not self.code.memory:
+            self.code = self.code._replace(memory=memory)
 
     def remember(self, entries: ArrayLike, key_length: int) -> None:
         """Add an entry to memory, or one for each row of a table."""
@@ -171,17 +200,7 @@ class Program:
 
 
 def _makes_iterators(function: Any) -> bool:
-    return function is reversed or getattr(function, "__module__", None) in ("itertools", "numpy")
-
-
-def _holds(value: Any, ids: set[int]) -> bool:
-    if isinstance(value, dict):
-        return id(value) in ids or any(_holds(member, ids) for member in value.values())
-    is_container = isinstance(value, tuple | list)
-    return id(value) in ids or (is_container and any(_holds(member, ids) for member in value))
-
-
-def _with_room(array: Any, length: int) -> Any:
-    if length <= len(array):
-        return array
-    return np.concatenate([array, np.zeros((length, *array.shape[1:]), array.dtype)])
+    """Whether one that it gives is new, and not one that the user holds."""
+    is_method = getattr(function, "name", None) in ("items", "elements")
+    module = getattr(function, "__module__", None)
+    return is_method or function is reversed or module in ("itertools", "numpy")

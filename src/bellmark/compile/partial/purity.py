@@ -6,14 +6,14 @@ import fractions
 import functools
 import operator
 from collections.abc import Iterator
-from types import FunctionType, MethodType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from bellmark.base.errors import CompileError
 from bellmark.base.ownership import is_users_code
-from bellmark.compile.partial.values import kind_of
+from bellmark.compile.partial.values import NUMBERS, is_generated, kind_of
 
 _BUILT_IN = """abs all any ascii bin bool bytes callable chr complex dict divmod float format
     frozenset getattr hasattr hex int isinstance issubclass len list max min oct ord pow range repr
@@ -44,6 +44,7 @@ _READING = """all any argmax argmin argsort astype clip copy count cumprod cumsu
     symmetric_difference take toarray tobytes tolist total transpose union values var"""
 _CONTAINERS = "builtins", "collections", "numpy", "pandas", "scipy.sparse"
 _VALUES = str, bytes, int, float, complex, tuple, frozenset, range, np.generic, fractions.Fraction
+_PLAIN = NUMBERS | {str, frozenset}
 _HARMLESS = "init new post_init repr str hash eq setattr delattr getnewargs getstate setstate "
 _HARMLESS += "replace annotate annotate_func call"
 _CACHED = type(functools.cache(len))
@@ -87,12 +88,12 @@ def _is_within(module: str, packages: tuple[str, ...]) -> bool:
 
 def vetted(argument: Any) -> Any:
     """An argument as a library may be given it. Refuse one through which it could do anything."""
+    if type(argument) in _PLAIN:
+        return argument
     if isinstance(argument, np.ndarray) and argument.flags.writeable:
         argument = argument.view()
         argument.flags.writeable = False
-    elif isinstance(argument, FunctionType | MethodType | functools.partial) or (
-        callable(argument) and not isinstance(argument, type)
-    ):
+    elif callable(argument) and not isinstance(argument, type):
         if not is_pure(argument):
             raise CompileError("it passes a function to a library")
     else:
@@ -112,15 +113,8 @@ def _fault_of(kind: type) -> str | None:
     harmless = {f"__{name}__" for name in _HARMLESS.split()}
     for base in filter(is_users_code, kind.__mro__):
         for name, member in vars(base).items():
-            is_written = (
-                isinstance(member, FunctionType) and member.__code__.co_filename != "<string>"
-            )
-            if (
-                is_written
-                and name.startswith("__")
-                and name.endswith("__")
-                and name not in harmless
-            ):
+            is_special = name.startswith("__") and name.endswith("__") and name not in harmless
+            if is_special and isinstance(member, FunctionType) and not is_generated(member):
                 return f"it relies on {base.__name__}.{name}"
     return None
 

@@ -27,6 +27,7 @@ from bellmark.compile.partial.values import (
     List,
     Range,
     Row,
+    Set,
     Slice,
     Variable,
     Vector,
@@ -111,14 +112,12 @@ def members_of(trace: Trace, value: Any) -> list[Any]:
 
 def next_item(trace: Trace, cursor: Cursor) -> list[Any]:
     """Move on, and give the item in a list, which is empty if there was none."""
-    value, position, first_length = cursor.parts
+    value, position, _ = cursor.parts
     length = length_of(trace, value)
-    if type(value) is View and not trace.decide(_is_same(trace, length, first_length)):
-        raise RuntimeError("a dict changed its size")
     if cursor.tag is not None and type(length) is Variable:
         position = roll(trace, cursor)
     if not trace.decide(apply(trace, operator.lt, position, length)):
-        cursor.parts[:2] = (), 0  # It stays exhausted, even if its list grows.
+        cursor.parts = [(), 0, None]  # It stays exhausted, even if its list grows.
         return []
     member = item_at(trace, value, position)
     if cursor.tag is None:
@@ -136,11 +135,6 @@ def roll(trace: Trace, cursor: Cursor) -> Variable:
 
 def _bounds(numbers: Any) -> list[int]:
     return [numbers.start, numbers.stop, numbers.step]
-
-
-def _is_same(trace: Trace, x: Any, y: Any) -> Any:
-    is_one = type(x) is type(y) is Variable and x.register == y.register
-    return is_one or apply(trace, operator.eq, x, y)
 
 
 def _entry_at(trace: Trace, view: View, position: Any) -> Any:
@@ -205,19 +199,19 @@ def _iterate(trace: Trace, value: Any) -> Any:
         return value
     if type(value) is Dict:
         value = View("keys", [value])
-    if type(value) is Deque:
-        value = tuple(value.parts)
-    if not (is_tuple(value) or type(value) is View or kind_of(value) in _INDEXED):
+    watched = value.parts[0] if type(value) is View else None
+    if isinstance(value, Deque | Set):
+        watched = value
+    if not (is_tuple(value) or isinstance(value, View | Deque) or kind_of(value) in _INDEXED):
         value = trace.ask(list, value)
     length = length_of(trace, value)
-    first_length = length if type(value) is View else None
     if (is_constant(value) or type(value) is Row) and length > FEW:
         around = (part for frame in trace.frames for part in frame.parts if type(part) is Cursor)
         copies = math.prod(_copies(cursor) for cursor in around if cursor.tag is not None)
         indexes_state = type(value) is range and length <= trace.program.widest_state  # Probably.
         if copies * length > UNROLLED * 4**indexes_state or not (length <= 16 or indexes_state):
-            return Cursor(None, [value, trace.act(op.COPY, 0), first_length])
-    return Cursor(0, [value, 0, first_length])
+            return Cursor(None, [value, trace.act(op.COPY, 0), watched])
+    return Cursor(0, [value, 0, watched])
 
 
 def _copies(cursor: Cursor) -> int:
@@ -360,6 +354,8 @@ def _deque(trace: Trace, members: Any = (), maxlen: Any = None, **options: Any) 
 def _edit_deque(trace: Trace, function: Any, queue: Any, *arguments: Any) -> Any:
     if type(queue) is not Deque:
         return NotImplemented
+    if function is not operator.setitem:
+        trace.check_not_iterated(queue)
     places = function in (deque.rotate, operator.setitem)
     parts = deque(queue.parts, queue.tag)
     result = function(parts, *map(trace.pin, arguments[:places]), *arguments[places:])

@@ -8,7 +8,7 @@ import numpy as np
 from bellmark.base.errors import CompileError
 from bellmark.compile.partial import instructions as op
 from bellmark.compile.partial.columns import Column, Group, grouped
-from bellmark.compile.partial.keys import KEY_LENGTHS, Layout, entries_of
+from bellmark.compile.partial.keys import Layout, entries_of
 from bellmark.compile.partial.program import Program
 from bellmark.compile.partial.values import NUMBERS, real, rebuilt
 from bellmark.compile.pool import Pool
@@ -30,7 +30,7 @@ def pool_of(program: Program, labels: Sequence[Any]) -> Pool:
 
 def including(pool: Pool, words: Any, first: Any) -> tuple[Pool, Any]:
     return pool.including(
-        words, first, words.view(float)[first[:-1]].astype(np.int64) % KEY_LENGTHS
+        words, first, words.view(float)[first[:-1]].astype(np.int64) % op.KEY_LENGTHS
     )
 
 
@@ -38,11 +38,12 @@ def label_of(program: Program, pool: Pool, state: int) -> Any:
     entry = pool.words[pool.first[state] : pool.first[state + 1]].view(float).tolist()
     layout = Layout.of(program, form := program.forms[int(entry[-1])])
     leaves = map(program.value, layout.kinds, (entry[place] for place in layout.places()))
-    return real(rebuilt(form, leaves))
+    return real(rebuilt(form, leaves), {})
 
 
-def groups_of(program: Program, pool: Pool) -> list[Group]:
-    words, first = pool.words.view(float), pool.first[: pool.size + 1]
+def groups_of(program: Program, pool: Pool, begin: int) -> list[Group]:
+    """The states from this one on."""
+    words, first = pool.words.view(float), pool.first[begin : pool.size + 1]
     forms, groups = words[first[1:] - 1].astype(np.int32), []
     for number in np.flatnonzero(np.bincount(forms)).tolist():
         positions = np.flatnonzero(forms == number)

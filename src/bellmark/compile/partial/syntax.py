@@ -92,6 +92,18 @@ def is_sequence(value: Any) -> bool:
     return isinstance(value, Sequence) and not isinstance(value, (str, bytes, bytearray))
 
 
+def matched(value: Any, kind: Any, names: Any, count: int) -> Any:
+    """What a class pattern captures, or None."""
+    if not isinstance(value, kind):
+        return None
+    if count == 1 and not names and kind in (bool, int, float, str, tuple, frozenset):
+        return (value,)
+    names = (*[kind.__match_args__[at] for at in range(count)], *names)
+    if len(set(names)) < len(names):
+        raise TypeError
+    return tuple([getattr(value, name) for name in names])
+
+
 def joined(*pieces: str) -> str:
     return "".join(pieces)
 

@@ -62,6 +62,11 @@ class Trace:
             waiting += [part for part in frame.parts if type(part) is Frame and part not in waiting]
         return Flattened(tuple(self.frames))
 
+    def check_not_iterated(self, node: Node) -> None:
+        """Before a change to a dict's keys, a set or a deque, which would upset a loop over it."""
+        if any(type(x) is Cursor and x.parts[2] is node for x in self.snapshot().nodes):
+            raise CompileError(f"it changes a {node.kind.__name__} that it is going through")
+
     def lasting_facts(self) -> dict[Hashable, Any]:
         """None, if some may depend on what a spilled dict held."""
         return {} if "poked" in self.facts or "peeked" in self.facts else self.facts
@@ -147,7 +152,7 @@ class Trace:
         for node in flat.nodes:
             if type(node) is Instance:
                 vet_class(node.kind)
-        question = Question(function, flat.form, flat.leaves)
+        question = Question(function, flat)
         if variables := [leaf for leaf in flat.leaves if type(leaf) is Variable]:
             key = self.program.question_number(question), *variables
             result = self.unpack(op.LOAD, self.calculate_from(op.ASK, int, key), 0, form)

@@ -22,6 +22,8 @@ Form = Any
 TRUTHS = frozenset({bool, np.bool_})
 WHOLES = TRUTHS | {int, np.int64}
 NUMBERS = WHOLES | {float, np.float64}  # A register holds these, and a handle to anything else.
+_OWN_KEYS = {int, str}  # Equal objects of these kinds are alike in every way.
+_OF_TUPLES = "init eq ne hash bool len iter reversed contains getitem add radd mul rmul"
 SHORT = 32  # A longer tuple of constants is one leaf.
 
 
@@ -34,6 +36,7 @@ class Null:
 
 
 NULL = Null()
+_COMMON = {Null, type(None), bool, float, str}  # Leaves whose type is their kind.
 
 
 class Variable:
@@ -197,7 +200,10 @@ class Method(Node):
 
 
 class Cursor(Node):
-    """An iterator. Its position is its tag while its loop is unrolled, or else a second part."""
+    """An iterator. Its parts are a sequence, a position, and a node that must keep its size.
+
+    The position is its tag too, while its loop is unrolled.
+    """
 
     stands_for = type(iter(()))
 
@@ -220,9 +226,10 @@ _STAND_INS = Variable, Node
 
 
 def kind_of(value: Any) -> Any:
+    if (kind := type(value)) in _COMMON:
+        return kind
     if isinstance(value, _STAND_INS):
         return value.kind
-    kind = type(value)
     return Huge if kind in (int, np.int64) and not -MOST_WHOLE < value < MOST_WHOLE else kind
 
 
@@ -242,8 +249,16 @@ def is_constant(value: Any) -> bool:
 def is_named_tuple(kind: Any) -> bool:
     if not (issubclass(kind, tuple) and hasattr(kind, "_fields")):
         return False
-    own = "__eq__", "__hash__", "__iter__", "__getitem__", "__len__", "__add__", "__mul__"
-    return all(getattr(kind, name) is getattr(tuple, name) for name in own)
+    names = (f"__{name}__" for name in _OF_TUPLES.split())
+    return all(getattr(kind, name, None) is getattr(tuple, name, None) for name in names)
+
+
+def is_generated(method: Any) -> bool:
+    """Whether `dataclass` or `namedtuple` wrote it."""
+    if not isinstance(method, FunctionType):
+        return False
+    is_of_tuple = method.__module__.startswith("namedtuple_") if method.__module__ else False
+    return is_of_tuple or method.__code__.co_qualname.startswith("__create_fn__")
 
 
 @functools.lru_cache(1024)
@@ -251,9 +266,9 @@ def fields_of(kind: Any) -> tuple[str, ...] | None:
     """The fields of a frozen dataclass that is equal to another just when they are."""
     if not (dataclasses.is_dataclass(kind) and kind.__dataclass_params__.frozen):  # type: ignore[union-attr]
         return None
-    fields, code = dataclasses.fields(kind), getattr(kind.__eq__, "__code__", None)
-    is_generated = code and code.co_filename == "<string>" and "__eq__" in vars(kind)
-    is_plain = is_generated and all(field.compare for field in fields)
+    fields = dataclasses.fields(kind)
+    is_plain = is_generated(vars(kind).get("__eq__")) and kind.__ne__ is object.__ne__
+    is_plain = is_plain and all(field.compare for field in fields)
     return tuple(field.name for field in fields) if is_plain else None
 
 
@@ -280,9 +295,9 @@ class Flattened:
         self.form: Form = self._flatten(value)
 
     def _flatten(self, value: Any) -> Form:
-        if type(value) is Variable:
+        if (kind := type(value)) is Variable or kind in _COMMON:
             self.leaves.append(value)
-            return value.kind
+            return value.kind if kind is Variable else kind
         if is_tuple(value) and (self._is_label or len(value) <= SHORT or not is_constant(value)):
             return type(value), None, *map(self._flatten, value)
         if self._is_label:
@@ -303,11 +318,13 @@ def rebuilt(form: Form, leaves: Iterator[Any], nodes: list[Node] | None = None) 
     nodes = [] if nodes is None else nodes
     if isinstance(form, int):
         return nodes[form]
-    kind, tag, *members = form
-    if issubclass(kind, tuple):
-        return tuple.__new__(kind, [rebuilt(member, leaves, nodes) for member in members])
-    nodes.append(node := kind(tag, ()))
-    node.parts = [rebuilt(member, leaves, nodes) for member in members]
+    if not (is_a_tuple := issubclass(kind := form[0], tuple)):
+        nodes.append(node := kind(form[1], ()))
+    # Most members are leaves, which are spared a call.
+    parts = [next(leaves) if type(x) is type else rebuilt(x, leaves, nodes) for x in form[2:]]
+    if is_a_tuple:
+        return tuple.__new__(kind, parts)
+    node.parts = parts
     return node
 
 
@@ -320,13 +337,12 @@ def kinds_in(form: Form) -> Iterator[type]:
         yield form
 
 
-def real(value: Any, made: list[Any] | None = None) -> Any:
-    """What a value without variables stands for. Objects that could change are noted in `made`."""
+def real(value: Any, made: dict[Node, Any]) -> Any:
+    """What a value without variables stands for. Each node's one object is noted in `made`."""
     if isinstance(value, Node):
-        result = value.real([real(part, made) for part in value.parts])
-        if made is not None and is_changeable(value):
-            made.append(result)
-        return result
+        if value not in made:
+            made[value] = value.real([real(part, made) for part in value.parts])
+        return made[value]
     if is_tuple(value):
         return tuple.__new__(type(value), [real(member, made) for member in value])
     return value
@@ -349,7 +365,8 @@ def exact_key(value: Any) -> object:
         if not value.dtype.hasobject:
             return kind, value.dtype, value.shape, value.strides, value.tobytes()
     elif kind in (set, frozenset):  # Equal sets may differ in their order.
-        return kind, value.__sizeof__(), *map(exact_key, value)
+        is_plain = _OWN_KEYS.issuperset(map(type, value))
+        return kind, value.__sizeof__(), *(value if is_plain else map(exact_key, value))
     elif (kind is list or is_tuple(value)) and len(value) <= 8 * SHORT:
         return kind, *map(exact_key, value)
     return id(value)

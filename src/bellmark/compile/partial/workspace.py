@@ -6,6 +6,7 @@ import numpy as np
 
 from bellmark.base.arrays import Counts, Floats, Indices
 from bellmark.compile.jit import inlined
+from bellmark.compile.partial.grid import Grid
 from bellmark.compile.pool import Pool
 
 # Why the machine returns. It can go on after any but a FAULT, once Python has seen to it.
@@ -14,8 +15,8 @@ ROWS_FULL, STATES_FULL, HEAP_FULL, DICTS_FULL, MERGING_FULL = range(6, 11)
 
 # What a machine counts. It expands the states from BEGIN to END, or until it has done ENOUGH.
 BEGIN, END, ENOUGH, OFFSET, IS_CLOSED, MERGES, MAX_DRAWS, MAX_PATHS, MAX_ROW = range(9)
-PC, STATES, PAIRS, TOP, PAIR_TOP, CHOICE, DRAWS, PATHS = range(9, 17)
-NOTED, READ, ROWS, ROW, OUTCOMES, COUNTERS = range(17, 23)
+PC, STATES, PAIRS, OUTCOMES, ROW, TOP, PAIR_TOP, CHOICE, DRAWS, PATHS = range(9, 19)
+ANSWERED, COUNTERS = 19, 20  # The key's length, once Python has put its answer after a question.
 
 LISTS_PER_STATE = 12  # A state may have so many times the outcomes that one call may give.
 
@@ -47,13 +48,21 @@ class Machine(NamedTuple):
     registers: Floats
     counters: Counts
     key: Counts  # The bits of an instruction's list of registers.
-    notes: Counts  # Outcomes whose next states have yet to be looked up.
     heap: Floats
     dicts: Pool
     merging: Counts  # A hash table of the current pair's outcomes.
-    last_use: Counts  # For each action, the latest pair that took it.
     cut: Floats  # The current pair's chance of a cut tail, and the greatest so far.
     rows: Rows
+    grid: Grid  # All threads share it.
+
+
+def grown(array: Any, length: int) -> Any:
+    """The array, or a copy padded with zeros, with at least so many rows."""
+    if length <= len(array):
+        return array
+    longer = np.zeros((max(length, 2 * len(array)), *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
+    return longer
 
 
 @inlined

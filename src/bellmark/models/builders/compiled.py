@@ -1,8 +1,5 @@
 """Walk through a model compiled, and check a sample of it against plain Python."""
 
-import contextlib
-import copy
-import dataclasses
 import random
 import time
 from collections.abc import Iterator, Sequence
@@ -13,6 +10,7 @@ from bellmark.compile.partial.expansion import Draws, Source
 from bellmark.compile.partial.explorer import Explorer, Stopped
 from bellmark.compile.partial.workspace import Rows
 from bellmark.models.builders.functions import Walk
+from bellmark.models.builders.scouting import Scout, compiled_scout, fewest_states
 from bellmark.models.builders.steps import Enumeration
 from bellmark.models.labels import Label
 from bellmark.models.packed import PackedLabels
@@ -20,8 +18,6 @@ from bellmark.models.rounding import ARITHMETIC
 
 CHECKING = 0.03  # The share of the time that goes to checks.
 FIRST_CHECKS = 0.003  # Seconds.
-SCOUTING = 6.0  # Seconds after which a scout no longer turns to Python.
-FIRST_LOOK = 2**20  # At a scout's progress, and again each time that its work has doubled.
 
 
 class MismatchError(Stopped):
@@ -37,14 +33,12 @@ class CompiledWalk(Sequence[Label]):
         draws = Draws(steps.read, ARITHMETIC, steps.max_draws, steps.max_paths) if steps else None
         function = steps.step if steps else walk.outcomes
         self._threads = threads
-        self._source = source = Source(
-            function, walk.actions, walk.number_action, walk.longest, draws
-        )
+        self._source = source = Source(function, walk.actions, walk.longest, draws)
         self._explorer = Explorer(
-            source, walk.codes, threads, self._name_doubt, is_closed=walk.is_closed
+            source, walk.number_action, threads, self._name_doubt, is_closed=walk.is_closed
         )
-        self._explorer.begin(walk.states)
-        self._explorer.deadline = self._checked = time.thread_time()
+        self._checked = 0.0  # By `time.thread_time`.
+        self.handover = 0.0  # The seconds that it last took to take over.
         self._may_check = FIRST_CHECKS  # Seconds.
 
     def __len__(self) -> int:
@@ -53,10 +47,17 @@ class CompiledWalk(Sequence[Label]):
     def __getitem__(self, state: Any) -> Label:
         return self._explorer[state]
 
-    def packed(self) -> PackedLabels:
-        return PackedLabels(self._explorer.groups())
+    def packed(self, begin: int = 0) -> PackedLabels:
+        return PackedLabels(self._explorer.groups(begin))
 
-    def extend_deadline(self, seconds: float) -> None:
+    def take_over(self, allowance: float, pace: float) -> None:
+        """It will stop if it falls so many seconds behind this pace, for a pair or an outcome."""
+        self._checked = now = time.thread_time()
+        self._explorer.deadline, self._explorer.pace = now + allowance, pace
+        self._explorer.begin(self._walk.states)
+        self.handover = time.thread_time() - now
+
+    def allow(self, seconds: float) -> None:
         self._explorer.deadline += seconds
 
     def expand(self, begin: int) -> Iterator[Rows]:
@@ -67,27 +68,11 @@ class CompiledWalk(Sequence[Label]):
             begin += len(rows.first_pair) - 1
             yield rows
 
-    def scouted(self) -> Iterator[Sequence[Label]]:
-        """Ever more states, found quickly by taking few actions, until new ones grow scarce."""
-        codes: dict[Label, int] = {}
-        source = dataclasses.replace(
-            self._source,
-            number_action=lambda action: codes.setdefault(action, len(codes)),
-            draws=(draws := self._source.draws) and draws._replace(read=copy.copy(draws.read)),
-            is_scouted=True,
-        )
-        scout = Explorer(source, codes, self._threads, lambda _: None, is_closed=False)
-        scout.deadline = time.thread_time() + SCOUTING
-        found = work = 0
-        next_look = FIRST_LOOK
-        with contextlib.suppress(Stopped):  # The walk will come to that in its turn.
-            scout.begin([self[0]])
-            for rows in scout.expand(0):
-                yield scout
-                if (work := work + rows.work) >= next_look:
-                    if len(scout) < 1.2 * found:
-                        return
-                    found, next_look = len(scout), 2 * work
+    def scout(self) -> Scout:
+        return compiled_scout(self._source, self, self._threads)
+
+    def fewest_states(self) -> Iterator[float]:
+        return fewest_states(self._source, self[-1], self._threads)
 
     def _check(self, begin: int, rows: Rows) -> None:
         began = time.thread_time()

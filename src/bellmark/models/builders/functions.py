@@ -2,13 +2,14 @@
 
 import math
 import reprlib
+import struct
 import sys
 import time
-from array import array
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,17 @@ _FINITE = {list, tuple, dict, str}
 
 TRIPLES = "outcomes must give (probability, next_state, reward) triples"
 UNHASHABLE = "is not hashable; use a tuple in place of a list or array"
+
+
+class _Lists(NamedTuple):
+    """`Rows` in the making."""
+
+    first_pair: list[int]
+    action: list[int]
+    first_outcome: list[int]
+    successor: list[int]
+    probability: list[Any]
+    reward: list[Any]
 
 
 class Walk:
@@ -98,18 +110,31 @@ class Walk:
 
     def expand(self, begin: int, seconds: float = math.inf) -> Rows:
         """The rows of some more states, from this one on."""
+        rows = _Lists([0], [], [0], [], [], [])
+        try:
+            self._list(rows, begin, time.perf_counter() + seconds)
+        except Exception:
+            self._check_numbers(rows, begin)  # That fault came first.
+            raise
+        try:
+            return Rows(*map(_as_array, "IIIIdd", rows))
+        except struct.error:
+            self._check_numbers(rows, begin)
+            raise
+
+    def _list(self, rows: _Lists, begin: int, deadline: float) -> None:
         # This loop is all that bellmark adds to the user's functions, hence the local names.
         states, positions, outcomes = self.states, self.positions, self.outcomes
-        first_pair, actions, first_outcome = array("I", [0]), array("I"), array("I", [0])
-        successors, probabilities, rewards = array("I"), array("d"), array("d")
+        first_pair, actions, first_outcome, successors, probabilities, rewards = rows
         last: list[Label] = []
-        codes, is_closed, clock = array("I"), self.is_closed, time.perf_counter
-        end, deadline, longest = begin + BATCH, clock() + seconds, self.longest
-        most = LISTS_PER_STATE * longest
+        codes: list[int] = []
+        end, longest, is_closed = begin + BATCH, self.longest, self.is_closed
+        most, clock = LISTS_PER_STATE * longest, time.perf_counter
         while begin < len(states) and begin + len(successors) < end:
             legal = self.legal(state := states[begin])
             if legal != last:
                 codes, last = self._encode(legal, state), legal
+            actions += codes
             for action in legal:
                 row, left = outcomes(state, action), longest
                 try:
@@ -133,20 +158,27 @@ class Walk:
                             rewards.append(reward)
                         elif probability != 0:
                             raise TypeError
-                    except (TypeError, ValueError, OverflowError):
+                    except (TypeError, ValueError):
                         raise _fault(state, action, _what_is_wrong(outcome)) from None
                     except LookupError:
                         raise _fault(state, action, _not_listed(next_state, states)) from None
-                first_outcome.append(len(successors))
-                if len(successors) > most:
+                first_outcome.append(count := len(successors))
+                if count > most:
                     raise ModelError(f"state {state!r}: {self._endless('outcomes', most)}")
-            actions += codes
             first_pair.append(len(actions))
             begin += 1
             if clock() > deadline:
                 break
-        rows = first_pair, actions, first_outcome, successors, probabilities, rewards
-        return Rows(*map(np.asarray, rows))
+
+    def _check_numbers(self, rows: _Lists, begin: int) -> None:
+        """Name the first probability or reward that is no number, if there is one."""
+        for at, (probability, reward) in enumerate(zip(rows.probability, rows.reward, strict=True)):
+            if fault := _not_a_number(probability, reward):
+                pair = bisect_right(rows.first_outcome, at) - 1
+                place = bisect_right(rows.first_pair, pair) - 1
+                state = self.states[begin + place]
+                action = self.legal(state)[pair - rows.first_pair[place]]
+                raise _fault(state, action, fault) from None
 
     def _listed(self, actions: Any, state: Label) -> list[Label]:
         if type(actions) is range and not actions[self.longest :]:
@@ -162,7 +194,7 @@ class Walk:
             raise ModelError(f"state {state!r}: {self._endless('actions')}")
         return listed
 
-    def _encode(self, actions: list[Label], state: Label) -> "array[int]":
+    def _encode(self, actions: list[Label], state: Label) -> list[int]:
         codes = self.codes
         try:
             numbered = [codes.setdefault(action, len(codes)) for action in actions]
@@ -172,7 +204,7 @@ class Walk:
         if len(set(numbered)) < len(numbered):
             [(action, _)] = Counter(actions).most_common(1)
             raise ModelError(f"state {state!r}, action {action!r} is listed twice")
-        return array("I", numbered)
+        return numbered
 
     def _endless(self, items: str, count: int = 0) -> str:
         so_far = f"{count or self.longest:,} so far"
@@ -196,12 +228,22 @@ def _what_is_wrong(outcome: Any) -> str:
         probability, next_state, reward = outcome
     except (TypeError, ValueError):
         return f"{TRIPLES}, but one is {reprlib.repr(outcome)}"
+    unhashable = f"next state {reprlib.repr(next_state)} {UNHASHABLE}"
+    return _not_a_number(probability, reward) or unhashable
+
+
+def _not_a_number(probability: Any, reward: Any) -> str | None:
     for name, number in ("probability", probability), ("reward", reward):
         try:
-            array("d", [number])
-        except (TypeError, OverflowError):
+            struct.pack("d", number)
+        except struct.error:
             return f"the {name} {reprlib.repr(number)} is not a number; {TRIPLES}"
-    return f"next state {reprlib.repr(next_state)} {UNHASHABLE}"
+    return None
+
+
+def _as_array(kind: str, numbers: list[Any]) -> Any:
+    """Quicker than NumPy's way, which would also take text and None for numbers."""
+    return np.frombuffer(bytearray(struct.pack(f"{len(numbers)}{kind}", *numbers)), kind)
 
 
 def _not_listed(state: Label, states: list[Label]) -> str:

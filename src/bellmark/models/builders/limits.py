@@ -1,17 +1,20 @@
 """Refuse a model that is too large to hold, as early as that can be seen."""
 
+import math
 import random
 import reprlib
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from bellmark.base import settings
 from bellmark.base.errors import ModelError
 from bellmark.base.memory import total_memory
+from bellmark.models.builders.compiled import CompiledWalk
 from bellmark.models.builders.functions import Walk
 from bellmark.models.builders.gathering import FIRST_TRIAL, Gathering
+from bellmark.models.builders.scouting import plain_scout
 from bellmark.models.labels import Label
 from bellmark.models.transitions import MOST_OUTCOMES
 
@@ -22,7 +25,9 @@ BYTES_PER_STATE = 500  # States that keep growing would fill the memory before t
 MARGIN = 2  # By which a projection must exceed a limit.
 SAMPLE = 64
 FIRST_SCOUT = 2**24  # Outcomes.
-MANY_ACTIONS = 4  # With fewer a state, a scout is hardly quicker than the walk.
+CENSUS_AT = 2**19  # States.
+MANY_OUTCOMES = 6  # With fewer a state, a scout is hardly quicker than the walk.
+SWEEPS = 12  # A scout goes on while so many more like its last would pass the limit.
 
 
 class Limits:
@@ -33,6 +38,7 @@ class Limits:
             self._transitions = settings.whole("max_transitions", max_transitions, 1)
         self.longest = max(self._states or 0, FEWEST_STATES)
         self._next_sample, self._next_scout = FIRST_TRIAL, FIRST_SCOUT
+        self._next_census: float = CENSUS_AT
 
     def most_states(self, *, in_python: bool) -> int:
         by_memory = total_memory() // MEMORY_PER_STATE // (PYTHON_STATES if in_python else 1)
@@ -50,22 +56,31 @@ class Limits:
             waiting = _outcomes_waiting(states, gathered.states, walk)
             _check_projection(gathered.outcomes + waiting, most, states)
 
-    def look_ahead(
-        self, scout: Callable[[], Iterable[Sequence[Label]]], gathered: Gathering, walk: Walk
-    ) -> None:
+    def look_ahead(self, compiled: CompiledWalk | None, gathered: Gathering, walk: Walk) -> None:
         """Once a model is large, check the states that a scout finds long before the walk would."""
         if gathered.outcomes < self._next_scout:
             return
         self._next_scout *= 16
-        if gathered.pairs <= MANY_ACTIONS * gathered.states or walk.is_closed:
+        if gathered.outcomes <= MANY_OUTCOMES * gathered.states or walk.is_closed:
             return
-        most, sampled = self._most_outcomes(gathered), 0
-        for states in scout():
-            self._check_states(states, in_python=False)
+        most, most_states = self._most_outcomes(gathered), self.most_states(in_python=not compiled)
+        sampled, swept = 0, 1
+        for states, has_swept in compiled.scout() if compiled else plain_scout(walk):
+            self._check_states(states, in_python=not compiled)
+            if compiled and len(states) > self._next_census:
+                self._next_census = math.inf
+                for fewest in compiled.fewest_states():
+                    if fewest > most_states:
+                        excess = f"there are at least {fewest:.1e} states where the limit is"
+                        raise _refusal(f"{excess} {most_states:,}", states, "max_states")
             is_likely = gathered.outcomes * len(states) > MARGIN / 4 * most * gathered.states
             if is_likely and len(states) > 1.3 * sampled:
                 sampled = len(states)
                 _check_projection(_outcomes_waiting(states, 0, walk), most, states)
+            if has_swept:
+                growth, swept = len(states) / swept, len(states)
+                if swept * growth**SWEEPS <= most_states:
+                    return
 
     def _check_states(self, states: Sequence[Label], *, in_python: bool) -> None:
         if len(states) > (most := self.most_states(in_python=in_python)):

@@ -6,7 +6,7 @@ import numpy as np
 
 from bellmark.base.arrays import Counts, Floats, GrowingArray, Indices
 from bellmark.compile.jit import inlined, kernel, lean_kernel, wrapping
-from bellmark.compile.pool import ABSENT, Pool, add, find, hash_of, mixed
+from bellmark.compile.pool import ABSENT, Pool, add, find, hash_of, mixed, shortened
 from bellmark.models.doubts import Doubt
 from bellmark.models.pairs import Pairs
 from bellmark.models.shared import FirstUsers, SharedTransitions, runs
@@ -117,7 +117,7 @@ def _share(
             code = mixed(code, place + probability[outcome] + 3 * reward[outcome])  # type: ignore[arg-type, assignment]
         lists.words[listed], splits.words[split] = count, size
         own_list[pair] = _kept(lists, listed, count + 1, hash_of(lists.words, listed, count + 1))
-        own_split[pair] = _kept(splits, split, 3 * size + 1, code >> 33 & (2**31 - 1))
+        own_split[pair] = _kept(splits, split, 3 * size + 1, shortened(code))
 
 
 @inlined

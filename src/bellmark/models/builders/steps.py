@@ -1,6 +1,7 @@
 """Enumerate the outcomes of a simulator's step, by running it once for each way its draws fall."""
 
 import reprlib
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -19,7 +20,20 @@ MAX_PATHS = 250_000
 TAIL = 1e-12
 REPEATED_PAIRS = 100  # The first pairs are run twice, to catch randomness that bypasses `draw`.
 
+_FIXED = {int, float, bool, str, type(None)}
+
 NOT_REPEATABLE = "step gave two results for the same draws; take all randomness from draw"
+
+
+class _Place(int):
+    """Stands for a value that `step` may make anew, and change, each time that it is run."""
+
+    def among(self, distribution: Any) -> Any:
+        if isinstance(distribution, dict):
+            distribution = [value for value, chance in distribution.items() if chance]
+        if self >= len(distribution):
+            raise ModelError(NOT_REPEATABLE)
+        return distribution[self]
 
 
 class Enumeration:
@@ -64,22 +78,29 @@ class Enumeration:
     def _enumerate(self, state: Label, action: Label) -> dict[tuple[Label, float], float]:
         merged: dict[tuple[Label, float], float] = {}
         step, draw, self.cut = self.step, self._draw, 0.0
+        values, chances, untried = self.values, self.chances, self.untried
+        del values[:], chances[1:], untried[:]  # A fault may have left some.
         for _ in range(self.max_paths):
             self.depth = 0
             result = step(state, action, draw)
-            if self.depth < len(self.values):
+            if self.depth < len(values):
                 raise ModelError(NOT_REPEATABLE)
-            if not isinstance(result, tuple | list) or len(result) != 2:
+            if not isinstance(result, (tuple, list)) or len(result) != 2:
                 raise ModelError(f"step must give (next_state, reward), not {reprlib.repr(result)}")
             try:
-                if chance := self.chances[-1]:  # It may be too small for a float.
+                if chance := chances[-1]:  # It may be too small for a float.
                     outcome = result[0], result[1]
                     merged[outcome] = merged.get(outcome, 0.0) + chance
             except TypeError:
                 part = result[1] if is_hashable(result[0]) else result[0]
                 raise ModelError(f"{reprlib.repr(part)} {UNHASHABLE}") from None
-            if not self._next_path():
+            # Change the last draw that has a value left to try, and forget those after it.
+            while untried and not untried[-1]:
+                del values[-1], chances[-1], untried[-1]
+            if not untried:
                 return merged
+            values[-1], chance = untried[-1].pop()
+            chances[-1] = chances[-2] * chance
         raise ModelError(
             f"its draws can fall in more than {self.max_paths:,} ways. Draw a total at once, "
             "and not piece by piece, or raise max_paths="
@@ -96,24 +117,20 @@ class Enumeration:
                 )
             choices, cut = self.read(distribution)
             self.cut += cut * self.chances[-1]
-            self.untried.append(choices[::-1])
-            self._choose()
-        return self.values[depth]
+            if _holds_objects(distribution):
+                choices = [(_Place(at), chance) for at, (_, chance) in enumerate(choices)]
+            self.untried.append(choices[:0:-1])
+            self.values.append(choices[0][0])
+            self.chances.append(self.chances[-1] * choices[0][1])
+        value = self.values[depth]
+        return value.among(distribution) if type(value) is _Place else value
 
-    def _next_path(self) -> bool:
-        """Change the last draw that has a value left to try, and forget those after it."""
-        while self.values:
-            del self.values[-1], self.chances[-1]
-            if self.untried[-1]:
-                self._choose()
-                return True
-            del self.untried[-1]
-        return False
 
-    def _choose(self) -> None:
-        value, chance = self.untried[-1].pop()
-        self.values.append(value)
-        self.chances.append(self.chances[-1] * chance)
+def _holds_objects(distribution: Any) -> bool:
+    if isinstance(distribution, (list, tuple, deque)):
+        return not _FIXED.issuperset(map(type, distribution))
+    kinds: set[Any] = set(map(type, distribution)) if isinstance(distribution, dict) else set()
+    return any(kind.__hash__ is object.__hash__ for kind in kinds - _FIXED)
 
 
 def _same(first: dict[Any, float], second: dict[Any, float]) -> bool:
