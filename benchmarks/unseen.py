@@ -1,4 +1,4 @@
-"""Four environments that the default learner was not tuned on, each with a hand-written policy.
+"""Environments that the default learner was not tuned on, each with a hand-written policy.
 
 All are noisy, show a feature that is of no use, and measure in odd units.
 """
@@ -128,4 +128,86 @@ class Glider(Unseen):
         return int(math.radians(270 - seen[0]) + 0.8 * seen[3] / 328 - 45 * seen[1] < 0)
 
 
-ENVIRONMENTS = Greenhouse, Ferry, Goalkeeper, Glider
+class Crane(Unseen):
+    """Carry a swinging load to the mark and hold it still there, in a wind."""
+
+    features, actions, step_limit = 5, 3, 200
+
+    def begin(self, rng):
+        return rng.choice([-1, 1]) * rng.uniform(1, 3), 0.0, rng.normal(0, 0.1), 0.0
+
+    def move(self, place, speed, angle, swing, action, rng):
+        push = 0.1 * (action - 1) - 0.1 * speed
+        swing += -0.4 * math.sin(angle) - 0.5 * push * math.cos(angle) + rng.normal(0, 0.01)
+        place, angle = place + 0.1 * (speed + push), angle + 0.1 * swing
+        is_set = abs(place) < 0.25 and abs(angle) < 0.05
+        reward = 60.0 * is_set - 20 * min(abs(place), 4)
+        return (place, speed + push, angle, swing), reward, False
+
+    def show(self, place, speed, angle, swing, rng):
+        return 3200 * swing, 4e4 - 39.37 * place, rng.gamma(2, 1e-3), 90 + 57.3 * angle, speed / 3e5
+
+    @staticmethod
+    def by_hand(seen):
+        place, speed, swing = (4e4 - seen[1]) / 39.37, 3e5 * seen[4], seen[0] / 3200
+        push = -place - 1.2 * speed + 1.5 * swing
+        return 2 if push > 0.1 else 0 if push < -0.1 else 1
+
+
+class Reservoir(Unseen):
+    """Sell water through turbines when power is dear. Storms fill the lake, and may burst it."""
+
+    features, actions, step_limit = 4, 4, 240
+
+    def begin(self, rng):
+        return rng.uniform(0.3, 0.7), 0.01, 0.0
+
+    def move(self, level, inflow, price, action, rng):
+        released = min(0.02 * action, level)
+        reward = 5e5 * released * math.exp(price) * (0.5 + level)
+        level += inflow - released
+        inflow = 0.002 + 0.7 * inflow + (rng.random() < 0.06) * rng.uniform(0.02, 0.08)
+        price = 0.8 * price + rng.normal(0, 0.3)
+        return (level, inflow, price), reward - 2e5 * (level > 1), level > 1
+
+    def show(self, level, inflow, price, rng):
+        return 0.04 * math.exp(price), 1820 + 12 * level, rng.integers(12), -8e7 * inflow
+
+    @staticmethod
+    def by_hand(seen):
+        price, level, inflow = math.log(seen[0] / 0.04), (seen[1] - 1820) / 12, seen[3] / -8e7
+        return 3 * (level + 3 * inflow > 0.85 or price > 1.3 - 1.4 * level)
+
+
+class Hovercraft(Unseen):
+    """Steer to a buoy and stop there, by turning and thrusting. Its hull bounces off the banks."""
+
+    features, actions, step_limit = 7, 4, 250
+
+    def begin(self, rng):
+        return 0.8 * np.exp(1j * rng.uniform(0, 2 * math.pi)), 0j, rng.uniform(0, 2 * math.pi)
+
+    def move(self, place, speed, heading, action, rng):
+        heading += 0.3 * ((action == 1) - (action == 2)) + rng.normal(0, 0.03)
+        speed = 0.93 * speed + 0.006 * (action == 3) * np.exp(1j * heading)
+        speed += complex(*rng.normal(0, 0.0007, 2))
+        if abs(place + speed) > 1:
+            speed *= -0.5
+        has_arrived = abs(place + speed) < 0.12 and abs(speed) < 0.03
+        reward = abs(place) - abs(place + speed) - 0.003 + has_arrived
+        return (place + speed, speed, heading), 1e-3 * reward, has_arrived
+
+    def show(self, place, speed, heading, rng):
+        chart = 4.3 + place.real / 700, 52 - place.imag / 1100
+        log = 97 * speed.real, -5e3 * speed.imag
+        return *chart, math.cos(heading), rng.normal(1013, 5), *log, 50 * math.sin(heading)
+
+    @staticmethod
+    def by_hand(seen):
+        place = complex(700 * (seen[0] - 4.3), 1100 * (52 - seen[1]))
+        wanted = -0.08 * place - complex(seen[4] / 97, seen[5] / -5e3)
+        turn = np.angle(wanted / complex(seen[2], seen[6] / 50))
+        return 0 if abs(wanted) < 0.006 else 1 if turn > 0.4 else 2 if turn < -0.4 else 3
+
+
+ENVIRONMENTS = Greenhouse, Ferry, Goalkeeper, Glider, Crane, Reservoir, Hovercraft
