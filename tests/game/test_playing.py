@@ -5,7 +5,9 @@ import pytest
 from PIL import Image
 
 import bellmark as bm
+from bellmark.game import film
 from bellmark.game.session import Session
+from bellmark.models.policies.policy import ObservingPolicy
 
 MONKEY = bm.problems.swingy_monkey()
 
@@ -23,6 +25,21 @@ def test_a_gif_is_saved_without_pygame(rules, tmp_path, monkeypatch):
     with Image.open(tmp_path / "a.gif") as film:
         assert film.size == (600, 400)
         assert film.n_frames > 40
+
+
+def test_a_policy_forgets_each_game_before_the_next(tmp_path, monkeypatch):
+    class Counting(ObservingPolicy):
+        def __call__(self, observation):
+            frames[-1] += 1
+            return 1
+
+        def reset(self):
+            frames.append(0)
+
+    frames = []
+    monkeypatch.setattr(film, "record", lambda session, *_: [session.advance(3) for _ in "ab"])
+    assert len(bm.play(MONKEY, Counting(), tmp_path / "a.gif")) == len(frames) == 3
+    assert min(frames[:2]) > 0
 
 
 def test_what_is_drawn_is_the_game_and_moves_smoothly():

@@ -11,6 +11,7 @@ from bellmark.evaluation.solving import solve
 from bellmark.game import film, window
 from bellmark.game.session import Session
 from bellmark.models.policies.controller import action_chooser
+from bellmark.models.policies.policy import ObservingPolicy
 from bellmark.models.simulator import Simulator
 from bellmark.problems.monkey.rules import Rules
 
@@ -53,7 +54,8 @@ def play(
         policy = solve(problem).policy if policy is None else policy
 
     choose = None if policy is None else action_chooser(policy, problem.action_names)
-    session = Session(problem, choose, settings.whole("seed", seed))
+    forget = policy.reset if isinstance(policy, ObservingPolicy) else lambda: None
+    session = Session(problem, choose, settings.whole("seed", seed), forget)
     if gif is None:
         window.show(session, math.inf if seconds is None else seconds)
         return session.scores

@@ -22,13 +22,21 @@ class Session:
         problem: Swingy Monkey.
         choose: Gives the action for an observation. If None, a person plays through `press`.
         seed: Fixes the trees and the jumps.
+        forget: Called as each game begins, for a policy that remembers observations.
     """
 
-    def __init__(self, problem: Simulator, choose: Callable[[Any], int] | None, seed: int) -> None:
+    def __init__(
+        self,
+        problem: Simulator,
+        choose: Callable[[Any], int] | None,
+        seed: int,
+        forget: Callable[[], None] = lambda: None,
+    ) -> None:
         self.rules: game.Rules = problem.parameters
         self.is_watched = choose is not None
         self.scores: list[int] = []  # Of each game begun.
         self._problem, self._choose, self._rng = problem, choose, np.random.default_rng(seed)
+        self._forget = forget
         self._begin()
         self.is_waiting = not self.is_watched
 
@@ -90,6 +98,7 @@ class Session:
         return self.frames_flown - self._frame + 1
 
     def _begin(self) -> None:
+        self._forget()
         self.state = self._before = self._problem.reset(self._rng, self.rules)
         self.time, self._frame = 0.0, 0
         self.slack = 0.0  # From 0, with the vine in hand, to 1.
