@@ -104,6 +104,10 @@ def test_it_opens_whole_and_resumes_but_not_as_another_study(tmp_path, name):
         assert set(directory.glob("*.parquet")) == files
     if name in ("exported", "random environment"):
         assert sweep(directory, seeds=3, **study).table.head(2).equals(kept)
+    if name in ("car", "monkey"):  # Their runs were on representations that came with them.
+        with pytest.raises(bm.SettingError, match="can be read but not added to"):
+            sweep(directory, seeds=3, **study)
+        assert sweep(directory, **study).table.equals(kept)
 
 
 def test_a_table_that_is_read_again_is_the_same_problem(tmp_path):

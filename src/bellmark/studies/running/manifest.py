@@ -77,6 +77,9 @@ class Manifest:
         shortest = runs.sort("steps", "seed").unique("variant", keep="first", maintain_order=True)
         for row in shortest.filter(pl.col("variant").is_in(names)).iter_rows(named=True):
             trial = self._trials[name := row["variant"]]
+            if is_old and version_1.took_a_recommendation(trial.variant):
+                self.outdated = name
+                continue
             if name in self._unlisted:
                 difference = _whole_run_difference(trial, row)
             else:

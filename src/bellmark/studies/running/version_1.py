@@ -87,6 +87,13 @@ def was_learned_otherwise(variant: Variant) -> bool:
         return not isinstance(training.task.representation, Discrete)
 
 
+def took_a_recommendation(variant: Variant) -> bool:
+    """Those of the built-in simulators are gone, though a short run may play alike without."""
+    problem = variant.problem
+    is_built_in = isinstance(problem, bm.Simulator) and package_of(problem.step) == "bellmark"
+    return is_built_in and not (problem.recommended or variant.keywords.get("representation"))
+
+
 def can_replay(variant: Variant) -> bool:
     """0.1.0 gave other seeds to other people's environments, which matters if they use them."""
     return _wander(variant, 0) == _wander(variant, 1)
