@@ -100,9 +100,8 @@ class WorldModel(Learner):
         return Recorder(*new_reservoirs(len(actor.seen), actions), actor, known)
 
     def next_pause(self, agent: AgentState, rule: Any) -> int:
-        return int(
-            agent.clock.steps if rule.known.agenda.sweeps_left else rule.known.stretch.due_at[0]
-        )
+        agenda, due = rule.known.agenda, rule.known.stretch.due_at[0]
+        return int(agent.clock.steps if agenda.sweeps_left else min(due, agenda.practise_at))
 
     def next_pause_episode(self, agent: AgentState, rule: Any) -> int:
         return int(rule.known.stretch.due_at[1])

@@ -15,8 +15,7 @@ from bellmark.learning.world_model.world import World
 
 SWEEP = 32 * BATCH  # States that share one set of targets.
 STEP_SIZE = 2e-3
-TRACE_DECAY = 0.7
-RUN = 16  # Real steps in a row, over which traces reach.
+RUN = 32  # Real steps in a row, over which traces reach.
 REAL_SHARE = 1 / 8  # Of the states in a rehearsal.
 MOST_ACTIONS = 4  # That are imagined in one state.
 RESTART, STRAY = 0.06, 0.2  # The chances that a walk begins anew, and takes a random action.
@@ -45,8 +44,7 @@ class Session(NamedTuple):
         return steps._replace(rewards=self.bonus(steps.next_states), last_rewards=0 * steps.ending)
 
 
-def replay(session: Session, scaling: Scaling, real: Steps, loss: Loss) -> None:
-    method = Method(TRACE_DECAY, risk_share=0.0, loss=loss, is_double=True)
+def replay(session: Session, scaling: Scaling, real: Steps, method: Method) -> None:
     iteration = Iteration(session.critic, scaling, session.discount, method)
     order = session.rng.permutation(SWEEP)
     rows = order.argsort()

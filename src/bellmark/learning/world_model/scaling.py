@@ -37,7 +37,9 @@ class Scaling(NamedTuple):
     def inputs(self, states: Singles) -> Singles:
         return product(states, self.whitening[: self.width, : self.width].astype(f32))
 
-    def refitted(self, observations: Floats, rewards: Floats, memory: int) -> "Scaling":
+    def refitted(
+        self, observations: Floats, rewards: Floats, memory: int, decorrelate: bool = True
+    ) -> "Scaling":
         """Earlier observations enter as changes, which would be lost beside the latest."""
         latest, width = observations[:, : self.features], self.features * (1 + memory)
         whitening, unit = np.zeros_like(self.whitening), self.reward_unit[0] or abs(rewards).mean()
@@ -46,9 +48,10 @@ class Scaling(NamedTuple):
         standard = new.standardised(observations[:, :width])
         states = product(standard, changes.astype(f32)).astype(float)
         units = _spread(states)
-        variances, axes = np.linalg.eigh(_correlations(states / units))
-        stretches = np.maximum(variances, SOFTNESS) ** -0.5
-        whitening[:width, :width] = changes / units @ (axes * stretches) @ axes.T
+        whitening[:width, :width] = changes / units
+        if decorrelate:
+            variances, axes = np.linalg.eigh(_correlations(states / units))
+            whitening[:width, :width] @= axes * np.maximum(variances, SOFTNESS) ** -0.5 @ axes.T
         return new
 
     def become(self, new: "Scaling", networks: list[Dense], observations: Floats) -> None:
