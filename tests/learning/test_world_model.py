@@ -87,6 +87,12 @@ def test_units_do_not_matter_and_rescaling_keeps_what_was_learned():
     assert after == pytest.approx(before, abs=0.05)
 
 
+def test_a_feature_that_changes_steadily_stays_in_scale():
+    clock = RNG(0).integers(50, size=(64, 1)) - np.arange(2.0)
+    scaling = new_scaling(1, 2).refitted(clock, np.ones(1), 1)
+    assert abs(scaling.inputs(scaling.standardised(clock))).max() < 5
+
+
 def test_the_reservoir_is_an_even_sample_in_runs():
     reservoir, stream = _reservoir(400, 1, 1, run=2), new_stream(np.random.SeedSequence(0))
     with np.errstate(over="ignore"):

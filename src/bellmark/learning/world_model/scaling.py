@@ -47,7 +47,8 @@ class Scaling(NamedTuple):
         changes = np.eye(width) - np.eye(width, k=self.features)
         standard = new.standardised(observations[:, :width])
         states = product(standard, changes.astype(f32)).astype(float)
-        units = _spread(states)
+        # A steady change, such as a clock's, has no spread but that of rounding.
+        units = np.maximum(_spread(states), abs(states.mean(axis=0)))
         whitening[:width, :width] = changes / units
         if decorrelate:
             variances, axes = np.linalg.eigh(_correlations(states / units))
