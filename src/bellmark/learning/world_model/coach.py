@@ -4,11 +4,11 @@ Three critics take turns in the real world. The dreamer practises in the model. 
 from real steps alone, and takes the lead if it earns more, which it does where the model misleads.
 The explorer seeks what is new. Turns and practice grow with the logarithm of the steps taken.
 
-The realist trusts predictions as little as it can. Its traces are long, since with short ones a
-small error in the values can pay it for ever to stay where it is. Its loss is Huber's, so that rare
-jolts do not drown small differences between actions. That underrates rare gains and losses, so the
-dreamer's is squared, also where there are too many features for a model and it too learns from
-real steps.
+The realist's traces are long while its values are rough, since a small error in those can pay it
+for ever to stay where it is. They shorten as the steps of older and worse policies pile up. Its
+loss is Huber's, so that rare jolts do not drown small differences between actions. That underrates
+rare gains and losses, so the dreamer's is squared, also where there are too many features for a
+model and it too learns from real steps.
 """
 
 import math
@@ -24,7 +24,7 @@ from bellmark.learning.engine.trials import Form, Stretch, new_form, new_stretch
 from bellmark.learning.learner import NEVER
 from bellmark.learning.world_model import practice
 from bellmark.learning.world_model.actor import Weights, new_weights
-from bellmark.learning.world_model.critic import Critic, Method, new_critic
+from bellmark.learning.world_model.critic import Critic, new_critic
 from bellmark.learning.world_model.dense import Dense, Loss
 from bellmark.learning.world_model.endings import Endings, new_ending_network
 from bellmark.learning.world_model.novelty import Novelty
@@ -54,8 +54,8 @@ SLICE = 200  # Sweeps, after which Ctrl-C is heard.
 EARLY_STEPS = 1000  # Until about here, practice grows in proportion to the steps.
 RIVAL_SHARE, EXPLORER_SHARE = 0.3, 0.15  # Of the leader's practice.
 EXPLORER_DISCOUNT = 0.97
-ROBUST = Method(trace_decay=0.92, risk_share=0.0, loss=Loss(limit=0.3), is_double=True)
-SQUARED = Method(trace_decay=0.7, risk_share=0.0, loss=Loss(), is_double=True)
+ROBUST = Loss(limit=0.3)
+LONG_TRACES, SHORT_TRACES, SHORTENING = 0.92, 0.7, (25_000, 60_000)  # Decays, and between steps.
 MOST_MODELLED, WIDEST_STATE, MOST_LAGS = 16, 24, 3  # Features, numbers and observations.
 
 _AGENDA = np.dtype(
@@ -228,7 +228,9 @@ class Coach:
             novelty = Novelty(real.states[:, : scaling.features], rng)
             session = session._replace(discount=EXPLORER_DISCOUNT, bonus=novelty)
         if self._way_of(player) == REALIST:
-            practice.replay(session, scaling, real, ROBUST if player == REALIST else SQUARED)
+            decay = np.interp(self.agent.clock.steps, SHORTENING, (LONG_TRACES, SHORT_TRACES))
+            how = (float(decay), ROBUST) if player == REALIST else (SHORT_TRACES, Loss())
+            practice.replay(session, scaling, real, *how)
             return
 
         endings = Endings(known.ending_network, scaling, steps_in(self.endings, scaling))

@@ -44,7 +44,8 @@ class Session(NamedTuple):
         return steps._replace(rewards=self.bonus(steps.next_states), last_rewards=0 * steps.ending)
 
 
-def replay(session: Session, scaling: Scaling, real: Steps, method: Method) -> None:
+def replay(session: Session, scaling: Scaling, real: Steps, trace_decay: float, loss: Loss) -> None:
+    method = Method(trace_decay, risk_share=0.0, loss=loss, is_double=True)
     iteration = Iteration(session.critic, scaling, session.discount, method)
     order = session.rng.permutation(SWEEP)
     rows = order.argsort()
