@@ -90,8 +90,9 @@ def was_learned_otherwise(variant: Variant) -> bool:
 def took_a_recommendation(variant: Variant) -> bool:
     """Those of the built-in simulators are gone, though a short run may play alike without."""
     problem = variant.problem
-    is_built_in = isinstance(problem, bm.Simulator) and package_of(problem.step) == "bellmark"
-    return is_built_in and not (problem.recommended or variant.keywords.get("representation"))
+    if not isinstance(problem, bm.Simulator) or package_of(problem.step) != "bellmark":
+        return False
+    return not (problem.recommended or variant.keywords.get("representation"))
 
 
 def can_replay(variant: Variant) -> bool:
