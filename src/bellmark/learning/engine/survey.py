@@ -10,8 +10,10 @@ from bellmark.learning.learner import NEVER
 from bellmark.learning.representations.representation import UNBOUNDED, Observations
 
 FIRST_REVIEW, FULL_REVIEW, REVIEW_GROWTH = 128, 1024, 8  # Steps. The first sets missing bounds.
-LOOSE = 30  # Bounds are loose if they are this many times as wide as what was seen.
-OUTGROWN = 2.5
+# Bounds are loose if they are this many times as wide as what was seen, and outgrown if that many
+# times too narrow. Cells lose what lies outside them. A network does not, but barely learns from a
+# feature that barely moves.
+CELL_LIMITS, NETWORK_LIMITS = (30, 2.5), (2, 30)
 MARGIN = 0.25  # Of what was seen, on each side.
 
 
@@ -48,8 +50,9 @@ class Survey(NamedTuple):
         inside = wanted.clip(*self.stated)
         wanted = np.where(inside[0] < inside[1], inside, wanted)
         width, is_ours = self.bounds[1] - self.bounds[0], (self.bounds != self.stated).any(axis=0)
-        is_loose = (span > 0) & (LOOSE * span < width) & is_full
-        is_outgrown = np.ptp([*self.bounds, *wanted], axis=0) > OUTGROWN * width
+        loose, outgrown = NETWORK_LIMITS if self.is_tolerant else CELL_LIMITS
+        is_loose = (span > 0) & (loose * span < width) & is_full
+        is_outgrown = np.ptp([*self.bounds, *wanted], axis=0) > outgrown * width
         is_due = is_loose | (is_ours & is_outgrown if is_rough else is_ours)
         if not (is_due & ~np.isnan(span)).any():
             return False
