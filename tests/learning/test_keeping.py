@@ -7,7 +7,10 @@ from gymnasium import spaces
 
 import bellmark as bm
 from bellmark.learning.engine import keeper
+from bellmark.learning.engine.clock import new_clock
+from bellmark.learning.engine.survey import new_survey
 from bellmark.learning.engine.trials import new_form
+from bellmark.learning.representations.representation import Observations
 from bellmark.models.gymnasium import observed_states
 
 
@@ -76,6 +79,36 @@ def test_a_trial_is_judged_within_its_noise(means, holds_up):
     for mean in means:
         form.add(mean, episodes=1)
     assert form.holds_up() == holds_up
+
+
+def test_a_greedy_policy_that_stalls_by_turns_is_never_returned():
+    """The learner earns -110 throughout, and every other trial is cut off at -500."""
+    clock = new_clock()
+    keeping, tried = keeper.Keeper.of(clock, pairs=1), [-500, -100] * 6 + [-500] * 9
+
+    def play(mean, episodes):
+        clock.steps, clock.episodes = keeping.stretch.due_at[0], clock.episodes + episodes
+        clock.earlier_returns, clock.episode_began = (
+            clock.earlier_returns + mean * episodes,
+            clock.steps,
+        )
+
+    for trial, mean in enumerate(tried):
+        play(-110, episodes=20)
+        assert trial < 2 or keeping.choice(clock) == [-100]
+        keeping.turn(clock, lambda mean=mean: [mean])
+        play(mean, episodes=1)
+        keeping.turn(clock, list)
+
+
+def test_a_network_takes_its_scale_from_the_data_sooner_than_cells_do():
+    stated = Observations(np.array([-10.0]), np.array([10.0]))
+    for is_tolerant, bound in (True, 1.5), (False, 10):
+        survey = new_survey(stated, is_tolerant)
+        for steps, seen in (128, -1), (1024, 1), (8192, 9):
+            survey.remember([seen])
+            survey.review(steps)
+        assert survey.bounds.tolist() == [[-bound], [bound]]
 
 
 class Room(gym.Env):

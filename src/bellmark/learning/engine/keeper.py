@@ -25,6 +25,17 @@ GROWTH = 0.125  # Of the steps, from one trial to the next.
 TRIAL = 0.006  # Of the steps or the episodes so far.
 LEAST_WAIT = 15  # Times as many steps as the last trial took.
 FEWEST_EPISODES = 3  # To judge the learner's own play by.
+HASTE = 3  # Trials come this much sooner while the learner earns far more than the kept policy.
+
+_NOTES = np.dtype(
+    [
+        ("began", np.int64),  # The step at which this stretch did.
+        ("lowest", np.float64),  # The mean return of the worst stretch,
+        ("highest", np.float64),  # the best rating,
+        ("learning", np.float64),  # and the mean returns of the latest stretch of learning
+        ("kept", np.float64),  # and of the kept policy's trial.
+    ]
+)
 
 
 class Snapshot(NamedTuple):
@@ -40,35 +51,39 @@ class Snapshot(NamedTuple):
 class Keeper:
     stretch: Stretch  # Of learning, or of the trial.
     form: Form
-    notes: Floats  # The lowest mean return of any stretch, and the step at which this one began.
+    notes: Any  # One record of _NOTES.
     on_trial: Snapshot | None = None
     kept: Snapshot | None = None
 
     @classmethod
     def of(cls, clock: Clock, pairs: int) -> "Keeper":
-        keeper = cls(new_stretch(), new_form(), np.array([np.inf, 0]))
+        notes = np.array([(0, np.inf, -np.inf, np.nan, np.nan)], _NOTES).view(np.recarray)[0]
+        keeper = cls(new_stretch(), new_form(), notes)
         keeper._learn_for(clock, max(FIRST_TRIAL, pairs))
         return keeper
 
     def turn(self, clock: Clock, snapshot: Callable[[], Snapshot]) -> None:
         """Begin a trial or end one, once the stretch is over."""
-        (mean, episodes), steps = self.stretch.result(clock), int(clock.steps)
-        taken, self.notes[:] = steps - int(self.notes[1]), (min(self.notes[0], mean), steps)
+        (mean, episodes), steps, notes = self.stretch.result(clock), int(clock.steps), self.notes
+        taken, notes.began, notes.lowest = steps - int(notes.began), steps, min(notes.lowest, mean)
         if self.on_trial is None:
-            self.on_trial = copy.deepcopy(snapshot())
+            self.on_trial, notes.learning = copy.deepcopy(snapshot()), mean
             self.stretch.begin(clock, 1 + int(TRIAL * steps), 1 + int(TRIAL * clock.episodes))
             return
         self.form.add(mean, episodes)
-        if self.form.holds_up():
-            self.kept = self.on_trial
+        notes.highest = max(notes.highest, self.form.ratings[0])
+        # Policies that stall by turns look like noise, which must not excuse losing half the gain.
+        if self.form.holds_up() and mean >= (notes.lowest + notes.highest) / 2:
+            self.kept, notes.kept = self.on_trial, mean
         self.on_trial = None
-        self._learn_for(clock, max(int(GROWTH * steps), LEAST_WAIT * taken))
+        wait = max(int(GROWTH * steps), LEAST_WAIT * taken)
+        self._learn_for(clock, wait // HASTE if self._is_far_ahead(notes.learning) else wait)
 
     def choice(self, clock: Clock) -> Snapshot | None:
         """None for the learner's own policy, if that has more to gain than to lose by now."""
         if self.on_trial is None:
-            (mean, episodes), rating = self.stretch.result(clock), self.form.ratings[1]
-            if episodes >= FEWEST_EPISODES and mean - rating > rating - self.notes[0]:
+            mean, episodes = self.stretch.result(clock)
+            if episodes >= FEWEST_EPISODES and self._is_far_ahead(mean):
                 return None
         return self.kept
 
@@ -87,6 +102,10 @@ class Keeper:
 
     def is_sound(self, agent: AgentState) -> bool:
         return is_sound((self.on_trial, self.kept), agent)
+
+    def _is_far_ahead(self, mean: float) -> bool:
+        """Whether this lies further above the kept policy's return than that above the worst."""
+        return bool(mean - self.notes.kept > self.notes.kept - self.notes.lowest)
 
     def _learn_for(self, clock: Clock, steps: int) -> None:
         self.stretch.begin(clock, steps, NEVER // 4, patience=NEVER // 4)

@@ -171,7 +171,7 @@ class Training:
     def _make_room_for(self, arrays: Arrays) -> None:
         """A run that was saved without a survey or a keeper goes on without."""
         self.survey = self.survey if "survey.bounds" in arrays else None
-        self.keeper = self.keeper if "keeper.notes" in arrays else None
+        self.keeper = self.keeper if "keeper.notes.began" in arrays else None
         fill({"survey": self.survey}, arrays)
         if self.task.representation.is_managed:
             self._begin_learning(self.agent.stream)
