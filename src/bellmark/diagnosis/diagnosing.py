@@ -49,14 +49,14 @@ def diagnose(run: Run, *, tolerance: float | None = None) -> Diagnosis:
     try:
         graded = run.grade
     except ModelError as fault:
-        return _from_symptoms(run, f"The run cannot be graded ({fault})")
+        return _from_symptoms(run, f"The run cannot be graded ({fault}). ")
     if graded is None:
-        return _from_symptoms(run, "This problem has no table to find the optimum from")
+        return _from_symptoms(run)
     with np.errstate(all="ignore"):  # Values may be infinite.
         return _from_model(Evidence(run, graded), tolerance)
 
 
-def _from_symptoms(run: Run, reason: str) -> Diagnosis:
+def _from_symptoms(run: Run, preface: str = "") -> Diagnosis:
     can_play = not run.lacking and as_problem(run.problem).own_model is None
     findings = (
         *symptoms.no_reward(run),
@@ -64,11 +64,9 @@ def _from_symptoms(run: Run, reason: str) -> Diagnosis:
         *symptoms.thin_coverage(run),
         *symptoms.trend(run),
     )
-    done = "the policy was played, and the" if can_play else "only the"
-    shown = "show this" if any(each.is_cause for each in findings) else "show no fault"
-    return Diagnosis(
-        f"{reason}, so {done} run's own records were read. They {shown}.", findings, None
-    )
+    sources = "The policy's play and the run's records" if can_play else "The run's records"
+    shown = "room to improve" if any(each.is_cause for each in findings) else "no fault"
+    return Diagnosis(f"{preface}{sources} show {shown}.", findings, None)
 
 
 def _from_model(seen: Evidence, tolerance: float | None) -> Diagnosis:

@@ -52,8 +52,8 @@ def findings(run: Run) -> Iterator[Explanation]:
     figures = {"return": played.mean_return, "random_return": chance.mean_return}
     yield Explanation(
         "play",
-        f"In {played.episodes:,} episodes the policy averaged {played.mean_return:.4g}, where "
-        f"random actions average {chance.mean_return:.4g}.",
+        f"In {played.episodes:,} episodes the policy averaged a return of "
+        f"{played.mean_return:.4g}, where random actions average {chance.mean_return:.4g}.",
         figures=figures,
     )
     if is_cut_off.all() and _is_ending_better(run, played):

@@ -15,7 +15,7 @@ from bellmark.learning.run import Run
 from bellmark.models.terms import Terms
 from bellmark.studies.study import Study
 
-MOST_DOTS, MOST_CURVES = 1500, 6
+FEW_DOTS, MOST_DOTS, MOST_CURVES = 200, 1500, 6
 
 
 class Curve(NamedTuple):
@@ -127,12 +127,13 @@ def scores(run: Run, ax: Axes | None = None) -> Axes:
     if games.is_empty():
         return style.remark(ax, f"No {game} has ended.")
     earned = games["score"] if has_score else words.shown(terms, games["return"])
-    window = max(1, len(games) // 25)
+    window = max(len(games) // 25, round(len(games) ** 0.5))
     means = earned.rolling_mean(window, min_samples=1, center=True).to_numpy()
     at = style.thinned(len(games), MOST_DOTS)
     x, y = games["episode"].to_numpy()[at], earned.to_numpy()[at]
     group, colour = int(games["count"][0]), style.colour(0)
-    dots = ax.scatter(x, y, 7, colour, alpha=0.3, linewidths=0, rasterized=True)
+    size, alpha = (18, 0.6) if len(x) <= FEW_DOTS else (7, 0.3)
+    dots = ax.scatter(x, y, size, colour, alpha=alpha, linewidths=0, rasterized=True)
     (line,) = ax.plot(x, means[at], color=style.INK, linewidth=1.5)
     style.fit_scale(ax, y, from_zero=has_score and y.min() >= 0)
     style.short_ticks(ax.xaxis)
