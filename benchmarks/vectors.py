@@ -14,7 +14,9 @@ from benchmarks.measure import show
 CLASSICS = {"CartPole-v1": 10_000, "MountainCar-v0": 30_000, "Acrobot-v1": 25_000}
 if importlib.util.find_spec("Box2D"):
     CLASSICS["LunarLander-v3"] = 100_000
+FRAMES = 10**5, 10**6, 10**7, 2 * 10**8
 UNSEEN_STEPS = 20_000
+FIRST_SEED = 10  # Earlier ones have been used to find faults.
 GAMES = {"episodes": 100, "step_limit": 1000}
 
 
@@ -29,7 +31,7 @@ def with_gravity(game, gravity):
 def rows_for(name, problem, length, measures, seeds):
     """A row for each measure of a run, with its value on each seed and the time to learn."""
     figures, seconds = [], []
-    for seed in range(seeds):
+    for seed in range(FIRST_SEED, FIRST_SEED + seeds):
         began = time.process_time()
         run = bm.learn(problem, seed=seed, progress=False, **length)
         seconds.append(time.process_time() - began)
@@ -43,7 +45,7 @@ def rows_for(name, problem, length, measures, seeds):
 def contests(quick):
     """For each, its name, the problem, how long to learn, and what to measure."""
     monkey, hidden = bm.problems.swingy_monkey(), bm.problems.swingy_monkey(rules=2018)
-    for length in [GAMES, *({"steps": n} for n in (10**5, 10**6, 2 * 10**8) if not quick)]:
+    for length in [GAMES, *({"steps": n} for n in FRAMES if not quick)]:
         yield "Swingy Monkey", monkey, length, {"exact score": lambda run: run.value}
 
     def score_at(gravity):
