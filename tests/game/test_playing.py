@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 import bellmark as bm
-from bellmark.game import film
+from bellmark.game import window
 from bellmark.game.session import Session
 from bellmark.models.policies.policy import ObservingPolicy
 
@@ -27,7 +27,7 @@ def test_a_gif_is_saved_without_pygame(rules, tmp_path, monkeypatch):
         assert film.n_frames > 40
 
 
-def test_a_policy_forgets_each_game_before_the_next(tmp_path, monkeypatch):
+def test_a_policy_forgets_each_game_before_the_next(monkeypatch):
     class Counting(ObservingPolicy):
         def __call__(self, observation):
             frames[-1] += 1
@@ -37,8 +37,8 @@ def test_a_policy_forgets_each_game_before_the_next(tmp_path, monkeypatch):
             frames.append(0)
 
     frames = []
-    monkeypatch.setattr(film, "record", lambda session, *_: [session.advance(3) for _ in "ab"])
-    assert len(bm.play(MONKEY, Counting(), tmp_path / "a.gif")) == len(frames) == 3
+    monkeypatch.setattr(window, "show", lambda session, _: [session.advance(3) for _ in "ab"])
+    assert len(bm.play(MONKEY, Counting())) == len(frames) == 3
     assert min(frames[:2]) > 0
 
 

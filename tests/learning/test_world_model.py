@@ -112,7 +112,30 @@ def test_it_balances_the_pole_and_resumes_bit_for_bit(tmp_path):
     assert np.array_equal(resumed.policy.q((0, 0, 0.1, 0)), whole.policy.q((0, 0, 0.1, 0)))
     assert bm.evaluate(POLE, whole.policy, episodes=20).mean_return > 180
     assert whole.insight.accuracy.min() > 0.9
-    assert whole.insight.importance.argmax() in (2, 3)  # The angle, or its velocity.
+    place, _, angle, spin = whole.insight.importance
+    assert angle + spin > 2 * place
+
+
+@pytest.mark.compiled
+def test_the_realist_practises_within_episodes_and_resumes_bit_for_bit(tmp_path, monkeypatch):
+    monkeypatch.setattr(coach.Coach, "_leader", coach.REALIST)
+    monkeypatch.setattr(coach, "SHORTEST_TURN", 20)
+    monkeypatch.setattr(coach, "REAL_STEPS_A_SWEEP", 2)
+    practise, ages = coach.Coach._practise, []
+
+    def noting_the_age(self, player, sweeps):
+        ages.append(self.agent.clock.steps - self.agent.clock.episode_began)
+        practise(self, player, sweeps)
+
+    monkeypatch.setattr(coach.Coach, "_practise", noting_the_age)
+    learner = bm.WorldModel(effort=0.1)
+    bm.learn(POLE, learner, steps=377, seed=0).save(tmp_path / "run")
+    resumed = bm.load(tmp_path / "run").resume(steps=223)
+    whole = bm.learn(POLE, learner, steps=600, seed=0)
+    assert resumed.returns.equals(whole.returns)
+    assert np.array_equal(resumed.policy.q((0, 0, 0.1, 0)), whole.policy.q((0, 0, 0.1, 0)))
+    assert max(ages) > 0
+    assert not whole.insight.from_model
 
 
 class Drift(gym.Env):
