@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numba.extending import intrinsic, overload
+from numba.extending import lower_builtin, type_callable
 
 from bellmark.compile.internals import cgutils, llvm, types
 
@@ -12,17 +12,12 @@ def rarely(condition: Any) -> Any:
     return condition
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _expect_false(_: Any, condition: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        bit = llvm.IntType(1)
-        kind = llvm.FunctionType(bit, [bit, bit])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.expect.i1")
-        return builder.call(function, [values[0], bit(0)])
-
-    return types.boolean(types.boolean), generate
+type_callable(rarely)(lambda context: lambda condition: types.boolean)
 
 
-@overload(rarely, inline="always")
-def _compiled_rarely(condition):  # type: ignore[no-untyped-def]
-    return lambda condition: _expect_false(condition)
+@lower_builtin(rarely, types.Boolean)  # type: ignore[untyped-decorator]
+def _expect_false(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    bit = llvm.IntType(1)
+    kind = llvm.FunctionType(bit, [bit, bit])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.expect.i1")
+    return builder.call(function, [values[0], bit(0)])

@@ -60,8 +60,10 @@ def play_episode(
         state = world.show(env_state, agent)
         pair = agent.choose(state)
 
-    steps, cut_off_at = clock.steps, clock.episode_began + world.step_limit
-    while steps < last_step:
+    steps, earned = clock.steps, clock.episode_return
+    cut_off_at = max(clock.episode_began + world.step_limit, steps + 1)
+    stop = min(last_step, cut_off_at)
+    while steps < stop:
         steps += 1
         action = pair - q.first[state]
         env_state, reward, terminated, truncated = world.step(env_state, pair, action, rng)
@@ -77,18 +79,27 @@ def play_episode(
 
         rule.update(agent, Experience(state, pair, reward, next_state, next_pair, is_last))
         q.visits[pair] += 1
-        clock.steps = steps
-        clock.episode_return += reward
+        earned += reward
+        clock.steps, clock.episode_return = steps, earned
         if rarely(not clock.saw_reward):
             clock.saw_reward = reward != 0
 
-        if rarely(is_last):
-            end_episode(agent, log, world.score(env_state, clock.episode_return), not terminated)
-            state = NO_EPISODE
+        # One test for every reason to stop, with `is_last` asked afresh, is a tenth faster.
+        if rarely(terminated or truncated or steps >= stop):
+            if terminated or truncated or steps >= cut_off_at:
+                end_episode(agent, log, world.score(env_state, earned), not terminated)
+                state = NO_EPISODE
+            else:
+                state, pair = move_on(agent, rule, next_state, next_pair)
             break
-        agent.representation.refresh(q, next_state)
-        state, pair = next_state, next_pair if rule.looks_ahead() else agent.choose(next_state)
+        state, pair = move_on(agent, rule, next_state, next_pair)
     return Cursor(env_state, state, pair)
+
+
+@inlined
+def move_on(agent: AgentState, rule: Any, state: Index, foreseen: Index) -> tuple[Index, Index]:
+    agent.representation.refresh(agent.q, state)
+    return state, foreseen if rule.looks_ahead() else agent.choose(state)
 
 
 @inlined
