@@ -13,7 +13,7 @@ from bellmark.models.transitions import SUM_TOLERANCE
 class Menu:
     """The actions that are legal in a state."""
 
-    def __init__(self, actions: Labels, legal: Any) -> None:
+    def __init__(self, actions: Labels, legal: Mapping[int, int]) -> None:
         """`legal` gives each one's position in `actions`, by its position in the state's row."""
         self.places = {actions[action]: place for place, action in legal.items()}
         self.actions = tuple(self.places)

@@ -2,7 +2,7 @@
 
 import collections
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from bellmark.base.errors import SettingError
 from bellmark.learning.agents.agent import Agent
 from bellmark.learning.agents.answers import Menu
 from bellmark.learning.agents.memory import Memory
+from bellmark.learning.agents.showing import Show
 from bellmark.learning.engine.state import Arrays
 from bellmark.learning.policies import legal_positions
 from bellmark.learning.representations.feature_map import FeatureMap, Info, InfoMask, Mask
@@ -26,9 +27,7 @@ from bellmark.models.policies.tabular import FixedPolicy, RandomPolicy, TabularP
 FEWEST_ASKS, MOST_ASKS = 4, 1000
 
 
-def tabulated(
-    memory: Memory, rows: Pairs, seen_at: Callable[[int], tuple[Label, Menu]], steps: int
-) -> TabularPolicy:
+def tabulated(memory: Memory, rows: Pairs, show: Show, steps: int) -> TabularPolicy:
     """Ask a copy of the agent about every state that has a choice."""
     copy, first = memory.copy(), rows.first.tolist()
     agent, who = copy.agent, f"{type(copy.agent).__name__}.policy"
@@ -42,7 +41,7 @@ def tabulated(
     mixtures: dict[int, float] = {}
     with copy.awake():
         for row in open_states:
-            state, menu = seen_at(row)
+            state, menu = show(row)
             try:
                 answer = ask(state, menu.actions)
                 if times > 1 and not isinstance(answer, dict):

@@ -1,7 +1,6 @@
 """The parts that stand for an agent in the compiled loop, and the Python that they call."""
 
 import ctypes
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple
 
@@ -12,8 +11,8 @@ from bellmark.base.errors import ModelError, SettingError
 from bellmark.compile.jit import record
 from bellmark.compile.streams import Stream
 from bellmark.learning.agents.agent import Agent, Step
-from bellmark.learning.agents.answers import Menu
 from bellmark.learning.agents.memory import Memory
+from bellmark.learning.agents.showing import Show
 from bellmark.learning.engine.agent import AgentState, Experience
 from bellmark.learning.engine.callbacks import Failures, unless_failed
 from bellmark.learning.engine.clock import Clock, new_clock
@@ -121,9 +120,7 @@ class Relay(NamedTuple):
         return {}
 
 
-def connected(
-    relay: Relay, memory: Memory, seen_at: Callable[[int], tuple[Label, Menu]], failures: Failures
-) -> Relay:
+def connected(relay: Relay, memory: Memory, show: Show, failures: Failures) -> Relay:
     """The relay, calling this memory's agent."""
     agent, rng, latest, _ = memory
     notes, reward, name, new = (
@@ -137,7 +134,7 @@ def connected(
         step = state = answer = place = None
         try:
             ending = notes[0]
-            state, menu = seen_at(row)
+            state, menu = show(row)
             if ending != BEGINS:
                 has_ended = ending == TERMINATED
                 actions = () if has_ended else menu.actions

@@ -1,17 +1,16 @@
 """A run whose learner is an agent."""
 
 import functools
-from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bellmark.compile.streams import Stream
-from bellmark.learning.agents.answers import Menu
 from bellmark.learning.agents.asking import AgentPolicy, CellLabeller, tabulated
 from bellmark.learning.agents.hosting import Hosted, Relay, connected
 from bellmark.learning.agents.memory import Memory
+from bellmark.learning.agents.showing import Show, showing
 from bellmark.learning.engine import checkpoints
 from bellmark.learning.engine.callbacks import Failures
 from bellmark.learning.engine.checkpoints import Checkpoint, CheckpointBuffer
@@ -20,10 +19,8 @@ from bellmark.learning.engine.state import Arrays, Moves, SavedState
 from bellmark.learning.engine.training import NO_BUFFER, Training
 from bellmark.learning.representations.grid import Grid
 from bellmark.learning.representations.unchanged import Unchanged
-from bellmark.models.labels import Label, Labels
+from bellmark.models.labels import Labels
 from bellmark.models.policies.tabular import FixedPolicy, TabularPolicy
-
-MOST_REMEMBERED = 2**18  # Rows whose labels are kept at hand.
 
 
 class AgentTraining(Training):
@@ -42,7 +39,7 @@ class AgentTraining(Training):
     def _use(self, memory: Memory) -> None:
         self.memory, self._failures = memory, Failures()
         self._table: tuple[int, TabularPolicy] | None = None  # At this step.
-        for cached in "_relay", "_seen_at":
+        for cached in "_relay", "_show":
             vars(self).pop(cached, None)
 
     def copy(self) -> Self:
@@ -71,7 +68,7 @@ class AgentTraining(Training):
         """The policy by row. Asking for it is costly, so the latest is kept."""
         steps = int(self.agent.clock["steps"])
         if self._table is None or self._table[0] != steps:
-            self._table = steps, tabulated(self.memory, self.rows, self._seen_at, steps)
+            self._table = steps, tabulated(self.memory, self.rows, self._show, steps)
         return self._table[1]
 
     def policy(self) -> Any:
@@ -101,32 +98,16 @@ class AgentTraining(Training):
 
     @functools.cached_property
     def _relay(self) -> Relay:
-        return connected(self.rule, self.memory, self._seen_at, self._failures)
+        return connected(self.rule, self.memory, self._show, self._failures)
 
     @property
     def _actions(self) -> Labels:
         return getattr(self.task.problem, "action_names", self.rows.actions)
 
     @functools.cached_property
-    def _seen_at(self) -> Callable[[int], tuple[Label, Menu]]:
-        """From the row that the loop has just found, to what the agent is shown."""
-        rows, actions, legal = self.rows, self._actions, self.agent.q.legal
-        menus: dict[bytes, Menu] = {}
-
-        def seen_at(row: int) -> tuple[Label, Menu]:
-            own = slice(rows.first.item(row), rows.first.item(row + 1))
-            if (
-                menu := menus.get(key := rows.action[own].tobytes() + legal[own].tobytes())
-            ) is None:
-                if len(menus) == MOST_REMEMBERED:
-                    menus.clear()
-                places = np.flatnonzero(legal[own])
-                allowed = zip(places.tolist(), rows.action[own][places].tolist(), strict=True)
-                menu = menus[key] = Menu(actions, dict(allowed))
-            return rows.states[row], menu
-
-        is_masked = self.task.mask is not None
-        if not isinstance(self.task.representation, Unchanged):
-            return seen_at if is_masked else functools.lru_cache(MOST_REMEMBERED)(seen_at)
-        observed, whole = self.task.observer(self.agent.representation.cells), seen_at(0)[1]
-        return lambda row: (observed(), seen_at(row)[1] if is_masked else whole)
+    def _show(self) -> Show:
+        task, agent = self.task, self.agent
+        is_unchanged = isinstance(task.representation, Unchanged)
+        observed = task.observer(agent.representation.cells) if is_unchanged else None
+        legal = None if task.mask is None else agent.q.legal
+        return showing(self.rows, self._actions, legal, observed)

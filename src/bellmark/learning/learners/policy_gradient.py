@@ -37,7 +37,7 @@ from bellmark.learning.softmax import by_preference
 from bellmark.models.labels import Label, Labels
 from bellmark.models.pairs import NO_PAIR, Pairs
 
-TABLE_STEP, TILES_STEP, NETWORK_STEP, NETWORK_VALUE_STEP = Power(0.5, 0.2, 100), 0.05, 3e-4, 3e-3
+TABLE_STEP, TILES_STEP, NETWORK_STEP, NETWORK_VALUE_STEP = Power(0.5, 0.15, 100), 0.05, 3e-4, 3e-3
 FORGETTING = 30  # Errors are recent for about one part in this many of the steps so far.
 
 
