@@ -198,6 +198,8 @@ def other_regrets(seeds):
         "FrozenLake8x8": (table("FrozenLake8x8-v1"), 100_000),
         "Taxi": (table("Taxi-v4"), 100_000),
         "inventory": (bm.problems.inventory(), 200_000),
+        "car rental": (bm.problems.car_rental(), 200_000),
+        "forest, 50 ages": (bm.problems.forest(states=50), 20_000),
         "5,000 random states": (tangle(5000), 1_000_000),
     }
     learners, rows = [bm.PosteriorSampling(), bm.Planner(), bm.QLearning()], []
@@ -205,9 +207,8 @@ def other_regrets(seeds):
         study = bm.sweep(mdp, learners, seeds=seeds, steps=steps, checkpoints=1, workers=1)
         tables = (study.only(variant.name).table for variant in study.variants)
         cells = [f"{t['regret'].mean():,.4g} / {t['gap'].mean():.2g}" for t in tables]
-        seconds = study.only("PosteriorSampling").timings["seconds"].median()
-        rows.append((name, f"{steps:,}", *cells, f"{seconds:.2f}"))
-    show(f"Mean regret / final gap, {seeds} seeds", ["", "steps", *map(repr, learners), "s"], rows)
+        rows.append((name, f"{steps:,}", *cells))
+    show(f"Mean regret / final gap, {seeds} seeds", ["", "steps", *map(repr, learners)], rows)
 
 
 def calls(sizes, steps):

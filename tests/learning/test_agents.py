@@ -5,6 +5,7 @@ import dataclasses
 import enum
 import functools
 import json
+import pickle
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -88,6 +89,7 @@ def test_steps_come_in_the_models_own_labels():
     assert cut[3:] == ("shop", ("wait", "buy"), False, True)
 
 
+@pytest.mark.uncompiled
 @pytest.mark.parametrize("compiled", [True, False])
 def test_a_simulator_shows_its_observation_and_its_actions_names(compiled):
     corridor = dataclasses.replace(CORRIDOR, compiled=compiled)
@@ -144,6 +146,13 @@ def test_a_seed_fixes_a_run_whatever_the_checkpoints_and_pauses(tmp_path):
         assert run.resume(steps=71, checkpoints=1).agent.q == whole.agent.q
 
 
+@pytest.mark.uncompiled
+def test_a_run_can_be_pickled():
+    run = pickle.loads(pickle.dumps(bm.learn(EGGS, Diarist(), steps=2, checkpoints=1)))
+    assert len(run.resume(steps=1).agent.steps) == 3
+
+
+@pytest.mark.uncompiled
 def test_a_random_policy_is_graded_as_such():
     class Mixed(Diarist):
         def policy(self, state, actions):
@@ -157,6 +166,7 @@ def test_a_random_policy_is_graded_as_such():
     assert played.returns["return"].mean() == pytest.approx(-11.7, abs=3)
 
 
+@pytest.mark.uncompiled
 def test_without_a_policy_it_is_graded_by_how_it_acts():
     class Coin(bm.Agent):
         def act(self, state, actions):
@@ -167,6 +177,7 @@ def test_without_a_policy_it_is_graded_by_how_it_acts():
     assert bm.diagnose(run).causes[0].kind in ("undecided", "misjudged")
 
 
+@pytest.mark.uncompiled
 def test_play_is_fixed_by_its_own_seed():
     class Coin(Q):
         def policy(self, state, actions):
@@ -203,6 +214,7 @@ def test_its_exception_arrives_with_its_place(method):
     assert "'shop'" in note or "'home'" in note
 
 
+@pytest.mark.uncompiled
 def test_what_cannot_work_is_refused():
     locked = Diarist()
     locked.lock = threading.Lock()
@@ -219,6 +231,7 @@ def test_what_cannot_work_is_refused():
         bm.learn(errand(), Q(), steps=1).q  # noqa: B018
 
 
+@pytest.mark.uncompiled
 def test_a_study_varies_arguments_and_attributes(tmp_path):
     given, grid = Q(), {"step_size": [0.1, 1], "learner.discount": [0.5]}
     given.epsilon = 0.3
@@ -252,6 +265,7 @@ def test_a_loaded_run_shows_all_but_needs_its_agent_to_go_on(tmp_path):
     assert bm.load(path, learner=Q(step_size=0.1, epsilon=0.2)).agent.q == run.agent.q
 
 
+@pytest.mark.uncompiled
 def test_a_policy_that_is_the_agent_itself_is_saved_too(tmp_path):
     run = bm.learn(CORRIDOR, Q(), steps=30, seed=0)
     run.policy.save(path := tmp_path / "policy.bellmark")
@@ -293,6 +307,7 @@ class Hoarder(Diarist):
         self.queue = collections.deque([collections.Counter("aab")], maxlen=2)
 
 
+@pytest.mark.uncompiled
 def test_ordinary_data_and_closures_survive_saving(tmp_path):
     def hoarder():
         return Hoarder(lambda n: 2 * n, model)
@@ -309,6 +324,7 @@ def test_ordinary_data_and_closures_survive_saving(tmp_path):
     assert theirs.root.children[2].parent is theirs.root
 
 
+@pytest.mark.uncompiled
 def test_what_is_not_data_costs_only_resuming_from_a_file(tmp_path):
     class Odd(Diarist):
         def begin(self, rng):

@@ -33,6 +33,7 @@ def lead(run, state):
     return run.q[state, taken] - run.q[state, other]
 
 
+@pytest.mark.uncompiled
 @pytest.mark.parametrize(("kind", "target"), [(bm.Reinforce, 3), (bm.ActorCritic, 1)])
 def test_one_episode_by_hand(kind, target):
     run = bm.learn(two_steps(), kind(step_size=0.1, value_step_size=0.5), episodes=1, seed=0)
@@ -41,6 +42,7 @@ def test_one_episode_by_hand(kind, target):
     assert max(run.policy[1].values()) == pytest.approx(1 / (1 + math.exp(-0.4)))
 
 
+@pytest.mark.uncompiled
 def test_the_baseline_takes_off_what_was_expected():
     def preferences(episodes, baseline):
         learner = bm.Reinforce(baseline=baseline, step_size=0.1, value_step_size=1)
@@ -49,12 +51,14 @@ def test_the_baseline_takes_off_what_was_expected():
     assert preferences(2, True) == preferences(1, True) != preferences(2, False)
 
 
+@pytest.mark.uncompiled
 @pytest.mark.parametrize("learner", BOTH, ids=repr)
 def test_by_default_the_rewards_unit_does_not_matter(learner):
     small, large = (bm.learn(two_steps(u), learner, steps=20, seed=0) for u in (1, 1024))
     assert small.policy == large.policy
 
 
+@pytest.mark.uncompiled
 @pytest.mark.parametrize("learner", BOTH, ids=repr)
 def test_the_random_policy_is_graded_saved_and_resumed(learner, tmp_path):
     run = bm.learn(EGGS, learner, steps=41, seed=0, checkpoints=1)
@@ -118,11 +122,13 @@ def test_on_an_environment_it_keeps_to_the_mask(tmp_path):
     assert run.history["value"][-1] == pytest.approx(bm.grade(taxi, run.policy).value)
 
 
+@pytest.mark.uncompiled
 def test_the_first_policy_can_be_given():
     learner = bm.ActorCritic(step_size=0, initial_policy={"b": 0.9, "a": 0.1})
     assert bm.learn(two_steps(), learner, steps=1).policy[1] == pytest.approx({"a": 0.1, "b": 0.9})
 
 
+@pytest.mark.uncompiled
 def test_bad_settings_are_refused():
     with pytest.raises(bm.SettingError, match="a chance for each action"):
         bm.learn(two_steps(), bm.Reinforce(initial_policy={"a": 1}), steps=1)

@@ -35,6 +35,7 @@ def test_each_row_is_what_a_run_of_that_length_gives(learner):
         assert error == pytest.approx(error_of(run, best.values, best.policy))
 
 
+@pytest.mark.uncompiled
 def test_a_bandit_loses_its_arms_gaps_and_none_of_their_luck():
     def pull(state, arm):
         return [(arm, "end", 1), (1 - arm, "end", 0)]
@@ -46,6 +47,7 @@ def test_a_bandit_loses_its_arms_gaps_and_none_of_their_luck():
     assert run.regret == pytest.approx(0.5 * run.visits["go", 0.2])
 
 
+@pytest.mark.uncompiled
 def test_a_trap_costs_all_only_once_it_is_entered():
     moves = {"on": [(1, "end", -1)], "fall": [(1, "pit", -1)], "sit": [(1, "pit", -1)]}
     actions = {"top": ["on", "fall"], "pit": ["sit"], "end": []}
@@ -56,6 +58,7 @@ def test_a_trap_costs_all_only_once_it_is_entered():
     assert history["value_error"].is_finite().all()
 
 
+@pytest.mark.uncompiled
 def test_under_the_average_criterion_regret_is_the_gain_forgone():
     def walk(place, move):  # Only resting at the far end pays.
         return [(1, place if move == "rest" else 1 - place, (place, move) == (1, "rest"))]
@@ -67,6 +70,7 @@ def test_under_the_average_criterion_regret_is_the_gain_forgone():
     assert run.history["value_error"][0] == pytest.approx(abs(lead - 1) / 2, abs=1e-8)
 
 
+@pytest.mark.uncompiled
 def test_a_prediction_is_measured_against_its_own_policy():
     run = bm.learn(EGGS, bm.TDPrediction(), steps=100, seed=0, checkpoints=1)
     evenly = bm.evaluate(EGGS, bm.RandomPolicy.uniform(EGGS.pairs))
@@ -74,6 +78,7 @@ def test_a_prediction_is_measured_against_its_own_policy():
     assert run.history["value_error"][0] == pytest.approx(expected)
 
 
+@pytest.mark.uncompiled
 @pytest.mark.filterwarnings("ignore:the run never saw")
 def test_an_environment_has_them_only_with_a_table():
     lake = gymnasium.make("FrozenLake-v1")
@@ -84,6 +89,7 @@ def test_an_environment_has_them_only_with_a_table():
     assert run.history["value_error"].is_null().all()
 
 
+@pytest.mark.uncompiled
 def test_past_the_memory_limit_rows_stay_and_some_lose_their_regret(monkeypatch):
     monkeypatch.setattr(checkpoints, "MAX_BUFFERED", 0)
     whole = bm.learn(EGGS, bm.QLearning(), steps=60, seed=0, checkpoints=6).history
@@ -95,6 +101,7 @@ def test_past_the_memory_limit_rows_stay_and_some_lose_their_regret(monkeypatch)
     assert thin["regret"][-1] == whole["regret"][-1]
 
 
+@pytest.mark.uncompiled
 def test_regret_and_time_go_on_after_saving(tmp_path):
     run = bm.learn(EGGS, bm.QLearning(), steps=100, seed=0)
     run.save(tmp_path / "run.bellmark")
@@ -107,6 +114,7 @@ def test_regret_and_time_go_on_after_saving(tmp_path):
     assert longer.seconds > run.seconds
 
 
+@pytest.mark.uncompiled
 def test_a_study_ranks_by_regret_and_by_time():
     grid = {"exploration.rate": [1, 0.1]}
     study = bm.sweep(EGGS, bm.QLearning(), grid=grid, seeds=3, steps=200, checkpoints=2)
@@ -117,6 +125,7 @@ def test_a_study_ranks_by_regret_and_by_time():
     assert len(study.timings) == len(study.curves)
 
 
+@pytest.mark.uncompiled
 def test_a_measure_may_keep_the_name_regret():
     study = bm.sweep(EGGS, bm.QLearning(), seeds=1, steps=20, measures={"regret": lambda run: -1})
     assert study.table["regret"].to_list() == [-1]

@@ -16,6 +16,7 @@ from bellmark.diagnosis.findings import Diagnosis, Explanation
 from bellmark.evaluation.evaluating import evaluate
 from bellmark.evaluation.grading import Grade
 from bellmark.learning.run import Run
+from bellmark.models.labels import Label
 from bellmark.models.policies.tabular import RandomPolicy
 from bellmark.models.problem import as_problem
 
@@ -110,7 +111,7 @@ def _loss(seen: Evidence) -> Explanation:
     mistakes, gap = seen.grade.costliest(MOST_STATES), seen.grade.gap
     noun, shown = seen.mdp.terms.action, mistakes[:3]
     cases = "; ".join(
-        f"{lost.state!r} loses {lost.loss:.3g} by {noun} {lost.action!r} where "
+        f"{lost.state!r} loses {lost.loss:.3g} by {noun} {_in_brief(lost.action)} where "
         f"{lost.best_action!r} is best"
         for lost in shown
     )
@@ -119,6 +120,13 @@ def _loss(seen: Evidence) -> Explanation:
     states = tuple(lost.state for lost in mistakes)
     text = f"{carriers} {share:.0%} of the loss: {cases}."
     return Explanation("loss", text, states=states, figures={"share": share})
+
+
+def _in_brief(action: Label) -> str:
+    if not isinstance(action, dict):
+        return repr(action)
+    likeliest = max(action, key=action.__getitem__)
+    return f"{likeliest!r} with a chance of {action[likeliest]:.3g}, and others,"
 
 
 def _ties(seen: Evidence) -> Iterator[Explanation]:

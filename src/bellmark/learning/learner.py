@@ -19,7 +19,7 @@ from bellmark.learning.exploration import EpsilonGreedy, Exploration
 from bellmark.learning.representations.representation import Representation
 from bellmark.learning.schedules import Rate, check_rate, compile_rate, counts_visits
 from bellmark.models.labels import Label
-from bellmark.models.pairs import NO_PAIR, Pairs
+from bellmark.models.pairs import Pairs
 from bellmark.models.values import ActionValues
 
 if TYPE_CHECKING:
@@ -111,7 +111,7 @@ class Learner(settings.Settings):
 
     def state_values(self, q: QTable, rule: Any, chosen: Counts) -> Floats:
         """What each state is worth, given its chosen pair."""
-        return np.where(chosen == NO_PAIR, 0.0, q.values[chosen])
+        return q.values.take(chosen)  # NO_PAIR finds the end's 0.
 
     def predictor(self, agent: AgentState) -> "GreedyPolicy | None":
         """State values that are held by observation, as the Q values of a lone action."""

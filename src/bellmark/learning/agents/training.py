@@ -22,6 +22,8 @@ from bellmark.learning.representations.unchanged import Unchanged
 from bellmark.models.labels import Labels
 from bellmark.models.policies.tabular import FixedPolicy, TabularPolicy
 
+CONNECTIONS = "_relay", "_show"  # They hold one run's own arrays, so are made again for a copy.
+
 
 class AgentTraining(Training):
     learner: Hosted
@@ -39,8 +41,11 @@ class AgentTraining(Training):
     def _use(self, memory: Memory) -> None:
         self.memory, self._failures = memory, Failures()
         self._table: tuple[int, TabularPolicy] | None = None  # At this step.
-        for cached in "_relay", "_show":
-            vars(self).pop(cached, None)
+        for name in CONNECTIONS:
+            vars(self).pop(name, None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: part for name, part in vars(self).items() if name not in CONNECTIONS}
 
     def copy(self) -> Self:
         twin = super().copy()

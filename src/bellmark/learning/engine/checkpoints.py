@@ -25,7 +25,7 @@ MAX_CHECKPOINTS = 1000
 MAX_CHOICES = 2**25  # Bytes, in the policies kept for grading.
 MAX_UNMEASURED = 2**28  # Bytes, in the visits and values kept until they are measured.
 MAX_BUFFERED = 2**22  # Pairs times checkpoints. Beyond it, a return to Python is cheap.
-NOTHING = np.empty(0, np.uint8)
+NOTHING: NDArray[Any] = np.empty(0, np.uint8)
 
 # Round numbers, ten or three a decade, so that runs of any length can be compared.
 DENSE = sorted(

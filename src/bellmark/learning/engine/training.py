@@ -392,7 +392,8 @@ class Training:
         choices = visits = values = checkpoints.NOTHING
         if self.task.may_have_model:
             choices, values = self._choices_and_values()
-            visits = self.agent.q.visits[:-1].astype(np.min_scalar_type(steps))
+            visits = self.agent.q.visits[:-1]
+            visits = visits.astype(np.min_scalar_type(visits.max()))
         totals = steps, episodes, earlier_returns, earlier_returns + episode_return
         self._record([Checkpoint(*totals, choices, self.seconds, visits, values)])
         self.checkpoints = checkpoints.thinned(self.checkpoints)

@@ -144,7 +144,7 @@ def resample(agent: AgentState, rule: SampledRule) -> None:
     spread, known = _spread(model, values), values[visits > 0]
     unseen = np.mean(visits[np.flatnonzero(np.diff(q.first[:-1]))] == 0)
     prize = spread * (PRIZE + UNSEEN_PRIZE * unseen) / math.sqrt(len(q.values)) / (1 - rng.random())
-    reach = HOPE * (np.ptp(known) + spread) / (1 - rng.random())
+    reach = HOPE * (np.ptp(known) + spread) / (1 - rng.random()) ** 3
     outlook.hope = known.max() + spread + reach + prize
     rule.guess[:] = values + spread
 
