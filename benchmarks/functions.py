@@ -1,7 +1,12 @@
 """Models from plain functions, compiled beside plain Python, and from function to optimum."""
 
+import importlib.util
 import itertools
 import math
+import os
+import subprocess
+import sys
+import tempfile
 import time
 import tracemalloc
 
@@ -11,6 +16,8 @@ from scipy import stats
 import bellmark as bm
 from benchmarks import programs, styles
 from benchmarks.measure import show
+
+MDPAX_ROUNDS = 1260  # Of its value iteration, on perishable stock.
 
 
 def lost_sales(lead=4, penalty=19, is_geometric=False, **options):
@@ -102,10 +109,84 @@ def beside_plain(title, builders):
         assert mdp.states == plain.states
         assert all(map(np.array_equal, mdp.transitions, plain.transitions))
         times = (f"{seconds:.2f}" for seconds in (slow, quick, used))
-        rows.append(
-            [build.__name__, f"{mdp.stored.outcome_count:,}", *times, f"{slow / quick:.0f}"]
-        )
+        count = f"{mdp.stored.outcome_count:,}"
+        rows.append([build.__name__, count, *times, f"{slow / quick:.1f}"])
     show(title, ["model", "transitions", "plain, s", "auto, s", "its processors", "gain"], rows)
+
+
+def optima():
+    cases = [(lost_sales, "average"), (perishable, "total"), (savings, "total")]
+    values = [f"{bm.solve(build(), criterion=name).value:.6f}" for build, name in cases]
+    show("Optima", [build.__name__ for build, _ in cases], [values])
+
+
+def in_fresh_process(statement, cache):
+    """The seconds that a statement takes, with kernels kept in this folder."""
+    timing = f"print(timed(lambda: {statement})[1])"
+    command = [sys.executable, "-c", f"from benchmarks.functions import *; {timing}"]
+    return float(subprocess.check_output(command, env={**os.environ, "NUMBA_CACHE_DIR": cache}))
+
+
+def first_runs():
+    statements = "criss_cross(20, compiled=True)", *(f"bm.solve(perishable({n}))" for n in (3, 4))
+    rows = []
+    for statement in statements:
+        with tempfile.TemporaryDirectory() as cache:
+            rows.append([statement, *(f"{in_fresh_process(statement, cache):.2f}" for _ in "12")])
+    show("A fresh process", ["call", "first on a machine, s", "later, s"], rows)
+
+
+def mdpax():
+    """Time a few rounds of MDPax's value iteration, and scale them up."""
+    from mdpax.problems import DeMoorSingleProductPerishable
+    from mdpax.solvers import ValueIteration
+
+    rows = []
+    for life, rounds in (3, 20), (4, 3):
+        problem = DeMoorSingleProductPerishable(max_useful_life=life, lead_time=2)
+        solver = ValueIteration(problem, gamma=0.99, verbose=0)
+        solver.solve(max_iterations=1)  # Compiles it.
+        each = timed(solver.solve, max_iterations=rounds)[1] / rounds
+        rows.append([life, f"{each:.3f}", f"{each * MDPAX_ROUNDS:.0f}"])
+    show("MDPax on perishable stock", ["life", "a round, s", f"{MDPAX_ROUNDS} rounds, s"], rows)
+
+
+def refusals():
+    def for_ever():
+        def day(state, order, draw):
+            return (state[0] + 1, min(max(state[1] + order - draw(range(9)), 0), 50)), -state[1]
+
+        return bm.MDP.from_step(day, start=(0, 0), actions=range(8), discount=0.9)
+
+    def refusal(build):
+        try:
+            build()
+        except bm.ModelError as error:
+            return str(error)[:60]
+        return "it fits on this machine"
+
+    builders = {
+        "perishable(8)": lambda: perishable(8),
+        "lost_sales(10, 39, True)": lambda: lost_sales(10, 39, True),
+        "savings(10**6)": lambda: savings(10**6),
+        "criss_cross(10**6)": lambda: criss_cross(10**6),
+        "a clock with no end": for_ever,
+    }
+    results = {name: timed(refusal, build) for name, build in builders.items()}
+    rows = [[name, f"{s:.1f}", f"{used:.1f}", why] for name, (why, s, used) in results.items()]
+    show("Refusals", ["model", "s", "its processors", "reason"], rows)
+
+
+def largest():
+    """Too slow for `main`. Run it in a fresh process, on Linux."""
+    import resource
+
+    mdp, *building = timed(perishable, 5)
+    solution, *solving = timed(bm.solve, mdp)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    header = "states", "building, s", "its processors", "solving, s", "its processors", "peak, GB"
+    figures = (f"{figure:.1f}" for figure in (*building, *solving, peak))
+    show(f"Five days: {solution.value:.6f}", header, [[f"{len(mdp.states):,}", *figures]])
 
 
 def zipkin(leads):
@@ -129,7 +210,7 @@ def growth(sizes):
             solving = [f"{seconds:.2f}" for seconds in timed(bm.solve, mdp)[1:]]
         del mdp
         tracemalloc.start()
-        build(size)
+        mdp = build(size)
         kept, peak = tracemalloc.get_traced_memory()
         tracemalloc.stop()
         each = (f"{amount / count:.1f}" for amount in (1e9 * used, kept, peak))
@@ -141,16 +222,16 @@ def growth(sizes):
 def main(quick):
     bm.solve(perishable(compiled=True))  # Loads the kernels.
     beside_plain("Four models", [lost_sales, perishable, savings, criss_cross][: 1 if quick else 4])
+    optima()
     beside_plain("Other styles", styles.ALL[: 3 if quick else None])
     zipkin(range(1, 3 if quick else 5))
-    sizes = [
-        (criss_cross, 46),
-        (criss_cross, 100),
-        (perishable, 3),
-        (perishable, 4),
-        (perishable, 5),
-    ]
+    sizes = [(criss_cross, 46), (criss_cross, 100), (perishable, 3), (perishable, 4)]
     growth(sizes[: 3 if quick else None])
-    results = [programs.compare(seed) for seed in range(50 if quick else 1000)]
+    if not quick:
+        first_runs()
+        refusals()
+    results = [programs.compare(seed) for seed in range(50 if quick else 300)]
     counts = len(results), sum(same for same, _ in results), sum(not note for _, note in results)
     show("Random functions", ["tried", "the same", "compiled"], [counts])
+    if importlib.util.find_spec("mdpax") and not quick:
+        mdpax()

@@ -44,9 +44,7 @@ class GrowingArray:
         begin, self._size = self._size, self._size + count
         if self._size > len(self._array):
             if self._array.nbytes < _LARGE:
-                # Room that is never written to costs nothing, and each move costs a copy.
-                room = max(min(32 * self._size, _LARGE // self._array.itemsize), self._size)
-                kept, self._array = self._array[:begin], np.empty(room, self._array.dtype)
+                kept, self._array = self._array[:begin], np.empty(4 * self._size, self._array.dtype)
                 self._array[:begin] = kept
             else:
                 self._array.resize(self._size + self._size // 4, refcheck=False)

@@ -46,7 +46,7 @@ class Pool(NamedTuple):
             _rehash(self.slots, slots)
             pool = pool._replace(slots=slots, first=first)
         if (filled := self.first.item(size)) + words > len(self.words):
-            pool = pool._replace(words=np.empty(4 * filled + words, self.words.dtype))
+            pool = pool._replace(words=np.empty(2 * filled + words, self.words.dtype))
             pool.words[:filled] = self.words[:filled]
         return pool
 
