@@ -213,6 +213,7 @@ def growth(sizes):
         mdp = build(size)
         kept, peak = tracemalloc.get_traced_memory()
         tracemalloc.stop()
+        del mdp
         each = (f"{amount / count:.1f}" for amount in (1e9 * used, kept, peak))
         rows.append([f"{build.__name__}({size})", f"{count:,}", f"{seconds:.2f}", *each, *solving])
     header = ["model", "transitions", "s", "processor ns each", "bytes kept", "bytes reserved"]
