@@ -260,8 +260,9 @@ def shop(compiled):
     return bm.MDP.from_step(day, start=(0, "low"), actions=[0, 2], **options)
 
 
-def test_threads_number_states_and_name_doubts_as_one_walk_does(monkeypatch):
-    for name, value in {"CORES": 3, "BATCH": 20, "LEAST_SHARE": 1}.items():
+@pytest.mark.parametrize("batch", [20, 10_000])
+def test_threads_number_states_and_name_doubts_as_one_walk_does(monkeypatch, batch):
+    for name, value in {"CORES": 3, "BATCH": batch, "LEAST_SHARE": 1}.items():
         monkeypatch.setattr(explorer, name, value)
     assert contents(mdp := shop(True)) == contents(shop(False))
     assert mdp.tail_cut > 0

@@ -159,6 +159,7 @@ def test_a_scout_finds_too_many_states_early_and_changes_no_model(monkeypatch, t
 
     unscouted = top == 30 and contents(build(False))
     monkeypatch.setattr(limits, "FIRST_SCOUT", 1)
+    monkeypatch.setattr(limits, "MANY", 1)
     monkeypatch.setattr(explorer, "BATCH", 100)
     monkeypatch.setattr(functions, "BATCH", 100)
     monkeypatch.setattr(gathering.Gathering, "add", adding := _counted(gathering.Gathering.add))
@@ -173,6 +174,7 @@ def test_a_scout_finds_too_many_states_early_and_changes_no_model(monkeypatch, t
 @pytest.mark.parametrize("length", [2, 6])
 def test_a_census_refuses_only_a_model_that_is_past_the_limit(monkeypatch, length):
     monkeypatch.setattr(limits, "FIRST_SCOUT", 1)
+    monkeypatch.setattr(limits, "MANY", 1)
     monkeypatch.setattr(limits, "CENSUS_AT", 1)
     monkeypatch.setattr(scouting, "CENSUS", scouting.Walks(90, length))
     monkeypatch.setattr(explorer, "BATCH", 10)

@@ -88,7 +88,8 @@ class Explorer(Sequence[Any]):
         return max(worker.machine.cut.item(1) for worker in self._workers)
 
     def __getitem__(self, state: Any) -> Any:
-        return states.label_of(self._program, self._known, range(len(self))[state])
+        count = len(self) if state < 0 else self._known.size  # A machine may be ahead of `len`.
+        return states.label_of(self._program, self._known, range(count)[state])
 
     def groups(self, begin: int) -> list[Group]:
         return states.groups_of(self._program, self._known, begin)

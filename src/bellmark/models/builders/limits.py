@@ -15,6 +15,7 @@ from bellmark.models.builders.compiled import CompiledWalk
 from bellmark.models.builders.functions import Walk
 from bellmark.models.builders.gathering import FIRST_TRIAL, Gathering
 from bellmark.models.builders.scouting import plain_scout
+from bellmark.models.builders.steps import Enumeration
 from bellmark.models.labels import Label
 from bellmark.models.transitions import MOST_OUTCOMES
 
@@ -26,7 +27,7 @@ MARGIN = 2  # By which a projection must exceed a limit.
 SAMPLE = 64
 FIRST_SCOUT = 2**24  # Outcomes.
 CENSUS_AT = 2**19  # States.
-MANY_OUTCOMES = 6  # With fewer a state, a scout is hardly quicker than the walk.
+MANY = 32  # Outcomes a state, or calls in Python. With fewer, a scout would slow the walk.
 SWEEPS = 12  # A scout goes on while so many more like its last would pass the limit.
 
 
@@ -61,7 +62,9 @@ class Limits:
         if gathered.outcomes < self._next_scout:
             return
         self._next_scout *= 16
-        if gathered.outcomes <= MANY_OUTCOMES * gathered.states or walk.is_closed:
+        is_by_outcome = compiled or isinstance(walk.outcomes, Enumeration)
+        work = gathered.outcomes if is_by_outcome else gathered.pairs
+        if work < MANY * gathered.states or walk.is_closed:
             return
         most, most_states = self._most_outcomes(gathered), self.most_states(in_python=not compiled)
         sampled, swept = 0, 1
