@@ -123,12 +123,8 @@ class Relay(NamedTuple):
 def connected(relay: Relay, memory: Memory, show: Show, failures: Failures) -> Relay:
     """The relay, calling this memory's agent."""
     agent, rng, latest, _ = memory
-    notes, reward, name, new = (
-        relay.notes.data,
-        relay.reward.data,
-        type(agent).__name__,
-        tuple.__new__,
-    )
+    notes, reward, name = relay.notes.data, relay.reward.data, type(agent).__name__
+    new = tuple.__new__  # It skips the named tuple's own constructor, which is Python.
 
     def serve(row: int) -> int:  # Called at every step, so it avoids what it can.
         step = state = answer = place = None

@@ -26,15 +26,14 @@ from bellmark.learning.engine.spec import TaskSpec
 from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.table import Index, QTable, new_table
 from bellmark.learning.learner import Learner
-from bellmark.learning.learners.critics import ActorAndCritic, on_policy
+from bellmark.learning.learners.critics import ActorAndCritic, on_policy, value_table
 from bellmark.learning.representations.network import Network
 from bellmark.learning.representations.representation import (
     Representation,
-    full_rows,
 )
 from bellmark.learning.schedules import Power, Rate, check_rate, compile_rate, counts_visits
 from bellmark.learning.softmax import by_preference
-from bellmark.models.labels import Label, Labels
+from bellmark.models.labels import Label
 from bellmark.models.pairs import NO_PAIR, Pairs
 
 TABLE_STEP, TILES_STEP, NETWORK_STEP, NETWORK_VALUE_STEP = Power(0.5, 0.15, 100), 0.05, 3e-4, 3e-3
@@ -78,9 +77,8 @@ class PolicyGradient(Learner):
         return on_policy(representation)
 
     def agent(self, spec: TaskSpec, pairs: Pairs, stream: Stream) -> AgentState:
-        held, states = spec.representation, Labels(range(len(pairs.states)))
+        held, values = spec.representation, value_table(len(pairs.states), 0.0)
         preferences = new_table(pairs, self._initial_preferences(pairs), random_ties=False)
-        values = new_table(full_rows(states, Labels([None])), 0.0, random_ties=False)
         actor, critic = (held.compile(spec.observations, q, stream) for q in (preferences, values))
         usual = TABLE_STEP if held.is_table else TILES_STEP if held.has_cells else NETWORK_STEP
         return AgentState(

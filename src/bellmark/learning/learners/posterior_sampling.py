@@ -50,8 +50,9 @@ _OUTLOOK = np.dtype(
 class PosteriorSampling(ReplanningLearner):
     """Earn while learning: act on a model that is drawn from those that fit the steps so far.
 
-    It keeps regret low, where `Planner` seeks only a good final policy. It has no settings, and
-    the rewards' unit and offset do not matter to it. It needs discrete states or a `Grid`.
+    It keeps regret low, where `Planner` seeks only a good final policy. It has no settings. The
+    rewards' unit does not matter to it, nor their offset unless episodes end. It needs discrete
+    states or a `Grid`.
 
     Args:
         discount: Learn with this discount and not the problem's, by which it is still graded.
