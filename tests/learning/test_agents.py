@@ -346,8 +346,15 @@ def test_what_is_not_data_costs_only_resuming_from_a_file(tmp_path):
         ["known", "builtins.print"],
         ["object", ["known", "Q.act"], ["tuple"], None, ["tuple"], ["tuple"]],
         ["method", ["known", "Q.act"], "__globals__"],
+        ["method", ["number", "<f8", 1.0], "tofile"],
+        ["known", "builtins.eval"],
+        ["known", "numpy.save"],
     ],
 )
 def test_reading_calls_none_of_the_agents_code_and_finds_no_other(data):
+    class Thorough(Q):
+        def report(self, path):
+            np.save(path, self.network.eval())
+
     with pytest.raises(ValueError, match="its agent holds"):
-        decoded({"memory": np.frombuffer(json.dumps(data).encode(), np.uint8)}, Q())
+        decoded({"memory": np.frombuffer(json.dumps(data).encode(), np.uint8)}, Thorough())

@@ -21,7 +21,7 @@ from bellmark.learning.agents.agent import Agent, arguments_of
 
 T = TypeVar("T")
 
-_GLOBAL_STREAMS = random.random.__self__, np.random.random.__self__  # type: ignore[attr-defined]
+GLOBAL_STREAMS = random.random.__self__, np.random.random.__self__  # type: ignore[attr-defined]
 
 
 def is_code(thing: object) -> bool:
@@ -31,7 +31,7 @@ def is_code(thing: object) -> bool:
     if isinstance(thing, BuiltinFunctionType | MethodType):
         owner = thing.__self__
         return isinstance(owner, ModuleType | type | None) or any(
-            owner is stream for stream in _GLOBAL_STREAMS
+            owner is stream for stream in GLOBAL_STREAMS
         )
     return isinstance(thing, type | ModuleType | np.ufunc | type(np.max))
 

@@ -1,7 +1,8 @@
 """What an agent holds, as JSON and arrays.
 
 Code is only named. To read it back, the user passes the agent again, and names are looked up in
-what its class refers to. Of those, reading calls nothing but the `BUILDERS`.
+what that holds and in the user's own code. A library's function is found only if the agent given
+holds it, or it does nothing but compute: a file could otherwise have it called with any arguments.
 """
 
 import collections
@@ -9,6 +10,7 @@ import copyreg
 import enum
 import functools
 import json
+import math
 import random
 import zlib
 from collections.abc import Iterator
@@ -32,6 +34,9 @@ CONTAINERS = (
 )
 BUILDERS = NEW, *CONTAINERS, set, frozenset, range, complex, functools.partial, random.Random
 USUAL = *BUILDERS, bool, int, float, str, tuple, list, dict, Step
+HARMLESS = max, min, sum, abs, len, np.zeros, np.ones, np.full, np.empty, np.max, np.mean, np.argmax
+# What may be held by one of its methods, besides instances of the user's classes.
+OWNERS = *CONTAINERS, dict, list, set, random.Random, np.random.Generator
 ATOMS = bool, int, float, str, type(None)
 
 
@@ -92,7 +97,7 @@ class _Writer:
         if isinstance(thing, FunctionType) and (name := _name(thing.__code__)) in self._known:
             return ["function", name, self.write(copying.held_by(thing))]
         build, arguments, state, items, pairs = _reduced(thing)
-        if build is getattr and not arguments[1].startswith("__"):
+        if build is getattr and _method(*arguments):
             return ["method", self.write(arguments[0]), arguments[1]]
         if not _may_call(build):
             raise ValueError(f"it holds a {type(thing).__name__}, which is not plain data")
@@ -149,8 +154,8 @@ class _Reader:
                 cells = (CellType() for _ in code.co_freevars)
                 yield (thing := copying.function_like(around, cells, code))
                 copying.fill_function(thing, self.read(held))
-            case ["method", owner, str(name)] if not name.startswith("__"):
-                yield getattr(self.read(owner), name)
+            case ["method", owner, str(name)] if method := _method(self.read(owner), name):
+                yield method
             case ["object", build, arguments, *rest] if _may_call(build := self.read(build)):
                 yield (thing := build(*self.read(arguments)))
                 _fill(thing, *map(self.read, rest))
@@ -172,16 +177,35 @@ def _may_call(build: object) -> bool:
     return isinstance(build, enum.EnumType) or any(build is builder for builder in BUILDERS)
 
 
+def _method(owner: object, name: str) -> Any:
+    """A container's, a generator's or the user's own method, bound to its owner; or else None."""
+    unbound = getattr(type(owner), name, None)
+    is_own = isinstance(unbound, FunctionType) and is_users_code(unbound)
+    is_plain = type(owner) in OWNERS and callable(unbound) and not name.startswith("_")
+    return MethodType(unbound, owner) if unbound and (is_own or is_plain) else None
+
+
+def _is_harmless(code: Any) -> bool:
+    owner = getattr(code, "__self__", None)
+    return (
+        is_users_code(code)
+        or isinstance(code, np.ufunc)
+        or any(code is each for each in HARMLESS)
+        or any(owner is each for each in (math, *copying.GLOBAL_STREAMS))
+    )
+
+
 def _fill(thing: Any, state: Any, items: Any, pairs: Any) -> None:
-    """As unpickling does."""
-    if state is not None and hasattr(thing, "__setstate__"):
-        thing.__setstate__(state)
+    """As unpickling does, but by its class's methods: its own attributes come from the file."""
+    kind = type(thing)
+    if state is not None and hasattr(kind, "__setstate__"):
+        kind.__setstate__(thing, state)
     elif state is not None:
         attributes, slots = state if isinstance(state, tuple) else (state, {})
         for name, value in {**(attributes or {}), **slots}.items():
             object.__setattr__(thing, name, value)
     for item in items:
-        thing.append(item)
+        kind.append(thing, item)
     for key, value in pairs:
         thing[key] = value
 
@@ -224,7 +248,7 @@ def _referred_to_by(thing: Any) -> list[Any]:
         spaces = [thing.__globals__, thing.__builtins__]  # type: ignore[attr-defined]
         spaces += [vars(m) for name in names if isinstance(m := spaces[0].get(name), ModuleType)]
         named = [space[name] for space in spaces for name in names if name in space]
-        return [*copying.held_by(thing), *filter(callable, named)]
+        return [*copying.held_by(thing), *filter(_is_harmless, filter(callable, named))]
     if isinstance(thing, type) and is_users_code(thing):
         members = [getattr(each, "__func__", each) for each in vars(thing).values()]
         return [*thing.__bases__, *filter(callable, members)]
