@@ -16,35 +16,50 @@ TARGET = np.array([[0.7, 0.3, 0], [0, 1, 0], [0.2, 0.3, 0.5], [0.5, 0.1, 0.4], [
 BEHAVIOUR = np.tile([0.25, 0.35, 0.4], (STATES, 1))
 
 
-def off_policy(kind, env, **settings):
+def off_policy(kind, env, discount=DISCOUNT, **settings):
     """The run, and the two policies as the mask leaves them."""
     learner = kind(TARGET, behaviour=BEHAVIOUR, **settings)
-    run = bm.learn(env, learner, episodes=25, seed=3, discount=DISCOUNT, action_mask=True)
+    run = bm.learn(env, learner, episodes=25, seed=3, discount=discount, action_mask=True)
     target, behaviour = TARGET * env.legal, BEHAVIOUR * env.legal
     return run, target / target.sum(1)[:, None], behaviour / behaviour.sum(1)[:, None]
 
 
-@pytest.mark.parametrize("first_visit", [True, False])
+@pytest.mark.parametrize(("first_visit", "discount"), [(True, 1), (False, 0.9)])
 @pytest.mark.parametrize("sampling", ["ordinary", "weighted"])
-def test_monte_carlo_gives_the_books_two_averages(sampling, first_visit):
-    """Equations 5.5 and 5.6."""
+def test_monte_carlo_gives_the_books_two_averages(sampling, first_visit, discount):
+    """Equations 5.9 and 5.10, which at discount 1 are 5.5 and 5.6."""
     env = Diary(ending=0.3, limit=1000)
     run, target, behaviour = off_policy(
-        bm.MonteCarloPrediction, env, importance_sampling=sampling, first_visit=first_visit
+        bm.MonteCarloPrediction,
+        env,
+        discount,
+        importance_sampling=sampling,
+        first_visit=first_visit,
     )
     samples = defaultdict(list)
     for episode in env.episodes():
         ratios = [target[step[:2]] / behaviour[step[:2]] for step in episode]
         for at, step in enumerate(episode):
-            earned = sum(DISCOUNT**k * later.reward for k, later in enumerate(episode[at:]))
+            earned = np.cumsum([later.reward for later in episode[at:]])
+            ends = -np.diff(discount ** np.arange(len(earned)), append=0)
             for width in 1, 2:
                 if not (first_visit and step[:width] in [each[:width] for each in episode[:at]]):
-                    samples[step[:width]].append((np.prod(ratios[at + width - 1 :]), earned))
+                    weights = ends * np.cumprod(
+                        [ratios[at] if width == 1 else 1, *ratios[at + 1 :]]
+                    )
+                    samples[step[:width]].append((weights.sum(), weights @ earned))
     for key, seen in samples.items():
-        weights, returns = np.transpose(seen)
+        weights, totals = np.transpose(seen)
         divisor = len(seen) if sampling == "ordinary" else weights.sum() or 1
         learned = run.q[key] if len(key) == 2 else run.values[key[0]]
-        assert learned == pytest.approx(weights @ returns / divisor)
+        assert learned == pytest.approx(totals.sum() / divisor)
+
+
+def test_monte_carlo_learns_off_policy_where_episodes_never_end():
+    stay = bm.MDP.from_function(lambda _, a: [(1, 0, a)], start=0, actions=[0, 1], discount=0.3)
+    learner = bm.MonteCarloPrediction({0: 1}, behaviour="uniform", first_visit=False)
+    run = bm.learn(stay, learner, steps=500, step_limit=500, seed=0, checkpoints=1)
+    assert run.q[0] == pytest.approx({0: 0.3 / 0.7, 1: 1 / 0.7}, abs=0.15)
 
 
 @pytest.mark.parametrize(

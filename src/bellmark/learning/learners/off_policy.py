@@ -1,4 +1,4 @@
-"""Learn one policy's values from another's steps (Sutton and Barto, sections 5.5 and 12.9).
+"""Learn one policy's values from another's steps (Sutton and Barto, sections 5.5, 5.8 and 12.9).
 
 A step's ratio is its action's chance under the target policy, over that under the behaviour.
 Ordinary importance sampling scales by the ratios as they are. Weighted sampling divides each by
@@ -105,10 +105,14 @@ def new_ratios(q: QTable, sampling: str) -> Ratios:
 
 @record
 class OffPolicyMonteCarloRule(NamedTuple):
-    """A state's return counts by the product of the ratios from it on, and a pair's after it."""
+    """A state's return counts by the product of the ratios from it on, and a pair's after it.
+
+    A discount is a chance of ending at each step, and the ratios beyond that end are left out
+    (equations 5.9 and 5.10). Otherwise the product over a long episode would be almost always 0.
+    """
 
     episode: Trajectory
-    products: Floats  # By step of the episode.
+    weights: Floats  # Of the return from each step's state.
     by_pair: Ratios
     by_state: Ratios
     critic: AgentState
@@ -118,23 +122,27 @@ class OffPolicyMonteCarloRule(NamedTuple):
         return False
 
     def update(self, agent: AgentState, step: Experience) -> None:
-        episode, products, critic = self.episode, self.products, self.critic
+        episode, weights, critic = self.episode, self.weights, self.critic
         episode.append(agent, step)
         critic.q.visits[step.state] += 1
         if not (step.is_last or episode.is_full()):
             return
-        rest, products[episode.size()] = critic.q.values[step.next_state], 1.0
+        rest, weights[episode.size()] = critic.q.values[step.next_state], 1.0
         for age in range(episode.size() - 1, -1, -1):  # Turn each reward into its return.
             entry = episode.entries[episode.slot(age)]
-            entry.reward = rest = entry.reward + agent.discount * rest
-            ratio = agent.exploration.ratio(agent.q, entry.state, entry.pair)
-            products[age] = ratio * products[age + 1]
+            weight = self.pair_weight(agent, age)
+            goes_on = agent.discount * weights[age + 1] / weight if weight else 0.0
+            entry.reward = rest = entry.reward + goes_on * rest
+            weights[age] = agent.exploration.ratio(agent.q, entry.state, entry.pair) * weight
         for age in range(episode.size()):
             entry, once = episode.entries[episode.slot(age)], self.first_visit
             state, got = entry.state, entry.reward
-            self.by_pair.learn(agent, state, entry.pair, products[age + 1], got, once)
-            self.by_state.learn(critic, state, state, products[age], got, once)
+            self.by_pair.learn(agent, state, entry.pair, self.pair_weight(agent, age), got, once)
+            self.by_state.learn(critic, state, state, weights[age], got, once)
         episode.forget()
+
+    def pair_weight(self, agent: AgentState, age: int) -> float:
+        return 1 - agent.discount + agent.discount * self.weights[age + 1]
 
     def saved(self) -> Saved:
         ratios = {"by_pair": self.by_pair, "by_state": self.by_state}

@@ -249,9 +249,9 @@ class MonteCarloPrediction(Prediction):
 
     def _off_policy_rule(self, spec: TaskSpec, agent: AgentState, critic: AgentState) -> Any:
         by_pair, by_state = (new_ratios(a.q, self.importance_sampling) for a in (agent, critic))
-        episode, products = new_trajectory(self.reach(spec)), np.ones(self.reach(spec) + 1)
+        episode, weights = new_trajectory(self.reach(spec)), np.ones(self.reach(spec) + 1)
         once = bool(self.first_visit)
-        return OffPolicyMonteCarloRule(episode, products, by_pair, by_state, critic, once)
+        return OffPolicyMonteCarloRule(episode, weights, by_pair, by_state, critic, once)
 
 
 @record
