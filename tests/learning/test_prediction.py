@@ -99,6 +99,17 @@ def test_a_behaviour_must_cover_the_policy():
         bm.TDPrediction(behaviour="random")
 
 
+def test_the_error_is_from_the_policy_as_the_mask_leaves_it():
+    lake, legal = gymnasium.make("FrozenLake-v1"), [0, 1, 1, 0]
+    how = {"steps": 5, "action_mask": lambda _: legal, "discount": 0.9}
+    learner = bm.TDPrediction(initial_value=1, step_size=0)
+    truth = bm.evaluate(lake, lambda _: {1: 0.5, 2: 0.5}, discount=0.9).values
+    errors = [1 - truth[cell] for cell in range(16) if cell not in (5, 7, 11, 12, 15)]
+    with pytest.warns(match="never saw a reward"):
+        run = bm.learn(lake, learner, seed=0, checkpoints=1, **how)
+    assert run.history["value_error"][-1] == pytest.approx(np.mean(np.square(errors)) ** 0.5)
+
+
 LINE = bm.MDP.from_function(
     lambda place, _: [(1, place + 1, 1)],
     start=0,

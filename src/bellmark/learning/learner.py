@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from bellmark.base import settings
-from bellmark.base.arrays import Counts, Floats
+from bellmark.base.arrays import Counts, Flags, Floats
 from bellmark.base.errors import SettingError
 from bellmark.compile.streams import Stream
 from bellmark.learning.engine.agent import AgentState
@@ -122,8 +122,8 @@ class Learner(settings.Settings):
         """A policy that must be asked about each observation."""
         return None
 
-    def predicts(self, pairs: Pairs) -> "PolicyLike | None":
-        """The policy whose values it learns, if that is not the best one."""
+    def predicts(self, pairs: Pairs, legal: Flags) -> "PolicyLike | None":
+        """The policy whose values it learns, as a mask leaves it, if that is not the best one."""
         return None
 
     @property

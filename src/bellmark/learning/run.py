@@ -426,10 +426,9 @@ class Run(Result):
         taken = self._checkpoints
         with suppress(ModelError):
             if any(len(each.visits) for each in taken) and self._grader:
-                learner = self.learner if isinstance(self.learner, Learner) else None
-                taken[:] = measured(
-                    taken, measures(taken, self._grader, self.visits.pairs, learner)
-                )
+                training = cast(Training, self._training)  # A loaded run was measured when saved.
+                rows, q = self.visits.pairs, training.agent.q
+                taken[:] = measured(taken, measures(taken, self._grader, rows, training.learner, q))
         return taken
 
     def __repr__(self) -> str:

@@ -159,7 +159,7 @@ def thinned(checkpoints: list[Checkpoint]) -> list[Checkpoint]:
 
 
 def measures(
-    checkpoints: Sequence[Checkpoint], grader: Grader, rows: Pairs, learner: Learner | None
+    checkpoints: Sequence[Checkpoint], grader: Grader, rows: Pairs, learner: Learner, q: QTable
 ) -> Floats:
     """The regret and the error of the values at each checkpoint, or NaN."""
     found = np.array([(each.regret, each.value_error) for each in checkpoints]).reshape(-1, 2)
@@ -167,10 +167,8 @@ def measures(
         found[waiting, 0] = grader.regrets(rows, [checkpoints[at].visits for at in waiting])
         found[waiting, 0] += [checkpoints[at].regret_offset for at in waiting]
     if waiting := [at for at, each in enumerate(checkpoints) if len(each.values)]:
-        values, policy = (
-            [checkpoints[at].values for at in waiting],
-            learner.predicts(rows) if learner else None,
-        )
+        values = [checkpoints[at].values for at in waiting]
+        policy = learner.predicts(rows, q.legal[: len(rows)].astype(bool))
         found[waiting, 1] = grader.value_errors(rows, values, policy)
     return found
 

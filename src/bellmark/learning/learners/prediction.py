@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from bellmark.base import settings
-from bellmark.base.arrays import Counts, Floats, Indices
+from bellmark.base.arrays import Counts, Flags, Floats, Indices
 from bellmark.base.errors import SettingError
 from bellmark.compile.jit import inlined, record
 from bellmark.compile.streams import Stream
@@ -139,8 +139,12 @@ class Prediction(Learner):
     def follows(self) -> Any:
         return self.policy
 
-    def predicts(self, pairs: Pairs) -> Any:
-        return RandomPolicy.uniform(pairs) if self.policy is None else self.policy
+    def predicts(self, pairs: Pairs, legal: Flags) -> Any:
+        if self.policy is not None and legal.all():
+            return self.policy
+        chances = chances_of(self.policy, pairs) * legal
+        totals = pairs.by_state(chances)[pairs.state]
+        return RandomPolicy(pairs, chances / np.where(totals, totals, 1))
 
     def _following(self, pairs: Pairs) -> Any:
         chances = chances_of(self.policy, pairs)

@@ -80,12 +80,12 @@ class Trial:
             except (Exception, SystemExit) as fault:
                 failed.append(failure(self.variant, seed, fault))
             else:
-                rows, learner = training.rows, training.learner
+                rows, learner, q = training.rows, training.learner, training.agent.q
                 self._chunk = max(FIRST_CHUNK, training.chunk // 8)
                 taken += training.checkpoints
         if self.grader and finished:
             grades = self.grader.grade_all(rows, [each.choices for each in taken])
-            measures = checkpoints.measures(taken, self.grader, rows, learner)
+            measures = checkpoints.measures(taken, self.grader, rows, learner, q)
             _add_grades(finished, np.c_[grades, measures], self.grader.optimum.value)
         return Batch(finished + failed, time.perf_counter() - began)
 
