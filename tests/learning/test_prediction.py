@@ -118,6 +118,13 @@ LINE = bm.MDP.from_function(
 )
 
 
+def test_a_study_of_predictions_is_ranked_by_their_error():
+    grid = {"step_size": [0.1, 1]}
+    study = bm.sweep(LINE, bm.MonteCarloPrediction(), grid=grid, seeds=2, episodes=1)
+    assert study.summary()["step_size", "value_error"].row(0) == (1, 0)
+    assert "value_error" in study.bands().columns
+
+
 def test_aggregated_states_share_the_mean_of_their_returns():
     learner = bm.MonteCarloPrediction(first_visit=False)
     run = bm.learn(LINE, learner, representation=bm.Grid(2), episodes=2, seed=0)

@@ -12,6 +12,7 @@ import polars.selectors as cs
 from bellmark.base import settings
 from bellmark.base.errors import SettingError
 from bellmark.base.interval import Interval
+from bellmark.learning.learners.prediction import Prediction
 from bellmark.learning.run import Run
 from bellmark.models.columns import Columns
 from bellmark.models.conveniences import Reportable, Tabulated
@@ -22,6 +23,7 @@ from bellmark.studies.variant import Variant
 OPTIONAL = ("mean_score", "final_return", "training_score", "best_score", "games", "cut_off")
 FINAL = ("regret", "value_error")  # The table takes these from each run's last checkpoint.
 COSTS = ("gap", "steps", "episodes", "cut_off", "seconds", *FINAL)  # For others, more is better.
+EXACT = ("gap", "value_error")  # The metrics of a study whose problem has a table.
 SHOWN = 12  # Variants, when a study is printed.
 
 
@@ -103,8 +105,10 @@ class Study(Tabulated, Reportable):
 
     @property
     def metric(self) -> str:
-        """The most telling column that this study has."""
+        """The most telling column that this study has: of predictions, their `value_error`."""
+        predicts = all(isinstance(v.keywords.get("learner"), Prediction) for v in self.variants)
         ranked = (
+            *["value_error"] * predicts,
             "gap",
             "mean_score",
             "final_return",
@@ -193,7 +197,8 @@ class Study(Tabulated, Reportable):
         """Learning curves with their intervals.
 
         Args:
-            metric: A numeric column of `curves`. By default the gap, or else the mean return.
+            metric: A numeric column of `curves`. By default `Study.metric` if that is exact,
+                or else the mean return.
             statistic: "mean", "iqm" (the mean of the middle half) or "median".
             confidence: The chance that an interval holds the true value.
 
@@ -207,7 +212,7 @@ class Study(Tabulated, Reportable):
             [5, 10, 20, 50, 100, 200, 300]
         """
         if metric is None:
-            metric = "gap" if self.metric == "gap" else "mean_return"
+            metric = self.metric if self.metric in EXACT else "mean_return"
         metric = self._metric(
             metric, curves := self.timings if metric == "seconds" else self.curves
         )
@@ -281,7 +286,7 @@ class Study(Tabulated, Reportable):
             ['steps', 'low', 'high', 'runs', 'reached']
         """
         is_outside = (_samples("gap") > settings.number("gap", gap, 0)).fill_null(True)
-        if self.metric != "gap":
+        if self.metric not in EXACT:
             raise SettingError("this problem has no exact optimum, so its runs have no gap")
         has_settled = is_outside.cum_sum(reverse=True) == 0
         steps = pl.col("steps").filter(has_settled).min().cast(pl.Float64).fill_null(math.inf)

@@ -13,7 +13,7 @@ from bellmark.display.plots.layout import Layout, Scale
 from bellmark.display.plots.maps import Map
 from bellmark.display.plots.style import Look
 from bellmark.evaluation.sensitivity import Sensitivity
-from bellmark.studies.study import COSTS, Study
+from bellmark.studies.study import COSTS, EXACT, Study
 
 MOST_RANKED, MOST_DOTS, MOST_LINES = 10, 150, 6
 
@@ -61,7 +61,7 @@ def ranking(study: Study, ax: Axes | None = None, *, metric: str | None = None) 
     ax.set_ylim(len(summary) - 0.5, -0.5)
     ax.grid(visible=False, axis="y")
     is_spread = summary[metric].to_numpy().any()  # Or else the dots differ only by rounding.
-    style.fit_scale(ax, np.concatenate(drawn) * is_spread, from_zero=metric == "gap", axis="x")
+    style.fit_scale(ax, np.concatenate(drawn) * is_spread, from_zero=metric in EXACT, axis="x")
     return ax
 
 
@@ -140,7 +140,7 @@ def _draw_lines(
     else:
         scale.mark(ax.xaxis)
         ax.margins(x=0.05 if scale.is_numeric else 0.5 / len(scale.levels))
-    style.fit_scale(ax, summary[metric].to_numpy(), from_zero=metric == "gap")
+    style.fit_scale(ax, summary[metric].to_numpy(), from_zero=metric in EXACT)
     style.legend(ax, entries if rest else [])
 
 

@@ -75,6 +75,8 @@ def panels(study: Study) -> Iterator[Panel]:
 
     among = f" of the best {MOST_CURVES} variants" * (len(study.variants) > MOST_CURVES)
     means = f"Means over seeds{among}, with 95% intervals."
+    if study.metric == "value_error":
+        yield plots.value_error, f"How far the predicted values were from the true ones. {means}"
     if study.metric == "gap":
         yield plots.gap, f"How much worse than optimal the policy was at each checkpoint. {means}"
     yield plots.ranking, "A dot for each run, and the mean with its 95% interval."
