@@ -90,6 +90,18 @@ def test_the_cause_may_lie_beyond_the_state_that_loses():
     assert cause.states[0] > loss.states[0]
 
 
+def test_actions_go_by_the_problems_words():
+    text = str(
+        bm.diagnose(
+            bm.learn(
+                gymnasium.make("CliffWalking-v1"), bm.QLearning(), steps=20, seed=0, checkpoints=1
+            )
+        )
+    )
+    assert "'right'" in text
+    assert "move 1" not in text
+
+
 def test_a_short_sighted_learner():
     (cause,) = diagnose(model(FORK), q_learning(0.5, 0.5, discount=0.2)).causes
     assert cause.kind == "discount"

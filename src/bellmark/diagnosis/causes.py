@@ -35,7 +35,7 @@ class Case:
         self.state = f"state {seen.pairs.states[at]!r}"
 
     def action(self, pair: int) -> str:
-        return f"{self.seen.mdp.terms.action} {self.seen.pairs.action_of(pair)!r}"
+        return f"{self.seen.mdp.terms.action} {self.seen.named(self.seen.pairs.action_of(pair))}"
 
     def extreme(self, amounts: Floats) -> int:
         """Of the best pair and the chosen one, that with the larger amount."""
@@ -73,11 +73,8 @@ def _never_tried(case: Case) -> Wording:
 
 def _abandoned(case: Case) -> Wording:
     seen, best = case.seen, case.best
-    tries, q, true = (
-        int(seen.visits[best]),
-        float(seen.q[best]),
-        float(seen.grade.optimum.q.array[best]),
-    )
+    tries, q = int(seen.visits[best]), float(seen.q[best])
+    true = float(seen.grade.optimum.q.array[best])
     return (
         f"An optimal action was abandoned. In {case.state}, {case.action(best)} was taken on "
         f"{tries:,} of {case.visits:,} visits and left at Q = {q:.4g}, under the "
@@ -90,10 +87,8 @@ def _abandoned(case: Case) -> Wording:
 
 def _noise(case: Case) -> Wording:
     seen, pair = case.seen, case.extreme(case.seen.noise)
-    size, noise = (
-        float(seen.step_size[pair]),
-        float(max(seen.noise[pair], abs(seen.residual[pair]))),
-    )
+    size = float(seen.step_size[pair])
+    noise = float(max(seen.noise[pair], abs(seen.residual[pair])))
     # Noise passes upstream, so the choice that it spoils may lie in another state.
     losses = np.where(seen.is_right, -1, seen.grade.losses.array)
     spoilt = Case(seen, int(np.argmax(losses))) if seen.is_right[case.at] else case
@@ -110,11 +105,8 @@ def _noise(case: Case) -> Wording:
 
 def _unsettled(case: Case) -> Wording:
     seen, pair = case.seen, case.extreme(case.seen.residual)
-    size, lag, tries = (
-        float(seen.step_size[pair]),
-        float(seen.residual[pair]),
-        int(seen.visits[pair]),
-    )
+    size, lag = float(seen.step_size[pair]), float(seen.residual[pair])
+    tries = int(seen.visits[pair])
     return (
         f"The values have not settled. In {case.state}, after {tries:,} updates with a step size "
         f"now at {size:.3g}, the Q of {case.action(pair)} is still {abs(lag):.3g} "

@@ -111,8 +111,8 @@ def _loss(seen: Evidence) -> Explanation:
     mistakes, gap = seen.grade.costliest(MOST_STATES), seen.grade.gap
     noun, shown = seen.mdp.terms.action, mistakes[:3]
     cases = "; ".join(
-        f"{lost.state!r} loses {lost.loss:.3g} by {noun} {_in_brief(lost.action)} where "
-        f"{lost.best_action!r} is best"
+        f"{lost.state!r} loses {lost.loss:.3g} by {noun} {_in_brief(seen, lost.action)} where "
+        f"{seen.named(lost.best_action)} is best"
         for lost in shown
     )
     share = 1.0 if math.isinf(gap) else min(sum(lost.loss for lost in shown) / gap, 1.0)
@@ -122,11 +122,11 @@ def _loss(seen: Evidence) -> Explanation:
     return Explanation("loss", text, states=states, figures={"share": share})
 
 
-def _in_brief(action: Label) -> str:
+def _in_brief(seen: Evidence, action: Label) -> str:
     if not isinstance(action, dict):
-        return repr(action)
+        return seen.named(action)
     likeliest = max(action, key=action.__getitem__)
-    return f"{likeliest!r} with a chance of {action[likeliest]:.3g}, and others,"
+    return f"{seen.named(likeliest)} with a chance of {action[likeliest]:.3g}, and others,"
 
 
 def _ties(seen: Evidence) -> Iterator[Explanation]:
@@ -140,11 +140,12 @@ def _ties(seen: Evidence) -> Iterator[Explanation]:
     tied = np.flatnonzero(is_tie)
     tied = tied[np.argsort(-seen.state_visits[tied], kind="stable")[:MOST_STATES]].tolist()
     pairs, at = seen.pairs, tied[0]
+    ours, theirs = (seen.named(pairs.action_of(each[at])) for each in (seen.chosen, solvers))
     yield Explanation(
         "ties",
         f"In {count:,} state{'s' * (count > 1)} the policy differs from the solver's by a mere "
         f"tie, which costs nothing: in {pairs.states[at]!r}, {seen.mdp.terms.action} "
-        f"{pairs.action_of(seen.chosen[at])!r} is as good as {pairs.action_of(solvers[at])!r}.",
+        f"{ours} is as good as {theirs}.",
         states=tuple(pairs.states[at] for at in tied),
         figures={"states": count},
     )

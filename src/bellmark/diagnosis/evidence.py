@@ -7,12 +7,14 @@ import numpy as np
 from bellmark.base.arrays import Counts, Flags, Floats
 from bellmark.evaluation.grading import Grade
 from bellmark.exact.system import System
-from bellmark.learning.exploration import EpsilonGreedy, Greedy, Softmax
+from bellmark.learning.exploration import COLDEST, EpsilonGreedy, Greedy, Softmax
 from bellmark.learning.learners.expected_sarsa import ExpectedSarsa
 from bellmark.learning.representations.representation import Discrete
 from bellmark.learning.run import Run
 from bellmark.learning.schedules import Rate, Schedule
+from bellmark.models.labels import Label
 from bellmark.models.pairs import NO_PAIR
+from bellmark.models.terms import word
 
 NOISE_SWEEPS = 10
 BRISK = 0.05  # A step size.
@@ -36,6 +38,10 @@ class Evidence:
     def ahead(self, by_state: Floats) -> Floats:
         """The mean, over a pair's outcomes, of a number for each state."""
         return self._over_outcomes(by_state[self.system.next_state])
+
+    def named(self, action: Label) -> str:
+        """In the problem's own word, if it has one."""
+        return repr(word(self.mdp.terms, self.mdp.terms.action, action) or action)
 
     @functools.cached_property
     def regret(self) -> Floats:
@@ -80,7 +86,7 @@ class Evidence:
         weights = self.visits + is_chosen
         if isinstance(rule, Softmax):
             lead = np.minimum(self.q - self.values[state], 0)
-            weights = np.exp(lead / np.maximum(self._now(rule.temperature, visits), 1e-300))
+            weights = np.exp(lead / np.maximum(self._now(rule.temperature, visits), COLDEST))
         return weights / self.pairs.by_state(weights)[state]
 
     @functools.cached_property

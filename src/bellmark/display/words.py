@@ -9,7 +9,7 @@ import numpy as np
 
 from bellmark.base.figures import figure as figure
 from bellmark.models.labels import Label
-from bellmark.models.terms import Terms
+from bellmark.models.terms import Terms, word
 
 
 def count(number: int, noun: str) -> str:
@@ -67,13 +67,6 @@ def parts(terms: Terms, state: Label) -> Label:
     if terms.shape and isinstance(state, int | np.integer) and 0 <= state < math.prod(terms.shape):
         return tuple(map(int, np.unravel_index(state, terms.shape)))
     return state
-
-
-def word(terms: Terms, name: str, number: Label) -> str | None:
-    """The problem's word for an action, or for a value of a state's part, if it has one."""
-    known = terms.names.get(name, ())
-    is_listed = isinstance(number, int | np.integer) and 0 <= number < len(known)
-    return known[int(number)] if is_listed else None
 
 
 def action(terms: Terms, taken: Label) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 
 from bellmark.base import settings
 from bellmark.base.errors import SettingError
+from bellmark.models.labels import Label
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -58,6 +59,13 @@ class Terms:
             settings.whole("a shape's size", size, 1) for size in np.ravel(self.shape).tolist()
         )
         object.__setattr__(self, "shape", tuple(sizes))
+
+
+def word(terms: Terms, name: str, number: Label) -> str | None:
+    """The problem's word for an action, or for a value of a state's part, if it has one."""
+    known = terms.names.get(name, ())
+    is_listed = isinstance(number, int | np.integer) and 0 <= number < len(known)
+    return known[int(number)] if is_listed else None
 
 
 def described(

@@ -14,7 +14,7 @@ from bellmark.display import words
 from bellmark.display.plots import style
 from bellmark.models.labels import Label
 from bellmark.models.pairs import Pairs
-from bellmark.models.terms import Terms
+from bellmark.models.terms import Terms, word
 
 Place = Callable[[Label], Label]
 MOST_GROUPS = 4
@@ -47,7 +47,7 @@ class Scale(NamedTuple):
         """With the problem's words in place of numbers, if it has one for each."""
         scale = cls.of(name, labels)
         if name in terms.names and scale.is_numeric:
-            known = [words.word(terms, name, int(at) if at % 1 == 0 else at) for at in scale.levels]
+            known = [word(terms, name, int(at) if at % 1 == 0 else at) for at in scale.levels]
             return cls(name, scale.ranks, known, is_worded=True) if all(known) else scale
         return scale
 

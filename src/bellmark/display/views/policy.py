@@ -13,6 +13,7 @@ from bellmark.evaluation.evaluating import Evaluation
 from bellmark.evaluation.table_result import TableResult
 from bellmark.exact.objectives.catalogue import BY_NAME
 from bellmark.models.problem import as_problem
+from bellmark.models.terms import word
 
 
 def describe(result: Evaluation | BudgetedSolution, rows: int) -> Description:
@@ -42,8 +43,8 @@ def panels(result: TableResult) -> Iterator[Panel]:
 def coded(result: TableResult, pair: int) -> str:
     """A pair's action. Its number stays beside the word for it, as the policy goes by that."""
     action = result.mdp.pairs.action_of(pair)
-    word = words.word(result.terms, result.terms.action, action)
-    return words.label(action if word is None else f"{action} ({word})")
+    name = word(result.terms, result.terms.action, action)
+    return words.label(action if name is None else f"{action} ({name})")
 
 
 def chosen(result: TableResult, at: int) -> str:

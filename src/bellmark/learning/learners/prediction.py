@@ -82,6 +82,13 @@ class Prediction(Learner):
             raise SettingError(f"behaviour= needs a table of states, not {held.title}")
         self._control().check(spec._replace(representation=held))
 
+    def default_step_size(self, held: Representation) -> Rate:
+        """A policy's values stand still, so even shared weights come to rest."""
+        usual = self._control().default_step_size(held)
+        if isinstance(usual, float):
+            return Power(0.6, usual * self.caution, SETTLING, over="steps")
+        return usual
+
     def reach(self, spec: TaskSpec) -> int:
         return self._control().reach(spec)
 
@@ -154,11 +161,8 @@ class Prediction(Learner):
         return behaving(chances, chances_of(behaviour, pairs), pairs)
 
     def _step_size(self, held: Representation) -> Any:
-        """A policy's values stand still, so by default even shared weights come to rest."""
-        usual = self._control().default_step_size(held)
-        if isinstance(usual, float):
-            usual = Power(0.6, usual * self.caution, SETTLING, over="steps")
-        return compile_rate(usual if self.step_size is None else self.step_size)
+        given = self.step_size
+        return compile_rate(self.default_step_size(held) if given is None else given)
 
     def _control(self) -> ValueLearner:
         raise NotImplementedError
