@@ -11,13 +11,14 @@ from bellmark.compile.streams import Stream
 from bellmark.learning.engine.clock import Clock
 from bellmark.learning.engine.state import Saved
 from bellmark.learning.engine.table import Index, QTable
+from bellmark.learning.exploration import draw_weighted
 
 NEGLIGIBLE = 30.0  # An action this far behind the best has no chance. It would be under 1e-13.
 
 
 @record
 class ByPreference(NamedTuple):
-    """Takes a table's values as the preferences."""
+    """Takes a table's values as the preferences. Unlike `Softmax`, it gives each one's chance."""
 
     chances: Floats  # Of the row last weighed.
 
@@ -34,12 +35,7 @@ class ByPreference(NamedTuple):
 
     def draw(self, q: QTable, state: Index, stream: Stream) -> Index:
         self.weigh(q, state)
-        chosen, left = q.argmax[state], stream.uniform()
-        for pair in q.row(state):
-            chance = self.chances[pair - q.first[state]]
-            if chance > 0 and left >= 0:
-                chosen, left = Index(pair), left - chance
-        return chosen
+        return draw_weighted(q, state, self.chances, stream)
 
     def choose(self, q: QTable, state: Index, clock: Clock, stream: Stream) -> Index:
         return self.draw(q, state, stream)

@@ -63,15 +63,13 @@ class PolicyGradient(Learner):
                 check_rate(name, getattr(self, name))
 
     def check(self, spec: TaskSpec) -> None:
-        if self.initial_policy is not None and not spec.representation.is_table:
-            name = spec.representation.title
-            raise SettingError(f"initial_policy needs a table or a Grid, not {name}")
-        rates = self.step_size, self.value_step_size
-        if any(map(counts_visits, rates)) and not spec.representation.is_table:
-            name = spec.representation.title
-            raise SettingError(
-                f"a step size that counts visits needs a table or a Grid, not {name}"
-            )
+        if spec.representation.is_table:
+            return
+        need = f"needs a table or a Grid, not {spec.representation.title}"
+        if self.initial_policy is not None:
+            raise SettingError(f"initial_policy {need}")
+        if counts_visits(self.step_size) or counts_visits(self.value_step_size):
+            raise SettingError(f"a step size that counts visits {need}")
 
     def adapted(self, representation: Representation) -> Representation:
         return on_policy(representation)

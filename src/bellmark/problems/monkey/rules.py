@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from bellmark.compile.jit import inlined
 
-SWING, JUMP = 0, 1
+JUMP = 1  # The other action, 0, swings on.
 SCREEN_WIDTH, SCREEN_HEIGHT = 600, 400
 FRAMES_A_SECOND = 10
 SCROLL = 25  # Pixels a frame.
