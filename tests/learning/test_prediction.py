@@ -132,6 +132,13 @@ def test_aggregated_states_share_the_mean_of_their_returns():
     assert (run.predict(1), run.history["value_error"][-1]) == (3.5, 0.5)
 
 
+def test_shared_weights_learn_from_every_visit():
+    loop = bm.MDP.from_function(lambda *_: [(1, 0, 1)], start=0, actions=["on"], discount=0)
+    learner = bm.MonteCarloPrediction(step_size=0.5)
+    run = bm.learn(loop, learner, representation=bm.Tiles(1, 2), episodes=1, step_limit=3, seed=0)
+    assert run.values[0] == 1 - 0.5**3
+
+
 def test_tiles_over_states_take_semi_gradient_steps():
     """The first tiling parts the states as 01|23, and the second as 0|12|3."""
     tiles = bm.Tiles(2, tilings=2, low=0, high=4)

@@ -236,6 +236,7 @@ class MonteCarloPrediction(Prediction):
             it falls from 0.01, and for a Network from 0.0001.
         initial_value: Where values start.
         first_visit: Learn only from a state's first visit in each episode, or with a Grid a cell's.
+            Tiles and a Network learn from every visit.
         discount: Learn with this discount and not the problem's, by which it is still graded.
 
     Examples:
@@ -249,6 +250,13 @@ class MonteCarloPrediction(Prediction):
     first_visit: bool = True
 
     caution: ClassVar[float] = 0.1  # An episode's returns are alike, and would drown the rest.
+
+    def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
+        rule = super().rule(spec, agent)
+        if spec.approximation and not spec.approximation.representation.is_table:
+            # Small steps towards a few returns an episode would hardly move the weights.
+            return rule._replace(by_state=rule.by_state._replace(first_visit=False))
+        return rule
 
     def _control(self) -> MonteCarlo:
         return MonteCarlo(
