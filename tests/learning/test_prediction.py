@@ -99,6 +99,12 @@ def test_a_behaviour_must_cover_the_policy():
         bm.TDPrediction(behaviour="random")
 
 
+def test_a_plan_is_refused():
+    forest = bm.problems.forest()
+    with pytest.raises(bm.SettingError, match=r"plan\.at"):
+        bm.learn(forest, bm.TDPrediction(bm.solve(forest, horizon=2).policy), steps=10)
+
+
 def test_the_error_is_from_the_policy_as_the_mask_leaves_it():
     lake, legal = gymnasium.make("FrozenLake-v1"), [0, 1, 1, 0]
     how = {"steps": 5, "action_mask": lambda _: legal, "discount": 0.9}

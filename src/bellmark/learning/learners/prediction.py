@@ -31,6 +31,7 @@ from bellmark.learning.policies import GreedyPolicy
 from bellmark.learning.representations.representation import Discrete, Representation, Tabular
 from bellmark.learning.schedules import Power, Rate, compile_rate
 from bellmark.models.pairs import NO_PAIR, Pairs
+from bellmark.models.policies.plan import AnyPlan
 from bellmark.models.policies.tabular import RandomPolicy
 
 SETTLING = 10_000  # Steps, after which the step size of shared weights begins to fall.
@@ -44,7 +45,7 @@ class Prediction(Learner):
     same steps give the action values, so `run.policy` is one improvement on the policy.
 
     Args:
-        policy: In any form that `evaluate` takes. By default, every legal action is as likely.
+        policy: As for `evaluate`, but not a plan. By default, every legal action is as likely.
         behaviour: Another policy to follow instead, or "uniform". It must sometimes take each
             action that `policy` takes. The values are still those of `policy`.
         importance_sampling: How to correct for the behaviour. "ordinary" scales by the ratio of
@@ -74,6 +75,11 @@ class Prediction(Learner):
         return replace(critics.on_policy(representation), keep_best=False)
 
     def check(self, spec: TaskSpec) -> None:
+        if isinstance(self.policy, AnyPlan) or isinstance(self.behaviour, AnyPlan):
+            raise SettingError(
+                "a prediction needs one policy for all steps, and not a plan for a horizon; "
+                "pass plan.at(step)"
+            )
         held = spec.approximation.representation if spec.approximation else spec.representation
         if isinstance(held, Discrete) and not spec.lists_states:
             name = type(self).__name__
@@ -179,7 +185,7 @@ class TDPrediction(Prediction):
     same steps give the action values, so `run.policy` is one improvement on the policy.
 
     Args:
-        policy: In any form that `evaluate` takes. By default, every legal action is as likely.
+        policy: As for `evaluate`, but not a plan. By default, every legal action is as likely.
         behaviour: Another policy to follow instead, or "uniform". It must sometimes take each
             action that `policy` takes. The values are still those of `policy`.
         importance_sampling: How to correct for the behaviour. "ordinary" scales by the ratio of
@@ -227,7 +233,7 @@ class MonteCarloPrediction(Prediction):
     same steps give the action values, so `run.policy` is one improvement on the policy.
 
     Args:
-        policy: In any form that `evaluate` takes. By default, every legal action is as likely.
+        policy: As for `evaluate`, but not a plan. By default, every legal action is as likely.
         behaviour: Another policy to follow instead, or "uniform". It must sometimes take each
             action that `policy` takes. The values are still those of `policy`.
         importance_sampling: How to correct for the behaviour. "ordinary" scales by the ratio of
