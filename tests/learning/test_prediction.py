@@ -135,7 +135,8 @@ def test_aggregated_states_share_the_mean_of_their_returns():
     learner = bm.MonteCarloPrediction(first_visit=False)
     run = bm.learn(LINE, learner, representation=bm.Grid(2), episodes=2, seed=0)
     assert list(np.asarray(run.values)) == [3.5, 3.5, 1.5, 1.5, 0]
-    assert (run.predict(1), run.history["value_error"][-1]) == (3.5, 0.5)
+    assert (run.predict(1), run.value_error) == (3.5, 0.5)
+    assert "predicted values are off by 0.5," in run._repr_html_()
 
 
 def test_shared_weights_learn_from_every_visit():

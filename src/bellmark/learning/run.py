@@ -274,6 +274,12 @@ class Run(Result):
         return None if math.isnan(regret) else regret
 
     @property
+    def value_error(self) -> float | None:
+        """The last of `history`: the root mean square error of `values`, if that can be known."""
+        error = self._measured()[-1].value_error
+        return None if math.isnan(error) else error
+
+    @property
     def seconds(self) -> float:
         """How long learning took, without compiling the loop and without grading."""
         return self._checkpoints[-1].seconds

@@ -65,11 +65,6 @@ def describe(run: Run, rows: int) -> Description:
     if (regret := run.regret) is not None:
         description.add("regret", words.figure(regret), "lost by all the steps of learning")
         description.data["regret"] = regret
-        if isinstance(run.learner, Prediction) and (error := run.history["value_error"][-1]):
-            description.add(
-                "value error", words.figure(error), "root mean square, of the prediction"
-            )
-            description.data["value_error"] = error
     if rows:
         found = diagnose(run)
         # With a grade, the headline has already given the verdict's figures.
@@ -126,7 +121,14 @@ def _add_earnings(description: Description, run: Run, rows: int) -> None:
     except ModelError as error:
         return _add_obstacle(description, str(error))
     if grade:
-        return add_grade(description, grade, "learned", rows)
+        if not (isinstance(run.learner, Prediction) and (error := run.value_error) is not None):
+            return add_grade(description, grade, "learned", rows)
+        description.add("value error", words.figure(error), "root mean square, of the prediction")
+        description.data["value_error"] = error
+        add_grade(description, grade, "improved", rows)
+        lead = f"the predicted values are off by {words.figure(error, 3)}"
+        description.headline = f"{lead}, and {description.headline}"
+        return None
     try:
         return add_performance(description, cast(Performance, run.performance), "learned")
     except SettingError:
