@@ -17,7 +17,7 @@ from bellmark.models.pairs import NO_PAIR
 from bellmark.models.terms import word
 
 NOISE_SWEEPS = 10
-BRISK = 0.05  # A step size.
+LARGE_STEP = 0.05  # From this step size on, noise makes close actions take turns at leading.
 
 
 class Evidence:
@@ -122,7 +122,7 @@ class Evidence:
             swing = self.q - self.next_values[self.pairs.state]
             variance += self.discount**2 * self.ahead(self.pairs.by_state(self.chance * swing**2))
         own, inherited = kept * variance, np.zeros(len(self.q))
-        takes_turns = size[self.best] >= BRISK  # The best action and the chosen one, at leading.
+        takes_turns = size[self.best] >= LARGE_STEP
         for _ in range(NOISE_SWEEPS):
             total = np.append(own + np.minimum(kept, 1) * inherited, 0)  # NO_PAIR finds the 0.
             by_state = np.maximum(total[self.chosen], total[self.best] * takes_turns)

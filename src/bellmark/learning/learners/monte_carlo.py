@@ -73,10 +73,7 @@ class MonteCarloRule(NamedTuple):
         episode.append(agent, step)
         if not (step.is_last or episode.is_full()):
             return
-        rest = agent.q.values[step.next_pair]
-        for age in range(episode.size() - 1, -1, -1):  # Turn each reward into its return.
-            entry = episode.entries[episode.slot(age)]
-            entry.reward = rest = entry.reward + agent.discount * rest
+        episode.sum_returns(agent.discount, agent.q.values[step.next_pair])
         while episode.size():
             entry = episode.entries[episode.slot(0)]
             if not (self.first_visit and self.updated_at[entry.pair] == agent.clock.steps):

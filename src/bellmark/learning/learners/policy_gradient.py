@@ -37,7 +37,7 @@ from bellmark.models.labels import Label
 from bellmark.models.pairs import NO_PAIR, Pairs
 
 TABLE_STEP, TILES_STEP, NETWORK_STEP, NETWORK_VALUE_STEP = Power(0.5, 0.15, 100), 0.05, 3e-4, 3e-3
-FORGETTING = 30  # Errors are recent for about one part in this many of the steps so far.
+FORGETTING = 30  # The advantages' mean square covers about the last 1/30 of the steps.
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

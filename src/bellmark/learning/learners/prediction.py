@@ -61,7 +61,7 @@ class Prediction(Learner):
     initial_value: float = 0.0
 
     approximates_models: ClassVar[bool] = True
-    caution: ClassVar[float] = 1  # Scales the default step size of shared weights.
+    step_size_factor: ClassVar[float] = 1  # Of the default for shared weights.
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -92,7 +92,7 @@ class Prediction(Learner):
         """A policy's values stand still, so even shared weights come to rest."""
         usual = self._control().default_step_size(held)
         if isinstance(usual, float):
-            return Power(0.6, usual * self.caution, SETTLING, over="steps")
+            return Power(0.6, usual * self.step_size_factor, SETTLING, over="steps")
         return usual
 
     def reach(self, spec: TaskSpec) -> int:
@@ -255,7 +255,7 @@ class MonteCarloPrediction(Prediction):
 
     first_visit: bool = True
 
-    caution: ClassVar[float] = 0.1  # An episode's returns are alike, and would drown the rest.
+    step_size_factor: ClassVar[float] = 0.1  # An episode's many returns are correlated.
 
     def rule(self, spec: TaskSpec, agent: AgentState) -> Any:
         rule = super().rule(spec, agent)

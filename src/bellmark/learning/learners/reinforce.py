@@ -66,10 +66,7 @@ class ReinforceRule(NamedTuple):
         episode.append(agent, step)
         if not (step.is_last or episode.is_full()):
             return
-        rest = self.gradient.values.values[step.next_state]
-        for age in range(episode.size() - 1, -1, -1):  # Turn each reward into its return.
-            entry = episode.entries[episode.slot(age)]
-            entry.reward = rest = entry.reward + agent.discount * rest
+        episode.sum_returns(agent.discount, self.gradient.values.values[step.next_state])
         while episode.size():
             entry = episode.entries[episode.slot(0)]
             self.gradient.ascend(agent, entry.state, entry.pair, entry.reward)

@@ -37,6 +37,12 @@ class Trajectory(NamedTuple):
         entry.visits = agent.q.visits[step.pair]
         self.bounds[1] += 1
 
+    def sum_returns(self, discount: float, rest: float) -> None:
+        """Turn each reward into its return. `rest` is what follows the last step."""
+        for age in range(self.size() - 1, -1, -1):
+            entry = self.entries[self.slot(age)]
+            entry.reward = rest = entry.reward + discount * rest
+
     def update_oldest(self, agent: AgentState, target: float, visits: int) -> None:
         """Move the oldest step's Q value towards a target."""
         entry = self.entries[self.slot(0)]
