@@ -11,6 +11,7 @@ from bellmark.display.runs import feature_names, grade_of, is_quick_to_grade, pr
 from bellmark.display.views.description import Description, Panel, TextTable
 from bellmark.display.views.grade import add_grade
 from bellmark.display.views.play import add_performance
+from bellmark.evaluation.grading import Grade
 from bellmark.evaluation.performance import Performance
 from bellmark.learning.learners.prediction import Prediction
 from bellmark.learning.run import Run
@@ -121,20 +122,23 @@ def _add_earnings(description: Description, run: Run, rows: int) -> None:
     except ModelError as error:
         return _add_obstacle(description, str(error))
     if grade:
-        if not (isinstance(run.learner, Prediction) and (error := run.value_error) is not None):
-            return add_grade(description, grade, "learned", rows)
-        description.add("value error", words.figure(error), "root mean square, of the prediction")
-        description.data["value_error"] = error
-        add_grade(description, grade, "improved", rows)
-        lead = f"the predicted values are off by {words.figure(error, 3)}"
-        description.headline = f"{lead}, and {description.headline}"
-        return None
+        if isinstance(run.learner, Prediction) and run.value_error is not None:
+            return _add_prediction(description, run.value_error, grade, rows)
+        return add_grade(description, grade, "learned", rows)
     try:
         return add_performance(description, cast(Performance, run.performance), "learned")
     except SettingError:
         if not run.lacking:
             raise
         return _add_obstacle(description, "the run was loaded without its code")
+
+
+def _add_prediction(description: Description, error: float, grade: Grade, rows: int) -> None:
+    description.add("value error", words.figure(error), "root mean square, of the prediction")
+    description.data["value_error"] = error
+    add_grade(description, grade, "improved", rows)
+    lead = f"the predicted values are off by {words.figure(error, 3)}"
+    description.headline = f"{lead}, and {description.headline}"
 
 
 def _add_obstacle(description: Description, obstacle: str) -> None:
