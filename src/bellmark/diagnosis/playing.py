@@ -50,9 +50,10 @@ def findings(run: Run) -> Iterator[Explanation]:
     advice = "Learn for longer" + (", or try the default learner." if run.representation else ".")
     returns, is_cut_off = played.games[:, 2], played.games[:, 4] > 0
     figures = {"return": played.mean_return, "random_return": chance.mean_return}
+    limit = f" of at most {played.step_limit:,} steps" if played.cut_off else ""
     yield Explanation(
         "play",
-        f"In {played.episodes:,} episodes the policy averaged a return of "
+        f"In {played.episodes:,} episodes{limit} the policy averaged a return of "
         f"{played.mean_return:.4g}, where random actions average {chance.mean_return:.4g}.",
         figures=figures,
     )
