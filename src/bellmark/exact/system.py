@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self, cast
 import numpy as np
 
 from bellmark.base.arrays import Counts, Flags, Floats, Indices
-from bellmark.compile.jit import inlined, lean_kernel
+from bellmark.compile.jit import ENABLED, inlined, lean_kernel
 from bellmark.models.mdp import MDP
 from bellmark.models.pairs import NO_PAIR
 from bellmark.models.policies.tabular import FixedPolicy, TabularPolicy
@@ -18,8 +18,10 @@ TINY = 1e-300  # Near this, floating point underflows, and so is no longer accur
 NONE: Floats = np.empty(0)
 OWN_ROWS: Indices = np.empty(0, np.uint32)
 
-# Casts for kernels, where mixing the two would make a float.
-signed, unsigned = (cast(Callable[[Any], int], kind) for kind in (np.int64, np.uint64))
+# Casts for kernels, where mixing the two would make a float. Python's own integers need none.
+signed, unsigned = (
+    cast(Callable[[Any], int], kind if ENABLED else int) for kind in (np.int64, np.uint64)
+)
 
 
 class System(NamedTuple):

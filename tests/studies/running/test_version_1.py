@@ -10,6 +10,7 @@ from pathlib import Path
 
 import gymnasium
 import pytest
+import scipy
 
 import bellmark as bm
 from bellmark.studies.running import version_1
@@ -93,6 +94,8 @@ def test_it_opens_whole_and_resumes_but_not_as_another_study(tmp_path, name):
         pytest.skip("the directory knows a class by its bytecode in Python 3.11")
     if "environment" in name and not gymnasium.__version__.startswith("1.4."):
         pytest.skip("the directory knows an environment by its attributes in Gymnasium 1.4")
+    if "SciPy" in name and not scipy.__version__.startswith("1.17."):
+        pytest.skip("the directory knows a model by the last bits of SciPy 1.17's probabilities")
     with tarfile.open(Path(__file__).with_name("version_1.tar.xz")) as archive:
         archive.extractall(tmp_path, filter="data")
     directory, (study, change) = tmp_path / name, STUDIES[name]

@@ -35,7 +35,7 @@ def with_shared_rows(system: System) -> System:
     backups.expect_rows(system, weights, keys)
     row, leaders = np.empty(pairs, np.uint32), np.empty(pairs // 2, np.int64)
     table = np.zeros(1 << pairs.bit_length(), np.uint32)
-    if (count := _number_rows(system, keys.view(np.uint64), table, row, leaders)) < 0:
+    if (count := _number_rows(system, keys.view(np.int64), table, row, leaders)) < 0:
         return system
     rows = system.paying(system.reward).regrouped(leaders[:count], offsets(np.array([count])))
     return system.paying(system.reward, _reward_error(system))._replace(
@@ -60,11 +60,11 @@ def _number_rows(
     system: System, keys: Counts, table: Indices, row: Indices, leaders: Counts
 ) -> int:
     """Number the distinct rows, each of which has a first pair. Gives -1 if they are too many."""
-    count, mask, probes = 0, unsigned(len(table) - 1), 8 * len(row)
+    count, mask, probes = 0, len(table) - 1, 8 * len(row)
     for pair in range(len(row)):
-        slot = (keys[pair] ^ (keys[pair] >> unsigned(26))) & mask
+        slot = (keys[pair] ^ (keys[pair] >> 26)) & mask
         while table[slot] and not _is_same(system, keys, pair, leaders[table[slot] - 1]):
-            slot, probes = (slot + unsigned(1)) & mask, probes - 1
+            slot, probes = (slot + 1) & mask, probes - 1
         if not table[slot]:
             if count == len(leaders) or probes < 0:
                 return -1
