@@ -5,6 +5,7 @@ what that holds and in the user's own code. A library's function is found only i
 holds it, or it does nothing but compute: a file could otherwise have it called with any arguments.
 """
 
+import builtins
 import collections
 import copyreg
 import enum
@@ -245,7 +246,7 @@ def _known(given: Agent) -> dict[str, Any]:
 def _referred_to_by(thing: Any) -> list[Any]:
     if isinstance(thing, FunctionType) and is_users_code(thing):
         names = [name for code in _nested(thing.__code__) for name in code.co_names]
-        spaces = [thing.__globals__, thing.__builtins__]
+        spaces = [thing.__globals__, vars(builtins)]
         spaces += [vars(m) for name in names if isinstance(m := spaces[0].get(name), ModuleType)]
         named = [space[name] for space in spaces for name in names if name in space]
         return [*copying.held_by(thing), *filter(_is_harmless, filter(callable, named))]
