@@ -48,14 +48,11 @@ def changed(run: Run, source: Source) -> Training:
 
 
 def _are_alike(old: Training, new: Training) -> bool:
-    ours, theirs = old.rows, new.rows
     before, after = np.array(old.task.observations), np.array(new.task.observations)
     return bool(
         before.shape == after.shape
         and (old.survey or np.array_equal(before, after))  # A survey brings its own bounds.
-        and np.array_equal(ours.first, theirs.first)
-        and np.array_equal(ours.action, theirs.action)
-        and (ours.states, ours.actions) == (theirs.states, theirs.actions)
+        and old.rows.is_like(new.rows)
     )
 
 

@@ -18,7 +18,6 @@ from bellmark.evaluation.evaluating import Evaluation
 from bellmark.evaluation.grader import Grader
 from bellmark.evaluation.grading import Grade, grade
 from bellmark.evaluation.performance import Performance
-from bellmark.exact.system import first_best
 from bellmark.learning.agents.agent import Agent
 from bellmark.learning.agents.asking import AgentPolicy
 from bellmark.learning.agents.hosting import Hosted
@@ -36,6 +35,7 @@ from bellmark.learning.engine.checkpoints import (
 from bellmark.learning.engine.episodes import episode_columns
 from bellmark.learning.engine.state import SavedState
 from bellmark.learning.engine.training import Observer, Training, checked_lengths
+from bellmark.learning.learned_table import LearnedTable, learned_table
 from bellmark.learning.learner import Learner
 from bellmark.learning.policies import GreedyPolicy, ObservationPolicy, RandomObservationPolicy
 from bellmark.learning.representations.feature_map import Function
@@ -55,13 +55,6 @@ if TYPE_CHECKING:
     import polars as pl
 
 V = TypeVar("V")
-
-
-class LearnedTable(NamedTuple):
-    greedy: FixedPolicy
-    q: ActionValues | None  # An agent keeps its own.
-    values: StateValues | None
-    visits: ActionValues
 
 
 class Suspended(NamedTuple):
@@ -145,7 +138,7 @@ class Run(Result):
         task, learner, agent = training.task, training.learner, training.agent
         steps, episodes, *_, best_score, saw_reward = agent.clock.item()
         policy = training.policy()
-        table = _learned_table(training, policy)
+        table = learned_table(training, policy)
         at, is_average = training.watched, learner.criterion == "average"
         return cls(
             problem=task.problem,
@@ -487,28 +480,6 @@ def train(
             stacklevel=3,
         )
     return run
-
-
-def _learned_table(training: Training, policy: Any) -> LearnedTable | None:
-    """Without the rows that stand for no state."""
-    if not training.has_table:
-        return None
-    if not training.has_values:
-        rows, visits = training.rows, training.agent.q.visits[:-1]
-        likeliest = FixedPolicy(rows, first_best(rows.first, policy.chances))
-        return LearnedTable(likeliest, None, None, ActionValues(rows, visits))
-    if not isinstance(policy, FixedPolicy):
-        rows = policy.pairs if isinstance(policy, RandomPolicy) else training.rows
-        policy = FixedPolicy(rows, training.best_pairs()[: len(rows.states)])
-    pairs, q = policy.pairs, training.greedy().q
-    values = training.learner.state_values(q, training.rule, policy.array)
-    has_costs = getattr(training.task.problem, "has_costs", False)
-    return LearnedTable(
-        policy,
-        ActionValues(pairs, q.values[: len(pairs)], has_costs),
-        StateValues(pairs, values, has_costs),
-        ActionValues(pairs, training.agent.q.visits[: len(pairs)]),
-    )
 
 
 def _predictor(policy: Any, values: GreedyPolicy | None) -> ObservationPolicy | None:

@@ -79,12 +79,8 @@ class Krylov:
                 return 1.0
             share /= left
             if left > SLOW and not is_fresh:
-                self._order, self._groupings, self._last, is_fresh = (
-                    by_levels(chain),
-                    [],
-                    None,
-                    True,
-                )
+                self._groupings, self._last, is_fresh = [], None, True
+                self._order = by_levels(chain)
                 self._last = self._prepared(chain)
                 yield 2 * STRETCH, 0
             elif left > STUCK:

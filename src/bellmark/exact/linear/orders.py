@@ -31,11 +31,8 @@ def downstream(chain: System) -> Indices:
 
 def by_levels(chain: System) -> Indices:
     """Component by component, and within each so that most states come after their successors."""
-    order, chain = (
-        np.empty(chain.size, np.uint32),
-        chain._replace(next_state=chain.next_state.copy()),
-    )
-    _undo_rare_moves(chain)
+    _undo_rare_moves(chain := chain._replace(next_state=chain.next_state.copy()))
+    order = np.empty(chain.size, np.uint32)
     _breadth_first(chain, components(chain).order, np.zeros(chain.size, np.bool_), order)
     return order
 

@@ -12,6 +12,7 @@ from bellmark.learning.agents.asking import AgentPolicy, CellLabeller
 from bellmark.learning.engine.checkpoints import Checkpoint, QSnapshot
 from bellmark.learning.engine.state import SavedState, arrays_of, fill, is_sound
 from bellmark.learning.engine.table import QTable, new_table
+from bellmark.learning.learned_table import LearnedTable
 from bellmark.learning.policies import (
     EnvironmentPolicy,
     GreedyPolicy,
@@ -24,7 +25,7 @@ from bellmark.learning.representations.grid import CellLabels, EdgedCells, EvenC
 from bellmark.learning.representations.network import Neural, new_neural
 from bellmark.learning.representations.representation import Tabular, full_rows
 from bellmark.learning.representations.tiles import TileCoded
-from bellmark.learning.run import LearnedTable, Run, Suspended
+from bellmark.learning.run import Run, Suspended
 from bellmark.learning.world_model.actor import ROWS, Actor, Weights, new_actor, new_weights
 from bellmark.learning.world_model.coach import lags_for
 from bellmark.learning.world_model.insight import Insight
