@@ -50,7 +50,7 @@ class Limits:
         self._check_states(states, in_python=states is walk.states)
         most = self._most_outcomes(gathered)
         if gathered.outcomes > most or gathered.pairs > MOST_OUTCOMES:
-            raise _refusal(f"found more than {most:,} transitions", states, "max_transitions")
+            raise _refusal(f"found more than {most:,} transitions", states, "max_transitions", most)
         is_due = gathered.outcomes >= self._next_sample
         if is_due and gathered.outcomes * len(states) > MARGIN * most * gathered.states:
             self._next_sample = 2 * gathered.outcomes
@@ -87,7 +87,7 @@ class Limits:
 
     def _check_states(self, states: Sequence[Label], *, in_python: bool) -> None:
         if len(states) > (most := self.most_states(in_python=in_python)):
-            raise _refusal(f"found more than {most:,} states", states, "max_states")
+            raise _refusal(f"found more than {most:,} states", states, "max_states", most)
         if len(states) * sys.getsizeof(states[-1]) > max(most, self.longest) * BYTES_PER_STATE:
             raise _refusal(f"found {len(states):,} very large states", states, "max_states")
 
@@ -116,8 +116,11 @@ def _outcomes_waiting(states: Sequence[Label], expanded: int, walk: Walk) -> flo
     return (len(states) - expanded) * sum(counts) / max(len(counts), SAMPLE / 8)
 
 
-def _refusal(excess: str, states: Sequence[Label], limit: str) -> ModelError:
-    latest = [states[at] for at in range(len(states))[-3:]]
+def _refusal(
+    excess: str, states: Sequence[Label], limit: str, most: int | None = None
+) -> ModelError:
+    """It names no state beyond the `most`, since how far a batch overshoots depends on timing."""
+    latest = [states[at] for at in range(len(states))[:most][-3:]]
     return ModelError(
         f"{excess}, and the latest states are {reprlib.repr(latest)}. If part of the state grows "
         f"for ever, cap it; if the model is just large, raise {limit}="
